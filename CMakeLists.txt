@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.22)
+project(shardboost VERSION 0.0.1 LANGUAGES CXX)
+
+option(SHARDBOOST_CUDA "Build the CUDA backend if nvcc is found" ON)
+option(SHARDBOOST_NCCL "Sum over GPUs with NCCL if its header is found" ON)
+option(SHARDBOOST_MPI "Run under mpirun if MPI is found" ON)
+option(SHARDBOOST_TESTS "Build the tests" OFF)
+option(SHARDBOOST_BENCH "Build the benchmark's driver" OFF)
+option(SHARDBOOST_WERROR "Treat warnings as errors" OFF)
+option(SHARDBOOST_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+set(SHARDBOOST_GPU "all" CACHE STRING "GPUs to compile for: all, native, or one such as 90")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+include(cmake/toolchain.cmake)
+include(cmake/components.cmake)
+
+foreach(component core cpu cuda dist io search cli)
+  add_subdirectory(src/${component})
+endforeach()
+
+if(SHARDBOOST_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(SHARDBOOST_BENCH)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "shardboost/matrix.hpp"
+#include "shardboost/params.hpp"
+
+namespace shardboost {
+
+enum class SplitKind : std::uint8_t { threshold };
+
+struct TreeNode {
+  double value = 0;  // a leaf's output, learning rate included; a split sends x <= value left
+  double gain = 0;
+  double cover = 0;        // the sum of the hessians of its training rows
+  std::int64_t rows = 0;   // training rows, after sampling
+  std::uint32_t left = 0;  // 0 in a leaf; the right child is left + 1
+  std::uint32_t feature : 28 = 0;
+  std::uint32_t missing_left : 1 = 0;
+  SplitKind kind : 2 = SplitKind::threshold;
+
+  [[nodiscard]] bool is_leaf() const { return left == 0; }
+  bool operator==(const TreeNode&) const = default;
+};
+
+// Nodes in breadth-first order, so the root comes first and children follow their parent.
+using Tree = std::vector<TreeNode>;
+
+// What the columns and the classes are called.
+struct Schema {
+  std::vector<std::string> features;
+  bool named_features = true;          // false if the names were made up, so columns match by position
+  std::string label;                   // the label column's name, if it has one
+  int label_position = -1;             // in a training file without a header; -1 if there is none
+  std::vector<int> feature_positions;  // likewise; empty if the features are the columns in order
+  std::vector<std::string> classes;    // in sorted order; empty for regression
+
+  bool operator==(const Schema&) const = default;
+};
+
+// A trained model. It owns its trees and nothing else.
+struct Model {
+  Params params;
+  Schema schema;
+  std::vector<double> base_margins;  // one per output: per class for multiclass, else one
+  std::vector<Tree> trees;           // tree i adds to output i % outputs()
+
+  [[nodiscard]] std::size_t outputs() const { return base_margins.size(); }
+  [[nodiscard]] std::size_t rounds() const { return trees.size() / outputs(); }
+  bool operator==(const Model&) const = default;
+};
+
+// Each function takes one column per feature of the model, in its order, and returns row-major results.
+
+// rows x outputs sums of trees.
+std::vector<double> predict_margins(const Model& model, const MatrixView& features);
+// rows x outputs predictions; for classes, probabilities (binary: of the last class).
+std::vector<double> predict_values(const Model& model, const MatrixView& features);
+// For each row, an index into schema.classes.
+std::vector<std::uint32_t> predict_classes(const Model& model, const MatrixView& features);
+// rows x trees indexes of the node that the row ends in.
+std::vector<std::uint32_t> predict_leaves(const Model& model, const MatrixView& features);
+
+}  // namespace shardboost

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "core/communicator.hpp"
+#include "shardboost/matrix.hpp"
+#include "shardboost/model.hpp"
+
+namespace shardboost {
+
+// Bounds that keep squared sums of weighted gradients far from overflow.
+inline constexpr double kLargestLabel = 1e75;
+inline constexpr double kLargestWeight = 1e30;
+
+// One rank's rows. Ranks hold consecutive runs of the table in rank order, and a run may be empty.
+struct LabeledRows {
+  MatrixView features;
+  MatrixView labels;   // one column; for classes, indexes into Schema::classes
+  MatrixView weights;  // one column, or no rows if every weight is 1
+
+  [[nodiscard]] std::size_t size() const { return labels.rows; }
+  [[nodiscard]] double weight(std::size_t row) const { return weights.rows == 0 ? 1 : weights.at(row); }
+};
+
+// A checked view of a sharded table, less its rows of weight zero. The values must outlive it.
+class Dataset {
+ public:
+  // Collective. Throws InputError on every rank for bad labels or weights, or if there are no rows.
+  Dataset(Communicator& ranks, Schema schema, const LabeledRows& training,
+          const LabeledRows& validation = {});
+  Dataset(const Dataset&) = delete;
+  Dataset& operator=(const Dataset&) = delete;
+  ~Dataset() = default;
+
+  [[nodiscard]] Communicator& ranks() const { return *ranks_; }
+  [[nodiscard]] const Schema& schema() const { return schema_; }
+  [[nodiscard]] const LabeledRows& training() const { return training_; }
+  [[nodiscard]] const LabeledRows& validation() const { return validation_; }
+  // The training rows as they were given, those of weight zero included.
+  [[nodiscard]] const LabeledRows& given_training() const { return given_training_; }
+
+  // The number of this rank's first training row among all ranks'.
+  [[nodiscard]] std::int64_t first_row() const { return first_row_; }
+  [[nodiscard]] std::int64_t total_training_rows() const { return total_training_rows_; }
+  [[nodiscard]] std::int64_t total_validation_rows() const { return total_validation_rows_; }
+  [[nodiscard]] bool weighted() const { return weighted_; }
+  [[nodiscard]] double largest_weight() const { return largest_weight_; }
+
+ private:
+  Communicator* ranks_;
+  Schema schema_;
+  LabeledRows given_training_;
+  std::vector<std::uint32_t> kept_training_rows_;
+  std::vector<std::uint32_t> kept_validation_rows_;
+  LabeledRows training_;
+  LabeledRows validation_;
+  std::int64_t first_row_ = 0;
+  std::int64_t total_training_rows_ = 0;
+  std::int64_t total_validation_rows_ = 0;
+  bool weighted_ = false;
+  double largest_weight_ = 1;
+};
+
+}  // namespace shardboost

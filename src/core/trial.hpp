@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "shardboost/model.hpp"
+#include "shardboost/params.hpp"
+
+namespace shardboost {
+
+enum class TrialRows : std::uint8_t {
+  folds,  // one job per fold, scored on the rows that it holds out
+  all,    // one job on every training row, scored on the validation rows if there are any
+};
+
+struct TrialRequest {
+  std::int64_t id = 0;
+  Params params;
+  TrialRows rows = TrialRows::folds;
+  bool keep_models = false;
+  bool score = true;        // false skips the held-out rows, unless early stopping needs them
+  bool keep_curve = false;  // score after every round, as early stopping does anyway
+};
+
+// A value is NaN where the metric is undefined, as AUC is with one class.
+struct MetricScore {
+  Metric metric = Metric::rmse;
+  std::vector<double> folds;
+  double mean = 0;  // over the folds where it is defined
+  double deviation = 0;
+};
+
+struct TrialResult {
+  std::int64_t id = 0;
+  std::string failure;  // why training could not go on; empty if it could
+  int rounds_run = 0;
+  int best_round = 0;               // rounds kept: all, unless early stopping is on
+  std::vector<MetricScore> scores;  // at best_round, in the order of metrics_of(params); empty if unscored
+  std::vector<double> curve;        // the first metric's mean after each round, if each round was scored
+  std::vector<Model> models;        // one per job, if kept
+};
+
+}  // namespace shardboost
