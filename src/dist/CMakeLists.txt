@@ -1,0 +1,13 @@
+shardboost_component(dist
+  launcher.cpp
+  thread_communicator.cpp
+  world.cpp)
+target_link_libraries(shardboost_dist PUBLIC shardboost_core PRIVATE Threads::Threads)
+target_compile_definitions(shardboost_dist PRIVATE SHARDBOOST_HAS_MPI=$<BOOL:${SHARDBOOST_HAS_MPI}>)
+
+if(SHARDBOOST_HAS_MPI)
+  target_sources(shardboost_dist PRIVATE mpi_world.cpp)
+  target_link_libraries(shardboost_dist PRIVATE MPI::MPI_CXX)
+endif()
+
+include(${CMAKE_CURRENT_SOURCE_DIR}/nccl.cmake OPTIONAL)
