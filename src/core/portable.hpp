@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstring>
+
+// Marks a function that the CPU and the GPU both run, so that each formula is written once.
+#ifdef __CUDACC__
+#define SHARDBOOST_HD __host__ __device__ __forceinline__
+#else
+#define SHARDBOOST_HD inline
+#endif
+
+namespace shardboost {
+
+template <class To, class From>
+SHARDBOOST_HD To bits_as(From from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  memcpy(&to, &from, sizeof(To));
+  return to;
+}
+
+// By value, unlike std::min and std::max: device code cannot take the address of a host constant.
+template <class T>
+SHARDBOOST_HD constexpr T lesser(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+SHARDBOOST_HD constexpr T greater(T a, T b) {
+  return a < b ? b : a;
+}
+
+template <class T>
+SHARDBOOST_HD constexpr T clamped(T value, T low, T high) {
+  return lesser(greater(value, low), high);
+}
+
+template <class T>
+SHARDBOOST_HD constexpr T divide_up(T amount, T unit) {
+  return (amount + unit - 1) / unit;
+}
+
+// The length of the leading run of [0, count) for which `holds` is true; it must be false afterwards.
+template <class Index, class Predicate>
+SHARDBOOST_HD Index count_leading(Index count, Predicate holds) {
+  if (count == 0) return 0;
+  Index first = 0;
+  for (; count > 1; count -= count / 2) first += holds(first + count / 2 - 1) ? count / 2 : 0;
+  return first + (holds(first) ? 1 : 0);
+}
+
+}  // namespace shardboost
