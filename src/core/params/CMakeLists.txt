@@ -1,0 +1,11 @@
+target_sources(shardboost_core PRIVATE
+  choices.cpp
+  convert.cpp
+  names.cpp
+  param_spec.cpp
+  reference.cpp
+  rival_table.cpp
+  setting.cpp
+  switches.cpp
+  table.cpp
+  words.cpp)

@@ -1,22 +1,26 @@
 #pragma once
 
 #include <span>
-#include <string_view>
 
+#include "core/params/choices.hpp"
 #include "core/params/setting.hpp"
 #include "shardboost/params.hpp"
 
 namespace shardboost {
 
 // Every parameter that has a value, under its own name, in the order of the table. The values are
-// std::int64_t, double, std::string (objective) or a list (metric). params_from() gives `params` back exactly.
+// std::int64_t, double, std::string (objective) or a list (metric). params_from() gives `params` back
+// exactly.
 Settings settings_of(const Params& params);
 
 // Takes any spelling, and defaults for what is not given. Throws InputError for an unknown name, a bad or
 // unsupported value, or two spellings that disagree.
 Params params_from(std::span<const Setting> settings);
 
-std::string_view name_of(Objective objective);
-std::string_view name_of(Metric metric);
+// The one form of all the parameter sets that mean the same, so that they give the same model file.
+Params normalized(Params params);
+
+// Throws InputError if no parameter has this name or may take this value, whatever the others are.
+void check_setting(const Setting& setting);
 
 }  // namespace shardboost

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -28,5 +29,12 @@ std::string to_text(const ParamValue& value);
 std::optional<std::int64_t> as_integer(const ParamValue& value);
 std::optional<double> as_real(const ParamValue& value);
 std::optional<bool> as_boolean(const ParamValue& value);
+// The text in lower case, without spaces around it.
+std::string as_word(const ParamValue& value);
+
+// Each throws an InputError that starts with the setting's origin.
+[[noreturn]] void refuse(const Setting& setting, std::string_view problem);
+[[noreturn]] void refuse_value(const Setting& setting, std::string_view expected);
+[[noreturn]] void refuse_conflict(const Setting& first, const Setting& second);
 
 }  // namespace shardboost

@@ -1,0 +1,211 @@
+#include "core/params/rival_table.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/params/words.hpp"
+
+namespace shardboost {
+namespace {
+
+using enum Treatment;
+
+constexpr auto kTable = std::to_array<RivalParam>({
+    {"device device_type", mapped, "",
+     "Where to train: `auto`, `cpu`, `cuda` or `cuda:0,2`. `gpu` and `cuda_exp` mean `cuda`."},
+    {"tree_method", mapped, "hist auto gpu_hist",
+     "`gpu_hist` means `cuda` unless `device` is given; `hist` and `auto` change nothing."},
+    {"gpu_id gpu_device_id", mapped, "", "The first GPU to use; -1 leaves it open."},
+    {"n_gpus num_gpu", mapped, "", "How many GPUs to use; -1 is all and 0 is the CPU."},
+    {"threads num_threads n_jobs nthread nthreads num_thread", mapped, "",
+     "CPU threads per rank; 0 and -1 are the default."},
+    {"verbose verbosity", mapped, "", "0 or less hides progress and notes."},
+    {"silent", mapped, "", "True hides progress and notes."},
+    {"num_class num_classes", mapped, "", "Checked against the classes in the data."},
+    {"grow_policy", mapped, "lossguide depthwise",
+     "`lossguide`; `depthwise` too if `max_leaves` sets no limit."},
+    {"first_metric_only", mapped, "true false", "True; false too unless early stopping has several metrics."},
+
+    {"force_row_wise", harmless},
+    {"force_col_wise", harmless},
+    {"predictor", harmless},
+    {"gpu_platform_id", harmless},
+    {"gpu_use_dp", harmless},
+    {"feature_pre_filter", harmless},
+    {"is_enable_sparse enable_sparse is_sparse sparse", harmless},
+    {"enable_bundle bundle is_enable_bundle", harmless},
+    {"deterministic", harmless},
+    {"histogram_pool_size hist_pool_size", harmless},
+    {"two_round two_round_loading use_two_round_loading", harmless},
+    {"precise_float_parser", harmless},
+    {"pre_partition is_pre_partition", harmless},
+    {"time_out", harmless},
+    {"local_listen_port local_port port", harmless},
+    {"metric_freq output_freq", harmless},
+    {"is_provide_training_metric is_training_metric train_metric training_metric", harmless},
+    {"importance_type", harmless},
+    {"saved_feature_importance_type", harmless},
+    {"validate_parameters", harmless},
+    {"use_label_encoder", harmless},
+    {"use_rmm", harmless},
+    {"fail_on_invalid_gpu_id", harmless},
+    {"single_precision_histogram", harmless},
+    {"deterministic_histogram", harmless},
+    {"max_cached_hist_node", harmless},
+    {"sparse_threshold", harmless},
+    {"debug_synchronize", harmless},
+    {"disable_default_eval_metric", harmless},
+    {"seed_per_iteration", harmless},
+    {"refresh_leaf", harmless},
+    {"enable_categorical", harmless},
+    {"data_random_seed data_seed", harmless},
+    {"objective_seed", harmless},
+    {"extra_seed", harmless},
+    {"drop_seed", harmless},
+    {"drop_rate rate_drop", harmless},
+    {"max_drop", harmless},
+    {"skip_drop", harmless},
+    {"xgboost_dart_mode", harmless},
+    {"uniform_drop", harmless},
+    {"sample_type", harmless},
+    {"normalize_type", harmless},
+    {"one_drop", harmless},
+    {"top_rate", harmless},
+    {"other_rate", harmless},
+    {"top_k topk", harmless},
+    {"refit_decay_rate", harmless},
+    {"linear_lambda", harmless},
+    {"cegb_tradeoff", harmless},
+    {"monotone_constraints_method mc_method monotone_constraining_method", harmless},
+    {"monotone_penalty mc_penalty monotone_splits_penalty ms_penalty", harmless},
+    {"cat_l2", harmless},
+    {"cat_smooth", harmless},
+    {"max_cat_threshold", harmless},
+    {"max_cat_to_onehot", harmless},
+    {"min_data_per_group", harmless},
+    {"num_grad_quant_bins", harmless},
+    {"quant_train_renew_leaf", harmless},
+    {"stochastic_rounding", harmless},
+    {"fair_c", harmless},
+    {"huber_slope", harmless},
+    {"poisson_max_delta_step", harmless},
+    {"tweedie_variance_power", harmless},
+    {"lambdarank_truncation_level", harmless},
+    {"lambdarank_norm", harmless},
+    {"lambdarank_position_bias_regularization", harmless},
+    {"label_gain", harmless},
+    {"eval_at map_at map_eval_at ndcg_at ndcg_eval_at", harmless},
+    {"auc_mu_weights", harmless},
+    {"pred_early_stop_freq", harmless},
+    {"pred_early_stop_margin", harmless},
+    {"convert_model_language", harmless},
+
+    {"alpha", restricted, "",
+     "it is the L1 penalty to XGBoost and the quantile to LightGBM, so write reg_alpha for the penalty (the "
+     "quantile objective is not supported)"},
+    {"boosting boost boosting_type booster", restricted, "gbdt gbrt gbtree"},
+    {"data_sample_strategy", restricted, "bagging"},
+    {"sampling_method", restricted, "uniform"},
+    {"tree_learner tree tree_learner_type tree_type", restricted,
+     "serial data data_parallel feature feature_parallel"},
+    {"updater", restricted, "grow_quantile_histmaker grow_gpu_hist"},
+    {"process_type", restricted, "default"},
+    {"multi_strategy", restricted, "one_output_per_tree"},
+    {"num_parallel_tree", restricted, "1"},
+    {"monotone_constraints mc monotone_constraint monotonic_cst", restricted, "0 none"},
+    {"interaction_constraints", restricted, "none"},
+    {"max_delta_step max_leaf_output max_tree_output", restricted, "0"},
+    {"scale_pos_weight", restricted, "1", "give each row a weight with --weight"},
+    {"is_unbalance unbalance unbalanced_sets", restricted, "false", "give each row a weight with --weight"},
+    {"class_weight", restricted, "none", "give each row a weight with --weight"},
+    {"pos_bagging_fraction pos_bagging pos_sub_row pos_subsample", restricted, "1"},
+    {"neg_bagging_fraction neg_bagging neg_sub_row neg_subsample", restricted, "1"},
+    {"bagging_by_query", restricted, "false"},
+    {"extra_trees extra_tree", restricted, "false"},
+    {"linear_tree linear_trees", restricted, "false"},
+    {"path_smooth", restricted, "0"},
+    {"use_quantized_grad", restricted, "false"},
+    {"reg_sqrt", restricted, "false"},
+    {"sigmoid", restricted, "1"},
+    {"boost_from_average", restricted, "true"},
+    {"base_score", restricted, "none", "training starts from the best constant"},
+    {"use_missing", restricted, "true"},
+    {"zero_as_missing", restricted, "false"},
+    {"missing", restricted, "nan", "leave missing cells empty"},
+    {"early_stopping_min_delta", restricted, "0"},
+    {"multi_error_top_k", restricted, "1"},
+    {"min_data_in_bin", restricted, "1"},
+    {"bin_construct_sample_cnt subsample_for_bin", restricted, "200000"},
+    {"max_bin_by_feature", restricted, "none"},
+    {"forcedbins_filename", restricted, "none"},
+    {"forcedsplits_filename forced_splits forced_splits_file forced_splits_filename fs", restricted, "none"},
+    {"feature_contri fc feature_contrib feature_penalty fp", restricted, "none"},
+    {"feature_weights", restricted, "none"},
+    {"feature_types", restricted, "none"},
+    {"cegb_penalty_split", restricted, "0"},
+    {"cegb_penalty_feature_lazy", restricted, "none"},
+    {"cegb_penalty_feature_coupled", restricted, "none"},
+    {"quantile quantile_alpha", restricted},
+    {"categorical_feature cat_column cat_feature categorical_column categorical_features", restricted,
+     "none"},
+    {"group_column group group_id query query_column query_id", restricted, "none"},
+    {"input_model model_in model_input", restricted, "none"},
+    {"snapshot_freq save_period", restricted, "-1"},
+    {"save_binary is_save_binary is_save_binary_file", restricted, "false"},
+    {"num_machines num_machine", restricted, "1", "start the ranks with mpirun"},
+    {"machines nodes workers", restricted, "none", "start the ranks with mpirun"},
+    {"machine_list_filename machine_list machine_list_file mlist", restricted, "none",
+     "start the ranks with mpirun"},
+    {"label_column label", restricted, "", "use --label, or label under [data]"},
+    {"weight_column weight", restricted, "", "use --weight, or weight under [data]"},
+    {"ignore_column blacklist ignore_feature", restricted, "", "use --ignore, or ignore under [data]"},
+    {"output_model model_out model_output", restricted, "", "use --model"},
+    {"output_result name_pred pred_name predict_name predict_result prediction_name prediction_result",
+     restricted, "", "use --out"},
+    {"predict_raw_score is_predict_raw_score predict_rawscore raw_score", restricted, "false",
+     "use predict --output margin"},
+    {"predict_leaf_index is_predict_leaf_index leaf_index", restricted, "false", "use predict --output leaf"},
+    {"predict_contrib contrib is_predict_contrib", restricted, "false"},
+    {"pred_early_stop", restricted, "false"},
+});
+
+bool means(const ParamValue& value, std::string_view word) {
+  const ParamValue wanted = std::string(word);
+  const std::string given = as_word(value);
+  if (given == word) return true;
+  if (word == "none") return given.empty() || is_one_of(given, "null () []");
+  if (word == "true" || word == "false") return as_boolean(value) == as_boolean(wanted);
+  if (word == "0" && given.find_first_not_of("0,()[] ") == std::string::npos) return true;  // a list of zeros
+  return as_real(wanted) && as_real(value) == as_real(wanted);
+}
+
+}  // namespace
+
+void RivalParam::check(const Setting& setting) const {
+  const std::vector<std::string_view> words = split(accepted);
+  if (words.empty() && treatment != restricted) return;
+  if (std::ranges::any_of(words, [&](std::string_view word) { return means(setting.value, word); })) return;
+
+  std::string advice = "leave it out";
+  if (treatment == restricted && !note.empty()) {
+    advice = note;
+  } else if (!words.empty()) {
+    advice += fmt::format(", or give {}", fmt::join(words, " or "));
+  }
+  refuse(setting, fmt::format("{} = {} is not supported; {}", setting.name, to_text(setting.value), advice));
+}
+
+std::span<const RivalParam> rival_table() { return kTable; }
+
+const RivalParam* find_rival_param(std::string_view name) {
+  const std::string key = replaced(name, '-', '_');
+  for (const RivalParam& rival : kTable) {
+    if (is_one_of(key, rival.names)) return &rival;
+  }
+  return nullptr;
+}
+
+}  // namespace shardboost

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "core/params/setting.hpp"
+
+namespace shardboost {
+
+enum class Treatment : std::uint8_t {
+  mapped,      // read by switches_from()
+  harmless,    // no value can change a model here
+  restricted,  // only the values listed leave the model as it is here
+};
+
+// A parameter of XGBoost or LightGBM that is no member of Params.
+struct RivalParam {
+  std::string_view names;  // separated by spaces; all mean the same
+  Treatment treatment = Treatment::restricted;
+  std::string_view accepted{};  // separated by spaces; empty if any value is (mapped, harmless) or none is
+  std::string_view note{};      // what it does (mapped), or what to do instead (restricted)
+
+  [[nodiscard]] std::string_view name() const { return names.substr(0, names.find(' ')); }
+  // Throws InputError for a value that asks for something that is not done here.
+  void check(const Setting& setting) const;
+};
+
+std::span<const RivalParam> rival_table();
+
+// By any of its names, in which a dash may stand for an underscore. Null if there is none.
+const RivalParam* find_rival_param(std::string_view name);
+
+}  // namespace shardboost

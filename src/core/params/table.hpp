@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "core/params/setting.hpp"
+#include "shardboost/params.hpp"
+
+namespace shardboost {
+
+struct ValueRange {
+  double low = -std::numeric_limits<double>::max();
+  double high = std::numeric_limits<double>::max();
+  bool excludes_low = false;
+
+  [[nodiscard]] bool holds(double value) const {
+    return (excludes_low ? value > low : value >= low) && value <= high;
+  }
+};
+
+// One parameter. Flags, config keys, checks, --help and the reference page all come from these.
+struct ParamSpec {
+  // Its type is the member's, and so is its default.
+  using Field = std::variant<Objective Params::*, std::vector<Metric> Params::*, int Params::*,
+                             double Params::*, std::int64_t Params::*, std::optional<std::int64_t> Params::*>;
+
+  std::string_view name;
+  std::string_view aliases{};  // separated by spaces
+  Field field;
+  ValueRange range{};
+  bool zero_is_no_limit = false;    // and -1 means 0
+  std::string_view default_note{};  // shown in place of the default value
+  std::string_view help;
+
+  [[nodiscard]] bool is_real() const { return std::holds_alternative<double Params::*>(field); }
+  [[nodiscard]] bool is_integer() const;
+  // Such as "an integer from 2 to 65535".
+  [[nodiscard]] std::string allowed_values() const;
+
+  // Empty if it has no value.
+  [[nodiscard]] std::optional<ParamValue> get(const Params& params) const;
+  // Throws InputError for a value of the wrong type or out of range.
+  void set(Params& params, const Setting& setting) const;
+};
+
+std::span<const ParamSpec> param_table();
+
+// By name or alias, in which a dash may stand for an underscore. Null if there is none.
+const ParamSpec* find_param(std::string_view name);
+
+}  // namespace shardboost
