@@ -1,0 +1,38 @@
+find_package(nlohmann_json 3 REQUIRED)
+# Used as headers alone, so that the program needs no toml++ where it runs.
+find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
+
+shardboost_component(cli
+  config.cpp
+  console.cpp
+  cores.cpp
+  cv.cpp
+  destinations.cpp
+  devices.cpp
+  dispatch.cpp
+  flags.cpp
+  inspect.cpp
+  json.cpp
+  option_table.cpp
+  options.cpp
+  predict.cpp
+  progress.cpp
+  summary.cpp
+  sweep.cpp
+  table_flags.cpp
+  train.cpp
+  units.cpp
+  workbench.cpp)
+target_include_directories(shardboost_cli SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR})
+target_link_libraries(shardboost_cli
+  PUBLIC shardboost_core shardboost_dist shardboost_search
+  PRIVATE shardboost_cpu shardboost_cuda shardboost_io
+          Boost::program_options nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
+set_source_files_properties(dispatch.cpp PROPERTIES COMPILE_DEFINITIONS
+  "SHARDBOOST_VERSION=\"${PROJECT_VERSION}\";SHARDBOOST_HAS_CUDA=$<BOOL:${SHARDBOOST_HAS_CUDA}>;SHARDBOOST_HAS_NCCL=$<BOOL:${SHARDBOOST_HAS_NCCL}>")
+set_source_files_properties(config.cpp PROPERTIES COMPILE_DEFINITIONS TOML_ENABLE_FORMATTERS=0)
+
+add_executable(shardboost main.cpp)
+target_link_libraries(shardboost PRIVATE shardboost_cli)
+set_target_properties(shardboost PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS shardboost)

@@ -1,0 +1,9 @@
+shardboost_component(search
+  dimension.cpp
+  history.cpp
+  outputs.cpp
+  sampler.cpp
+  search.cpp
+  space.cpp
+  winner.cpp)
+target_link_libraries(shardboost_search PUBLIC shardboost_core PRIVATE shardboost_io)

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string_view>
+
+#include "cli/console.hpp"
+#include "cli/options.hpp"
+#include "cli/stopwatch.hpp"
+#include "core/params/switches.hpp"
+#include "dist/world.hpp"
+
+namespace shardboost {
+
+// What every command is given.
+struct Invocation {
+  std::string_view command;
+  World& world;
+  Options options;
+  Switches switches;
+  Console console;
+  int threads = 1;
+  double timeout_seconds = 0;
+  Stopwatch clock{};
+};
+
+// Each is collective, and throws InputError on all ranks or on none.
+void run_train(const Invocation& invocation);
+void run_predict(const Invocation& invocation);
+void run_cv(const Invocation& invocation);
+void run_sweep(const Invocation& invocation);
+void run_inspect(const Invocation& invocation);
+
+}  // namespace shardboost

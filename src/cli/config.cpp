@@ -1,0 +1,251 @@
+#include "cli/config.hpp"
+
+#include <fmt/format.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <fstream>
+#include <iterator>
+#include <system_error>
+
+#include "core/params/convert.hpp"
+#include "core/params/names.hpp"
+#include "core/params/rival_table.hpp"
+#include "core/params/table.hpp"
+#include "shardboost/error.hpp"
+
+namespace shardboost {
+namespace {
+
+constexpr std::string_view kSections = "data params space cv search pool";
+constexpr std::string_view kIntervalKeys = "low high step log";
+constexpr std::string_view kNegation = "no_";
+
+struct Entry {
+  std::string key;
+  const toml::node* node;
+};
+
+// toml++ sorts keys, and a space keeps the order in which it was written.
+std::vector<Entry> entries_of(const toml::table& table) {
+  std::vector<Entry> entries;
+  for (const auto& [key, node] : table) entries.push_back({std::string(key.str()), &node});
+  std::ranges::sort(entries, [](const Entry& a, const Entry& b) {
+    return a.node->source().begin < b.node->source().begin;
+  });
+  return entries;
+}
+
+// In its section an option goes by its key or its flag; above the first section, by its flag.
+const OptionSpec* find_in(std::string_view section, const std::string& key) {
+  for (const OptionSpec& spec : option_table()) {
+    if (spec.section == section && spec.key == key) return &spec;
+  }
+  const OptionSpec* spec = find_option(key);
+  return spec != nullptr && (section.empty() || spec->section == section) ? spec : nullptr;
+}
+
+bool is_parameter(std::string_view key) {
+  return find_param(key) != nullptr || find_rival_param(key) != nullptr;
+}
+
+std::string advice_for_unknown(std::string_view section, const std::string& key) {
+  if (is_unsupported_option(key)) return fmt::format("{} is not supported; leave it out", key);
+  if (const OptionSpec* spec = find_option(key)) {
+    return spec->section.empty() ? fmt::format("{} belongs above the first section", key)
+                                 : fmt::format("{} belongs under [{}], as {}", key, spec->section, spec->key);
+  }
+  if (find_param(key) != nullptr) return fmt::format("{} belongs under [params]", key);
+  std::vector<std::string_view> keys;
+  for (const OptionSpec& spec : option_table()) {
+    if (spec.section == section) keys.push_back(spec.key);
+  }
+  if (section.empty()) std::ranges::copy(setting_names(), std::back_inserter(keys));
+  return fmt::format(R"(unknown key "{}"; did you mean "{}"?)", key, nearest(key, keys));
+}
+
+class ConfigReader {
+ public:
+  explicit ConfigReader(std::filesystem::path path) : path_(std::move(path)) {}
+
+  Options read() && {
+    const toml::table file = parse();
+    for (const Entry& entry : entries_of(file)) {
+      if (const toml::table* section = entry.node->as_table()) {
+        read_section(entry, *section);
+      } else if (find_option(entry.key) == nullptr && is_parameter(entry.key)) {
+        read_parameter(entry);
+      } else {
+        read_option("", entry);
+      }
+    }
+    return std::move(options_);
+  }
+
+ private:
+  [[nodiscard]] toml::table parse() const {
+    std::ifstream file(path_, std::ios::binary);
+    if (!file || std::filesystem::is_directory(path_)) {
+      throw InputError(fmt::format("{}: cannot read the config file: {}", path_.string(),
+                                   std::generic_category().message(file ? EISDIR : errno)));
+    }
+    try {
+      return toml::parse(std::string(std::istreambuf_iterator<char>(file), {}));
+    } catch (const toml::parse_error& error) {
+      const toml::source_position place = error.source().begin;
+      throw InputError(fmt::format("{}:{}:{}: not valid TOML: {}", path_.string(), place.line, place.column,
+                                   error.description()));
+    }
+  }
+
+  [[nodiscard]] std::string origin_of(const Entry& entry) const {
+    return fmt::format("{}:{}", path_.string(), entry.node->source().begin.line);
+  }
+
+  [[noreturn]] void refuse_entry(const Entry& entry, std::string_view problem) const {
+    throw InputError(fmt::format("{}: {}", origin_of(entry), problem));
+  }
+
+  [[nodiscard]] ParamValue scalar_of(const Entry& entry) const {
+    if (const auto* text = entry.node->as_string()) return text->get();
+    if (const auto* integer = entry.node->as_integer()) return integer->get();
+    if (const auto* real = entry.node->as_floating_point()) return real->get();
+    if (const auto* truth = entry.node->as_boolean()) return truth->get();
+    refuse_entry(entry, fmt::format("{} takes a single number, string or boolean here", entry.key));
+  }
+
+  [[nodiscard]] ParamValue value_of(const Entry& entry) const {
+    const toml::array* array = entry.node->as_array();
+    if (array == nullptr) return scalar_of(entry);
+    std::vector<std::string> items;
+    for (const toml::node& item : *array) items.push_back(to_text(scalar_of({entry.key, &item})));
+    return items;
+  }
+
+  void read_section(const Entry& heading, const toml::table& section) {
+    if (!is_one_of(heading.key, kSections)) {
+      refuse_entry(heading, fmt::format("unknown section [{}]; did you mean [{}]?", heading.key,
+                                        nearest(heading.key, split(kSections))));
+    }
+    for (const Entry& entry : entries_of(section)) {
+      if (heading.key == "params") {
+        read_parameter(entry);
+      } else if (heading.key == "space") {
+        read_dimension(entry);
+      } else {
+        read_option(heading.key, entry);
+      }
+    }
+  }
+
+  void read_parameter(const Entry& entry) {
+    if (!is_parameter(entry.key) && find_option(entry.key) != nullptr) {
+      refuse_entry(entry, advice_for_unknown("params", entry.key));
+    }
+    const ParamSpec* spec = find_param(entry.key);
+    const bool takes_one = spec != nullptr && spec->name != "metric";
+    if (takes_one && (entry.node->is_array() || entry.node->is_table())) {
+      refuse_entry(
+          entry, fmt::format("{} takes one value here; to search several, put it under [space]", entry.key));
+    }
+    check_setting(options_.settings.emplace_back(Setting{entry.key, value_of(entry), origin_of(entry)}));
+  }
+
+  void read_dimension(const Entry& entry) {
+    if (const toml::table* interval = entry.node->as_table()) {
+      options_.space.emplace_back(entry.key, interval_of(entry, *interval), origin_of(entry));
+      return;
+    }
+    std::vector<ParamValue> listed;
+    if (const toml::array* array = entry.node->as_array()) {
+      for (const toml::node& item : *array) listed.push_back(value_of({entry.key, &item}));
+    } else {
+      listed.push_back(scalar_of(entry));
+    }
+    options_.space.emplace_back(entry.key, std::move(listed), origin_of(entry));
+  }
+
+  [[nodiscard]] Interval interval_of(const Entry& dimension, const toml::table& table) const {
+    Interval interval;
+    for (const Entry& entry : entries_of(table)) {
+      if (!is_one_of(entry.key, kIntervalKeys)) {
+        refuse_entry(
+            entry, fmt::format(R"({}: unknown key "{}"; a range has low and high, and may have step or log)",
+                               dimension.key, entry.key));
+      }
+      const Setting given{fmt::format("{}.{}", dimension.key, entry.key), scalar_of(entry), origin_of(entry)};
+      if (entry.key == "log") {
+        interval.log = truth_of(given);
+        continue;
+      }
+      const auto number = as_real(given.value);
+      if (!number) refuse_value(given, "a number");
+      if (entry.key == "low") interval.low = *number;
+      if (entry.key == "high") interval.high = *number;
+      if (entry.key == "step") interval.step = number;
+    }
+    if (!table.contains("low") || !table.contains("high")) {
+      refuse_entry(dimension, fmt::format("{} needs both low and high", dimension.key));
+    }
+    return interval;
+  }
+
+  static bool truth_of(const Setting& given) {
+    const auto truth = as_boolean(given.value);
+    if (!truth) refuse_value(given, "true or false");
+    return *truth;
+  }
+
+  void read_option(std::string_view section, const Entry& entry) {
+    const std::string key = replaced(entry.key, '-', '_');
+    const bool negated = key.starts_with(kNegation);
+    const OptionSpec* spec = find_in(section, negated ? key.substr(kNegation.size()) : key);
+    if (spec == nullptr || (negated && spec->kind != OptionKind::toggle)) {
+      refuse_entry(entry, advice_for_unknown(section, key));
+    }
+    if (spec->flag == "config") refuse_entry(entry, "a config file cannot name another; leave config out");
+
+    Setting given{entry.key, {}, origin_of(entry)};
+    if (spec->kind == OptionKind::paths || spec->kind == OptionKind::columns) {
+      given.value = list_of(*spec, entry);
+    } else {
+      given.value =
+          spec->kind == OptionKind::path ? resolve(entry, to_text(scalar_of(entry))) : scalar_of(entry);
+    }
+    if (spec->kind == OptionKind::toggle) given.value = truth_of(given) != negated;
+    options_.add(*spec, std::move(given));
+  }
+
+  [[nodiscard]] std::vector<std::string> list_of(const OptionSpec& spec, const Entry& entry) const {
+    const ParamValue value = value_of(entry);
+    const std::string text = to_text(value);
+    std::vector<std::string> items = {text};
+    if (const auto* list = std::get_if<std::vector<std::string>>(&value)) {
+      items = *list;
+    } else if (spec.kind == OptionKind::columns) {
+      const std::vector<std::string_view> columns = split(text, ',');
+      items.assign(columns.begin(), columns.end());
+    }
+    if (items.empty() && spec.flag != "ignore")
+      refuse_entry(entry, fmt::format("{} lists nothing", entry.key));
+    if (spec.kind == OptionKind::paths) {
+      for (std::string& item : items) item = resolve(entry, item);
+    }
+    return items;
+  }
+
+  [[nodiscard]] std::string resolve(const Entry& entry, const std::string& path) const {
+    if (path.empty()) refuse_entry(entry, fmt::format("{} is empty; give a path", entry.key));
+    return (path_.parent_path() / path).string();
+  }
+
+  std::filesystem::path path_;
+  Options options_;
+};
+
+}  // namespace
+
+Options read_config(const std::filesystem::path& path) { return ConfigReader(path).read(); }
+
+}  // namespace shardboost

@@ -1,0 +1,49 @@
+#include "cli/cores.hpp"
+
+#include <omp.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <fstream>
+
+namespace shardboost {
+namespace {
+
+struct Seat {
+  std::array<char, HOST_NAME_MAX + 1> host{};
+  cpu_set_t cores{};
+};
+
+bool share_cores(const Seat& a, const Seat& b) {
+  cpu_set_t common;
+  CPU_AND(&common, &a.cores, &b.cores);
+  return a.host == b.host && CPU_COUNT(&common) > 0;
+}
+
+// Threads beyond a cgroup's quota only spend it on waiting for each other.
+int cores_in_quota() {
+  std::ifstream file("/sys/fs/cgroup/cpu.max");  // "200000 100000", or "max 100000" without a quota
+  std::int64_t quota = 0;
+  std::int64_t period = 0;
+  if (!(file >> quota >> period) || period <= 0) return INT_MAX;
+  return static_cast<int>((quota + period - 1) / period);
+}
+
+}  // namespace
+
+int default_threads(World& world) {
+  Seat mine;
+  gethostname(mine.host.data(), mine.host.size() - 1);
+  sched_getaffinity(0, sizeof mine.cores, &mine.cores);
+  const std::vector<Seat> seats = concatenate_over_ranks(world, std::span<const Seat>(&mine, 1));
+  const auto sharers =
+      std::ranges::count_if(seats, [&](const Seat& seat) { return share_cores(mine, seat); });
+
+  const int share = omp_get_num_procs() / std::max(static_cast<int>(sharers), 1);
+  return std::max(1, std::min({share, omp_get_max_threads(), cores_in_quota() / world.local_size()}));
+}
+
+}  // namespace shardboost

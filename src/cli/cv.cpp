@@ -1,0 +1,55 @@
+#include <fmt/format.h>
+
+#include "cli/command.hpp"
+#include "cli/destinations.hpp"
+#include "cli/table_flags.hpp"
+#include "cli/workbench.hpp"
+#include "core/metric_traits.hpp"
+#include "io/model_file.hpp"
+#include "io/output_file.hpp"
+
+namespace shardboost {
+namespace {
+
+constexpr std::string_view kOutOfFoldFile = "oof.csv";
+
+std::string fold_file(std::size_t fold) { return fmt::format("fold-{}.json", fold); }
+
+// Returns the paths written.
+std::vector<std::string> write_results(const Invocation& invocation, const Workbench& workbench,
+                                       const std::vector<Model>& models) {
+  const std::filesystem::path folder = invocation.options.text("out");
+  std::vector<std::string> paths;
+  for (std::size_t fold = 0; fold < models.size(); ++fold) paths.push_back(folder / fold_file(fold));
+  on_first_rank(invocation.world, [&] {
+    make_output_folder(folder);
+    for (std::size_t fold = 0; fold < models.size(); ++fold) save_model(models[fold], paths[fold]);
+  });
+  workbench.write_out_of_fold(models, paths.emplace_back(folder / kOutOfFoldFile));
+  return paths;
+}
+
+}  // namespace
+
+void run_cv(const Invocation& invocation) {
+  const Options& options = invocation.options;
+  const Params params = fixed_params(invocation);
+  const bool classes = is_classification(params.objective);
+  const FoldSpec folds = fold_spec(options, classes);
+  const bool writes = options.find("out") != nullptr && !options.is_on("plan");
+  options.require("data");
+  if (writes) check_output_folder(invocation, std::vector{std::string(kOutOfFoldFile), fold_file(0)});
+
+  Demand demand;
+  demand.include(params);
+  Workbench workbench(invocation, classes, folds, demand);
+  if (options.is_on("plan")) return print_summary(invocation, workbench.summary());
+
+  const TrialResult result = workbench.train({.params = params, .keep_models = writes});
+  Summary summary = workbench.summary();
+  summary.add_trial(params, result);
+  if (writes) summary.files = write_results(invocation, workbench, result.models);
+  print_summary(invocation, summary);
+}
+
+}  // namespace shardboost

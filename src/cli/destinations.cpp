@@ -1,0 +1,75 @@
+#include "cli/destinations.hpp"
+
+#include <fmt/format.h>
+
+#include "io/output_file.hpp"
+#include "shardboost/error.hpp"
+
+namespace shardboost {
+namespace {
+
+namespace fs = std::filesystem;
+
+void check_is_no_input(const Invocation& invocation, std::string_view flag, const fs::path& output) {
+  std::error_code unknown;
+  if (!fs::is_regular_file(output, unknown)) return;
+  for (const OptionSpec& spec : option_table()) {
+    const bool is_input =
+        spec.kind == OptionKind::paths || (spec.kind == OptionKind::path && spec.flag != flag);
+    if (!is_input || !spec.is_for(invocation.command)) continue;
+    const Options& options = invocation.options;
+    for (const fs::path input :
+         spec.kind == OptionKind::paths ? options.list(spec.flag) : std::vector{options.text(spec.flag)}) {
+      if (fs::equivalent(input, output, unknown) ||
+          fs::equivalent(input / output.filename(), output, unknown)) {
+        throw InputError(fmt::format("{} is read as --{} and would be overwritten; give another --{}",
+                                     output.string(), spec.flag, flag));
+      }
+    }
+  }
+}
+
+// The folder and those of its parents that do not exist, innermost first.
+std::vector<fs::path> missing_folders(fs::path folder) {
+  std::vector<fs::path> missing;
+  std::error_code unknown;
+  for (; folder.has_relative_path() && fs::symlink_status(folder, unknown).type() == fs::file_type::not_found;
+       folder = folder.parent_path()) {
+    missing.push_back(folder);
+  }
+  return missing;
+}
+
+}  // namespace
+
+void on_first_rank(World& world, const std::function<void()>& work) {
+  fail_together(world, [&] {
+    if (world.rank() == 0) work();
+  });
+}
+
+void check_output_file(const Invocation& invocation, std::string_view flag) {
+  invocation.options.require(flag);
+  on_first_rank(invocation.world, [&] {
+    const fs::path path = invocation.options.text(flag);
+    check_is_no_input(invocation, flag, path);
+    check_writable(path);
+  });
+}
+
+void check_output_folder(const Invocation& invocation, std::span<const std::string> files) {
+  invocation.options.require("out");
+  on_first_rank(invocation.world, [&] {
+    const fs::path folder = invocation.options.text("out");
+    const std::vector<fs::path> made = missing_folders(folder);
+    make_output_folder(folder);
+    for (const std::string& file : files) {
+      check_is_no_input(invocation, "out", folder / file);
+      check_writable(folder / file);
+    }
+    std::error_code not_empty;
+    for (const fs::path& path : made) fs::remove(path, not_empty);
+  });
+}
+
+}  // namespace shardboost

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <span>
+#include <string>
+
+#include "cli/command.hpp"
+
+// Each function is collective. The checks leave nothing behind, and come before any long work.
+namespace shardboost {
+
+// Runs `work` on rank 0 alone. If it throws, all ranks do.
+void on_first_rank(World& world, const std::function<void()>& work);
+
+// Throws InputError if the option's file cannot be written, or is one that the command reads.
+void check_output_file(const Invocation& invocation, std::string_view flag);
+// Likewise for these files in the folder --out, which need not exist yet.
+void check_output_folder(const Invocation& invocation, std::span<const std::string> files);
+
+}  // namespace shardboost

@@ -1,0 +1,162 @@
+#include "cli/flags.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/program_options/options_description.hpp>
+#include <boost/program_options/parsers.hpp>
+#include <boost/program_options/value_semantic.hpp>
+#include <map>
+#include <sstream>
+
+#include "core/params/names.hpp"
+#include "core/params/reference.hpp"
+#include "core/params/table.hpp"
+#include "shardboost/error.hpp"
+
+namespace shardboost {
+namespace {
+
+namespace po = boost::program_options;
+
+constexpr unsigned kHelpWidth = 100;
+constexpr std::string_view kNegation = "no-";
+
+bool trains(std::string_view command) { return find_option("plan")->is_for(command); }
+std::string as_flag(std::string_view name) { return replaced(name, '_', '-'); }
+
+void declare(po::options_description& flags, std::string_view name, std::string_view placeholder = "VALUE",
+             std::string_view help = {}) {
+  const std::string flag = as_flag(name);
+  const std::string description(help);
+  if (placeholder.empty()) {
+    flags.add_options()(flag.c_str(), description.c_str());
+  } else {
+    flags.add_options()(flag.c_str(), po::value<std::string>()->value_name(std::string(placeholder)),
+                        description.c_str());
+  }
+}
+
+po::options_description own_flags(std::string_view command) {
+  po::options_description flags("Options", kHelpWidth);
+  for (const OptionSpec& spec : option_table()) {
+    if (spec.is_for(command)) declare(flags, spec.flag, spec.placeholder, spec.help);
+  }
+  return flags;
+}
+
+po::options_description accepted_flags(std::string_view command) {
+  po::options_description flags = own_flags(command);
+  for (const OptionSpec& spec : option_table()) {
+    if (spec.is_for(command) && spec.kind == OptionKind::toggle) {
+      declare(flags, fmt::format("{}{}", kNegation, spec.flag), "");
+    }
+  }
+  if (!trains(command)) return flags;
+  for (const std::string_view name : setting_names()) {
+    if (find_option(name) == nullptr) declare(flags, name);
+  }
+  return flags;
+}
+
+[[noreturn]] void refuse_flag(std::string_view command, const std::string& flag,
+                              const po::options_description& accepted) {
+  if (is_unsupported_option(flag)) throw InputError(fmt::format("--{} is not supported; leave it out", flag));
+  if (find_option(flag) != nullptr || find_param(flag) != nullptr) {
+    throw InputError(fmt::format("{0} does not take --{1}; see shardboost {0} --help", command, flag));
+  }
+  std::vector<std::string_view> names;
+  for (const auto& option : accepted.options()) names.emplace_back(option->long_name());
+  throw InputError(fmt::format("unknown option --{}; did you mean --{}?", flag, nearest(flag, names)));
+}
+
+// In order, with empty keys for arguments that follow no flag.
+std::vector<po::option> tokenize(std::string_view command, std::span<const std::string> arguments) {
+  std::vector<std::string> dashed(arguments.begin(), arguments.end());
+  for (std::string& argument : dashed) {
+    if (argument.starts_with("--"))
+      std::replace(argument.begin(), std::ranges::find(argument, '='), '_', '-');
+  }
+  // Without short options, -1 is a value; without guessing, a new flag never changes what an old one means.
+  namespace style = po::command_line_style;
+  const po::options_description accepted = accepted_flags(command);
+  try {
+    std::vector<po::option> tokens =
+        po::command_line_parser(dashed)
+            .options(accepted)
+            .style(style::allow_long | style::long_allow_adjacent | style::long_allow_next)
+            .allow_unregistered()
+            .run()
+            .options;
+    for (const po::option& token : tokens) {
+      if (token.unregistered) refuse_flag(command, token.string_key, accepted);
+    }
+    return tokens;
+  } catch (const po::error& error) {
+    throw InputError(fmt::format("{}; see shardboost {} --help", error.what(), command));
+  }
+}
+
+std::string value_of(const po::option& token) {
+  const std::string& value = token.value.front();
+  const bool took_next_flag = token.original_tokens.size() > 1 && value.starts_with("--");
+  if (value.empty() || took_next_flag) throw InputError(fmt::format("--{} needs a value", token.string_key));
+  return value;
+}
+
+}  // namespace
+
+Options parse_flags(std::string_view command, std::span<const std::string> arguments) {
+  Options options;
+  std::map<const OptionSpec*, std::vector<std::string>> lists;  // a repeated flag adds to its list
+  const OptionSpec* spec = nullptr;
+  for (const po::option& token : tokenize(command, arguments)) {
+    const std::string& flag = token.string_key;
+    if (flag.empty()) {
+      if (spec == nullptr || spec->kind != OptionKind::paths) {
+        throw InputError(
+            fmt::format("\"{}\" is not an option, nor the value of one; see shardboost {} --help",
+                        token.value.front(), command));
+      }
+      lists[spec].push_back(token.value.front());
+      continue;
+    }
+    const bool negated = flag.starts_with(kNegation);
+    spec = find_option(negated ? flag.substr(kNegation.size()) : flag);
+    if (spec == nullptr) {
+      options.settings.push_back({replaced(flag, '-', '_'), value_of(token)});
+    } else if (spec->kind == OptionKind::toggle) {
+      options.add(*spec, {fmt::format("--{}", spec->flag), !negated});
+    } else if (spec->kind == OptionKind::paths) {
+      lists[spec].push_back(value_of(token));
+    } else if (spec->kind == OptionKind::columns) {
+      const std::string columns = value_of(token);
+      for (const std::string_view column : split(columns, ',')) lists[spec].emplace_back(column);
+    } else {
+      options.add(*spec, {"--" + flag, value_of(token)});
+    }
+  }
+  for (auto& [listed, items] : lists)
+    options.add(*listed, {fmt::format("--{}", listed->flag), std::move(items)});
+  return options;
+}
+
+std::string describe_flags(std::string_view command) {
+  po::options_description flags(kHelpWidth);
+  flags.add(own_flags(command));
+  if (trains(command)) {
+    po::options_description params("Parameters (`shardboost parameters` lists their other names)",
+                                   kHelpWidth);
+    for (const ParamSpec& spec : param_table()) {
+      const std::string_view placeholder = spec.is_integer() ? "N" : spec.is_real() ? "X" : "NAME";
+      declare(params, spec.name, placeholder,
+              fmt::format("{} Takes {}. Default: {}.", spec.help, spec.allowed_values(), default_text(spec)));
+    }
+    flags.add(params);
+  }
+  std::ostringstream text;
+  text << flags;
+  return text.str();
+}
+
+}  // namespace shardboost

@@ -1,0 +1,86 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "cli/command.hpp"
+#include "cli/destinations.hpp"
+#include "cli/json.hpp"
+#include "core/params/convert.hpp"
+#include "io/model_file.hpp"
+
+namespace shardboost {
+namespace {
+
+struct Importance {
+  std::string feature;
+  double gain = 0;
+  std::int64_t splits = 0;
+  double cover = 0;
+};
+
+// Sums over each feature's splits, the largest gain first.
+std::vector<Importance> importance_of(const Model& model) {
+  std::vector<Importance> features;
+  for (const std::string& name : model.schema.features) features.push_back({name});
+  for (const Tree& tree : model.trees) {
+    for (const TreeNode& node : tree) {
+      if (node.is_leaf()) continue;
+      Importance& importance = features[node.feature];
+      importance.gain += node.gain;
+      importance.cover += node.cover;
+      ++importance.splits;
+    }
+  }
+  std::ranges::stable_sort(features, std::greater(), &Importance::gain);
+  return features;
+}
+
+Settings size_of(const Model& model) {
+  std::int64_t leaves = 0;
+  for (const Tree& tree : model.trees) leaves += std::ranges::count_if(tree, &TreeNode::is_leaf);
+  Settings size = {{"features", std::ssize(model.schema.features)},
+                   {"rounds", static_cast<std::int64_t>(model.rounds())},
+                   {"trees", std::ssize(model.trees)},
+                   {"leaves", leaves}};
+  if (!model.schema.classes.empty()) size.push_back({"classes", model.schema.classes});
+  return size;
+}
+
+std::string as_json(const Model& model) {
+  Json json = json_object(size_of(model));
+  json["params"] = json_object(settings_of(model.params));
+  json["importance"] = Json::array();
+  for (const auto& [feature, gain, splits, cover] : importance_of(model)) {
+    json["importance"].push_back(
+        {{"feature", feature}, {"gain", gain}, {"splits", splits}, {"cover", cover}});
+  }
+  return json_text(json);
+}
+
+std::string as_text(const Model& model) {
+  std::string text;
+  for (const Settings& block : {size_of(model), settings_of(model.params)}) {
+    for (const Setting& setting : block)
+      text += fmt::format("{:<22} {}\n", setting.name, to_text(setting.value));
+    text += '\n';
+  }
+  text += fmt::format("{:>12} {:>8} {:>12}  feature\n", "gain", "splits", "cover");
+  for (const auto& [feature, gain, splits, cover] : importance_of(model)) {
+    text += fmt::format("{:>12.6g} {:>8} {:>12.6g}  {}\n", gain, splits, cover, feature);
+  }
+  return printable(text);
+}
+
+}  // namespace
+
+void run_inspect(const Invocation& invocation) {
+  const Options& options = invocation.options;
+  options.require("model");
+  on_first_rank(invocation.world, [&] {
+    const Model model = load_model(options.text("model"));
+    invocation.console.print(options.is_on("json") ? as_json(model) : as_text(model));
+  });
+}
+
+}  // namespace shardboost

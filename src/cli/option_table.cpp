@@ -1,0 +1,95 @@
+#include "cli/option_table.hpp"
+
+#include <array>
+
+namespace shardboost {
+namespace {
+
+using enum OptionKind;
+
+constexpr std::string_view kAll = "train predict cv sweep inspect";
+constexpr std::string_view kReaders = "train predict cv sweep";
+constexpr std::string_view kTrainers = "train cv sweep";
+constexpr std::string_view kValidators = "cv sweep";
+
+constexpr auto kTable = std::to_array<OptionSpec>({
+    {"config", "", "config", path, "FILE", kAll, "A TOML file of options and parameters. Flags override it."},
+
+    {"data", "data", "path", paths, "PATH...", kReaders,
+     "CSV, TSV, LibSVM or .npy files, or folders of them."},
+    {"valid", "data", "valid", paths, "PATH...", "train",
+     "Rows to score the model on, and to stop early by."},
+    {"label", "data", "label", value, "COLUMN", kTrainers,
+     "By name or by 0-based position. LibSVM needs none."},
+    {"weight", "data", "weight", value, "COLUMN", kTrainers,
+     "Row weights. By default FILE.weight, if it exists."},
+    {"features", "data", "features", columns, "A,B", kTrainers,
+     "The columns to learn from; by default all others."},
+    {"ignore", "data", "ignore", columns, "A,B", kTrainers, "Columns to leave out."},
+    {"data-format", "data", "format", value, "NAME", kReaders, "csv, libsvm or npy; by default detected."},
+    {"separator", "data", "separator", value, "CHAR", kReaders,
+     "A character, tab or space; by default detected."},
+    {"header", "data", "header", toggle, "", kReaders,
+     "The first line names the columns; --no-header says that it does not. By default detected."},
+    {"decimal", "data", "decimal", value, "CHAR", kReaders,
+     "The decimal mark, a point or a comma; by default detected."},
+    {"skip-lines", "data", "skip_lines", value, "N", kReaders, "Lines above the header or the first row."},
+    {"absent-is-missing", "data", "absent_is_missing", toggle, "", kReaders,
+     "An entry that LibSVM omits is missing, not 0."},
+
+    {"model", "", "model", path, "FILE", "train predict inspect", "The model file."},
+    {"out", "", "out", path, "PATH", "predict cv sweep",
+     "Where results go: a file for predict (by default standard output), else a folder."},
+    {"output", "", "output", value, "KIND", "predict", "value (default), margin, class or leaf."},
+
+    {"folds", "cv", "folds", value, "N", kValidators, "How many folds; 5 by default."},
+    {"fold-kind", "cv", "kind", value, "KIND", kValidators,
+     "kfold, or stratified (the default for classes)."},
+    {"fold-seed", "cv", "seed", value, "N", kValidators,
+     "Seeds the shuffle of rows into folds; 0 by default."},
+    {"shuffle", "cv", "shuffle", toggle, "", kValidators,
+     "On by default; --no-shuffle keeps the rows in order."},
+
+    {"sampler", "search", "sampler", value, "NAME", "sweep",
+     "grid or random. By default grid, unless trials is given or the space has no grid."},
+    {"trials", "search", "trials", value, "N", "sweep", "How many trials; by default the whole grid, or 50."},
+    {"search-seed", "search", "seed", value, "N", "sweep",
+     "Seeds the random sampler; by default the seed parameter."},
+    {"pruner", "search", "pruner", value, "NAME", "sweep", "none, the only choice."},
+    {"lookahead", "search", "lookahead", value, "N", "sweep", "Has no effect on grid and random searches."},
+
+    {"device", "pool", "device", setting, "NAME", kReaders,
+     "auto (default), cpu, cuda, or GPUs such as cuda:0,2."},
+    {"threads", "pool", "threads", setting, "N", kReaders,
+     "CPU threads per rank; by default its share of the cores."},
+    {"memory", "pool", "memory", value, "SIZE", kReaders,
+     "The most that training may take per device, such as 8GiB."},
+    {"shards", "pool", "shards", value, "N", kReaders,
+     "Devices that share a trial's rows: auto, or the number of ranks."},
+    {"timeout", "pool", "timeout", value, "SECONDS", kReaders,
+     "How long a rank may be silent; 300 by default."},
+
+    {"plan", "", "plan", toggle, "", kTrainers, "Print the memory plan and placement, and train nothing."},
+    {"profile", "", "profile", toggle, "", kTrainers, "Report the time spent in each stage of training."},
+    {"json", "", "json", toggle, "", kAll, "Print one JSON object in place of the summary."},
+    {"quiet", "", "quiet", toggle, "", kAll, "Hide progress and notes, but not warnings."},
+});
+
+}  // namespace
+
+std::span<const OptionSpec> option_table() { return kTable; }
+
+const OptionSpec* find_option(std::string_view flag) {
+  const std::string dashed = replaced(flag, '_', '-');
+  for (const OptionSpec& spec : kTable) {
+    if (spec.flag == dashed) return &spec;
+  }
+  return nullptr;
+}
+
+bool is_unsupported_option(std::string_view flag) {
+  return is_one_of(replaced(flag, '_', '-'),
+                   "offset group categorical fold-column column gap time-limit checkpoint");
+}
+
+}  // namespace shardboost

@@ -1,0 +1,89 @@
+#include "cli/options.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "cli/units.hpp"
+#include "core/params/names.hpp"
+#include "shardboost/error.hpp"
+
+namespace shardboost {
+
+void Options::add(const OptionSpec& spec, Setting given) {
+  if (spec.kind == OptionKind::setting) {
+    given.name = spec.flag;
+    settings.push_back(std::move(given));
+    return;
+  }
+  const auto [earlier, is_new] = given_.emplace(spec.flag, given);
+  if (!is_new && earlier->second.value != given.value) refuse_conflict(earlier->second, given);
+}
+
+void Options::override_with(const Options& flags) {
+  for (const auto& [flag, given] : flags.given_) given_[flag] = given;
+  settings = overridden(settings, flags.settings);
+  for (const Setting& setting : flags.settings) {
+    std::erase_if(space,
+                  [&](const Dimension& searched) { return searched.parameter() == canonical_name(setting); });
+  }
+}
+
+const Setting* Options::find(std::string_view flag) const {
+  const auto given = given_.find(flag);
+  return given == given_.end() ? nullptr : &given->second;
+}
+
+void Options::require(std::string_view flag) const {
+  if (find(flag) != nullptr) return;
+  const OptionSpec& spec = *find_option(flag);
+  const std::string place =
+      spec.section.empty() ? "at the top of" : fmt::format("under [{}] in", spec.section);
+  throw InputError(fmt::format("--{0} is missing; give --{0} {1}, or {2} {3} a config file", flag,
+                               spec.placeholder, spec.key, place));
+}
+
+std::optional<bool> Options::toggle(std::string_view flag) const {
+  const Setting* given = find(flag);
+  return given == nullptr ? std::nullopt : as_boolean(given->value);
+}
+
+std::string Options::text(std::string_view flag) const {
+  const Setting* given = find(flag);
+  return given == nullptr ? std::string() : to_text(given->value);
+}
+
+std::vector<std::string> Options::list(std::string_view flag) const {
+  const Setting* given = find(flag);
+  return given == nullptr ? std::vector<std::string>() : std::get<std::vector<std::string>>(given->value);
+}
+
+std::optional<std::int64_t> Options::integer(std::string_view flag, std::int64_t low,
+                                             std::int64_t high) const {
+  const Setting* given = find(flag);
+  if (given == nullptr) return std::nullopt;
+  const auto number = as_integer(given->value);
+  if (!number) refuse_value(*given, "an integer");
+  if (*number < low) refuse_value(*given, fmt::format("at least {}", low));
+  if (*number > high) refuse_value(*given, fmt::format("at most {}", high));
+  return number;
+}
+
+std::optional<double> Options::seconds(std::string_view flag) const {
+  const Setting* given = find(flag);
+  if (given == nullptr) return std::nullopt;
+  const auto number = as_real(given->value);
+  if (!number || !std::isfinite(*number) || *number <= 0) refuse_value(*given, "a number of seconds above 0");
+  return number;
+}
+
+std::optional<std::size_t> Options::bytes(std::string_view flag) const {
+  const Setting* given = find(flag);
+  if (given == nullptr) return std::nullopt;
+  const auto size = parse_bytes(to_text(given->value));
+  if (!size) refuse_value(*given, "a size such as 8GiB or 500MB");
+  return size;
+}
+
+}  // namespace shardboost

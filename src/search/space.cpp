@@ -1,0 +1,92 @@
+#include "search/space.hpp"
+
+#include <fmt/format.h>
+
+#include <exception>
+#include <map>
+#include <set>
+
+#include "core/metric_traits.hpp"
+#include "core/params/convert.hpp"
+#include "core/params/names.hpp"
+#include "core/params/table.hpp"
+#include "shardboost/error.hpp"
+
+namespace shardboost {
+namespace {
+
+// Every combination of extremes, except that the real parameters are all low or all high together. Limits
+// interact (a depth caps the leaves) and rates and penalties do not, and this keeps the corners few.
+std::vector<Point> corners_of(const std::vector<Dimension>& dimensions) {
+  std::vector<Point> all;
+  for (const bool high : {false, true}) {
+    std::vector<Point> corners(1);
+    for (const Dimension& dimension : dimensions) {
+      std::vector<ParamValue> values = dimension.extremes();
+      if (find_param(dimension.parameter())->is_real()) values = {high ? values.back() : values.front()};
+      std::vector<Point> extended;
+      for (const Point& corner : corners) {
+        for (const ParamValue& value : values) extended.emplace_back(corner).push_back(value);
+      }
+      corners = std::move(extended);
+    }
+    all.insert(all.end(), corners.begin(), corners.end());
+  }
+  return all;
+}
+
+}  // namespace
+
+Space::Space(Settings fixed, std::vector<Dimension> dimensions)
+    : fixed_(std::move(fixed)), dimensions_(std::move(dimensions)) {
+  check_each_is_given_once();
+  survey_corners();
+}
+
+Params Space::params_at(const Point& point) const {
+  Settings settings = fixed_;
+  for (std::size_t i = 0; i < dimensions_.size(); ++i)
+    settings.push_back(dimensions_[i].setting(point.at(i)));
+  return normalized(params_from(settings));
+}
+
+void Space::check_each_is_given_once() const {
+  std::map<std::string_view, std::string> given;
+  for (const Setting& setting : fixed_) given[canonical_name(setting)] = "fixed as " + setting.name;
+  for (const Dimension& dimension : dimensions_) {
+    const auto [earlier, is_new] = given.emplace(dimension.parameter(), "searched as " + dimension.name());
+    if (!is_new) {
+      refuse(dimension.setting(),
+             fmt::format("{} is searched here and also {}; give it once", dimension.name(), earlier->second));
+    }
+  }
+}
+
+void Space::survey_corners() {
+  std::set<Metric> metrics;
+  std::set<bool> classes;
+  std::exception_ptr refusal;
+  for (const Point& corner : corners_of(dimensions_)) {
+    try {
+      const Params params = params_at(corner);
+      demand_.include(params);
+      metrics.insert(metrics_of(params).front());
+      classes.insert(is_classification(params.objective));
+    } catch (const InputError&) {
+      refusal = std::current_exception();  // trials here will fail, and the others may still run
+    }
+  }
+  if (metrics.empty()) std::rethrow_exception(refusal);
+  if (classes.size() > 1) {
+    throw InputError("the space mixes objectives for classes with objectives for amounts; search them apart");
+  }
+  if (metrics.size() > 1) {
+    throw InputError(fmt::format(
+        "trials would be scored by {} and by {}, which do not compare; fix one metric under [params]",
+        name_of(*metrics.begin()), name_of(*metrics.rbegin())));
+  }
+  deciding_metric_ = *metrics.begin();
+  has_classes_ = *classes.begin();
+}
+
+}  // namespace shardboost

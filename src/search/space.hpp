@@ -1,0 +1,41 @@
+#pragma once
+
+#include <vector>
+
+#include "core/demand.hpp"
+#include "core/params/setting.hpp"
+#include "search/dimension.hpp"
+#include "shardboost/params.hpp"
+
+namespace shardboost {
+
+// One value for each dimension of a space, in their order.
+using Point = std::vector<ParamValue>;
+
+// The parameter sets that a search chooses among: fixed settings, and a dimension for each other parameter.
+class Space {
+ public:
+  // Throws InputError if a parameter is given twice, or if trials would differ in what their scores mean.
+  Space(Settings fixed, std::vector<Dimension> dimensions);
+
+  [[nodiscard]] const std::vector<Dimension>& dimensions() const { return dimensions_; }
+  // Throws InputError if the values do not go together.
+  [[nodiscard]] Params params_at(const Point& point) const;
+
+  [[nodiscard]] Metric deciding_metric() const { return deciding_metric_; }
+  [[nodiscard]] bool has_classes() const { return has_classes_; }
+  // Covers every point.
+  [[nodiscard]] const Demand& demand() const { return demand_; }
+
+ private:
+  void check_each_is_given_once() const;
+  void survey_corners();
+
+  Settings fixed_;
+  std::vector<Dimension> dimensions_;
+  Metric deciding_metric_ = Metric::rmse;
+  bool has_classes_ = false;
+  Demand demand_;
+};
+
+}  // namespace shardboost

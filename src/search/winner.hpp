@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "core/trainer.hpp"
+#include "search/history.hpp"
+#include "search/space.hpp"
+#include "shardboost/model.hpp"
+
+namespace shardboost {
+
+// A complete trial's parameters, with its best round as `rounds` and no early stopping.
+Params final_params(const Space& space, const TrialRecord& trial);
+
+struct WinnerModels {
+  std::vector<Model> folds;
+  Model all_rows;
+};
+
+// Collective. Trials keep no trees, so the winner is trained again: once per fold, and once on all rows.
+WinnerModels train_winner(Trainer& trainer, const Params& params);
+
+}  // namespace shardboost
