@@ -24,6 +24,12 @@ struct LabeledRows {
   [[nodiscard]] double weight(std::size_t row) const { return weights.rows == 0 ? 1 : weights.at(row); }
 };
 
+// Of all ranks' rows.
+struct WeightSummary {
+  bool all_one = true;
+  double scale = 1;  // makes weights integers whose total fits 61 bits
+};
+
 // A checked view of a sharded table, less its rows of weight zero. The values must outlive it.
 class Dataset {
  public:
@@ -45,8 +51,8 @@ class Dataset {
   [[nodiscard]] std::int64_t first_row() const { return first_row_; }
   [[nodiscard]] std::int64_t total_training_rows() const { return total_training_rows_; }
   [[nodiscard]] std::int64_t total_validation_rows() const { return total_validation_rows_; }
-  [[nodiscard]] bool weighted() const { return weighted_; }
-  [[nodiscard]] double largest_weight() const { return largest_weight_; }
+  [[nodiscard]] const WeightSummary& training_weights() const { return training_weights_; }
+  [[nodiscard]] const WeightSummary& validation_weights() const { return validation_weights_; }
 
  private:
   Communicator* ranks_;
@@ -59,8 +65,8 @@ class Dataset {
   std::int64_t first_row_ = 0;
   std::int64_t total_training_rows_ = 0;
   std::int64_t total_validation_rows_ = 0;
-  bool weighted_ = false;
-  double largest_weight_ = 1;
+  WeightSummary training_weights_;
+  WeightSummary validation_weights_;
 };
 
 }  // namespace shardboost

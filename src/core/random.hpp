@@ -35,7 +35,8 @@ SHARDBOOST_HD std::uint64_t shuffled(std::uint64_t index, std::uint64_t count, s
   constexpr int kRounds = 6;
   int low_bits = 2;
   int high_bits = 2;
-  while ((std::uint64_t{1} << (low_bits + high_bits)) < count) ++(low_bits > high_bits ? high_bits : low_bits);
+  while ((std::uint64_t{1} << (low_bits + high_bits)) < count)
+    ++(low_bits > high_bits ? high_bits : low_bits);
   const std::uint64_t low_mask = (std::uint64_t{1} << low_bits) - 1;
   const std::uint64_t high_mask = (std::uint64_t{1} << high_bits) - 1;
   do {

@@ -1,0 +1,2 @@
+shardboost_component(cuda absent.cpp)
+target_link_libraries(shardboost_cuda PUBLIC shardboost_core)

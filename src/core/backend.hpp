@@ -1,0 +1,125 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "core/communicator.hpp"
+#include "core/metric.hpp"
+#include "core/profile.hpp"
+#include "core/wave.hpp"
+#include "shardboost/matrix.hpp"
+
+namespace shardboost {
+
+using DeviceMemory = std::unique_ptr<std::byte, void (*)(std::byte*)>;
+
+// How a backend likes its work cut. None of it changes a result.
+struct BackendTraits {
+  std::int64_t row_groups_to_fill = 0;  // rows times feature groups, over a wave, that keep it busy
+  std::size_t histogram_bytes = 0;      // more than this for a wave's histograms buys little
+  std::uint32_t small_rows = 0;         // see StepLimits
+  std::int64_t build_overhead = 0;
+};
+
+// One device, and the stages of training as it runs them. Pointers are to its memory unless they are called
+// `host`. Calls take effect in order, but only those that return something to the host wait for it.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  [[nodiscard]] virtual std::string name() const = 0;
+  [[nodiscard]] virtual BackendTraits traits() const = 0;
+  Profile& profile() { return profile_; }
+
+  // Runs `work` as a named stage, for the profile and for tracing tools.
+  template <class Work>
+  void stage(const char* name, Work work) {
+    const auto start = std::chrono::steady_clock::now();
+    mark_stage(name);
+    work();
+    mark_stage(nullptr);
+    if (!profile_.enabled()) return;
+    wait();
+    profile_.add(name, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  }
+
+  // Memory.
+  [[nodiscard]] virtual std::size_t free_bytes() const = 0;
+  [[nodiscard]] virtual std::size_t sort_scratch_bytes(RowIndex rows) const = 0;
+  DeviceMemory allocate(std::size_t bytes) {
+    ++allocations_;
+    return allocate_uncounted(bytes);
+  }
+  [[nodiscard]] std::int64_t allocations() const { return allocations_; }
+  virtual void fill(void* words, std::size_t count, std::uint64_t word) = 0;
+  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  virtual void upload(void* to, const void* host, std::size_t bytes) = 0;
+  virtual void download(void* host, const void* from, std::size_t bytes) = 0;
+  virtual void reduce_over_ranks(void* words, std::size_t count, Reduction reduction) = 0;
+  virtual void wait() = 0;
+
+  // The table.
+  virtual void upload_column(double* to, const MatrixView& host) = 0;
+  virtual void bin_rows(const BinnedTable& table, RowIndex first_row, const MatrixView& host,
+                        CutsView cuts) = 0;
+  virtual void coarsen(const BinnedTable& table, const BinnedTable& fine, CutsView cuts) = 0;
+  virtual void copy_columns(const BinnedTable& table) = 0;
+
+  // Before growth; see gradients.hpp.
+  virtual void normalize(double* normalizers, const double* margins, RowIndex rows,
+                         std::uint32_t outputs) = 0;
+  virtual void take_census(const Wave& wave) = 0;
+  virtual void start_rows(const Wave& wave) = 0;
+
+  // Growth; see frontier.hpp. planned_load() is the load of the step that was laid out last.
+  virtual void plant_roots(const Wave& wave) = 0;
+  virtual void advance_frontiers(const Wave& wave) = 0;
+  virtual Load planned_load() = 0;
+  virtual void route_rows(const Wave& wave) = 0;
+  virtual void build_histograms(const Wave& wave, const Load& load) = 0;
+  virtual void search_histograms(const Wave& wave, const Load& load) = 0;
+  virtual void search_small_nodes(const Wave& wave, const Load& load) = 0;
+
+  // After growth; see leaves.hpp.
+  virtual void sum_leaves(const Wave& wave, std::uint32_t nodes) = 0;
+  virtual void vote_for_medians(const Wave& wave, int pass) = 0;
+  virtual void narrow_medians(const Wave& wave, std::uint32_t nodes, int pass) = 0;
+  virtual void add_outputs(const Wave& wave, std::uint32_t nodes) = 0;
+
+  // Metrics; see metric.hpp. They add to their sums.
+  virtual void sum_losses(const BinnedTable& table, const ScoreTask* tasks, std::uint32_t count,
+                          ExactSum* sums) = 0;
+  virtual void sort_negatives(const BinnedTable& table, const ScoreTask& task, const AucScratch& auc) = 0;
+  virtual void sum_wins(const AucScratch& auc, const Positive* positives, RowIndex count, ExactSum* wins) = 0;
+
+ private:
+  virtual DeviceMemory allocate_uncounted(std::size_t bytes) = 0;
+  // Null ends the stage.
+  virtual void mark_stage(const char* /*name*/) {}
+
+  Profile profile_;
+  std::int64_t allocations_ = 0;
+};
+
+template <class T>
+void upload(Backend& backend, T* to, std::span<const T> host) {
+  backend.upload(to, host.data(), host.size_bytes());
+}
+
+template <class T>
+void clear(Backend& backend, T* items, std::size_t count) {
+  static_assert(sizeof(T) % sizeof(std::uint64_t) == 0);
+  backend.fill(items, count * (sizeof(T) / sizeof(std::uint64_t)), 0);
+}
+
+// T is one or more 64-bit integers.
+template <class T>
+void sum_over_ranks(Backend& backend, T* items, std::size_t count) {
+  backend.reduce_over_ranks(items, count * (sizeof(T) / sizeof(std::int64_t)), Reduction::sum);
+}
+
+}  // namespace shardboost

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+
+#include "shardboost/params.hpp"
+
+namespace shardboost {
+
+// The most that any trial of a run will ask of a device.
+struct Demand {
+  std::int64_t trials = 1;  // how many could usefully run at once
+
+  int lowest_max_bin = std::numeric_limits<int>::max();
+  int highest_max_bin = 0;
+  std::int64_t fewest_leaf_rows = std::numeric_limits<std::int64_t>::max();
+  std::int64_t expansions = 0;       // in one tree, guesses included
+  std::int64_t step_expansions = 0;  // at one depth
+  std::int64_t step_histograms = 0;  // likewise
+  std::size_t metrics = 0;
+  bool multiclass = false;
+  bool varying_hessian = false;
+  bool medians = false;
+  bool auc = false;
+
+  // Call it for every trial, or for the corners of a search space.
+  void include(const Params& params);
+  [[nodiscard]] bool covers(const Params& params) const;
+  bool operator==(const Demand&) const = default;
+};
+
+// The most splits in a tree of `max_depth` levels, where 0 is no limit.
+std::int64_t splits_within_depth(int max_depth);
+
+}  // namespace shardboost

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/random.hpp"
+
+namespace shardboost {
+
+// A tree's share of the features, each level's share of those, and each node's share of the level's.
+struct FeatureSample {
+  std::uint64_t key = 0;
+  std::uint32_t all = 0;
+  std::uint32_t by_tree = 0;
+  std::uint32_t by_level = 0;
+  std::uint32_t by_node = 0;
+
+  [[nodiscard]] SHARDBOOST_HD bool has(std::uint32_t feature, std::uint32_t depth, std::uint64_t path) const {
+    if (feature >= all) return false;
+    std::uint64_t place = feature;
+    return keeps(place, all, by_tree, key) && keeps(place, by_tree, by_level, hash_of(key, depth)) &&
+           keeps(place, by_level, by_node, mix(key ^ mix(~path)));
+  }
+
+ private:
+  static SHARDBOOST_HD bool keeps(std::uint64_t& place, std::uint32_t from, std::uint32_t kept,
+                                  std::uint64_t shuffle) {
+    if (kept < from) place = shuffled(place, from, shuffle);
+    return place < kept;
+  }
+};
+
+}  // namespace shardboost

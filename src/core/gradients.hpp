@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/objective.hpp"
+#include "core/random.hpp"
+#include "core/wave.hpp"
+
+// What happens to each row before a tree grows.
+namespace shardboost {
+
+SHARDBOOST_HD std::uint32_t starting_position(const BinnedTable& table, const TreeTask& task, RowIndex row) {
+  const Role role = table.role(task.roles, row);
+  if (role != Role::train) return role == Role::held_out && task.follow_held_out ? kOutOfBag : kNowhere;
+  const bool in_bag =
+      !task.sample_rows || hash_of(task.row_sample_key, table.first_row + row) < task.row_sample_bound;
+  return in_bag ? 0 : kOutOfBag;
+}
+
+SHARDBOOST_HD Derivatives derivatives_at(const BinnedTable& table, const TreeTask& task, RowIndex row) {
+  const double margin = task.margins[row] - (task.normalizers != nullptr ? task.normalizers[row] : 0);
+  const Derivatives unweighted =
+      derivatives(task.objective, margin, table.labels[row], task.output, task.outputs);
+  const double weight = table.weight(row);
+  return {unweighted.gradient * weight, unweighted.hessian * weight};
+}
+
+// Calls count(word) for each word of the tree's census that the row adds one to.
+template <class Count>
+SHARDBOOST_HD void count_in_census(const BinnedTable& table, const TreeTask& task, RowIndex row,
+                                   Count count) {
+  if (starting_position(table, task, row) != 0) return;
+  const Derivatives exact = derivatives_at(table, task, row);
+  count(binade_of(exact.gradient));
+  if (!task.unit_hessian) count(kBinades + binade_of(exact.hessian));
+}
+
+// Turns the census of a tree's derivatives, summed over ranks, into its scales.
+template <class Team>
+SHARDBOOST_HD void choose_scales(const Team& team, const Wave& wave, std::uint32_t tree) {
+  const TreeTask& task = wave.tasks[tree];
+  std::int64_t* census = wave.census + std::size_t{tree} * kCensusWords;
+  const bool diverged = census[kBinades - 1] != 0 || census[kCensusWords - 1] != 0;
+  const Scale gradient = choose_scale(team, census, wave.table.total_rows);
+  const Scale hessian =
+      task.unit_hessian ? Scale{} : choose_scale(team, census + kBinades, wave.table.total_rows);
+  team.for_each(kCensusWords, [&](std::uint32_t i) { census[i] = 0; });
+  team.once([&] {
+    TreeState& state = *task.scratch.state;
+    state.gradient_scale = gradient;
+    state.hessian_scale = hessian;
+    state.limits = task.limits.scaled(gradient.split_exponent, hessian.split_exponent);
+    state.step.diverged_trees = diverged ? 1 : 0;
+    wave.root_sums[tree] = {};
+  });
+}
+
+// Puts a row in the root, and returns what it adds to the root's sums.
+SHARDBOOST_HD Sums start_row(const BinnedTable& table, const TreeTask& task, const TreeState& state,
+                             RowIndex row) {
+  const std::uint32_t position =
+      state.step.diverged_trees != 0 ? kNowhere : starting_position(table, task, row);
+  QuantizedPair pair{0, -1};
+  if (position == 0) {
+    const Derivatives exact = derivatives_at(table, task, row);
+    const std::uint64_t noise = hash_of(task.rounding_key, table.first_row + row);
+    pair = {
+        quantize(exact.gradient, state.gradient_scale.split_exponent, static_cast<std::uint32_t>(noise)),
+        quantize(exact.hessian, state.hessian_scale.split_exponent, static_cast<std::uint32_t>(noise >> 32))};
+  }
+  task.scratch.positions[row] = position;
+  task.scratch.pairs[row] = pair;
+  return position == 0 ? sums_of(pair) : Sums{};
+}
+
+}  // namespace shardboost

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/backend.hpp"
+#include "core/device_table.hpp"
+#include "core/workspace.hpp"
+#include "shardboost/model.hpp"
+
+namespace shardboost {
+
+struct TreeOrder {
+  TreeTask task;
+  Tree* destination = nullptr;  // null if only the margins are wanted
+  bool diverged = false;        // set by the grower: its gradients were too large, and it added nothing
+};
+
+// Grows trees a wave at a time, and adds them to their jobs' margins.
+class Grower {
+ public:
+  Grower(Backend& backend, const DeviceTable& table, const Workspace& workspace);
+
+  // Collective.
+  void grow(std::span<TreeOrder> orders);
+
+ private:
+  void start_wave(std::span<const TreeOrder> orders);
+  Load grow_shapes();
+  void add_up_histograms(const Load& load);
+  void set_leaves(std::uint32_t nodes, bool medians);
+  void find_medians(std::uint32_t nodes);
+  void deliver(std::span<TreeOrder> orders, const Load& last);
+
+  Backend* backend_;
+  const DeviceTable* table_;
+  const Workspace* workspace_;
+  Wave wave_;
+  std::size_t cleared_builds_ = 0;
+  std::vector<GrownNode> grown_;
+};
+
+}  // namespace shardboost

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/math.hpp"
+#include "shardboost/params.hpp"
+
+namespace shardboost {
+
+struct Derivatives {
+  double gradient = 0;
+  double hessian = 0;
+};
+
+// One row's margins, one per output.
+struct Margins {
+  const double* first = nullptr;
+  std::size_t stride = 1;
+  std::uint32_t count = 1;
+
+  SHARDBOOST_HD double operator[](std::uint32_t output) const { return first[output * stride]; }
+};
+
+// True if every unweighted row's hessian is 1, so that a count of rows is their sum.
+SHARDBOOST_HD bool has_unit_hessian(Objective objective) {
+  return objective == Objective::l2 || objective == Objective::l1;
+}
+
+SHARDBOOST_HD bool has_median_leaves(Objective objective) { return objective == Objective::l1; }
+
+SHARDBOOST_HD double sigmoid(double margin) { return 1 / (1 + portable_exp(-margin)); }
+
+// The first of the largest.
+SHARDBOOST_HD std::uint32_t largest_output(const Margins& margins) {
+  std::uint32_t largest = 0;
+  for (std::uint32_t output = 1; output < margins.count; ++output) {
+    if (margins[output] > margins[largest]) largest = output;
+  }
+  return largest;
+}
+
+// The softmax's normaliser: a class's probability is exp(its margin - this).
+SHARDBOOST_HD double log_sum_exp(const Margins& margins) {
+  const double largest = margins[largest_output(margins)];
+  double sum = 0;
+  for (std::uint32_t output = 0; output < margins.count; ++output)
+    sum += portable_exp(margins[output] - largest);
+  return largest + portable_log(sum);
+}
+
+SHARDBOOST_HD std::uint32_t predicted_class(const Margins& margins) {
+  if (margins.count == 1) return margins[0] > 0 ? 1 : 0;
+  return largest_output(margins);
+}
+
+// For multiclass, `margin` has had the normaliser subtracted.
+SHARDBOOST_HD double predicted_value(Objective objective, double margin) {
+  if (objective == Objective::binary) return sigmoid(margin);
+  return objective == Objective::multiclass ? portable_exp(margin) : margin;
+}
+
+// Of the loss of one unweighted row by one of its margins, given as for predicted_value().
+SHARDBOOST_HD Derivatives derivatives(Objective objective, double margin, double label, std::uint32_t output,
+                                      std::uint32_t outputs) {
+  constexpr double kLeastHessian = 1e-16;  // keeps a leaf finite once its rows are certain
+  const double value = predicted_value(objective, margin);
+  switch (objective) {
+    case Objective::l2:
+      return {value - label, 1};
+    case Objective::l1:
+      return {(value > label ? 1.0 : 0.0) - (value < label ? 1.0 : 0.0), 1};
+    case Objective::binary:
+      return {value - label, greater(value * (1 - value), kLeastHessian)};
+    case Objective::multiclass:
+      // K classes have K - 1 degrees of freedom, and all K margins move at once.
+      return {value - (label == output ? 1 : 0),
+              greater(outputs / (outputs - 1.0) * value * (1 - value), kLeastHessian)};
+  }
+  return {};
+}
+
+}  // namespace shardboost

@@ -1,0 +1,169 @@
+#include "core/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "core/base_margins.hpp"
+#include "core/bin_layout.hpp"
+#include "shardboost/error.hpp"
+
+namespace shardboost {
+namespace {
+
+constexpr std::int64_t kMostTreesAtOnce = 160;
+constexpr std::int64_t kMostNodes = std::int64_t{1} << 30;  // in a wave
+constexpr std::int64_t kMostProposals = std::int64_t{1} << 19;
+constexpr std::int64_t kAucChunk = std::int64_t{1} << 20;
+// With more groups than this, routing rows is a small part of the work, and not worth a second table.
+constexpr std::size_t kMostGroupsForColumnCopy = 8;
+
+// The values of this rank that plans depend on, and their worst over the ranks.
+struct Worst {
+  std::int64_t rows;
+  std::int64_t held_out_rows;
+  std::int64_t budget;
+  BackendTraits traits;
+};
+
+Worst agree_on_worst(const Backend& backend, const Dataset& data, std::span<const Fold> folds,
+                     std::size_t budget_bytes) {
+  auto held_out = static_cast<std::int64_t>(data.validation().size());
+  for (const Fold& fold : folds) held_out = std::max(held_out, std::ranges::count(fold, Role::held_out));
+  const std::size_t free = backend.free_bytes();
+  BackendTraits traits = backend.traits();
+  std::array<std::int64_t, 4> most{
+      static_cast<std::int64_t>(data.training().size() + data.validation().size()), held_out,
+      -static_cast<std::int64_t>(budget_bytes == 0 ? free : std::min(free, budget_bytes)),
+      traits.row_groups_to_fill};
+  data.ranks().allreduce(most, Reduction::max);
+  traits.row_groups_to_fill = most[3];
+  // A node's rows are spread over the ranks, so only a histogram can search it.
+  if (data.ranks().size() > 1) traits.small_rows = 0;
+  traits.build_overhead *= data.ranks().size();
+  return {most[0], most[1], -most[2], traits};
+}
+
+void size_table(Capacity& capacity, const Dataset& data, const Cuts& cuts, const Demand& demand) {
+  const BinLayout layout(cuts, demand.highest_max_bin);
+  capacity.features = cuts.size();
+  capacity.thresholds = layout.thresholds;
+  capacity.bin_bytes = layout.bin_bytes;
+  capacity.weights = !data.training_weights().all_one || !data.validation_weights().all_one;
+  capacity.column_copy = capacity.groups() <= kMostGroupsForColumnCopy;
+  if (demand.lowest_max_bin != demand.highest_max_bin) {
+    const BinLayout fine(cuts);
+    capacity.fine_thresholds = fine.thresholds;
+    capacity.fine_bin_bytes = fine.bin_bytes;
+  }
+  capacity.planes = demand.varying_hessian || !data.training_weights().all_one ? 3 : 2;
+  capacity.histogram_words = layout.histogram_words(capacity.planes);
+}
+
+void size_trees(Capacity& capacity, const Dataset& data, const Demand& demand, const BackendTraits& traits) {
+  const std::int64_t rows = data.total_training_rows();
+  const std::int64_t nodes = 2 * std::min(demand.expansions, rows / demand.fewest_leaf_rows) + 1;
+  if (nodes > kMostNodes) {
+    throw InputError(fmt::format("a tree could have {} nodes; limit --max-leaves or --max-depth", nodes));
+  }
+  const auto groups = static_cast<std::int64_t>(capacity.groups());
+  const auto trees_per_trial =
+      static_cast<std::int64_t>(std::max<std::size_t>(capacity.folds, 1) * capacity.outputs);
+  const std::int64_t trees_to_fill = std::clamp<std::int64_t>(
+      traits.row_groups_to_fill / (static_cast<std::int64_t>(capacity.rows) * groups), 1,
+      std::min(kMostTreesAtOnce, kMostNodes / nodes));
+  const std::int64_t trials =
+      std::clamp<std::int64_t>(demand.trials, 1, divide_up(trees_to_fill, trees_per_trial));
+  capacity.jobs = trials * std::max<std::size_t>(capacity.folds, 1);
+  capacity.trees = std::min(trees_to_fill, trials * trees_per_trial);
+  capacity.nodes = nodes;
+  capacity.medians = demand.medians;
+
+  const auto affordable = static_cast<std::int64_t>(traits.histogram_bytes / 2 / capacity.trees /
+                                                    (capacity.histogram_words * sizeof(std::int64_t)));
+  const std::int64_t large_nodes =
+      rows / std::max<std::int64_t>(traits.small_rows, 2 * demand.fewest_leaf_rows);
+  const std::int64_t histograms = std::min({demand.step_histograms, large_nodes, affordable});
+  const std::int64_t expansions = std::min({demand.step_expansions, nodes / 2, kMostProposals / 2 / groups});
+  capacity.step = {.new_nodes = static_cast<std::uint32_t>(2 * std::max<std::int64_t>(expansions, 1)),
+                   .builds = static_cast<std::uint32_t>(std::max<std::int64_t>(histograms, 2)),
+                   .slots = static_cast<std::uint32_t>(histograms),
+                   .small_rows = traits.small_rows,
+                   .build_overhead = traits.build_overhead};
+}
+
+void measure(Plan& plan) {
+  Arena arena;
+  take_table_memory(arena, plan.capacity);
+  take_workspace(arena, plan.capacity);
+  plan.items = arena.items();
+  plan.bytes = arena.used();
+  plan.trials_at_once = static_cast<int>(plan.capacity.jobs / std::max<std::size_t>(plan.capacity.folds, 1));
+  plan.trees_at_once = static_cast<int>(plan.capacity.trees);
+}
+
+template <class Count>
+bool halve(Count& count, std::size_t least) {
+  if (count <= least) return false;
+  count = static_cast<Count>(std::max<std::size_t>(count / 2, least));
+  return true;
+}
+
+// Gives up whatever costs the least speed. False if there is nothing left to give up.
+bool economize(Capacity& capacity) {
+  constexpr std::size_t kComfortableHistograms = 32;
+  const std::size_t jobs_per_trial = std::max<std::size_t>(capacity.folds, 1);
+  if (std::size_t trials = capacity.jobs / jobs_per_trial; halve(trials, 1)) {
+    capacity.jobs = trials * jobs_per_trial;
+    capacity.trees = std::min(capacity.trees, capacity.jobs * capacity.outputs);
+    return true;
+  }
+  StepLimits& step = capacity.step;
+  return halve(capacity.trees, 1) || std::exchange(capacity.column_copy, false) ||
+         halve(step.builds, kComfortableHistograms) || halve(step.slots, step.builds) ||
+         halve(step.builds, 2) || halve(step.slots, 0) || halve(step.new_nodes, 2);
+}
+
+std::string in_mebibytes(std::size_t bytes) {
+  return fmt::format("{} bytes ({:.1f} MiB)", bytes, static_cast<double>(bytes) / (1 << 20));
+}
+
+[[noreturn]] void refuse(const Plan& smallest, const Backend& backend, std::size_t budget) {
+  const PlanItem largest = std::ranges::max(smallest.items, {}, &PlanItem::bytes);
+  throw InputError(
+      fmt::format("{} may take {} and this job needs {}, the most of it for: {}; raise --memory, share the "
+                  "rows among more "
+                  "ranks, or lower --max-bin (255 takes one byte per value), --max-leaves or --folds",
+                  backend.name(), in_mebibytes(budget), in_mebibytes(smallest.bytes), largest.purpose));
+}
+
+}  // namespace
+
+Plan make_plan(const Backend& backend, const Dataset& data, const Cuts& cuts, std::span<const Fold> folds,
+               const Demand& demand, std::size_t budget_bytes) {
+  const Worst worst = agree_on_worst(backend, data, folds, budget_bytes);
+  Plan plan;
+  Capacity& capacity = plan.capacity;
+  capacity.rows = worst.rows;
+  capacity.folds = folds.size();
+  capacity.outputs = outputs_of(demand.multiclass ? Objective::multiclass : Objective::l2, data.schema());
+  capacity.metrics = demand.metrics;
+  if (demand.auc) {
+    capacity.auc_rows = worst.held_out_rows;
+    capacity.auc_chunk =
+        data.ranks().size() > 1 ? std::min(kAucChunk, worst.held_out_rows * data.ranks().size()) : 0;
+    const auto sort_bytes = static_cast<std::int64_t>(backend.sort_scratch_bytes(worst.held_out_rows));
+    capacity.sort_scratch_bytes = reduce_over_ranks(data.ranks(), sort_bytes, Reduction::max);
+  }
+  size_table(capacity, data, cuts, demand);
+  size_trees(capacity, data, demand, worst.traits);
+
+  for (measure(plan); std::cmp_greater(plan.bytes, worst.budget); measure(plan)) {
+    if (!economize(capacity)) refuse(plan, backend, worst.budget);
+  }
+  return plan;
+}
+
+}  // namespace shardboost

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "core/arena.hpp"
+#include "core/backend.hpp"
+#include "core/cuts.hpp"
+#include "core/demand.hpp"
+#include "core/folds.hpp"
+#include "core/workspace.hpp"
+
+namespace shardboost {
+
+// What each device will hold. It is the same on every rank.
+struct Plan {
+  std::vector<PlanItem> items;
+  std::size_t bytes = 0;
+  int trials_at_once = 0;
+  int trees_at_once = 0;
+  Capacity capacity;
+};
+
+// Collective. Takes what the work can use, and gives up speed until that fits `budget_bytes` (0: what is
+// free). `cuts` are the finest that any trial needs. Throws InputError if nothing fits.
+Plan make_plan(const Backend& backend, const Dataset& data, const Cuts& cuts, std::span<const Fold> folds,
+               const Demand& demand, std::size_t budget_bytes);
+
+}  // namespace shardboost

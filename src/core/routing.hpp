@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/binned_table.hpp"
+#include "core/tree_state.hpp"
+
+// Rows stay where they are, and each knows the node that it has reached. Only the nodes that are about to be
+// searched get a list of theirs.
+namespace shardboost {
+
+struct Move {
+  NodeIndex node = 0;    // 0 if the row stays
+  bool counted = false;  // it adds to the node's Segment
+  bool listed = false;
+};
+
+// Where a row at `position` goes, given its bin of the feature that the route there asks about.
+SHARDBOOST_HD Move follow_route(const Route& route, std::uint32_t position, std::uint32_t bin) {
+  const NodeIndex child = route.left + (route.question.goes_left(bin) ? 0 : 1);
+  const bool counted = in_bag(position) && route.listing != 0;
+  return {child, counted, counted && route.lists(child)};
+}
+
+SHARDBOOST_HD std::uint32_t position_after(const Move& move, std::uint32_t position) {
+  return move.node | (position & kOutOfBag);
+}
+
+SHARDBOOST_HD Move move_row(const BinnedTable& table, const TreeScratch& tree, RowIndex row) {
+  const std::uint32_t position = tree.positions[row];
+  if (position == kNowhere) return {};
+  const Route route = tree.routes[node_at(position)];
+  if (route.left == 0) return {};
+  const Move move = follow_route(route, position, table.column_bin(row, route.question.feature));
+  tree.positions[row] = position_after(move, position);
+  return move;
+}
+
+SHARDBOOST_HD void list_row(const TreeScratch& tree, RowIndex row, RowIndex place) {
+  tree.listed_rows[place] = row;
+  tree.listed_pairs[place] = tree.pairs[row];
+}
+
+}  // namespace shardboost

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <map>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "core/backend.hpp"
+#include "core/device_table.hpp"
+#include "core/grower.hpp"
+#include "core/plan.hpp"
+#include "core/running_trial.hpp"
+#include "core/trial.hpp"
+
+namespace shardboost {
+
+struct MemoryUse {
+  std::size_t planned_bytes = 0;
+  std::size_t peak_bytes = 0;
+  std::int64_t allocations_after_start = 0;
+};
+
+// Runs trials on one binned table, several at once, out of one arena. Every call that is not const is
+// collective, and all ranks get the same results.
+class Trainer {
+ public:
+  // Finds the cuts and makes the plan. Device memory is taken when the first trial starts.
+  Trainer(Backend& backend, const Dataset& data, std::vector<Fold> folds, const Demand& demand,
+          std::size_t budget_bytes = 0);
+  Trainer(const Trainer&) = delete;
+  Trainer& operator=(const Trainer&) = delete;
+  ~Trainer() = default;
+
+  [[nodiscard]] const Plan& plan() const { return plan_; }
+  [[nodiscard]] const std::vector<Fold>& folds() const { return folds_; }
+  [[nodiscard]] MemoryUse memory() const;
+  // The part of the arena that no trial in flight relies on.
+  [[nodiscard]] std::span<std::byte> unused_memory() const { return arena_.unused(); }
+
+  [[nodiscard]] bool idle() const { return trials_.empty(); }
+  // Always true when idle. Trials in flight share one max_bin.
+  [[nodiscard]] bool has_room(const TrialRequest& request) const;
+  [[nodiscard]] std::vector<const TrialResult*> running() const;
+
+  // Throws InputError, and starts nothing, if the trial does not suit the data or the plan.
+  void start(TrialRequest request);
+  // Adds a round to every trial in flight, and returns those that have finished.
+  std::vector<TrialResult> advance();
+  // Ends a trial as it stands.
+  TrialResult stop(std::int64_t id);
+  // Runs these to their ends on an idle trainer. Their ids must differ. Results are in the same order.
+  std::vector<TrialResult> run(std::vector<TrialRequest> requests);
+
+ private:
+  using TrialList = std::list<RunningTrial>;
+
+  [[nodiscard]] std::size_t jobs_in(const TrialRequest& request) const;
+  void load_table();
+  void open_workspace(int max_bin);
+  Job start_job(const TrialRequest& request, const Fold* fold);
+  void grow_round();
+  void score_trials(std::span<RunningTrial* const> trials);
+  TrialResult retire(TrialList::iterator trial);
+
+  Backend* backend_;
+  const Dataset* data_;
+  std::vector<Fold> folds_;
+  Demand demand_;
+  Cuts cuts_;  // until the table takes them
+  Plan plan_;
+  std::map<std::pair<const Fold*, Objective>, std::vector<double>> base_margins_;
+  std::map<const Fold*, HeldOut> held_out_;
+
+  DeviceMemory block_{nullptr, nullptr};
+  Arena arena_;
+  std::int64_t allocations_at_start_ = 0;
+  std::optional<DeviceTable> table_;
+  std::size_t table_bytes_ = 0;
+  Workspace workspace_;
+  std::optional<Grower> grower_;
+  std::vector<JobMemory> free_jobs_;
+  TrialList trials_;
+};
+
+}  // namespace shardboost

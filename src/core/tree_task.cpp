@@ -1,0 +1,56 @@
+#include "core/tree_task.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/base_margins.hpp"
+#include "core/demand.hpp"
+
+namespace shardboost {
+namespace {
+
+std::uint32_t share_of(std::uint32_t features, double fraction) {
+  return std::clamp<std::uint32_t>(std::lround(features * fraction), 1, features);
+}
+
+FeatureSample sample_features(const Params& params, std::uint32_t features, std::uint64_t tree) {
+  const std::uint64_t key =
+      key_for(Purpose::feature_sample, params.feature_fraction_seed.value_or(params.seed));
+  const std::uint32_t by_tree = share_of(features, params.colsample_bytree);
+  const std::uint32_t by_level = share_of(by_tree, params.colsample_bylevel);
+  return {hash_of(key, tree), features, by_tree, by_level, share_of(by_level, params.colsample_bynode)};
+}
+
+}  // namespace
+
+TreeTask make_tree_task(const Params& params, const Dataset& data, int round, std::uint32_t output) {
+  TreeTask task;
+  task.objective = params.objective;
+  task.unit_hessian = has_unit_hessian(params.objective) && data.training_weights().all_one;
+  task.output = output;
+  task.outputs = outputs_of(params.objective, data.schema());
+  task.learning_rate = params.learning_rate;
+  task.limits = {params.reg_lambda, params.reg_alpha, params.min_child_weight, params.min_split_gain,
+                 std::max(params.min_child_samples, 1)};
+
+  task.max_depth = params.max_depth > 0 ? params.max_depth : std::numeric_limits<std::uint32_t>::max();
+  if (params.max_leaves == 1) task.max_depth = 0;
+  const std::int64_t possible_splits =
+      std::min(splits_within_depth(params.max_depth), data.total_training_rows() / task.limits.min_rows);
+  if (params.max_leaves > 0 && params.max_leaves - 1 < possible_splits)
+    task.max_splits = params.max_leaves - 1;
+
+  const std::uint64_t tree = std::uint64_t{task.outputs} * round + output;
+  task.rounding_key = hash_of(key_for(Purpose::rounding, params.seed), tree);
+  task.features = sample_features(params, data.schema().features.size(), tree);
+  task.sample_rows = params.subsample < 1 && params.subsample_freq > 0;
+  if (task.sample_rows) {
+    const std::uint64_t key = key_for(Purpose::row_sample, params.bagging_seed.value_or(params.seed));
+    task.row_sample_key = hash_of(key, round / params.subsample_freq);
+    task.row_sample_bound = static_cast<std::uint64_t>(params.subsample * 0x1p64);
+  }
+  return task;
+}
+
+}  // namespace shardboost

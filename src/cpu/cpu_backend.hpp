@@ -1,0 +1,86 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <mutex>
+#include <vector>
+
+#include "core/backend.hpp"
+#include "core/parallel.hpp"
+
+namespace shardboost::cpu {
+
+// Its stages are defined in a file each.
+class CpuBackend final : public Backend {
+ public:
+  CpuBackend(Communicator& ranks, int threads);
+
+  [[nodiscard]] std::string name() const override { return "cpu"; }
+  [[nodiscard]] BackendTraits traits() const override;
+
+  [[nodiscard]] std::size_t free_bytes() const override;
+  [[nodiscard]] std::size_t sort_scratch_bytes(RowIndex rows) const override;
+  void fill(void* words, std::size_t count, std::uint64_t word) override;
+  void copy(void* to, const void* from, std::size_t bytes) override;
+  void upload(void* to, const void* host, std::size_t bytes) override { copy(to, host, bytes); }
+  void download(void* host, const void* from, std::size_t bytes) override { copy(host, from, bytes); }
+  void reduce_over_ranks(void* words, std::size_t count, Reduction reduction) override;
+  void wait() override {}
+
+  void upload_column(double* to, const MatrixView& host) override;
+  void bin_rows(const BinnedTable& table, RowIndex first_row, const MatrixView& host, CutsView cuts) override;
+  void coarsen(const BinnedTable& table, const BinnedTable& fine, CutsView cuts) override;
+  void copy_columns(const BinnedTable& table) override;
+
+  void normalize(double* normalizers, const double* margins, RowIndex rows, std::uint32_t outputs) override;
+  void take_census(const Wave& wave) override;
+  void start_rows(const Wave& wave) override;
+
+  void plant_roots(const Wave& wave) override;
+  void advance_frontiers(const Wave& wave) override;
+  Load planned_load() override { return planned_load_; }
+  void route_rows(const Wave& wave) override;
+  void build_histograms(const Wave& wave, const Load& load) override;
+  void search_histograms(const Wave& wave, const Load& load) override;
+  void search_small_nodes(const Wave& wave, const Load& load) override;
+
+  void sum_leaves(const Wave& wave, std::uint32_t nodes) override;
+  void vote_for_medians(const Wave& wave, int pass) override;
+  void narrow_medians(const Wave& wave, std::uint32_t nodes, int pass) override;
+  void add_outputs(const Wave& wave, std::uint32_t nodes) override;
+
+  void sum_losses(const BinnedTable& table, const ScoreTask* tasks, std::uint32_t count,
+                  ExactSum* sums) override;
+  void sort_negatives(const BinnedTable& table, const ScoreTask& task, const AucScratch& auc) override;
+  void sum_wins(const AucScratch& auc, const Positive* positives, RowIndex count, ExactSum* wins) override;
+
+ private:
+  DeviceMemory allocate_uncounted(std::size_t bytes) override;
+
+  // Calls work(begin, end) on ranges that cover [0, count).
+  template <class Work>
+  void for_ranges(std::size_t count, Work work) const {
+    parallel_ranges(count, kRowsPerChunk, threads_,
+                    [&](std::size_t begin, std::size_t end, int) { work(begin, end); });
+  }
+
+  // Calls work(item, begin, end) on ranges that cover the first `rows` rows for each of `items` trees or
+  // tasks.
+  template <class Work>
+  void for_ranges_of_each(std::uint32_t items, RowIndex rows, Work work) const {
+    const std::size_t chunks = divide_up<std::size_t>(rows, kRowsPerChunk);
+    parallel_for(items * chunks, threads_, [&](std::size_t i, int) {
+      const std::size_t begin = i % chunks * kRowsPerChunk;
+      work(static_cast<std::uint32_t>(i / chunks), static_cast<RowIndex>(begin),
+           static_cast<RowIndex>(std::min<std::size_t>(rows, begin + kRowsPerChunk)));
+    });
+  }
+
+  Communicator* ranks_;
+  int threads_;
+  Load planned_load_;
+  std::mutex merge_mutex_;                        // for adding a thread's totals to shared ones
+  std::vector<std::vector<std::int64_t>> tiles_;  // by thread; zero between uses
+};
+
+}  // namespace shardboost::cpu

@@ -1,0 +1,67 @@
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <new>
+#include <string>
+
+#include "cpu/backend.hpp"
+#include "cpu/cpu_backend.hpp"
+
+namespace shardboost {
+namespace cpu {
+
+CpuBackend::CpuBackend(Communicator& ranks, int threads)
+    : ranks_(&ranks), threads_(std::max(threads, 1)), tiles_(threads_) {}
+
+BackendTraits CpuBackend::traits() const {
+  return {.row_groups_to_fill = std::int64_t{threads_} << 16,
+          .histogram_bytes = std::size_t{1} << 30,
+          .small_rows = 32,
+          .build_overhead = 512};
+}
+
+std::size_t CpuBackend::free_bytes() const {
+  // Unlike the count of free pages, this includes the file cache that the kernel would give up.
+  std::ifstream meminfo("/proc/meminfo");
+  std::size_t kibibytes = 0;
+  for (std::string word; meminfo >> word;) {
+    if (word == "MemAvailable:" && meminfo >> kibibytes) return kibibytes * 1024;
+  }
+  return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+}
+
+DeviceMemory CpuBackend::allocate_uncounted(std::size_t bytes) {
+  constexpr std::size_t kHugePage = std::size_t{2} << 20;
+  bytes = divide_up(bytes, kHugePage) * kHugePage;
+  void* block = std::aligned_alloc(kHugePage, bytes);
+  if (block == nullptr) throw std::bad_alloc();
+  madvise(block, bytes, MADV_HUGEPAGE);  // only advice: gathering rows misses the TLB less
+  return {static_cast<std::byte*>(block), [](std::byte* memory) { std::free(memory); }};
+}
+
+void CpuBackend::fill(void* words, std::size_t count, std::uint64_t word) {
+  for_ranges(count, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t i = begin; i < end; ++i)
+      std::memcpy(static_cast<std::uint64_t*>(words) + i, &word, sizeof word);
+  });
+}
+
+void CpuBackend::copy(void* to, const void* from, std::size_t bytes) {
+  if (bytes > 0) std::memcpy(to, from, bytes);
+}
+
+void CpuBackend::reduce_over_ranks(void* words, std::size_t count, Reduction reduction) {
+  ranks_->allreduce({static_cast<std::int64_t*>(words), count}, reduction);
+}
+
+}  // namespace cpu
+
+std::unique_ptr<Backend> make_cpu_backend(Communicator& ranks, int threads) {
+  return std::make_unique<cpu::CpuBackend>(ranks, threads);
+}
+
+}  // namespace shardboost

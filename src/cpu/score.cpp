@@ -1,0 +1,51 @@
+#include <boost/sort/pdqsort/pdqsort.hpp>
+
+#include "cpu/cpu_backend.hpp"
+
+namespace shardboost::cpu {
+namespace {
+
+struct Negative {
+  std::uint64_t key;
+  std::int64_t weight;
+};
+
+}  // namespace
+
+std::size_t CpuBackend::sort_scratch_bytes(RowIndex rows) const { return rows * sizeof(Negative); }
+
+void CpuBackend::sum_losses(const BinnedTable& table, const ScoreTask* tasks, std::uint32_t count,
+                            ExactSum* sums) {
+  for_ranges_of_each(count, table.rows, [&](std::uint32_t i, RowIndex begin, RowIndex end) {
+    ExactSum sum;
+    for (RowIndex row = begin; row < end; ++row) add_loss(table, tasks[i], row, sum);
+    const std::lock_guard lock(merge_mutex_);
+    sums[i] += sum;
+  });
+}
+
+void CpuBackend::sort_negatives(const BinnedTable& table, const ScoreTask& task, const AucScratch& auc) {
+  for (RowIndex row = 0; row < table.rows; ++row) {
+    collect_for_auc(table, task, auc, row, [](std::uint32_t& counter) { return counter++; });
+  }
+  auto* negatives = reinterpret_cast<Negative*>(auc.sort_scratch);
+  for (RowIndex i = 0; i < auc.negatives; ++i) negatives[i] = {auc.unsorted_keys[i], auc.unsorted_weights[i]};
+  boost::sort::pdqsort_branchless(negatives, negatives + auc.negatives,
+                                  [](const Negative& a, const Negative& b) { return a.key < b.key; });
+  std::int64_t total = 0;
+  for (RowIndex i = 0; i < auc.negatives; ++i) {
+    auc.negative_keys[i] = negatives[i].key;
+    auc.negative_weights[i] = total += negatives[i].weight;
+  }
+}
+
+void CpuBackend::sum_wins(const AucScratch& auc, const Positive* positives, RowIndex count, ExactSum* wins) {
+  for_ranges(count, [&](std::size_t begin, std::size_t end) {
+    ExactSum sum;
+    for (std::size_t i = begin; i < end; ++i) add_wins(auc, positives[i], sum);
+    const std::lock_guard lock(merge_mutex_);
+    *wins += sum;
+  });
+}
+
+}  // namespace shardboost::cpu

@@ -1,0 +1,13 @@
+// Stands in for NCCL in a build without it.
+#include "dist/nccl_communicator.hpp"
+
+namespace shardboost {
+
+std::unique_ptr<DeviceCommunicator> make_nccl_communicator(Communicator& /*ranks*/,
+                                                           const std::string& /*gpu_uuid*/,
+                                                           double /*timeout_seconds*/, std::string& why_not) {
+  why_not = "this build has no NCCL support";
+  return nullptr;
+}
+
+}  // namespace shardboost

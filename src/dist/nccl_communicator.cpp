@@ -1,0 +1,136 @@
+#include "dist/nccl_communicator.hpp"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <nccl.h>
+
+#include <chrono>
+#include <cstdlib>
+#include <set>
+#include <stdexcept>
+#include <thread>
+
+namespace shardboost {
+namespace {
+
+// NCCL is opened at run time, so that one binary also starts on hosts without it. It stays open, since its
+// threads may outlive a communicator.
+struct NcclLibrary {
+  void* handle = dlopen("libnccl.so.2", RTLD_NOW | RTLD_LOCAL);
+  bool complete = handle != nullptr;
+
+  decltype(&ncclGetUniqueId) get_unique_id = find<decltype(ncclGetUniqueId)>("ncclGetUniqueId");
+  decltype(&ncclCommInitRankConfig) init_rank =
+      find<decltype(ncclCommInitRankConfig)>("ncclCommInitRankConfig");
+  decltype(&ncclAllReduce) allreduce = find<decltype(ncclAllReduce)>("ncclAllReduce");
+  decltype(&ncclCommGetAsyncError) get_state = find<decltype(ncclCommGetAsyncError)>("ncclCommGetAsyncError");
+  decltype(&ncclCommAbort) abort = find<decltype(ncclCommAbort)>("ncclCommAbort");
+  decltype(&ncclGetErrorString) describe = find<decltype(ncclGetErrorString)>("ncclGetErrorString");
+
+  template <class Function>
+  Function* find(const char* name) {
+    void* symbol = handle != nullptr ? dlsym(handle, name) : nullptr;
+    complete = complete && symbol != nullptr;
+    return reinterpret_cast<Function*>(symbol);
+  }
+};
+
+const NcclLibrary& nccl() {
+  static const NcclLibrary library;
+  return library;
+}
+
+// Non-blocking, so that every wait can have a deadline.
+class NcclCommunicator final : public DeviceCommunicator {
+ public:
+  NcclCommunicator(Communicator& ranks, double timeout_seconds) : timeout_seconds_(timeout_seconds) {
+    ncclUniqueId id{};
+    fail_together(ranks, [&] {
+      if (ranks.rank() == 0) throw_if_failed(nccl().get_unique_id(&id));
+    });
+    id = concatenate_over_ranks<ncclUniqueId>(ranks, {&id, 1}).front();
+    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+    config.blocking = 0;
+    ncclComm_t handle = nullptr;
+    const ncclResult_t started = nccl().init_rank(&handle, ranks.size(), id, ranks.rank(), &config);
+    handle_.reset(handle);
+    complete(started);
+  }
+
+  void allreduce(std::int64_t* values, std::size_t count, Reduction reduction, void* stream) override {
+    if (!handle_) throw std::runtime_error("the GPUs' communicator has failed");
+    complete(nccl().allreduce(values, values, count, ncclInt64,
+                              reduction == Reduction::sum ? ncclSum : ncclMax, handle_.get(),
+                              static_cast<cudaStream_t>(stream)));
+  }
+
+  void check(double seconds_waited) override {
+    if (handle_) poll(seconds_waited);
+  }
+
+ private:
+  struct Abort {
+    void operator()(ncclComm_t handle) const { nccl().abort(handle); }
+  };
+
+  // Aborting frees the stream of a collective that can no longer finish.
+  void throw_if_failed(ncclResult_t result) {
+    if (result == ncclSuccess || result == ncclInProgress) return;
+    handle_.reset();
+    throw std::runtime_error(fmt::format("NCCL failed: {}", nccl().describe(result)));
+  }
+
+  ncclResult_t poll(double seconds_waited) {
+    ncclResult_t state = ncclSuccess;
+    throw_if_failed(nccl().get_state(handle_.get(), &state));
+    throw_if_failed(state);
+    if (seconds_waited <= timeout_seconds_) return state;
+    handle_.reset();
+    throw std::runtime_error(
+        fmt::format("another rank's GPU was silent for {} seconds (--timeout)", timeout_seconds_));
+  }
+
+  // A call in progress may not have reached the stream yet.
+  void complete(ncclResult_t result) {
+    throw_if_failed(result);
+    const auto start = std::chrono::steady_clock::now();
+    while (result == ncclInProgress) {
+      std::this_thread::yield();
+      result = poll(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    }
+  }
+
+  double timeout_seconds_;
+  std::unique_ptr<ncclComm, Abort> handle_;
+};
+
+// NCCL refuses two ranks on one GPU, unless NCCL_HOSTID tells it that they are on different hosts.
+bool ranks_share_a_gpu(Communicator& ranks, const std::string& gpu_uuid) {
+  const char* host = std::getenv("NCCL_HOSTID");
+  const std::string place = gpu_uuid + (host != nullptr ? host : "");
+  std::set<std::string> places;
+  for (const Bytes& each : ranks.allgather(std::as_bytes(std::span(place)))) {
+    places.emplace(reinterpret_cast<const char*>(each.data()), each.size());
+  }
+  return places.size() < static_cast<std::size_t>(ranks.size());
+}
+
+}  // namespace
+
+std::unique_ptr<DeviceCommunicator> make_nccl_communicator(Communicator& ranks, const std::string& gpu_uuid,
+                                                           double timeout_seconds, std::string& why_not) {
+  if (ranks_share_a_gpu(ranks, gpu_uuid)) {
+    why_not = "several ranks share a GPU";
+    return nullptr;
+  }
+  if (const auto lacking = reduce_over_ranks(ranks, nccl().complete ? -1 : ranks.rank(), Reduction::max);
+      lacking >= 0) {
+    why_not = fmt::format("rank {} cannot load libnccl.so.2, version 2.14 or later", lacking);
+    return nullptr;
+  }
+  // Connect now rather than in the first collectives, so that NCCL's memory is taken before ours is planned.
+  setenv("NCCL_RUNTIME_CONNECT", "0", 0);
+  return std::make_unique<NcclCommunicator>(ranks, timeout_seconds);
+}
+
+}  // namespace shardboost
