@@ -25,6 +25,7 @@ class OutputFile {
 
  private:
   void flush();
+  void write_through(std::string_view bytes);
 
   std::string name_;
   std::filesystem::path target_;

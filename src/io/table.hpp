@@ -27,10 +27,11 @@ struct Table {
   std::int64_t first_row = 0;  // the number of this rank's first row among all ranks'
   std::int64_t total_rows = 0;
 
-  std::shared_ptr<const void> feature_storage;
+  std::shared_ptr<void> feature_storage;
   MatrixView features;
   std::vector<LabelColumn> labels;  // the label, then ColumnRoles::more_labels; none for prediction
   std::vector<double> weights;      // empty if every weight is 1
+  std::string weight_name;          // empty unless they come from a named column
   std::vector<std::vector<std::int64_t>> integer_columns;
   std::vector<std::vector<std::string>> text_columns;
 

@@ -1,0 +1,156 @@
+#include "io/column_map.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "io/column_finder.hpp"
+#include "io/text.hpp"
+#include "shardboost/error.hpp"
+
+namespace shardboost {
+namespace {
+
+using Positions = std::vector<std::size_t>;
+
+[[noreturn]] void fail(const TableFile& file, std::string_view problem) {
+  throw InputError(fmt::format("{}: {}", file.name(), problem));
+}
+
+Positions find_all(const ColumnFinder& finder, const std::vector<std::string>& texts,
+                   std::string_view purpose) {
+  Positions positions;
+  for (const std::string& text : texts) positions.push_back(finder.by_name_or_position(text, purpose));
+  return positions;
+}
+
+std::size_t choose_label(const TableFile& file, const ColumnFinder& finder, const std::string& label) {
+  if (file.columns().sparse) {
+    if (label.empty() || label == "0" || folded(label) == "label") return file.columns().count;
+    fail(file, fmt::format("a LibSVM row starts with its label, so leave out --label {}", shown(label)));
+  }
+  if (label.empty()) fail(file, "say which column is the label with --label, by name or by 0-based position");
+  return finder.by_name_or_position(label, "--label");
+}
+
+// Whether each position has a role other than feature.
+std::vector<bool> positions_taken(const TableFile& file, const ColumnMap& map) {
+  std::vector<bool> taken(file.columns().count + 1);
+  for (const std::size_t label : map.labels) {
+    if (label == map.weight) fail(file, file.columns().describe(label) + " cannot be both label and weight");
+    taken[label] = true;
+  }
+  if (map.weight) taken[*map.weight] = true;
+  for (const std::size_t position : map.integers) taken[position] = true;
+  for (const std::size_t position : map.texts) taken[position] = true;
+  return taken;
+}
+
+Positions choose_features(const TableFile& file, const ColumnFinder& finder, const ColumnRoles& roles,
+                          std::vector<bool> taken, std::vector<std::string>& warnings) {
+  const FileColumns& columns = file.columns();
+  Positions features = find_all(finder, roles.features, "--features");
+  for (const std::size_t position : features) {
+    if (columns.is_unnamed(position))
+      fail(file, columns.describe(position) + " needs a name to be a feature");
+    if (taken[position]) {
+      fail(file,
+           columns.describe(position) + " is listed twice or has another use; take it out of --features");
+    }
+    taken[position] = true;
+  }
+  std::vector<bool> ignored(columns.count);
+  for (const std::size_t position : find_all(finder, roles.ignore, "--ignore")) ignored[position] = true;
+  std::erase_if(features, [&](std::size_t position) { return ignored[position]; });
+
+  for (std::size_t position = 0; roles.features.empty() && position < columns.count; ++position) {
+    if (taken[position] || ignored[position]) continue;
+    if (columns.is_unnamed(position)) {
+      warnings.push_back(
+          fmt::format("{}: column {} has no name, so it is not a feature", file.name(), position));
+    } else {
+      features.push_back(position);
+    }
+  }
+  if (features.empty())
+    fail(file, fmt::format("no column is left to be a feature (read as {})", file.describe()));
+  return features;
+}
+
+}  // namespace
+
+ColumnMap choose_columns(const TableFile& file, const ColumnRoles& roles,
+                         std::vector<std::string>& warnings) {
+  const ColumnFinder finder(file);
+  ColumnMap map;
+  map.labels = find_all(finder, roles.more_labels, "--label");
+  map.labels.insert(map.labels.begin(), choose_label(file, finder, roles.label));
+  if (!roles.weight.empty()) map.weight = finder.by_name_or_position(roles.weight, "--weight");
+  map.integers = find_all(finder, roles.integer_columns, "the folds");
+  map.texts = find_all(finder, roles.text_columns, "the groups");
+  map.features = choose_features(file, finder, roles, positions_taken(file, map), warnings);
+
+  // Later files are matched by name, so a duplicate is refused even where a position picked the column.
+  if (!file.columns().names.empty()) {
+    for (const std::size_t position : map.features) (void)finder.find(file.columns().names[position]);
+  }
+  return map;
+}
+
+void name_columns(const FileColumns& columns, const ColumnMap& map, Table& table) {
+  const bool named = !columns.names.empty();
+  for (const std::size_t position : map.labels) {
+    LabelColumn& label = table.labels.emplace_back();
+    if (named) label.name = columns.names[position];
+    if (!named && !columns.sparse) label.position = static_cast<int>(position);
+  }
+  if (named && map.weight) table.weight_name = columns.names[*map.weight];
+
+  Schema& schema = table.schema;
+  schema.named_features = named;
+  schema.label = table.labels[0].name;
+  schema.label_position = table.labels[0].position;
+  for (const std::size_t position : map.features) {
+    schema.features.push_back(named ? columns.names[position] : fmt::format("f{}", position));
+  }
+
+  const std::size_t other_columns = columns.count - (columns.sparse ? 0 : 1);
+  if (named || (map.features.size() == other_columns && std::ranges::is_sorted(map.features))) return;
+  // The unused columns follow, so that the count of columns tells whether a later file has the label.
+  std::vector<bool> listed(columns.count + 1);
+  listed[map.labels[0]] = true;
+  for (const std::size_t position : map.features) {
+    schema.feature_positions.push_back(static_cast<int>(position));
+    listed[position] = true;
+  }
+  for (std::size_t position = 0; !columns.sparse && position < columns.count; ++position) {
+    if (!listed[position]) schema.feature_positions.push_back(static_cast<int>(position));
+  }
+}
+
+ColumnMap follow_columns(const TableFile& file, const TableFile& first, const ColumnMap& map) {
+  const FileColumns& columns = file.columns();
+  const FileColumns& known = first.columns();
+  if (columns.sparse != known.sparse) {
+    fail(file, fmt::format("this file is {}, but {} is {}", file.describe(), first.name(), first.describe()));
+  }
+  if (columns.names.empty() || known.names.empty() || columns.names == known.names) {
+    if (columns.count == known.count) return map;
+    fail(file,
+         fmt::format("this file has {} columns, but {} has {}", columns.count, first.name(), known.count));
+  }
+
+  const ColumnFinder finder(file);
+  const std::string purpose = "the table that starts in " + first.name();
+  const auto follow = [&](std::size_t& position) {
+    position = finder.by_name(known.names[position], purpose);
+  };
+  ColumnMap followed = map;
+  for (Positions* positions : {&followed.features, &followed.labels, &followed.integers, &followed.texts}) {
+    std::ranges::for_each(*positions, follow);
+  }
+  if (followed.weight) follow(*followed.weight);
+  return followed;
+}
+
+}  // namespace shardboost

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <cstddef>
+
+namespace shardboost {
+
+// Far above real use. They let a damaged file be refused quickly, in bounded memory.
+inline constexpr std::size_t kMostColumns = 4'000'000;
+inline constexpr std::size_t kMostClasses = 10'000;
+
+}  // namespace shardboost

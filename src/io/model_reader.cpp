@@ -1,0 +1,275 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "core/params/convert.hpp"
+#include "io/input_file.hpp"
+#include "io/limits.hpp"
+#include "io/model_file.hpp"
+#include "io/text.hpp"
+#include "shardboost/error.hpp"
+
+namespace shardboost {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr int kDeepestNesting = 16;
+constexpr std::int64_t kLargestInteger = std::numeric_limits<std::int64_t>::max();
+
+// Deep nesting costs the parser far more memory than the text takes.
+void check_nesting(std::string_view text) {
+  std::int64_t depth = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '"') in_string = !in_string;
+    if (in_string) {
+      i += c == '\\' ? 1 : 0;
+    } else if (c == ']' || c == '}') {
+      --depth;
+    } else if ((c == '[' || c == '{') && ++depth > kDeepestNesting) {
+      throw InputError(fmt::format("it is nested more than {} deep, so it is not a model", kDeepestNesting));
+    }
+  }
+}
+
+Json parse(std::string_view text) {
+  check_nesting(text);
+  try {
+    return Json::parse(text);
+  } catch (const Json::parse_error& error) {
+    if (error.byte > text.size()) throw InputError("the model file is cut short; copy or train it again");
+    throw InputError(fmt::format("line {} is not valid JSON, so this is not a model file, or it is damaged",
+                                 line_number(text, error.byte - 1)));
+  } catch (const Json::out_of_range&) {
+    throw InputError("it holds a number that is too large, so the model file is damaged");
+  }
+}
+
+// A named member of the file, whose readers throw InputError if it is not what they ask for.
+class Member {
+ public:
+  Member(const Json& parent, const char* name) : name_(name) {
+    const auto found = parent.find(name);
+    if (found == parent.end()) throw InputError(fmt::format("\"{}\" is missing", name));
+    value_ = &*found;
+  }
+
+  [[nodiscard]] const Json& json() const { return *value_; }
+
+  [[nodiscard]] std::size_t size() const {
+    require(value_->is_array(), "a list");
+    return value_->size();
+  }
+  // Below size().
+  Member operator[](std::size_t index) const {
+    Member item = *this;
+    item.value_ = &(*value_)[index];
+    return item;
+  }
+
+  [[nodiscard]] std::int64_t integer(std::int64_t lowest, std::int64_t highest) const {
+    const bool fits = value_->is_number_integer() &&
+                      !(value_->is_number_unsigned() && value_->get<std::uint64_t>() > kLargestInteger);
+    const std::int64_t value = fits ? value_->get<std::int64_t>() : 0;
+    if (!fits || value < lowest || value > highest)
+      refuse(fmt::format("a whole number from {} to {}", lowest, highest));
+    return value;
+  }
+  [[nodiscard]] double finite() const {
+    require(value_->is_number(), "a finite number");
+    return value_->get<double>();
+  }
+  [[nodiscard]] double threshold() const {
+    if (value_->is_string() && (text() == "inf" || text() == "-inf"))
+      return text() == "inf" ? HUGE_VAL : -HUGE_VAL;
+    return finite();
+  }
+  [[nodiscard]] bool boolean() const {
+    require(value_->is_boolean(), "true or false");
+    return value_->get<bool>();
+  }
+  [[nodiscard]] std::string text() const {
+    require(value_->is_string(), "text");
+    return value_->get<std::string>();
+  }
+  [[nodiscard]] std::vector<std::string> texts() const {
+    std::vector<std::string> items(size());
+    for (std::size_t i = 0; i < items.size(); ++i) items[i] = (*this)[i].text();
+    return items;
+  }
+
+  void require(bool holds, std::string_view expected) const {
+    if (!holds) refuse(expected);
+  }
+
+ private:
+  [[noreturn]] void refuse(std::string_view expected) const {
+    throw InputError(
+        fmt::format("\"{}\" holds {} where {} is expected", name_, shown(value_->dump()), expected));
+  }
+
+  const char* name_;
+  const Json* value_ = nullptr;
+};
+
+template <class T>
+bool all_distinct(const std::vector<T>& items) {
+  return std::set<T>(items.begin(), items.end()).size() == items.size();
+}
+
+void check_format(const Json& root) {
+  if (!root.contains("format") || root["format"] != "shardboost")
+    throw InputError("this is not a shardboost model");
+  const std::int64_t version = Member(root, "format_version").integer(1, kLargestInteger);
+  if (version > kModelFormatVersion) {
+    throw InputError(
+        fmt::format("its format version is {}, and this shardboost reads up to {}; use a newer shardboost",
+                    version, kModelFormatVersion));
+  }
+}
+
+ParamValue read_value(const Member& value) {
+  if (value.json().is_boolean()) return value.boolean();
+  if (value.json().is_number_integer()) return value.integer(-kLargestInteger - 1, kLargestInteger);
+  if (value.json().is_number()) return value.finite();
+  if (value.json().is_array()) return value.texts();
+  return value.text();
+}
+
+Params read_params(const Member& params) {
+  params.require(params.json().is_object() && params.json().contains("objective"),
+                 "an object with an objective");
+  Settings settings;
+  for (auto item = params.json().begin(); item != params.json().end(); ++item) {
+    settings.push_back({item.key(), read_value(Member(params.json(), item.key().c_str()))});
+  }
+  return params_from(settings);
+}
+
+Schema read_schema(const Json& json) {
+  Schema schema;
+  const Member features(json, "features");
+  schema.features = features.texts();
+  features.require(
+      !schema.features.empty() && schema.features.size() <= kMostColumns && all_distinct(schema.features),
+      "a list of distinct names");
+  schema.named_features = Member(json, "named_features").boolean();
+  schema.label = Member(json, "label").text();
+  const Member classes(json, "classes");
+  schema.classes = classes.texts();
+  classes.require(all_distinct(schema.classes), "a list of distinct labels");
+
+  const Member positions(json, "feature_positions");
+  const auto other_columns = static_cast<std::int64_t>(std::max(positions.size(), schema.features.size()));
+  schema.label_position = static_cast<int>(Member(json, "label_position").integer(-1, other_columns));
+  const std::int64_t last = schema.label_position >= 0 ? other_columns : std::int64_t{kMostColumns};
+  for (std::size_t i = 0; i < positions.size(); ++i) {
+    schema.feature_positions.push_back(static_cast<int>(positions[i].integer(0, last)));
+    positions.require(schema.feature_positions.back() != schema.label_position,
+                      "a list without the label's position");
+  }
+  positions.require((positions.size() == 0 || positions.size() >= schema.features.size()) &&
+                        all_distinct(schema.feature_positions),
+                    "a distinct position for each feature");
+  return schema;
+}
+
+// With children after their parent and one parent each, every walk from the root ends in a leaf.
+void check_links(const Tree& tree) {
+  std::vector<bool> has_parent(tree.size());
+  for (std::size_t i = 0; i < tree.size(); ++i) {
+    if (i > 0 && !has_parent[i]) throw InputError(fmt::format("node {} has no parent", i));
+    if (tree[i].is_leaf()) continue;
+    const std::size_t left = tree[i].left;
+    if (left <= i)
+      throw InputError(fmt::format("node {} leads back to node {}, which makes a cycle", i, left));
+    if (left + 1 >= tree.size()) throw InputError(fmt::format("node {} has no right child", i));
+    if (has_parent[left] || has_parent[left + 1])
+      throw InputError(fmt::format("node {} shares a child with another", i));
+    has_parent[left] = has_parent[left + 1] = true;
+  }
+}
+
+Tree read_tree(const Json& json, std::int64_t feature_count) {
+  const std::array lists = {Member(json, "left"),         Member(json, "feature"), Member(json, "value"),
+                            Member(json, "missing_left"), Member(json, "gain"),    Member(json, "cover"),
+                            Member(json, "rows")};
+  const auto& [left, feature, value, missing_left, gain, cover, rows] = lists;
+  // Another list could change what the nodes mean.
+  if (json.size() != lists.size()) throw InputError("it has a member that this shardboost does not know");
+  Tree tree(left.size());
+  for (const Member& list : lists)
+    list.require(!tree.empty() && list.size() == tree.size(), "an entry for each node");
+
+  for (std::size_t i = 0; i < tree.size(); ++i) {
+    TreeNode& node = tree[i];
+    node.left = left[i].integer(0, std::ssize(tree) - 1);
+    node.feature = feature[i].integer(0, feature_count - 1);
+    node.value = node.is_leaf() ? value[i].finite() : value[i].threshold();
+    node.missing_left = missing_left[i].integer(0, 1);
+    node.gain = gain[i].finite();
+    node.cover = cover[i].finite();
+    node.rows = rows[i].integer(0, kLargestInteger);
+  }
+  check_links(tree);
+  return tree;
+}
+
+void check_outputs(const Model& model) {
+  const Objective objective = model.params.objective;
+  const std::size_t classes = model.schema.classes.size();
+  const bool fits = objective == Objective::multiclass
+                        ? classes >= 2 && model.outputs() == classes
+                        : model.outputs() == 1 && classes == (objective == Objective::binary ? 2 : 0);
+  if (!fits) {
+    throw InputError(fmt::format("{} classes and {} base margins do not fit the objective {}", classes,
+                                 model.outputs(), name_of(objective)));
+  }
+  if (model.trees.size() % model.outputs() != 0) {
+    throw InputError(fmt::format("{} trees are not whole rounds of {}", model.trees.size(), model.outputs()));
+  }
+}
+
+Model read_model(const Json& root) {
+  check_format(root);
+  Model model;
+  model.params = read_params(Member(root, "params"));
+  model.schema = read_schema(Member(root, "schema").json());
+  const Member margins(root, "base_margins");
+  for (std::size_t i = 0; i < margins.size(); ++i) model.base_margins.push_back(margins[i].finite());
+
+  const Member trees(root, "trees");
+  for (std::size_t i = 0, count = trees.size(); i < count; ++i) {
+    try {
+      model.trees.push_back(read_tree(trees[i].json(), std::ssize(model.schema.features)));
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("tree {} is damaged: {}", i, error.what()));
+    }
+  }
+  check_outputs(model);
+  return model;
+}
+
+}  // namespace
+
+Model model_from_json(std::string_view json, const std::string& origin) {
+  try {
+    return read_model(parse(json));
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", origin, error.what()));
+  }
+}
+
+Model load_model(const std::filesystem::path& path) {
+  InputFile file(path);
+  file.decode_text();
+  return model_from_json(file.bytes(), file.name());
+}
+
+}  // namespace shardboost
