@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds, and runs every test. Options are passed on to CMake.
+set -euo pipefail
+cd "$(dirname "$(readlink -f "$0")")/.."
+
+readonly build=${SHARDBOOST_BUILD:-build}
+
+launch/setup.sh libgtest-dev libgmock-dev python3 python3-venv
+[[ -x .venv/bin/pip ]] || python3 -m venv .venv
+.venv/bin/pip install --quiet --disable-pip-version-check --requirement tests/requirements.txt
+
+launch/build.sh "$build" -DSHARDBOOST_TESTS=ON -DSHARDBOOST_BENCH=ON "$@"
+
+SHARDBOOST_TEST_DATA=$(realpath -m "${SHARDBOOST_TEST_DATA:-../shared/data}")
+SHARDBOOST=$(realpath "$build/shardboost")
+export SHARDBOOST_TEST_DATA SHARDBOOST
+
+ctest --test-dir "$build" --output-on-failure --no-tests=error
+# CTest counts a program as passed even if it skipped tests, so those are listed from its log.
+awk '/: Skipped$/ { getline; reason = $0 }
+     /^\[  SKIPPED \] .* ms\)$/ { count[reason]++ }
+     END { for (reason in count) print "SKIPPED " count[reason] " C++ test(s): " reason }' \
+  "$build/Testing/Temporary/LastTest.log"
+
+.venv/bin/pytest tests/cli
