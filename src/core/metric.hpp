@@ -19,6 +19,11 @@ struct ScoreTask {
   const double* margins = nullptr;  // [output][row]
 };
 
+// No earlier row is held out.
+SHARDBOOST_HD RowIndex first_scored_row(const BinnedTable& table, const ScoreTask& task) {
+  return task.roles == nullptr ? table.training_rows : 0;
+}
+
 // A row's share of a metric that is a weighted mean: every one but AUC.
 SHARDBOOST_HD double weighted_loss(const BinnedTable& table, const ScoreTask& task, RowIndex row) {
   const Margins margins{task.margins + row, table.rows, task.outputs};

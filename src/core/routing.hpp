@@ -10,10 +10,14 @@
 namespace shardboost {
 
 struct Move {
-  NodeIndex node = 0;    // 0 if the row stays
+  NodeIndex node = 0;
   bool counted = false;  // it adds to the node's Segment
   bool listed = false;
 };
+
+SHARDBOOST_HD Route route_at(const TreeScratch& tree, std::uint32_t position) {
+  return position != kNowhere ? tree.routes[node_at(position)] : Route{};
+}
 
 // Where a row at `position` goes, given its bin of the feature that the route there asks about.
 SHARDBOOST_HD Move follow_route(const Route& route, std::uint32_t position, std::uint32_t bin) {
@@ -24,21 +28,6 @@ SHARDBOOST_HD Move follow_route(const Route& route, std::uint32_t position, std:
 
 SHARDBOOST_HD std::uint32_t position_after(const Move& move, std::uint32_t position) {
   return move.node | (position & kOutOfBag);
-}
-
-SHARDBOOST_HD Move move_row(const BinnedTable& table, const TreeScratch& tree, RowIndex row) {
-  const std::uint32_t position = tree.positions[row];
-  if (position == kNowhere) return {};
-  const Route route = tree.routes[node_at(position)];
-  if (route.left == 0) return {};
-  const Move move = follow_route(route, position, table.column_bin(row, route.question.feature));
-  tree.positions[row] = position_after(move, position);
-  return move;
-}
-
-SHARDBOOST_HD void list_row(const TreeScratch& tree, RowIndex row, RowIndex place) {
-  tree.listed_rows[place] = row;
-  tree.listed_pairs[place] = tree.pairs[row];
 }
 
 }  // namespace shardboost

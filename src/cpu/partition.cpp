@@ -33,7 +33,11 @@ void route_range(const BinnedTable table, const TreeScratch tree, RowIndex begin
   std::size_t listed_count = 0;
 
   for (RowIndex row = begin; row < end; ++row) {
-    const Move move = move_row(table, tree, row);
+    const std::uint32_t position = tree.positions[row];
+    const Route route = route_at(tree, position);
+    if (route.left == 0) continue;
+    const Move move = follow_route(route, position, table.column_bin(row, route.question.feature));
+    tree.positions[row] = position_after(move, position);
     if (!move.counted) continue;
     if (counted) {
       ++places[move.node - first_new];
@@ -47,8 +51,9 @@ void route_range(const BinnedTable table, const TreeScratch tree, RowIndex begin
     if (places[i] != 0) places[i] = reserve(tree, first_new + i, places[i]);
   }
   for (const Arrival& arrival : std::span(listed).first(listed_count)) {
-    list_row(tree, arrival.row,
-             counted ? places[arrival.node - first_new]++ : reserve(tree, arrival.node, 1));
+    const RowIndex place = counted ? places[arrival.node - first_new]++ : reserve(tree, arrival.node, 1);
+    tree.listed_rows[place] = arrival.row;
+    tree.listed_pairs[place] = tree.pairs[arrival.row];
   }
 }
 

@@ -25,7 +25,7 @@ void CpuBackend::sum_losses(const BinnedTable& table, const ScoreTask* tasks, st
 }
 
 void CpuBackend::sort_negatives(const BinnedTable& table, const ScoreTask& task, const AucScratch& auc) {
-  for (RowIndex row = 0; row < table.rows; ++row) {
+  for (RowIndex row = first_scored_row(table, task); row < table.rows; ++row) {
     collect_for_auc(table, task, auc, row, [](std::uint32_t& counter) { return counter++; });
   }
   auto* negatives = reinterpret_cast<Negative*>(auc.sort_scratch);

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "core/backend.hpp"
+#include "cuda/runtime.hpp"
+#include "cuda/stream.hpp"
+
+namespace shardboost::cuda {
+
+// Where the device tells the host what it has planned, while the stream runs on.
+struct Mailbox {
+  Load load;
+  std::uint32_t step = 0;
+};
+
+// Every kernel that launch() can start.
+std::vector<const void*>& all_kernels();
+
+// Its stages are defined in a file each.
+class CudaBackend final : public Backend {
+ public:
+  // The GPU must be the calling thread's.
+  CudaBackend(Communicator& ranks, int ordinal, std::unique_ptr<DeviceCommunicator> peers,
+              std::size_t shared_memory_cap);
+
+  [[nodiscard]] std::string name() const override { return "cuda:" + std::to_string(ordinal_); }
+  [[nodiscard]] BackendTraits traits() const override;
+
+  [[nodiscard]] std::size_t free_bytes() const override;
+  [[nodiscard]] std::size_t sort_scratch_bytes(RowIndex rows) const override;
+  void fill(void* words, std::size_t count, std::uint64_t word) override;
+  void copy(void* to, const void* from, std::size_t bytes) override;
+  void upload(void* to, const void* host, std::size_t bytes) override { stream_.upload(to, host, bytes); }
+  void download(void* host, const void* from, std::size_t bytes) override {
+    stream_.download(host, from, bytes);
+  }
+  void reduce_over_ranks(void* words, std::size_t count, Reduction reduction) override {
+    stream_.allreduce(static_cast<std::int64_t*>(words), count, reduction);
+  }
+  void wait() override { stream_.wait(); }
+
+  void upload_column(double* to, const MatrixView& host) override;
+  void bin_rows(const BinnedTable& table, RowIndex first_row, const MatrixView& host, CutsView cuts) override;
+  void coarsen(const BinnedTable& table, const BinnedTable& fine, CutsView cuts) override;
+  void copy_columns(const BinnedTable& table) override;
+
+  void normalize(double* normalizers, const double* margins, RowIndex rows, std::uint32_t outputs) override;
+  void take_census(const Wave& wave) override;
+  void start_rows(const Wave& wave) override;
+
+  void plant_roots(const Wave& wave) override;
+  void advance_frontiers(const Wave& wave) override;
+  Load planned_load() override;
+  void route_rows(const Wave& wave) override;
+  void build_histograms(const Wave& wave, const Load& load) override;
+  void search_histograms(const Wave& wave, const Load& load) override;
+  void search_small_nodes(const Wave& wave, const Load& load) override;
+
+  void sum_leaves(const Wave& wave, std::uint32_t nodes) override;
+  void vote_for_medians(const Wave& wave, int pass) override;
+  void narrow_medians(const Wave& wave, std::uint32_t nodes, int pass) override;
+  void add_outputs(const Wave& wave, std::uint32_t nodes) override;
+
+  void sum_losses(const BinnedTable& table, const ScoreTask* tasks, std::uint32_t count,
+                  ExactSum* sums) override;
+  void sort_negatives(const BinnedTable& table, const ScoreTask& task, const AucScratch& auc) override;
+  void sum_wins(const AucScratch& auc, const Positive* positives, RowIndex count, ExactSum* wins) override;
+
+  static constexpr std::uint32_t kSmallRows = 32;
+
+ private:
+  DeviceMemory allocate_uncounted(std::size_t bytes) override;
+  void mark_stage(const char* name) override;
+  void load_kernels();
+  void load_sort_kernels();
+  // Blocks of kThreads for a grid-stride loop over `count` items, for each of `lists` trees or tasks.
+  [[nodiscard]] dim3 grid_for(std::size_t count, std::uint32_t lists = 1) const;
+
+  int ordinal_;
+  std::uint32_t processors_ = 0;
+  std::size_t shared_bytes_per_block_ = 0;
+  std::size_t shared_bytes_per_processor_ = 0;
+  DeviceBuffer<std::byte> raw_values_;  // one staged chunk of the table, before it is binned
+  DeviceBuffer<std::uint32_t> planned_trees_;
+  PinnedBuffer<Mailbox> mailbox_;
+  std::uint32_t step_ = 0;
+  Stream stream_;  // last, so that a failed collective is aborted before memory is freed
+};
+
+inline constexpr std::uint32_t kWarpSize = 32;
+inline constexpr std::uint32_t kThreads = 256;
+
+}  // namespace shardboost::cuda

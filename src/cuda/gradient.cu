@@ -1,0 +1,69 @@
+#include "core/gradients.hpp"
+#include "cuda/block_team.cuh"
+#include "cuda/launch.cuh"
+
+namespace shardboost::cuda {
+namespace {
+
+// Blocks that end by adding to shared totals take this many rows per thread, so that there are fewer of them.
+constexpr RowIndex kRowsPerThread = 4;
+
+__global__ void normalize_rows(double* normalizers, const double* margins, RowIndex rows,
+                               std::uint32_t outputs) {
+  grid_stride(rows, [&](RowIndex row) { normalizers[row] = log_sum_exp({margins + row, rows, outputs}); });
+}
+
+__global__ void count_binades(Wave wave) {
+  __shared__ std::uint32_t counts[kCensusWords];
+  const TreeTask task = wave.tasks[blockIdx.y];
+  for (std::uint32_t i = threadIdx.x; i < kCensusWords; i += kThreads) counts[i] = 0;
+  __syncthreads();
+  grid_stride(wave.table.training_rows, [&](RowIndex row) {
+    count_in_census(wave.table, task, row, [&](std::uint32_t word) { atomicAdd(counts + word, 1); });
+  });
+  __syncthreads();
+  for (std::uint32_t i = threadIdx.x; i < kCensusWords; i += kThreads) {
+    if (counts[i] != 0) atomic_add(wave.census[blockIdx.y * kCensusWords + i], counts[i]);
+  }
+}
+
+__global__ void __launch_bounds__(BlockTeam::kSize) set_scales(Wave wave) {
+  choose_scales(BlockTeam{}, wave, blockIdx.x);
+}
+
+__global__ void quantize_rows(Wave wave) {
+  const TreeTask task = wave.tasks[blockIdx.y];
+  const TreeState state = *task.scratch.state;
+  Sums sums;
+  grid_stride(wave.table.rows, [&](RowIndex row) { sums += start_row(wave.table, task, state, row); });
+  sums = {warp_sum(sums.gradient), warp_sum(sums.hessian), warp_sum(sums.rows)};
+
+  __shared__ cub::Uninitialized<Sums> by_warp[kThreads / kWarpSize];
+  if (threadIdx.x % kWarpSize == 0) by_warp[threadIdx.x / kWarpSize].Alias() = sums;
+  __syncthreads();
+  if (threadIdx.x != 0) return;
+  for (std::uint32_t warp = 1; warp < kThreads / kWarpSize; ++warp) sums += by_warp[warp].Alias();
+  Sums& root = wave.root_sums[blockIdx.y];
+  atomic_add(root.gradient, sums.gradient);
+  atomic_add(root.hessian, sums.hessian);
+  atomic_add(root.rows, sums.rows);
+}
+
+}  // namespace
+
+void CudaBackend::normalize(double* normalizers, const double* margins, RowIndex rows,
+                            std::uint32_t outputs) {
+  launch<normalize_rows>(stream_, {grid_for(rows)}, normalizers, margins, rows, outputs);
+}
+
+void CudaBackend::take_census(const Wave& wave) {
+  launch<count_binades>(stream_, {grid_for(divide_up(wave.table.training_rows, kRowsPerThread), wave.trees)},
+                        wave);
+}
+
+void CudaBackend::start_rows(const Wave& wave) {
+  launch<set_scales>(stream_, {wave.trees, BlockTeam::kSize}, wave);
+  launch<quantize_rows>(stream_, {grid_for(divide_up(wave.table.rows, kRowsPerThread), wave.trees)}, wave);
+}
+
+}  // namespace shardboost::cuda

@@ -1,0 +1,85 @@
+#include "core/routing.hpp"
+#include "cuda/launch.cuh"
+
+namespace shardboost::cuda {
+namespace {
+
+constexpr std::uint32_t kRouteThreads = 512;
+constexpr std::uint32_t kRowsPerThread = 8;
+constexpr std::uint32_t kRowsPerBlock = kRouteThreads * kRowsPerThread;
+// With more new nodes than this, few of a block's rows share one, and each reserves its own place.
+constexpr std::uint32_t kMostCountedNodes = 2048;
+
+__device__ RowIndex reserve(const TreeScratch& tree, NodeIndex node, RowIndex count) {
+  Segment& segment = tree.segments[node];
+  return place_in_list(node, segment.anchor, atomicAdd(&segment.size, count), count);
+}
+
+// Each loop's loads are independent, so that a thread has all of its rows in flight at once.
+__global__ void __launch_bounds__(kRouteThreads, 2) route(const Wave wave) {
+  __shared__ RowIndex places[kMostCountedNodes];  // a count per new node, and then its first place
+  const TreeScratch tree = wave.tasks[blockIdx.y].scratch;
+  const std::uint32_t new_nodes = tree.state->step.new_nodes;
+  const NodeIndex first_new = tree.state->first_new();
+  if (new_nodes == 0) return;
+  const std::uint32_t counted_nodes = new_nodes <= kMostCountedNodes ? new_nodes : 0;
+  const auto row_of = [](std::uint32_t i) {
+    return blockIdx.x * kRowsPerBlock + i * kRouteThreads + threadIdx.x;
+  };
+
+  std::uint32_t positions[kRowsPerThread];
+#pragma unroll
+  for (std::uint32_t i = 0; i < kRowsPerThread; ++i) {
+    positions[i] = row_of(i) < wave.table.rows ? tree.positions[row_of(i)] : kNowhere;
+  }
+  for (std::uint32_t i = threadIdx.x; i < counted_nodes; i += kRouteThreads) places[i] = 0;
+  __syncthreads();
+
+  Route routes[kRowsPerThread];
+  std::uint32_t bins[kRowsPerThread];
+#pragma unroll
+  for (std::uint32_t i = 0; i < kRowsPerThread; ++i) routes[i] = route_at(tree, positions[i]);
+#pragma unroll
+  for (std::uint32_t i = 0; i < kRowsPerThread; ++i) {
+    bins[i] = routes[i].left != 0 ? wave.table.column_bin(row_of(i), routes[i].question.feature) : 0;
+  }
+
+  NodeIndex listed_in[kRowsPerThread];
+  RowIndex offsets[kRowsPerThread];
+#pragma unroll
+  for (std::uint32_t i = 0; i < kRowsPerThread; ++i) {
+    listed_in[i] = 0;
+    if (routes[i].left == 0) continue;
+    const Move move = follow_route(routes[i], positions[i], bins[i]);
+    tree.positions[row_of(i)] = position_after(move, positions[i]);
+    if (move.listed) listed_in[i] = move.node;
+    if (!move.counted) continue;
+    offsets[i] =
+        counted_nodes != 0 ? atomicAdd(places + (move.node - first_new), 1) : reserve(tree, move.node, 1);
+  }
+  QuantizedPair pairs[kRowsPerThread];
+#pragma unroll
+  for (std::uint32_t i = 0; i < kRowsPerThread; ++i) {
+    if (listed_in[i] != 0) pairs[i] = tree.pairs[row_of(i)];
+  }
+  __syncthreads();
+  for (std::uint32_t i = threadIdx.x; i < counted_nodes; i += kRouteThreads) {
+    if (places[i] != 0) places[i] = reserve(tree, first_new + i, places[i]);
+  }
+  __syncthreads();
+#pragma unroll
+  for (std::uint32_t i = 0; i < kRowsPerThread; ++i) {
+    if (listed_in[i] == 0) continue;
+    const RowIndex place = offsets[i] + (counted_nodes != 0 ? places[listed_in[i] - first_new] : 0);
+    tree.listed_rows[place] = row_of(i);
+    tree.listed_pairs[place] = pairs[i];
+  }
+}
+
+}  // namespace
+
+void CudaBackend::route_rows(const Wave& wave) {
+  launch<route>(stream_, {{divide_up(wave.table.rows, kRowsPerBlock), wave.trees}, kRouteThreads}, wave);
+}
+
+}  // namespace shardboost::cuda

@@ -1,0 +1,103 @@
+#include <algorithm>
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
+
+#include "core/arena.hpp"
+#include "cuda/launch.cuh"
+
+namespace shardboost::cuda {
+namespace {
+
+// Each thread's ExactSum costs something to merge, so it should hold several terms.
+constexpr RowIndex kTermsPerThread = 16;
+
+// The whole warp must call it.
+__device__ void merge_into(ExactSum& total, const ExactSum& own) {
+  for (int i = 0; i < ExactSum::kWords; ++i) {
+    if (__any_sync(kWholeWarp, own.words[i] != 0) == 0) continue;
+    const std::int64_t word = warp_sum(own.words[i]);
+    if (threadIdx.x % kWarpSize == 0) atomic_add(total.words[i], word);
+  }
+}
+
+__global__ void add_losses(BinnedTable table, const ScoreTask* tasks, ExactSum* sums) {
+  const ScoreTask task = tasks[blockIdx.y];
+  const RowIndex first = first_scored_row(table, task);
+  ExactSum own;
+  grid_stride(table.rows - first, [&](RowIndex i) { add_loss(table, task, first + i, own); });
+  merge_into(sums[blockIdx.y], own);
+}
+
+__global__ void collect_rows(BinnedTable table, ScoreTask task, AucScratch auc) {
+  const RowIndex first = first_scored_row(table, task);
+  grid_stride(table.rows - first, [&](RowIndex i) {
+    collect_for_auc(table, task, auc, first + i,
+                    [](std::uint32_t& counter) { return atomicAdd(&counter, 1); });
+  });
+}
+
+__global__ void count_wins(AucScratch auc, const Positive* positives, RowIndex count, ExactSum* wins) {
+  ExactSum own;
+  grid_stride(count, [&](RowIndex i) { add_wins(auc, positives[i], own); });
+  merge_into(*wins, own);
+}
+
+// With null scratch, CUB only says how much it needs. Returns that.
+std::size_t sort_and_accumulate(const AucScratch& auc, cudaStream_t stream) {
+  const int count = static_cast<int>(auc.negatives);
+  std::size_t sort_bytes = auc.sort_scratch_bytes;
+  std::size_t scan_bytes = auc.sort_scratch_bytes;
+  check(cub::DeviceRadixSort::SortPairs(auc.sort_scratch, sort_bytes, auc.unsorted_keys, auc.negative_keys,
+                                        auc.unsorted_weights, auc.negative_weights, count, 0, 64, stream),
+        "sorting for AUC");
+  check(cub::DeviceScan::InclusiveSum(auc.sort_scratch, scan_bytes, auc.negative_weights,
+                                      auc.negative_weights, count, stream),
+        "summing for AUC");
+  return std::max(sort_bytes, scan_bytes);
+}
+
+}  // namespace
+
+std::size_t CudaBackend::sort_scratch_bytes(RowIndex rows) const {
+  return sort_and_accumulate({.negatives = rows}, stream_.handle());
+}
+
+// CUB has kernels for short and for long arrays, and running them is the only way to have them loaded.
+void CudaBackend::load_sort_kernels() {
+  for (const RowIndex rows : {RowIndex{2}, RowIndex{1} << 16}) {
+    Arena arena({raw_values_.get(), Stream::kStagingBytes});
+    const std::size_t scratch_bytes = sort_scratch_bytes(rows);
+    const AucScratch auc{.negative_keys = arena.take<std::uint64_t>(rows, "keys"),
+                         .negative_weights = arena.take<std::int64_t>(rows, "weights"),
+                         .unsorted_keys = arena.take<std::uint64_t>(rows, "keys"),
+                         .unsorted_weights = arena.take<std::int64_t>(rows, "weights"),
+                         .sort_scratch = arena.take<std::byte>(scratch_bytes, "scratch"),
+                         .sort_scratch_bytes = scratch_bytes,
+                         .negatives = rows};
+    fill(raw_values_.get(), arena.used() / sizeof(std::uint64_t), 0);
+    sort_and_accumulate(auc, stream_.handle());
+  }
+  wait();
+}
+
+void CudaBackend::sum_losses(const BinnedTable& table, const ScoreTask* tasks, std::uint32_t count,
+                             ExactSum* sums) {
+  constexpr std::uint32_t kMostLists = 65535;
+  for (std::uint32_t first = 0; first < count; first += kMostLists) {
+    dim3 grid = grid_for(divide_up(table.rows, kTermsPerThread), std::min(count - first, kMostLists));
+    grid.x = std::min(grid.x, 2 * processors_);
+    launch<add_losses>(stream_, {grid}, table, tasks + first, sums + first);
+  }
+}
+
+void CudaBackend::sort_negatives(const BinnedTable& table, const ScoreTask& task, const AucScratch& auc) {
+  launch<collect_rows>(stream_, {grid_for(table.rows - first_scored_row(table, task))}, table, task, auc);
+  if (auc.negatives > 0) sort_and_accumulate(auc, stream_.handle());
+}
+
+void CudaBackend::sum_wins(const AucScratch& auc, const Positive* positives, RowIndex count, ExactSum* wins) {
+  constexpr RowIndex kSearchesPerThread = 4;
+  launch<count_wins>(stream_, {grid_for(divide_up(count, kSearchesPerThread))}, auc, positives, count, wins);
+}
+
+}  // namespace shardboost::cuda

@@ -1,0 +1,120 @@
+#include "cuda/stream.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+#include <stdexcept>
+#include <string>
+#include <thread>
+#include <utility>
+
+#include "core/parallel.hpp"
+
+namespace shardboost::cuda {
+namespace {
+
+bool is_done(cudaError_t query) {
+  if (query == cudaErrorNotReady) return false;
+  check(query, "running kernels");
+  return true;
+}
+
+void copy_in_parallel(void* to, const void* from, std::size_t bytes) {
+  constexpr std::size_t kBytesPerThread = std::size_t{256} << 10;
+  parallel_ranges(bytes, kBytesPerThread, default_threads(), [&](std::size_t begin, std::size_t end, int) {
+    std::memcpy(static_cast<std::byte*>(to) + begin, static_cast<const std::byte*>(from) + begin,
+                end - begin);
+  });
+}
+
+}  // namespace
+
+void check(cudaError_t status, const char* doing) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // so that it is not blamed on a later call
+  throw std::runtime_error(std::string("CUDA failed while ") + doing + ": " + cudaGetErrorString(status));
+}
+
+Stream::Stream(Communicator& ranks, std::unique_ptr<DeviceCommunicator> peers)
+    : ranks_(&ranks), peers_(std::move(peers)) {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
+  stream_.reset(stream);
+  for (Staging& staging : staging_) {
+    cudaEvent_t event = nullptr;
+    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
+    staging.free.reset(event);
+    staging.memory = allocate_pinned<std::byte>(kStagingBytes);
+  }
+}
+
+Stream::Staging& Stream::next_staging() {
+  Staging& staging = staging_[turn_++ % staging_.size()];
+  wait_until([&] { return is_done(cudaEventQuery(staging.free.get())); });
+  return staging;
+}
+
+void Stream::upload_with(void* to, std::size_t bytes, const std::function<void(std::byte*)>& fill) {
+  const Staging& staging = next_staging();
+  fill(staging.memory.get());
+  check(cudaMemcpyAsync(to, staging.memory.get(), bytes, cudaMemcpyHostToDevice, handle()), "uploading");
+  check(cudaEventRecord(staging.free.get(), handle()), "uploading");
+}
+
+void Stream::upload(void* to, const void* host, std::size_t bytes) {
+  for (std::size_t done = 0; done < bytes; done += kStagingBytes) {
+    const std::size_t part = std::min(kStagingBytes, bytes - done);
+    upload_with(static_cast<std::byte*>(to) + done, part, [&](std::byte* staged) {
+      copy_in_parallel(staged, static_cast<const std::byte*>(host) + done, part);
+    });
+  }
+}
+
+void Stream::download(void* host, const void* from, std::size_t bytes) {
+  std::byte* staged = staging_.front().memory.get();  // the stream's order keeps it from any upload
+  for (std::size_t done = 0; done < bytes; done += kStagingBytes) {
+    const std::size_t part = std::min(kStagingBytes, bytes - done);
+    check(cudaMemcpyAsync(staged, static_cast<const std::byte*>(from) + done, part, cudaMemcpyDeviceToHost,
+                          handle()),
+          "downloading");
+    wait();
+    copy_in_parallel(static_cast<std::byte*>(host) + done, staged, part);
+  }
+}
+
+void Stream::allreduce(std::int64_t* words, std::size_t count, Reduction reduction) {
+  if (ranks_->size() == 1 || count == 0) return;
+  if (peers_) return peers_->allreduce(words, count, reduction, handle());
+
+  constexpr std::size_t kWordsAtOnce = kStagingBytes / sizeof(std::int64_t);
+  for (std::size_t done = 0; done < count; done += kWordsAtOnce) {
+    const std::size_t part = std::min(kWordsAtOnce, count - done);
+    const std::size_t bytes = part * sizeof(std::int64_t);
+    upload_with(words + done, bytes, [&](std::byte* staged) {
+      check(cudaMemcpyAsync(staged, words + done, bytes, cudaMemcpyDeviceToHost, handle()), "downloading");
+      wait();
+      ranks_->allreduce({reinterpret_cast<std::int64_t*>(staged), part}, reduction);
+    });
+  }
+}
+
+void Stream::wait() {
+  wait_until([&] { return is_done(cudaStreamQuery(handle())); });
+}
+
+void Stream::wait_until(const std::function<bool()>& done) {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::microseconds kBetweenChecks{500};
+  const Clock::time_point start = Clock::now();
+  for (Clock::time_point checked = start; !done();) {
+    const Clock::time_point now = Clock::now();
+    if (now - checked < kBetweenChecks) continue;
+    checked = now;
+    if (is_done(cudaStreamQuery(handle())) && !done())
+      throw std::logic_error("waiting for work that was not queued");
+    if (peers_) peers_->check(std::chrono::duration<double>(now - start).count());
+    std::this_thread::yield();
+  }
+}
+
+}  // namespace shardboost::cuda

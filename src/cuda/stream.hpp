@@ -1,0 +1,53 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "core/communicator.hpp"
+#include "cuda/runtime.hpp"
+
+namespace shardboost::cuda {
+
+// A device's one queue of work, with its copies to and from the host and its collectives.
+class Stream {
+ public:
+  // Pageable memory crosses the bus at a tenth of the speed, and pinning is slow, so every large copy goes
+  // through a few buffers of this size that are pinned once.
+  static constexpr std::size_t kStagingBytes = std::size_t{8} << 20;
+
+  Stream(Communicator& ranks, std::unique_ptr<DeviceCommunicator> peers);
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream() = default;
+
+  [[nodiscard]] cudaStream_t handle() const { return stream_.get(); }
+
+  // Copies the `bytes`, at most kStagingBytes, that `fill` writes to the buffer that it is given.
+  void upload_with(void* to, std::size_t bytes, const std::function<void(std::byte*)>& fill);
+  void upload(void* to, const void* host, std::size_t bytes);
+  void download(void* host, const void* from, std::size_t bytes);
+  void allreduce(std::int64_t* words, std::size_t count, Reduction reduction);
+
+  void wait();
+  // Spins until `done`, which the queued work will make true. Throws if that work or a peer fails.
+  void wait_until(const std::function<bool()>& done);
+
+ private:
+  struct Staging {
+    PinnedBuffer<std::byte> memory;
+    EventHandle free;
+  };
+
+  Staging& next_staging();
+
+  Communicator* ranks_;
+  StreamHandle stream_;
+  std::array<Staging, 3> staging_;
+  std::size_t turn_ = 0;
+  std::unique_ptr<DeviceCommunicator> peers_;
+};
+
+}  // namespace shardboost::cuda
