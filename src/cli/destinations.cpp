@@ -16,8 +16,8 @@ void check_is_no_input(const Invocation& invocation, std::string_view flag, cons
   for (const OptionSpec& spec : option_table()) {
     const bool is_input =
         spec.kind == OptionKind::paths || (spec.kind == OptionKind::path && spec.flag != flag);
-    if (!is_input || !spec.is_for(invocation.command)) continue;
     const Options& options = invocation.options;
+    if (!is_input || !spec.is_for(invocation.command) || options.find(spec.flag) == nullptr) continue;
     for (const fs::path input :
          spec.kind == OptionKind::paths ? options.list(spec.flag) : std::vector{options.text(spec.flag)}) {
       if (fs::equivalent(input, output, unknown) ||

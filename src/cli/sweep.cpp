@@ -105,6 +105,12 @@ History search_with_progress(const Console& console, Trainer& trainer, const Spa
   return run_search(trainer, space, sampler, trials, {after_round, after_trial});
 }
 
+std::string full_path(const std::filesystem::path& path) {
+  std::error_code error;
+  const std::filesystem::path resolved = std::filesystem::canonical(path, error);
+  return error ? std::filesystem::absolute(path) : resolved;  // a pipe has no canonical path
+}
+
 // The options given for one section of a config file. Paths are absolute, so that the file can be moved.
 std::string config_section(const Options& options, std::string_view section) {
   Settings settings;
@@ -114,8 +120,7 @@ std::string config_section(const Options& options, std::string_view section) {
     ParamValue value = given->value;
     if (spec.kind == OptionKind::paths) {
       std::vector<std::string> paths = options.list(spec.flag);
-      for (std::string& path : paths)
-        path = std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+      for (std::string& path : paths) path = full_path(path);
       value = paths.size() == 1 ? ParamValue(paths.front()) : ParamValue(paths);
     } else if (const auto number = as_integer(value); number && spec.placeholder == "N") {
       value = *number;

@@ -26,7 +26,7 @@ std::optional<double> bytes_per(const std::string& unit) {
 std::optional<std::size_t> parse_bytes(std::string_view text) {
   const std::size_t unit_start = text.find_last_of("0123456789.") + 1;
   const auto number = as_real(std::string(text.substr(0, unit_start)));
-  const auto unit = bytes_per(lower_case(trimmed(text.substr(unit_start))));
+  const auto unit = bytes_per(lower_case(stripped(text.substr(unit_start))));
   if (!number || !unit || *number * *unit < 1 || *number * *unit > 0x1p62) return std::nullopt;
   return static_cast<std::size_t>(*number * *unit);
 }

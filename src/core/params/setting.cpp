@@ -15,7 +15,7 @@ namespace {
 
 template <class Number>
 std::optional<Number> parse_number(std::string_view text) {
-  text = trimmed(text);
+  text = stripped(text);
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   Number number{};
   const char* const end = text.data() + text.size();
@@ -63,7 +63,7 @@ std::optional<bool> as_boolean(const ParamValue& value) {
   return std::nullopt;
 }
 
-std::string as_word(const ParamValue& value) { return lower_case(trimmed(to_text(value))); }
+std::string as_word(const ParamValue& value) { return lower_case(stripped(to_text(value))); }
 
 void refuse(const Setting& setting, std::string_view problem) {
   throw InputError(fmt::format("{}{}{}", setting.origin, setting.origin.empty() ? "" : ": ", problem));

@@ -30,7 +30,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-std::string_view trimmed(std::string_view text) {
+std::string_view stripped(std::string_view text) {
   constexpr std::string_view kSpaces = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(kSpaces), text.size()));
   return text.substr(0, text.find_last_not_of(kSpaces) + 1);
@@ -52,7 +52,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> pieces;
   while (!text.empty()) {
     const std::size_t length = std::min(text.find(separator), text.size());
-    if (const auto piece = trimmed(text.substr(0, length)); !piece.empty()) pieces.push_back(piece);
+    if (const auto piece = stripped(text.substr(0, length)); !piece.empty()) pieces.push_back(piece);
     text.remove_prefix(std::min(length + 1, text.size()));
   }
   return pieces;

@@ -7,7 +7,7 @@
 
 namespace shardboost {
 
-std::string_view trimmed(std::string_view text);
+std::string_view stripped(std::string_view text);
 std::string lower_case(std::string_view text);
 std::string replaced(std::string_view text, char from, char to);
 

@@ -1,0 +1,117 @@
+"""Runs the shardboost program, and makes tables for it."""
+
+import csv
+import functools
+import json
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = Path(os.environ.get("SHARDBOOST", ROOT / "build" / "shardboost")).resolve()
+REAL_DATA = Path(os.environ.get("SHARDBOOST_TEST_DATA", ROOT.parent / "shared" / "data")).resolve()
+MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
+# Shared memory and loopback only: the ranks are on one host, and probing for networks is slow.
+ENVIRONMENT = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader", "OMPI_MCA_odls_base_sigkill_timeout": "0"}
+NCCL_ON_ONE_GPU = {"NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1"}
+
+
+@functools.cache
+def build_has(part):
+    return f"{part}: yes" in run("--version").stdout
+
+
+def command_line(arguments, ranks=1, own_hosts=False):
+    """With own_hosts each rank poses as a host, which lets NCCL ranks share a GPU."""
+    command = [str(PROGRAM), *shlex.split(arguments)]
+    if ranks == 1:
+        return command
+    if not (build_has("MPI") and shutil.which("mpirun")):
+        pytest.skip("no MPI")
+    if not own_hosts:
+        return [*MPIRUN, "-n", str(ranks), *command]
+    parts = [[":", "-n", "1", "env", f"NCCL_HOSTID=host{rank}", *command] for rank in range(ranks)]
+    return MPIRUN + [word for part in parts for word in part][1:]
+
+
+def run(arguments, status=0, ranks=1, own_hosts=False, env=None):
+    environment = os.environ | ENVIRONMENT | (NCCL_ON_ONE_GPU if own_hosts else {}) | (env or {})
+    done = subprocess.run(
+        command_line(arguments, ranks, own_hosts),
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=300,
+        check=False,
+    )
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def report(arguments, **how):
+    return json.loads(run(f"{arguments} --json", **how).stdout)
+
+
+def refusal(arguments, **how):
+    """The message of a command that must exit with status 2, print no result and leave no file."""
+    before = set(Path().rglob("*"))
+    done = run(arguments, status=2, **how)
+    assert done.stdout == ""
+    assert set(Path().rglob("*")) == before
+    assert done.stderr.count("error: ") == 1
+    return done.stderr
+
+
+def write_csv(path, **columns):
+    with open(path, "w", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(columns)
+        writer.writerows(zip(*(np.asarray(column).tolist() for column in columns.values()), strict=True))
+
+
+def read_rows(path):
+    with open(path, newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def read_numbers(path):
+    return np.loadtxt(path, delimiter=",", skiprows=1)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+def make_table(path, objective="l2", rows=600, seed=0, sort=False):
+    """Features a to e, the first two with missing values; the weight w; the label y. Returns y and w."""
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(rows, 5))
+    x[:, 4] = x[:, 4] > 0
+    y = 2 * x[:, 0] + x[:, 1] * x[:, 2] + x[:, 4] + random.normal(size=rows)
+    y = {"binary": np.digitize(y, [0.5]), "multiclass": np.digitize(y, [-1, 1.5])}.get(objective, y)
+    x[:, :2][random.random((rows, 2)) < 0.1] = np.nan
+    w = random.choice([0, 0.25, 1, 3.7], size=rows, p=[0.05, 0.3, 0.4, 0.25])
+    order = np.argsort(y, kind="stable") if sort else np.arange(rows)
+    write_csv(path, **dict(zip("abcde", x[order].T, strict=True)), w=w[order], y=y[order])
+    return y[order], w[order]
+
+
+def real_table(name):
+    if not (REAL_DATA / name).exists():
+        pytest.skip(f"{name} is not in SHARDBOOST_TEST_DATA")
+    return REAL_DATA / name
+
+
+# Between them: each objective, both kinds of limit, sampling, weights and 300 bins.
+CONFIGURATIONS = {
+    "l2": "--max-leaves 7 --max-bin 300 --weight w --subsample 0.7 --colsample-bytree 0.8",
+    "l1": "--max-depth 2 --weight w --subsample 0.8 --reg-alpha 0.1",
+    "binary": "--max-leaves 6 --max-depth 3 --ignore w --colsample-bynode 0.6 --metric auc,logloss",
+    "multiclass": "--max-depth 3 --max-bin 300 --weight w --colsample-bylevel 0.7 --metric logloss,error",
+}

@@ -1,0 +1,88 @@
+"""What a sweep tries and writes."""
+
+import shlex
+from pathlib import Path
+
+import pytest
+from harness import ROOT, make_table, read_rows, refusal, report, run
+
+RANDOM = """
+[params]
+rounds = 60
+early_stopping = 3
+[space]
+num_leaves = { low = 2, high = 20 }
+eta = { low = 0.2, high = 1, log = true }
+max_bin = [7, 300]
+[cv]
+folds = 3
+seed = 4
+[search]
+trials = 6
+"""
+
+
+def test_each_trial_scores_as_cv_does_and_the_best_is_refitted(data):
+    Path("s.toml").write_text(RANDOM)
+    result = report(f"sweep {data} --config s.toml --out out")
+    trials = read_rows("out/trials.csv")
+    assert ",".join(trials[0]) == "trial,state,score,score_std,best_round,num_leaves,eta,max_bin"
+    assert [trial["trial"] for trial in trials] == list("012345")
+    for trial in trials:
+        values = " ".join(f"--{name} {trial[name]}" for name in ("num_leaves", "eta", "max_bin"))
+        alone = report(f"cv {data} --config s.toml {values}")
+        assert float(trial["score"]) == alone["metrics"]["rmse"]
+        assert int(trial["best_round"]) == alone["best_round"] < 60
+    best = min(trials, key=lambda trial: float(trial["score"]))
+    assert (result["best_trial"], result["metrics"]["rmse"]) == (int(best["trial"]), float(best["score"]))
+    assert result["memory"]["allocations_after_start"] == 0
+
+    assert "early_stopping" not in Path("out/best.toml").read_text()
+    run("train --config out/best.toml --model again.json --device cpu")
+    assert Path("again.json").read_bytes() == Path("out/model.json").read_bytes()
+    assert report("cv --config out/best.toml --out cv --device cpu")["metrics"] == result["metrics"]
+    assert Path("cv/oof.csv").read_bytes() == Path("out/oof.csv").read_bytes()
+
+
+def test_a_longer_random_search_starts_with_the_shorter_one(data):
+    Path("s.toml").write_text(RANDOM)
+    for name, flags in {"long": "", "short": "--trials 2", "other": "--trials 2 --search-seed 1"}.items():
+        run(f"sweep {data} --config s.toml --out {name} {flags}")
+    assert read_rows("long/trials.csv")[:2] == read_rows("short/trials.csv") != read_rows("other/trials.csv")
+
+
+def test_the_highest_auc_wins_and_a_log_gets_one_line_per_trial():
+    make_table('a "b".csv', "binary")
+    Path("s.toml").write_text("[space]\nrounds = [1, 20]\nmax_depth = [1, 2]\n")
+    flags = """--data 'a "b".csv' --label y --objective binary --metric auc --device cpu"""
+    log = run(f"sweep {flags} --config s.toml --out out").stderr
+    assert sum(line.startswith("trial ") for line in log.splitlines()) == 4
+    assert "\r" not in log
+    best = max(float(trial["score"]) for trial in read_rows("out/trials.csv"))
+    assert report("cv --config out/best.toml --device cpu")["metrics"] == {"auc": best}
+
+
+def test_a_flag_takes_its_parameter_out_of_the_space(data):
+    Path("s.toml").write_text(RANDOM)
+    result = report(f"sweep {data} --config s.toml --out out --max-leaves 3")
+    assert list(result["best_params"]) == ["eta", "max_bin"]
+    assert result["params"]["max_leaves"] == 3
+
+
+def test_a_failed_trial_is_recorded_and_only_all_failing_is_an_error(data):
+    Path("s.toml").write_text("[params]\nrounds = 300\nmax_leaves = 2\n[space]\neta = [1000, 0.1]\n")
+    assert "every trial failed" in refusal(
+        f"sweep {data} --config s.toml --out out --sampler grid --trials 1"
+    )
+    assert "diverged" in run(f"sweep {data} --config s.toml --out out").stderr
+    assert [trial["state"] for trial in read_rows("out/trials.csv")] == ["failed", "complete"]
+
+
+@pytest.mark.parametrize("config", sorted((ROOT / "configs").glob("*.toml")), ids=lambda path: path.name)
+def test_the_example_configs_run(config):
+    make_table("t.csv", "binary")
+    flags = f"--config {shlex.quote(str(config))} --data t.csv --device cpu --rounds 2"
+    command = (
+        "sweep --out out --trials 3" if "[space]" in config.read_text() else "train --valid t.csv --model m"
+    )
+    assert report(f"{command} {flags}")["metrics"]

@@ -1,0 +1,194 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "core/params/convert.hpp"
+#include "core/params/names.hpp"
+#include "core/params/switches.hpp"
+#include "core/params/table.hpp"
+#include "core/params/words.hpp"
+#include "shardboost/error.hpp"
+
+namespace shardboost {
+namespace {
+
+using testing::HasSubstr;
+
+// "a=1 b=2", with every value as text, as flags give it.
+Settings given(std::string_view text) {
+  Settings settings;
+  for (const std::string_view pair : split(text)) {
+    const std::size_t equals = pair.find('=');
+    settings.push_back({std::string(pair.substr(0, equals)), std::string(pair.substr(equals + 1))});
+  }
+  return settings;
+}
+
+Params parse(std::string_view text) { return params_from(given(text)); }
+
+std::string refusal(const Settings& settings) {
+  try {
+    params_from(settings);
+    switches_from(settings);
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return "accepted";
+}
+
+std::string refusal(std::string_view text) { return refusal(given(text)); }
+
+TEST(Params, NothingGivenIsTheDefault) { EXPECT_EQ(parse(""), Params()); }
+
+TEST(Params, EveryMemberSurvivesTheTripThroughSettingsAndText) {
+  const Params params{.objective = Objective::binary,
+                      .metrics = {Metric::auc, Metric::logloss},
+                      .rounds = 99999999,
+                      .learning_rate = 0.1 + 0.2,
+                      .max_leaves = 31,
+                      .max_depth = 7,
+                      .max_bin = 65535,
+                      .min_child_samples = 0,
+                      .min_child_weight = 5e-300,
+                      .min_split_gain = 1e300,
+                      .reg_lambda = 0,
+                      .reg_alpha = 1.0 / 3,
+                      .subsample = 0.7,
+                      .subsample_freq = 0,
+                      .colsample_bytree = 0.6,
+                      .colsample_bylevel = 0.5,
+                      .colsample_bynode = 0.4,
+                      .early_stopping = 9,
+                      .seed = INT64_MIN,
+                      .bagging_seed = INT64_MAX,
+                      .feature_fraction_seed = 0};
+  Settings settings = settings_of(params);
+  EXPECT_EQ(settings.size(), param_table().size());
+  EXPECT_EQ(params_from(settings), params);
+  for (Setting& setting : settings) setting.value = to_text(setting.value);
+  EXPECT_EQ(params_from(settings), params);
+}
+
+TEST(Params, NoNameMeansTwoThings) {
+  std::set<std::string_view> seen;
+  for (const std::string_view name : setting_names()) EXPECT_TRUE(seen.insert(name).second) << name;
+}
+
+TEST(Params, BothRivalsSpellingsGiveTheSameParams) {
+  const Params ours = parse(
+      "objective=binary metric=logloss,error rounds=7 learning_rate=0.3 max_leaves=9 "
+      "min_split_gain=2 reg_lambda=3 subsample=0.5 colsample_bytree=0.25 seed=4");
+  EXPECT_EQ(ours.min_split_gain, 2);
+  EXPECT_EQ(ours, parse("objective=binary:logistic eval_metric=logloss,error n_estimators=7.0 eta=3e-1 "
+                        "max-leaves=9 gamma=2 lambda=3 subsample=.5 colsample_bytree=0.25 random_state=+4 "
+                        "tree_method=hist booster=gbtree grow_policy=lossguide"));
+  EXPECT_EQ(ours,
+            parse("application=binary metrics=binary_logloss,binary_error num_iterations=7 "
+                  "shrinkage_rate=0.3 num_leaves=9 min_gain_to_split=2 lambda_l2=3 bagging_fraction=0.5 "
+                  "feature_fraction=0.25 seed=4 boosting_type=gbdt force_row_wise=true verbose=-1"));
+}
+
+TEST(Params, L2IsAnObjectiveAndTheSquaredMetric) {
+  EXPECT_EQ(parse("objective=rmse").objective, Objective::l2);
+  EXPECT_EQ(parse("metric=l1,L2,regression_l2,l2_root").metrics,
+            (std::vector{Metric::mae, Metric::mse, Metric::rmse}));
+}
+
+TEST(Params, ADepthAloneLiftsTheLimitOnLeaves) {
+  EXPECT_EQ(parse("max_depth=8").max_leaves, 0);
+  EXPECT_EQ(parse("max_depth=8 num_leaves=31").max_leaves, 31);
+  EXPECT_EQ(parse("max_depth=-1"), Params());
+  EXPECT_EQ(parse("max_depth=0"), Params());
+}
+
+TEST(Params, SettingsWithoutEffectNormalizeAway) {
+  EXPECT_EQ(normalized(parse("metric=rmse bagging_freq=5")), Params());
+  EXPECT_EQ(normalized(parse("subsample=0.5 bagging_freq=0")), Params());
+  EXPECT_EQ(normalized(parse("subsample=0.5 bagging_freq=5")).subsample_freq, 5);
+  EXPECT_EQ(to_text(parse("reg_alpha=-0.0").reg_alpha), "0");
+}
+
+TEST(Params, AnUnknownNameSuggestsTheNearest) {
+  EXPECT_THAT(refusal("max_dpeth=3"), HasSubstr("did you mean \"max_depth\""));
+  EXPECT_THAT(refusal("objective=binray"), HasSubstr("did you mean \"binary\""));
+  EXPECT_THAT(refusal("metric=rsme"), HasSubstr("did you mean \"rmse\""));
+}
+
+TEST(Params, TwoSpellingsMustAgree) {
+  EXPECT_EQ(refusal("eta=0.50 learning_rate=.5"), "accepted");
+  EXPECT_THAT(refusal("eta=0.5 learning_rate=0.1"), HasSubstr("eta = 0.5 and learning_rate = 0.1"));
+  EXPECT_THAT(refusal("n_jobs=2 nthread=3"), HasSubstr("n_jobs = 2 and nthread = 3"));
+}
+
+TEST(Params, BadValuesAreRefusedByName) {
+  for (const std::string_view bad :
+       split("learning_rate=0 learning_rate=1000.5 eta=nan reg_lambda=inf reg_lambda=-1 reg_alpha=1x "
+             "subsample=0 "
+             "subsample=1.1 max_bin=1 max_bin=65536 max_leaves=1 max_depth=-2 max_depth=2.5 rounds=0 rounds= "
+             "rounds=3000000000 seed=9223372036854775808 seed=true device=tpu device=cuda: device=cuda:x "
+             "threads=-2")) {
+    EXPECT_THAT(refusal(bad), HasSubstr(std::string(bad.substr(0, bad.find('='))) + " must be")) << bad;
+  }
+  EXPECT_EQ(refusal(Settings{{"rounds", true, "a.toml:3"}}),
+            "a.toml:3: rounds must be an integer from 1 up, not \"true\"");
+}
+
+TEST(Params, WhatWouldChangeTheModelIsRefusedAsUnsupported) {
+  for (const std::string_view text :
+       split("objective=huber objective=rank:ndcg objective=binary:logitraw metric=ndcg@5 metric=aucpr "
+             "boosting=dart "
+             "booster=gblinear monotone_constraints=1,0,-1 tree_method=exact data_sample_strategy=goss "
+             "scale_pos_weight=2 is_unbalance=true max_delta_step=1 grow_policy=depthwise base_score=0.5")) {
+    EXPECT_THAT(refusal(text), HasSubstr("is not supported")) << text;
+  }
+  EXPECT_THAT(refusal("first_metric_only=false early_stopping=5 metric=l1,l2"),
+              HasSubstr("is not supported"));
+  EXPECT_THAT(refusal("alpha=0.9"), HasSubstr("reg_alpha"));
+}
+
+TEST(Params, ValuesThatChangeNothingAreAccepted) {
+  EXPECT_EQ(
+      parse(
+          "monotone_constraints=(0,0) scale_pos_weight=1.0 is_unbalance=False class_weight=None missing=NaN "
+          "predictor=gpu_predictor gpu_platform_id=0 gpu_use_dp=true feature_pre_filter=false "
+          "is_enable_sparse=false data_sample_strategy=bagging metric=None"),
+      Params());
+  EXPECT_EQ(refusal("grow_policy=depthwise max_depth=6"), "accepted");
+}
+
+TEST(Params, AMetricMustSuitTheObjective) {
+  EXPECT_THAT(refusal("metric=auc"), HasSubstr("auc does not apply to objective l2"));
+  EXPECT_THAT(refusal("metric=logloss,rmse objective=multiclass"), HasSubstr("rmse does not apply"));
+}
+
+TEST(Params, AnOverrideReplacesEverySpelling) {
+  EXPECT_EQ(params_from(overridden(given("eta=0.5 num_leaves=7"), given("learning_rate=0.2"))),
+            parse("learning_rate=0.2 max_leaves=7"));
+}
+
+TEST(Switches, RivalsDeviceSettingsMapToOurs) {
+  using enum DeviceKind;
+  const std::vector<std::pair<std::string_view, DeviceChoice>> cases = {
+      {"tree_method=hist", {automatic}},
+      {"device_type=gpu", {cuda}},
+      {"device=cuda_exp gpu_device_id=-1", {cuda}},
+      {"tree_method=gpu_hist n_gpus=-1", {cuda}},
+      {"tree_method=gpu_hist gpu_id=1", {cuda, {1}}},
+      {"device=gpu gpu_id=1 n_gpus=2", {cuda, {1, 2}}},
+      {"device=cuda:0,2", {cuda, {0, 2}}},
+      {"device=cpu tree_method=gpu_hist gpu_id=1", {cpu}},
+      {"n_gpus=0", {cpu}}};
+  for (const auto& [text, choice] : cases) EXPECT_EQ(switches_from(given(text)).device, choice) << text;
+}
+
+TEST(Switches, RivalsThreadAndLogSettingsMapToOurs) {
+  EXPECT_EQ(switches_from(given("num_thread=3")).threads, 3);
+  EXPECT_EQ(switches_from(given("n_jobs=-1")).threads, 0);
+  EXPECT_TRUE(switches_from(given("verbose=-1")).quiet);
+  EXPECT_TRUE(switches_from(given("silent=True")).quiet);
+  EXPECT_FALSE(switches_from(given("verbosity=1")).quiet);
+}
+
+}  // namespace
+}  // namespace shardboost
