@@ -34,7 +34,7 @@ int cores_in_quota() {
 
 }  // namespace
 
-int default_threads(World& world) {
+int share_of_cores(World& world) {
   Seat mine;
   gethostname(mine.host.data(), mine.host.size() - 1);
   sched_getaffinity(0, sizeof mine.cores, &mine.cores);

@@ -92,7 +92,7 @@ void run(const Command& command, World& world, std::span<const std::string> argu
   invocation.console =
       Console(world.rank() == 0, options.toggle("quiet").value_or(invocation.switches.quiet));
 
-  const int share = default_threads(world);
+  const int share = share_of_cores(world);
   invocation.threads = invocation.switches.threads != 0 ? invocation.switches.threads : share;
   omp_set_num_threads(invocation.threads);
   command.run(invocation);

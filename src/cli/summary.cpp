@@ -56,7 +56,7 @@ Json as_json(const Invocation& invocation, const Summary& summary) {
 }
 
 std::string line(std::string_view name, std::string_view value) {
-  return fmt::format("{:<17} {}\n", name, value);
+  return fmt::format("{:<20} {}\n", name, value);
 }
 
 std::string score_line(const MetricScore& score) {

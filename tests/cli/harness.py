@@ -16,8 +16,14 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("SHARDBOOST", ROOT / "build" / "shardboost")).resolve()
 REAL_DATA = Path(os.environ.get("SHARDBOOST_TEST_DATA", ROOT.parent / "shared" / "data")).resolve()
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
-# Shared memory and loopback only: the ranks are on one host, and probing for networks is slow.
-ENVIRONMENT = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader", "OMPI_MCA_odls_base_sigkill_timeout": "0"}
+ENVIRONMENT = {
+    # The ranks are on one host, and probing for networks is slow.
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    # Tests share their cores, where threads that spin keep the others from working.
+    "OMP_WAIT_POLICY": "passive",
+}
 NCCL_ON_ONE_GPU = {"NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1"}
 
 

@@ -58,7 +58,7 @@ def test_several_files_are_one_table(data):
         ("train --model --json", "model"),
         ("train --model m.json --rounds", "rounds"),
         ("train --model m.json --memory lots", "8GiB"),
-        ("train --model m.json --memory 1KiB", "KiB"),
+        ("train --model m.json --memory 1KiB", "1024 bytes"),
         ("train --model m.json --shards 2", "number of ranks"),
         ("train --model m.json --timeout 0", "seconds above 0"),
         ("train --model m.json --weight nope", "nope"),
