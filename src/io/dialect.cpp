@@ -108,8 +108,8 @@ NumberStyle detect_number_style(Records rows) {
   return {'.', points > 0 && commas == 0};
 }
 
-// Whether some column holds a word in `first` that does not recur, and mostly numbers below.
-bool has_word_over_numbers(const Record& first, Records below) {
+// The first column that holds a word in `first` that does not recur, and mostly numbers below.
+std::optional<std::size_t> word_over_numbers(const Record& first, Records below) {
   for (std::size_t column = 0; column < first.cells.size(); ++column) {
     if (first.kinds[column] != CellKind::word) continue;
     std::size_t numbers = 0;
@@ -121,9 +121,9 @@ bool has_word_over_numbers(const Record& first, Records below) {
       words += row.kinds[column] == CellKind::word ? 1 : 0;
       recurs = recurs || row.cells[column] == first.cells[column];
     }
-    if (numbers > 0 && numbers >= words && (!recurs || first.count(CellKind::number) == 0)) return true;
+    if (numbers > 0 && numbers >= words && (!recurs || first.count(CellKind::number) == 0)) return column;
   }
-  return false;
+  return std::nullopt;
 }
 
 // Whether its numbers are 0, 1, 2 and so on, as pandas calls columns that have no names. A short row of
@@ -148,16 +148,18 @@ bool holds_all(const Record& record, std::span<const std::string> names) {
          std::ranges::all_of(names, [&](const auto& name) { return cells.contains(name_key(name)); });
 }
 
-// Empty if the first record could be either.
-std::optional<bool> starts_with_header(Records records, std::span<const std::string> expected_names) {
+bool starts_with_header(const InputFile& file, Records records, std::span<const std::string> expected_names) {
   const Record& first = records.front();
   const Records below = records.subspan(1);
   if (holds_all(first, expected_names) || counts_columns(first, below)) return true;
 
   const bool has_numbers = first.count(CellKind::number) > 0;
-  if (has_word_over_numbers(first, below)) {
+  if (const std::optional<std::size_t> column = word_over_numbers(first, below)) {
     if (!has_numbers || !expected_names.empty()) return true;
-    return std::nullopt;
+    throw InputError(
+        fmt::format("{}: column {}: {} is not a number, yet other cells of this row are; correct it, or say "
+                    "what the row is with --header or --no-header",
+                    file.place(first.start), *column, shown(first.cells[*column])));
   }
   return !has_numbers && first.count(CellKind::word) > 0 && (below.empty() || !expected_names.empty());
 }
@@ -175,7 +177,7 @@ std::size_t count_titles(Records records, std::span<const std::string> expected_
   if (titles < records.size()) {
     const Record& next = records[titles];
     if (holds_all(next, expected_names) ||
-        (next.count(CellKind::number) == 0 && has_word_over_numbers(next, records.subspan(titles + 1)))) {
+        (next.count(CellKind::number) == 0 && word_over_numbers(next, records.subspan(titles + 1)))) {
       return titles;
     }
   }
@@ -238,22 +240,22 @@ Dialect detect_dialect(const InputFile& file, std::size_t start, const TableSour
     throw InputError(
         fmt::format("{}: there are more than {} columns", file.place(first.start), kMostColumns));
   }
-  const std::optional<bool> header =
-      source.header ? source.header : starts_with_header(records, expected_names);
-  if (!header) {
+  const bool header = source.header ? *source.header : starts_with_header(file, records, expected_names);
+  const Records rows = records.subspan(header ? 1 : 0);
+  if (header) dialect.names = names_in(first, rows);
+  dialect.width = header ? dialect.names.size() : first.cells.size();
+  const auto fits = [&](const Record& row) { return row.cells.size() == dialect.width; };
+  if (rows.size() > 1 && std::ranges::none_of(rows, fits)) {
     throw InputError(
-        fmt::format("{}: this row mixes words and numbers above columns of numbers; say what it is with "
-                    "--header or --no-header",
-                    file.place(first.start)));
+        fmt::format("{}: the header's width is {}, but the rows below have {} cells; name every column, or "
+                    "pass over a title with --skip-lines",
+                    file.place(first.start), dialect.width, usual_width(rows)));
   }
 
-  const Records rows = records.subspan(*header ? 1 : 0);
-  if (*header) dialect.names = names_in(first, rows);
-  dialect.width = *header ? dialect.names.size() : first.cells.size();
   dialect.numbers = source.decimal_mark ? NumberStyle{*source.decimal_mark, true} : detect_number_style(rows);
   dialect.title_lines = titles > 0 ? line_number(text, first.start) - 1 : 0;
   // Without titles, rows of bare separators may come before the first sampled record.
-  dialect.body = *header ? first.end : titles > 0 ? first.start : start;
+  dialect.body = header ? first.end : titles > 0 ? first.start : start;
   return dialect;
 }
 

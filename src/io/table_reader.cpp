@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "io/column_finder.hpp"
@@ -157,6 +158,22 @@ void fill_table(Communicator& ranks, const TableShare& share, const std::vector<
   if (rules.classes) number_classes(ranks, share, rules, writers, table);
 }
 
+// They may be only the separators that a spreadsheet leaves below a table.
+void warn_of_empty_rows(Communicator& ranks, const TableShare& share, Table& table) {
+  const MatrixView& features = table.features;
+  std::int64_t empty_rows = 0;
+  for (std::size_t row = 0; row < features.rows; ++row) {
+    std::size_t column = 0;
+    while (column < features.columns && std::isnan(features.at(row, column))) ++column;
+    empty_rows += column == features.columns ? 1 : 0;
+  }
+  empty_rows = reduce_over_ranks(ranks, empty_rows, Reduction::sum);
+  if (empty_rows == 0) return;
+  table.warnings.push_back(
+      fmt::format("{}: every feature is missing in {} of {} rows; they get predictions too", name_of(share),
+                  empty_rows, share.total_rows));
+}
+
 }  // namespace
 
 Table read_training_table(Communicator& ranks, const TableSource& source, const ColumnRoles& roles) {
@@ -209,6 +226,7 @@ Table read_prediction_table(Communicator& ranks, const TableSource& source, cons
       maps.push_back(match_prediction_columns(*file, schema, table.warnings));
   });
   fill_table(ranks, share, maps, {}, source.threads, table);
+  warn_of_empty_rows(ranks, share, table);
   return table;
 }
 

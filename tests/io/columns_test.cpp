@@ -72,7 +72,9 @@ TEST_F(Columns, OneColumnNeverServesTwoFeatures) {
 
 TEST_F(Columns, PredictionKeepsRowsOfMissingValuesAndTakesNoRows) {
   const Schema schema = train(file("y,a,b\n1,2,3\n")).schema;
-  EXPECT_EQ(predict(file("a,b\n,\n1,2\n"), schema).features, (Values{kGap, kGap, 1, 2}));
+  const WholeTable table = predict(file("a,b\n,\n1,2\n"), schema);
+  EXPECT_EQ(table.features, (Values{kGap, kGap, 1, 2}));
+  EXPECT_TRUE(mentions(table.warnings.at(0), "every feature is missing in 1 of 2 rows"));
   EXPECT_EQ(predict(file("a,b\n"), schema).features, Values{});
 }
 

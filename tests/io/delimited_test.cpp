@@ -135,7 +135,9 @@ TEST_F(Delimited, AFirstRowOfDataIsNeverTakenForAHeader) {
   EXPECT_EQ(train(file("0,1,2\n1,3,4\n"), labeled_by("0")).labels, (Values{0, 1}));
   EXPECT_EQ(train(file("cat,NA\ndog,4\n"), labeled_by("0", true)).labels, (Values{0, 1}));
   EXPECT_EQ(train(file("1,5;2,5\n3,5;4\n"), labeled_by("0")).labels, (Values{1.5, 3.5}));
-  EXPECT_TRUE(mentions(train_error(file("1,x2,3\n4,5,6\n"), labeled_by("0")), "--no-header"));
+  EXPECT_TRUE(mentions(train_error(file("1,x2,3\n4,5,6\n"), labeled_by("0")),
+                       "t.csv:1: column 1: \"x2\" is not a number"));
+  EXPECT_TRUE(mentions(train_error(file("Title\n1,2\n3,4\n"), labeled_by("0")), "--skip-lines"));
   EXPECT_TRUE(mentions(train_error(file("1,2\n4,5,6\n7,8,9\n"), labeled_by("0")), "t.csv:2: the row has 3"));
 }
 
