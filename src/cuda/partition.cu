@@ -5,7 +5,7 @@ namespace shardboost::cuda {
 namespace {
 
 constexpr std::uint32_t kRouteThreads = 512;
-constexpr std::uint32_t kRowsPerThread = 8;
+constexpr std::uint32_t kRowsPerThread = 4;
 constexpr std::uint32_t kRowsPerBlock = kRouteThreads * kRowsPerThread;
 // With more new nodes than this, few of a block's rows share one, and each reserves its own place.
 constexpr std::uint32_t kMostCountedNodes = 2048;

@@ -1,0 +1,3 @@
+add_library(shardboost_bench MODULE driver.cpp)
+target_link_libraries(shardboost_bench PRIVATE shardboost_cpu shardboost_cuda)
+set_target_properties(shardboost_bench PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,131 @@
+#include "training/harness.hpp"
+
+#include <omp.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "cpu/backend.hpp"
+#include "cuda/devices.hpp"
+#include "dist/thread_communicator.hpp"
+
+namespace shardboost::test {
+namespace {
+
+std::shared_ptr<Backend> open_backend(Communicator& ranks, const Placement& placement) {
+  if (placement.device == Device::cpu) return make_cpu_backend(ranks, placement.threads);
+  if (ranks.size() > 1 || placement.shared_memory_cap != 0) {
+    return make_cuda_backend(ranks, 0, nullptr, placement.shared_memory_cap);
+  }
+  // Opening a GPU takes longer than most tests.
+  static LoneCommunicator lone;
+  static const std::shared_ptr<Backend> shared = make_cuda_backend(lone, 0, nullptr);
+  return shared;
+}
+
+bool same_bits(const std::vector<double>& a, const std::vector<double>& b) {
+  return std::ranges::equal(a, b, {}, bits_as<std::uint64_t, double>, bits_as<std::uint64_t, double>);
+}
+
+testing::AssertionResult same_models(const Model& a, const Model& b) {
+  for (std::size_t tree = 0; tree < std::min(a.trees.size(), b.trees.size()); ++tree) {
+    const auto [left, right] = std::ranges::mismatch(a.trees[tree], b.trees[tree]);
+    if (left == a.trees[tree].end() || right == b.trees[tree].end()) continue;
+    auto failure = testing::AssertionFailure()
+                   << "tree " << tree << ", node " << left - a.trees[tree].begin();
+    for (const TreeNode& node : {*left, *right}) {
+      failure << "\n  feature " << std::uint32_t{node.feature} << ", value " << node.value << ", gain "
+              << node.gain << ", rows " << node.rows << ", cover " << node.cover << ", left " << node.left;
+    }
+    return failure;
+  }
+  return a == b ? testing::AssertionSuccess() : testing::AssertionFailure() << "the models differ";
+}
+
+}  // namespace
+
+void with_trainer(const Problem& problem, const std::vector<Params>& trials, const Placement& placement,
+                  const std::function<void(Trainer&, Backend&, int)>& work) {
+  Demand demand;
+  demand.trials = std::ssize(trials);
+  for (const Params& params : trials) demand.include(params);
+  run_on_threads(placement.ranks, [&](Communicator& ranks) {
+    omp_set_num_threads(placement.threads);
+    const auto shard = [&](const TestTable* table) {
+      return table != nullptr ? table->shard(ranks.rank(), ranks.size()) : LabeledRows{};
+    };
+    const Dataset data(ranks, problem.table->schema(), shard(problem.table), shard(problem.validation));
+    const std::shared_ptr<Backend> backend = open_backend(ranks, placement);
+    Trainer trainer(*backend, data, problem.folds ? make_folds(data, *problem.folds) : std::vector<Fold>{},
+                    demand, placement.budget);
+    work(trainer, *backend, ranks.rank());
+  });
+}
+
+std::vector<TrialResult> run_trials(const Problem& problem, const std::vector<Params>& trials,
+                                    const Placement& placement) {
+  std::vector<TrialRequest> requests;
+  requests.reserve(trials.size());
+  for (const Params& params : trials) {
+    requests.push_back(
+        {std::ssize(requests), params, problem.folds ? TrialRows::folds : TrialRows::all, true});
+  }
+  std::vector<std::vector<TrialResult>> by_rank(placement.ranks);
+  with_trainer(problem, trials, placement,
+               [&](Trainer& trainer, Backend&, int rank) { by_rank[rank] = trainer.run(requests); });
+  for (const std::vector<TrialResult>& results : by_rank) {
+    for (std::size_t i = 0; i < trials.size(); ++i) EXPECT_TRUE(same_results(results[i], by_rank[0][i]));
+  }
+  return by_rank[0];
+}
+
+TrialResult run_trial(const Problem& problem, const Params& params, const Placement& placement) {
+  return run_trials(problem, {params}, placement).front();
+}
+
+Model train(const TestTable& table, const Params& params, const Placement& placement) {
+  return run_trial({&table}, params, placement).models.at(0);
+}
+
+testing::AssertionResult same_results(const TrialResult& a, const TrialResult& b) {
+  for (std::size_t i = 0; i < std::min(a.models.size(), b.models.size()); ++i) {
+    if (auto same = same_models(a.models[i], b.models[i]); !same) return same << "\nin model " << i;
+  }
+  if (a.failure != b.failure || a.rounds_run != b.rounds_run || a.best_round != b.best_round ||
+      a.models.size() != b.models.size()) {
+    return testing::AssertionFailure() << "the trials ended differently";
+  }
+  if (!same_bits(a.curve, b.curve) ||
+      !std::ranges::equal(a.scores, b.scores, same_bits, &MetricScore::folds, &MetricScore::folds)) {
+    return testing::AssertionFailure() << "the scores differ";
+  }
+  return testing::AssertionSuccess();
+}
+
+std::size_t leaves_in(const Tree& tree) { return (tree.size() + 1) / 2; }
+
+int depth_of(const Tree& tree) {
+  std::vector<int> depths(tree.size());
+  for (std::size_t node = 0; node < tree.size(); ++node) {
+    if (!tree[node].is_leaf()) depths[tree[node].left] = depths[tree[node].left + 1] = depths[node] + 1;
+  }
+  return depths.back();
+}
+
+double rmse(const Model& model, const TestTable& table) {
+  const std::vector<double> predictions = predict_values(model, table.features());
+  double squares = 0;
+  for (std::size_t row = 0; row < table.rows(); ++row)
+    squares += std::pow(predictions[row] - table.labels[row], 2);
+  return std::sqrt(squares / static_cast<double>(table.rows()));
+}
+
+void OnEachDevice::SetUp() {
+  if (GetParam() != Device::gpu) return;
+  static const GpuSurvey survey = survey_gpus();
+  if (survey.usable.empty())
+    GTEST_SKIP() << "no GPU: " << (survey.notes.empty() ? "none is visible" : survey.notes[0]);
+}
+
+}  // namespace shardboost::test
