@@ -37,7 +37,7 @@ int fail(World* world, const std::string& message) {
   }
   // If every rank failed, rank 0 says so once and ends the job meanwhile.
   if (world->rank() != 0) std::this_thread::sleep_for(std::chrono::seconds(2));
-  console.error(fmt::format("rank {}: {}", world->rank(), message));
+  console.error(world->rank() == 0 ? message : fmt::format("rank {}: {}", world->rank(), message));
   world->abort(kFailure);
   return kFailure;
 }

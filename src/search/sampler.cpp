@@ -23,8 +23,8 @@ GridSampler::GridSampler(const Space& space) : space_(&space) {
     if (size_) *size_ *= *values;
     fastest_first_.push_back(i);
   }
-  std::ranges::stable_partition(fastest_first_,
-                                [&](std::size_t i) { return dimensions[i].parameter() != "max_bin"; });
+  std::stable_partition(fastest_first_.begin(), fastest_first_.end(),
+                        [&](std::size_t i) { return dimensions[i].parameter() != "max_bin"; });
 }
 
 Point GridSampler::propose(std::int64_t trial) const {
