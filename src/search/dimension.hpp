@@ -29,6 +29,8 @@ class Dimension {
   [[nodiscard]] std::string_view parameter() const { return parameter_; }
   [[nodiscard]] Setting setting(ParamValue value = {}) const { return {name_, std::move(value), origin_}; }
 
+  // Null if the values are listed.
+  [[nodiscard]] const Interval* interval() const { return listed_.empty() ? &interval_ : nullptr; }
   // How many values there are; empty for real numbers without a step.
   [[nodiscard]] std::optional<std::int64_t> size() const { return size_; }
   [[nodiscard]] ParamValue nth(std::int64_t index) const;
