@@ -32,11 +32,12 @@ using Tree = std::vector<TreeNode>;
 // What the columns and the classes are called.
 struct Schema {
   std::vector<std::string> features;
-  bool named_features = true;          // false if the names were made up, so columns match by position
-  std::string label;                   // the label column's name, if it has one
-  int label_position = -1;             // in a training file without a header; -1 if there is none
-  std::vector<int> feature_positions;  // likewise; empty if the features are the columns in order
-  std::vector<std::string> classes;    // in sorted order; empty for regression
+  bool named_features = true;  // false if the names were made up, so columns match by position
+  std::string label;           // the label column's name, if it has one
+  int label_position = -1;     // in a training file without a header; -1 if there is none
+  // Likewise, and then those of the unused columns. Empty if the features are all other columns, in order.
+  std::vector<int> feature_positions;
+  std::vector<std::string> classes;  // in sorted order; empty for regression
 
   bool operator==(const Schema&) const = default;
 };

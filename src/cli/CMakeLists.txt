@@ -27,7 +27,7 @@ target_include_directories(shardboost_cli SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_
 target_link_libraries(shardboost_cli
   PUBLIC shardboost_core shardboost_dist shardboost_search
   PRIVATE shardboost_cpu shardboost_cuda shardboost_io
-          Boost::program_options nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
+          Boost::program_options nlohmann_json::nlohmann_json)
 set_source_files_properties(dispatch.cpp PROPERTIES COMPILE_DEFINITIONS
   "SHARDBOOST_VERSION=\"${PROJECT_VERSION}\";SHARDBOOST_HAS_CUDA=$<BOOL:${SHARDBOOST_HAS_CUDA}>;SHARDBOOST_HAS_NCCL=$<BOOL:${SHARDBOOST_HAS_NCCL}>")
 set_source_files_properties(config.cpp PROPERTIES COMPILE_DEFINITIONS TOML_ENABLE_FORMATTERS=0)

@@ -1,13 +1,15 @@
 #include "cli/cores.hpp"
 
-#include <omp.h>
 #include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <cstdlib>
 #include <fstream>
+
+#include "core/parallel.hpp"
 
 namespace shardboost {
 namespace {
@@ -32,6 +34,13 @@ int cores_in_quota() {
   return static_cast<int>((quota + period - 1) / period);
 }
 
+// Job scripts and joblib limit every library's threads through OpenMP's variable.
+int threads_in_environment() {
+  const char* setting = std::getenv("OMP_NUM_THREADS");
+  const int threads = setting != nullptr ? std::atoi(setting) : 0;
+  return threads > 0 ? threads : INT_MAX;
+}
+
 }  // namespace
 
 int share_of_cores(World& world) {
@@ -42,8 +51,8 @@ int share_of_cores(World& world) {
   const auto sharers =
       std::ranges::count_if(seats, [&](const Seat& seat) { return share_cores(mine, seat); });
 
-  const int share = omp_get_num_procs() / std::max(static_cast<int>(sharers), 1);
-  return std::max(1, std::min({share, omp_get_max_threads(), cores_in_quota() / world.local_size()}));
+  const int share = allowed_cores() / std::max(static_cast<int>(sharers), 1);
+  return std::max(1, std::min({share, threads_in_environment(), cores_in_quota() / world.local_size()}));
 }
 
 }  // namespace shardboost

@@ -1,7 +1,6 @@
 #include "cli/dispatch.hpp"
 
 #include <fmt/format.h>
-#include <omp.h>
 
 #include <algorithm>
 #include <array>
@@ -10,6 +9,7 @@
 #include "cli/config.hpp"
 #include "cli/cores.hpp"
 #include "cli/flags.hpp"
+#include "core/parallel.hpp"
 #include "core/params/reference.hpp"
 #include "shardboost/error.hpp"
 
@@ -94,7 +94,7 @@ void run(const Command& command, World& world, std::span<const std::string> argu
 
   const int share = share_of_cores(world);
   invocation.threads = invocation.switches.threads != 0 ? invocation.switches.threads : share;
-  omp_set_num_threads(invocation.threads);
+  set_default_threads(invocation.threads);
   command.run(invocation);
 }
 

@@ -26,21 +26,27 @@ void run_predict(const Invocation& invocation) {
   } else if (options.is_on("json")) {
     throw InputError("--json and the predictions would share standard output; give --out FILE");
   }
-  if (invocation.switches.device.kind == DeviceKind::cuda && choose_gpu(invocation)) {
-    invocation.console.note("predict runs on the CPU, whatever the device");
-  }
+  std::optional<Gpu> gpu;
+  if (invocation.switches.device.kind == DeviceKind::cuda) gpu = choose_gpu(invocation);
 
   Model model;
   fail_together(invocation.world, [&] { model = load_model(options.text("model")); });
   const Table table = read_prediction_table(invocation.world, source, model.schema);
   announce(invocation.console, table);
-  write_predictions(invocation.world, model, table.features, kind, out);
+  // Under this many walks down a tree, the CPU is done before a GPU has started.
+  constexpr double kWalksWorthAGpu = 5e8;
+  const double walks = static_cast<double>(table.total_rows) * static_cast<double>(model.trees.size());
+  if (!gpu && walks > kWalksWorthAGpu) gpu = choose_gpu(invocation);
+  LoneCommunicator lone;
+  const std::unique_ptr<Backend> backend = gpu ? make_cuda_backend(lone, gpu->ordinal, nullptr) : nullptr;
+  write_predictions(invocation.world, model, table.features, kind, out, backend.get());
   if (out.empty()) return;
 
   Summary summary;
   summary.rows = table.total_rows;
   summary.features = model.schema.features.size();
   summary.files = {out};
+  if (backend) summary.device = backend->name();
   print_summary(invocation, summary);
 }
 

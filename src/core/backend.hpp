@@ -8,6 +8,7 @@
 #include <string>
 
 #include "core/communicator.hpp"
+#include "core/forest.hpp"
 #include "core/metric.hpp"
 #include "core/profile.hpp"
 #include "core/wave.hpp"
@@ -32,7 +33,7 @@ class Backend {
   virtual ~Backend() = default;
 
   [[nodiscard]] virtual std::string name() const = 0;
-  [[nodiscard]] virtual BackendTraits traits() const = 0;
+  [[nodiscard]] virtual BackendTraits traits(std::size_t histogram_words_per_group) const = 0;
   Profile& profile() { return profile_; }
 
   // Runs `work` as a named stage, for the profile and for tracing tools.
@@ -95,6 +96,9 @@ class Backend {
                           ExactSum* sums) = 0;
   virtual void sort_negatives(const BinnedTable& table, const ScoreTask& task, const AucScratch& auc) = 0;
   virtual void sum_wins(const AucScratch& auc, const Positive* positives, RowIndex count, ExactSum* wins) = 0;
+
+  // Prediction; see forest.hpp. Adds to `margins`, which are [row][output].
+  virtual void add_forest(const ForestView& forest, const MatrixView& host, double* margins) = 0;
 
  private:
   virtual DeviceMemory allocate_uncounted(std::size_t bytes) = 0;

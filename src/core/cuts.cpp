@@ -1,7 +1,8 @@
 #include "core/cuts.hpp"
 
 #include <algorithm>
-#include <boost/sort/pdqsort/pdqsort.hpp>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <memory>
 #include <numeric>
@@ -17,8 +18,8 @@ namespace {
 
 constexpr std::int64_t kSampleValues = std::int64_t{1} << 26;
 constexpr std::int64_t kFewestSampleRows = std::int64_t{1} << 15;
-constexpr std::int64_t kMostSampleRows = std::int64_t{1} << 18;
-constexpr std::size_t kValuesAtOnce = std::size_t{1} << 22;
+constexpr std::int64_t kMostSampleRows = std::int64_t{1} << 17;
+constexpr std::size_t kValuesAtOnce = std::size_t{1} << 21;
 
 struct Sample {
   std::size_t total_rows = 0;
@@ -73,26 +74,69 @@ double threshold_between(double low, double high) {
   return (middle >= low && middle < high ? middle : low) + 0.0;
 }
 
-// A bin for each distinct value. Reorders `values`.
-void find_distinct(std::span<double> values, FeatureCuts& cuts) {
-  const auto end =
-      std::remove_if(values.begin(), values.end(), [](double value) { return std::isnan(value); });
-  boost::sort::pdqsort_branchless(values.begin(), end);
-  cuts.thresholds.clear();
-  cuts.sampled_rows.assign(1, 0);
-  for (auto value = values.begin(); value != end; ++value) {
-    if (value != values.begin() && value[-1] != *value) {
-      cuts.thresholds.push_back(threshold_between(value[-1], *value));
-      cuts.sampled_rows.push_back(0);
+// Sorts a column's sample, less its missing values. Its buffers serve one column after another.
+class ColumnSorter {
+ public:
+  // A radix sort by magnitude: values that were floats end in zeros, and those digits need no pass.
+  std::span<const double> sort(std::span<double> values) {
+    std::size_t count = 0;
+    std::uint64_t any_bits = 0;
+    for (const double value : values) {
+      values[count] = value + 0.0;
+      any_bits |= std::isnan(value) ? 0 : bits_as<std::uint64_t>(value);
+      count += std::isnan(value) ? 0 : 1;
     }
-    ++cuts.sampled_rows.back();
+    values = values.first(count);
+    if (count < kBuckets / 8) {
+      std::ranges::sort(values);
+      return values;
+    }
+    spare_.resize(count);
+    std::span<double> spare = spare_;
+    for (int shift = std::countr_zero(any_bits); shift < 64; shift += kDigitBits) {
+      sort_by_digit(values, spare, shift);
+      std::swap(values, spare);
+    }
+    const auto negatives = std::ranges::partition_point(values, [](double value) { return value >= 0; });
+    std::copy(values.begin(), negatives, std::reverse_copy(negatives, values.end(), spare.begin()));
+    return spare;
   }
-}
+
+  // How often each distinct value of `sorted` occurs.
+  std::span<const std::uint32_t> count_distinct(std::span<const double> sorted) {
+    counts_.resize(sorted.size() + 1);
+    std::size_t distinct = 0;
+    counts_[0] = 0;
+    for (std::size_t i = 0, first = 0; i < sorted.size(); ++i) {
+      const bool starts = i > 0 && sorted[i] != sorted[i - 1];
+      distinct += starts ? 1 : 0;
+      first = starts ? i : first;
+      counts_[distinct] = i + 1 - first;
+    }
+    return std::span(counts_).first(distinct + 1);
+  }
+
+ private:
+  static constexpr int kDigitBits = 12;
+  static constexpr std::size_t kBuckets = std::size_t{1} << kDigitBits;
+
+  static void sort_by_digit(std::span<const double> from, std::span<double> to, int shift) {
+    const auto digit_of = [shift](double value) {
+      return (bits_as<std::uint64_t>(value) >> shift) % kBuckets;
+    };
+    std::array<std::uint32_t, kBuckets> places{};
+    for (const double value : from) ++places[digit_of(value)];
+    std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
+    for (const double value : from) to[places[digit_of(value)]++] = value;
+  }
+
+  std::vector<double> spare_;
+  std::vector<std::uint32_t> counts_;
+};
 
 // A value that alone would fill a bin gets one, and the others share the remaining bins evenly.
-FeatureCuts merge_bins(const FeatureCuts& fine, std::int64_t max_bin) {
-  const std::vector<std::uint32_t>& rows = fine.sampled_rows;
-  if (std::ssize(rows) <= max_bin) return fine;
+std::vector<std::uint32_t> merge_bins(std::span<const std::uint32_t> rows, std::int64_t max_bin) {
+  if (std::ssize(rows) <= max_bin) return {rows.begin(), rows.end()};
   const std::int64_t total = std::accumulate(rows.begin(), rows.end(), std::int64_t{0});
   const auto heavy = [&](std::size_t bin) { return rows[bin] * max_bin >= total; };
   std::int64_t light_rows = total;
@@ -103,22 +147,46 @@ FeatureCuts merge_bins(const FeatureCuts& fine, std::int64_t max_bin) {
     --light_bins;
   }
 
-  FeatureCuts merged{{}, {0}};
+  std::vector<std::uint32_t> merged;
+  merged.reserve(max_bin);
+  std::uint32_t filled = 0;
   std::int64_t light_filled = 0;
   for (std::size_t bin = 0; bin < rows.size(); ++bin) {
-    merged.sampled_rows.back() += rows[bin];
-    const std::int64_t bins_left = max_bin - std::ssize(merged.sampled_rows);
+    filled += rows[bin];
+    const std::int64_t bins_left = max_bin - std::ssize(merged) - 1;
     if (bin + 1 == rows.size() || bins_left == 0) continue;
     if (!heavy(bin)) light_filled += rows[bin];
     const bool nearest_to_share = (2 * light_filled + rows[bin + 1]) * light_bins > 2 * light_rows;
     const bool bins_to_spare = std::cmp_less(rows.size() - bin - 2, bins_left);
     if (!heavy(bin) && !nearest_to_share && !bins_to_spare && !(heavy(bin + 1) && light_bins > 1)) continue;
-    merged.thresholds.push_back(fine.thresholds[bin]);
-    merged.sampled_rows.push_back(0);
+    merged.push_back(std::exchange(filled, 0));
     light_bins -= heavy(bin) ? 0 : 1;
     light_rows -= std::exchange(light_filled, 0);
   }
+  merged.push_back(filled);
   return merged;
+}
+
+FeatureCuts cut_column(std::span<double> values, int max_bin, ColumnSorter& sorter) {
+  const std::span<const double> sorted = sorter.sort(values);
+  const std::span<const std::uint32_t> distinct = sorter.count_distinct(sorted);
+  FeatureCuts cuts{{},
+                   distinct.size() > kLastBin ? merge_bins(merge_bins(distinct, kLastBin), max_bin)
+                                              : merge_bins(distinct, max_bin)};
+  for (std::size_t bin = 0, end = 0; bin + 1 < cuts.sampled_rows.size(); ++bin) {
+    end += cuts.sampled_rows[bin];
+    cuts.thresholds.push_back(threshold_between(sorted[end - 1], sorted[end]));
+  }
+  return cuts;
+}
+
+FeatureCuts coarsen_column(const FeatureCuts& fine, int max_bin) {
+  FeatureCuts cuts{{}, merge_bins(fine.sampled_rows, max_bin)};
+  for (std::size_t bin = 0, fine_bins = 0; bin + 1 < cuts.sampled_rows.size(); ++bin) {
+    for (std::uint32_t rows = 0; rows < cuts.sampled_rows[bin];) rows += fine.sampled_rows[fine_bins++];
+    cuts.thresholds.push_back(fine.thresholds[fine_bins - 1]);
+  }
+  return cuts;
 }
 
 }  // namespace
@@ -130,17 +198,13 @@ Cuts find_cuts(const Dataset& data, int max_bin) {
   const std::size_t at_once = std::min(cuts.size(), kValuesAtOnce / sample.total_rows);
   // NOLINTNEXTLINE(modernize-avoid-c-arrays): left uninitialised, so that threads share the page faults
   const auto values = std::make_unique_for_overwrite<double[]>(at_once * sample.total_rows);
-  std::vector<FeatureCuts> distinct(threads);
+  std::vector<ColumnSorter> sorters(threads);
   for (std::size_t first = 0; first < cuts.size(); first += at_once) {
     const std::size_t count = std::min(at_once, cuts.size() - first);
     gather_sample(data, sample, first, count, values.get());
     parallel_for(count, threads, [&](std::size_t i, int worker) {
-      FeatureCuts finest = std::move(distinct[worker]);
-      find_distinct({&values[i * sample.total_rows], sample.total_rows}, finest);
-      cuts[first + i] = finest.sampled_rows.size() > kLastBin
-                            ? merge_bins(merge_bins(finest, kLastBin), max_bin)
-                            : merge_bins(finest, max_bin);
-      distinct[worker] = std::move(finest);
+      cuts[first + i] =
+          cut_column({&values[i * sample.total_rows], sample.total_rows}, max_bin, sorters[worker]);
     });
   }
   return cuts;
@@ -149,7 +213,7 @@ Cuts find_cuts(const Dataset& data, int max_bin) {
 Cuts coarsen(const Cuts& fine, int max_bin) {
   Cuts coarse(fine.size());
   parallel_for(fine.size(), default_threads(),
-               [&](std::size_t feature, int) { coarse[feature] = merge_bins(fine[feature], max_bin); });
+               [&](std::size_t feature, int) { coarse[feature] = coarsen_column(fine[feature], max_bin); });
   return coarse;
 }
 

@@ -48,7 +48,6 @@ DeviceTable::DeviceTable(Backend& backend, Arena& arena, const Capacity& capacit
     for (const LabeledRows* part : {&data.training(), &data.validation()}) {
       if (part->size() == 0) continue;
       backend.bin_rows(finest_, first, part->features, cuts_view);
-      backend.upload_column(memory_.labels + first, part->labels);
       if (part->weights.rows != 0 && capacity.weights) {
         backend.upload_column(memory_.weights + first, part->weights);
       } else if (capacity.weights) {
@@ -56,11 +55,17 @@ DeviceTable::DeviceTable(Backend& backend, Arena& arena, const Capacity& capacit
       }
       first += part->size();
     }
-    for (std::size_t fold = 0; fold < folds.size(); ++fold) {
-      upload<Role>(backend, memory_.roles + fold * table_.training_rows, folds[fold]);
-    }
+    upload_labels(data, folds);
     if (!derives_) adopt_layout();
   });
+}
+
+void DeviceTable::upload_labels(const Dataset& data, std::span<const Fold> folds) {
+  backend_->upload_column(memory_.labels, data.training().labels);
+  backend_->upload_column(memory_.labels + table_.training_rows, data.validation().labels);
+  for (std::size_t fold = 0; fold < folds.size(); ++fold) {
+    upload<Role>(*backend_, memory_.roles + fold * table_.training_rows, folds[fold]);
+  }
 }
 
 void DeviceTable::use_max_bin(int max_bin) {

@@ -16,6 +16,7 @@ class DeviceTable {
   DeviceTable(Backend& backend, Arena& arena, const Capacity& capacity, const Dataset& data, Cuts cuts,
               std::span<const Fold> folds);
 
+  void upload_labels(const Dataset& data, std::span<const Fold> folds);
   void use_max_bin(int max_bin);
 
   [[nodiscard]] int max_bin() const { return max_bin_; }

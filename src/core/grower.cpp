@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <limits>
-
-#include "core/parallel.hpp"
+#include <utility>
 
 namespace shardboost {
 namespace {
@@ -137,18 +136,28 @@ void Grower::deliver(std::span<TreeOrder> orders, const Load& last) {
     before.resize(orders.size() + 1);
     backend_->download(before.data(), wave_.loads_before, before.size() * sizeof(Load));
   }
+  finish_trees();
   if (grown_.size() < last.nodes) grown_.resize(last.nodes);
   backend_->download(grown_.data(), wave_.grown, last.nodes * sizeof(GrownNode));
 
-  constexpr std::uint32_t kNodesWorthThreads = 4096;
-  parallel_for(
-      orders.size(), last.nodes > kNodesWorthThreads ? default_threads() : 1, [&](std::size_t i, int) {
-        orders[i].diverged = before[i + 1].diverged_trees > before[i].diverged_trees;
-        if (orders[i].destination == nullptr) return;
-        *orders[i].destination =
-            assemble_tree(std::span(grown_).subspan(before[i].nodes, before[i + 1].nodes - before[i].nodes),
-                          table_->cuts());
-      });
+  for (std::size_t i = 0; i < orders.size(); ++i) {
+    orders[i].diverged = before[i + 1].diverged_trees > before[i].diverged_trees;
+    if (orders[i].destination == nullptr) continue;
+    const auto nodes = std::span(grown_).subspan(before[i].nodes, before[i + 1].nodes - before[i].nodes);
+    const auto assemble = [this, nodes, tree = orders[i].destination] {
+      *tree = assemble_tree(nodes, table_->cuts());
+    };
+    constexpr std::size_t kNodesWorthAThread = 8192;
+    if (nodes.size() < kNodesWorthAThread) {
+      assemble();
+    } else {
+      assemblies_.push_back(std::async(std::launch::async, assemble));
+    }
+  }
+}
+
+void Grower::finish_trees() {
+  for (std::future<void>& assembly : std::exchange(assemblies_, {})) assembly.get();
 }
 
 }  // namespace shardboost

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <span>
 #include <vector>
 
@@ -21,8 +22,9 @@ class Grower {
  public:
   Grower(Backend& backend, const DeviceTable& table, const Workspace& workspace);
 
-  // Collective.
+  // Collective. The trees may still be on their way to their destinations until finish_trees().
   void grow(std::span<TreeOrder> orders);
+  void finish_trees();
 
  private:
   void start_wave(std::span<const TreeOrder> orders);
@@ -38,6 +40,7 @@ class Grower {
   Wave wave_;
   std::size_t cleared_builds_ = 0;
   std::vector<GrownNode> grown_;
+  std::vector<std::future<void>> assemblies_;  // last, since they read the rest
 };
 
 }  // namespace shardboost

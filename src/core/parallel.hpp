@@ -9,8 +9,12 @@
 
 namespace shardboost {
 
-// OpenMP's current setting.
+// Those in the calling thread's affinity mask.
+int allowed_cores();
+
+// The calling thread's setting, which starts as allowed_cores().
 int default_threads();
+void set_default_threads(int threads);
 
 // Calls work(item, worker) for each item, with worker < threads. Rethrows the lowest item's exception.
 void parallel_for(std::size_t items, int threads, const std::function<void(std::size_t, int)>& work);
@@ -30,7 +34,7 @@ template <class Tally, class Add>
 std::vector<Tally> tally_rows(std::size_t rows, const Tally& empty, Add add) {
   const int threads = default_threads();
   std::vector<Tally> tallies(threads, empty);
-  parallel_ranges(rows, 4 * kRowsPerChunk, threads, [&](std::size_t begin, std::size_t end, int worker) {
+  parallel_ranges(rows, kRowsPerChunk / 2, threads, [&](std::size_t begin, std::size_t end, int worker) {
     Tally tally = std::move(tallies[worker]);  // neighbours in the vector share cache lines
     for (std::size_t row = begin; row < end; ++row) add(tally, row);
     tallies[worker] = std::move(tally);

@@ -6,7 +6,6 @@
 #include <array>
 #include <utility>
 
-#include "core/base_margins.hpp"
 #include "core/bin_layout.hpp"
 #include "shardboost/error.hpp"
 
@@ -28,12 +27,10 @@ struct Worst {
   BackendTraits traits;
 };
 
-Worst agree_on_worst(const Backend& backend, const Dataset& data, std::span<const Fold> folds,
-                     std::size_t budget_bytes) {
-  auto held_out = static_cast<std::int64_t>(data.validation().size());
-  for (const Fold& fold : folds) held_out = std::max(held_out, std::ranges::count(fold, Role::held_out));
+Worst agree_on_worst(const Backend& backend, const Dataset& data, const Capacity& capacity,
+                     std::int64_t held_out, std::size_t budget_bytes) {
   const std::size_t free = backend.free_bytes();
-  BackendTraits traits = backend.traits();
+  BackendTraits traits = backend.traits(capacity.histogram_words / capacity.groups());
   std::array<std::int64_t, 4> most{
       static_cast<std::int64_t>(data.training().size() + data.validation().size()), held_out,
       -static_cast<std::int64_t>(budget_bytes == 0 ? free : std::min(free, budget_bytes)),
@@ -141,14 +138,23 @@ std::string in_mebibytes(std::size_t bytes) {
 
 }  // namespace
 
+std::int64_t most_held_out_rows(const Dataset& data, std::span<const Fold> folds) {
+  auto most = static_cast<std::int64_t>(data.validation().size());
+  for (const Fold& fold : folds) most = std::max(most, std::ranges::count(fold, Role::held_out));
+  return most;
+}
+
 Plan make_plan(const Backend& backend, const Dataset& data, const Cuts& cuts, std::span<const Fold> folds,
                const Demand& demand, std::size_t budget_bytes) {
-  const Worst worst = agree_on_worst(backend, data, folds, budget_bytes);
   Plan plan;
   Capacity& capacity = plan.capacity;
+  size_table(capacity, data, cuts, demand);
+  const std::int64_t held_out_rows = std::max(most_held_out_rows(data, folds), demand.held_out_rows);
+  const Worst worst = agree_on_worst(backend, data, capacity, held_out_rows, budget_bytes);
   capacity.rows = worst.rows;
   capacity.folds = folds.size();
-  capacity.outputs = outputs_of(demand.multiclass ? Objective::multiclass : Objective::l2, data.schema());
+  if (demand.multiclass)
+    capacity.outputs = std::max({data.schema().classes.size(), demand.classes, std::size_t{1}});
   capacity.metrics = demand.metrics;
   if (demand.auc) {
     capacity.auc_rows = worst.held_out_rows;
@@ -157,7 +163,6 @@ Plan make_plan(const Backend& backend, const Dataset& data, const Cuts& cuts, st
     const auto sort_bytes = static_cast<std::int64_t>(backend.sort_scratch_bytes(worst.held_out_rows));
     capacity.sort_scratch_bytes = reduce_over_ranks(data.ranks(), sort_bytes, Reduction::max);
   }
-  size_table(capacity, data, cuts, demand);
   size_trees(capacity, data, demand, worst.traits);
 
   for (measure(plan); std::cmp_greater(plan.bytes, worst.budget); measure(plan)) {

@@ -22,6 +22,9 @@ struct Plan {
   Capacity capacity;
 };
 
+// On this rank, in one fold or in the validation set.
+std::int64_t most_held_out_rows(const Dataset& data, std::span<const Fold> folds);
+
 // Collective. Takes what the work can use, and gives up speed until that fits `budget_bytes` (0: what is
 // free). `cuts` are the finest that any trial needs. Throws InputError if nothing fits.
 Plan make_plan(const Backend& backend, const Dataset& data, const Cuts& cuts, std::span<const Fold> folds,

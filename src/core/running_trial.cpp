@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <iterator>
 #include <limits>
 #include <utility>
 
@@ -74,7 +76,8 @@ TrialResult RunningTrial::conclude() {
     result.scores.clear();
   } else if (request.keep_models) {
     for (Job& job : jobs) {
-      job.model.trees.resize(result.best_round * job.model.outputs());
+      job.trees.resize(result.best_round * job.model.outputs());
+      std::ranges::move(job.trees, std::back_inserter(job.model.trees));
       result.models.push_back(std::move(job.model));
     }
   }
@@ -97,7 +100,14 @@ void check_trial(const TrialRequest& request, const Dataset& data, std::size_t f
                            [&](Metric metric) { return applies_to(metric, params.objective); })) {
     throw InputError("a metric does not apply to this objective");
   }
-  if (request.rows == TrialRows::folds && folds == 0) throw InputError("cross-validation needs folds");
+  if (request.rows == TrialRows::folds && request.only_fold.value_or(0) >= folds) {
+    throw InputError("the trial asks for a fold that there is not");
+  }
+  const std::vector<std::uint32_t>& features = request.features;
+  if (std::ranges::adjacent_find(features, std::greater_equal()) != features.end() ||
+      (!features.empty() && features.back() >= data.schema().features.size())) {
+    throw InputError("a trial's features must be ascending numbers of the table's features");
+  }
   if (params.early_stopping > 0 && request.rows == TrialRows::all && data.total_validation_rows() == 0) {
     throw InputError("early stopping needs rows to score; give --valid");
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <span>
 #include <vector>
 
@@ -14,7 +15,9 @@ struct Job {
   JobMemory memory;
   const Role* roles = nullptr;
   const HeldOut* held_out = nullptr;  // null if it is not scored
-  Model model;                        // without trees, unless they are kept
+  Model model;                        // without its trees
+  std::deque<Tree>
+      trees{};  // if they are kept; a deque, so that the grower may still be writing earlier ones
 };
 
 // A trial's jobs, which advance in step, and the record of how they have done.

@@ -10,20 +10,48 @@
 #include "shardboost/error.hpp"
 
 namespace shardboost {
+namespace {
+
+void check_folds(const Dataset& data, std::span<const Fold> folds) {
+  fail_together(data.ranks(), [&] {
+    if (std::ranges::any_of(folds, [&](const Fold& fold) { return fold.size() != data.training().size(); })) {
+      throw InputError("a fold needs a role for each training row");
+    }
+  });
+}
+
+}  // namespace
 
 Trainer::Trainer(Backend& backend, const Dataset& data, std::vector<Fold> folds, const Demand& demand,
                  std::size_t budget_bytes)
     : backend_(&backend), data_(&data), folds_(std::move(folds)), demand_(demand) {
   if (demand.highest_max_bin == 0) throw std::invalid_argument("the demand includes no trial");
-  fail_together(data.ranks(), [&] {
-    if (std::ranges::any_of(folds_,
-                            [&](const Fold& fold) { return fold.size() != data.training().size(); })) {
-      throw InputError("a fold needs a role for each training row");
-    }
-  });
+  check_folds(data, folds_);
   const int finest = demand.lowest_max_bin == demand.highest_max_bin ? demand.highest_max_bin : int{kLastBin};
   backend.stage("cuts", [&] { cuts_ = find_cuts(data, finest); });
   plan_ = make_plan(backend, data, cuts_, folds_, demand, budget_bytes);
+}
+
+void Trainer::use_labels(const Dataset& data, std::vector<Fold> folds) {
+  if (!idle()) throw std::logic_error("labels cannot change while trials run");
+  check_folds(data, folds);
+  const Capacity& capacity = plan_.capacity;
+  fail_together(data.ranks(), [&] {
+    if (data.training().size() != data_->training().size() ||
+        data.validation().size() != data_->validation().size()) {
+      throw InputError("every label must have the same rows");
+    }
+    if (folds.size() > capacity.folds ||
+        (demand_.multiclass && data.schema().classes.size() > capacity.outputs) ||
+        (demand_.auc && std::cmp_greater(most_held_out_rows(data, folds), capacity.auc_rows))) {
+      throw InputError("this label needs more memory than was planned for");
+    }
+  });
+  data_ = &data;
+  folds_ = std::move(folds);
+  base_margins_.clear();
+  held_out_.clear();
+  if (table_) table_->upload_labels(data, folds_);
 }
 
 MemoryUse Trainer::memory() const {
@@ -31,7 +59,7 @@ MemoryUse Trainer::memory() const {
 }
 
 std::size_t Trainer::jobs_in(const TrialRequest& request) const {
-  return request.rows == TrialRows::folds ? folds_.size() : 1;
+  return request.rows == TrialRows::folds && !request.only_fold ? folds_.size() : 1;
 }
 
 bool Trainer::has_room(const TrialRequest& request) const {
@@ -54,7 +82,8 @@ void Trainer::start(TrialRequest request) {
   RunningTrial trial;
   backend_->stage("base margins", [&] {
     for (std::size_t job = 0; job < jobs_in(request); ++job) {
-      trial.jobs.push_back(start_job(request, request.rows == TrialRows::folds ? &folds_[job] : nullptr));
+      trial.jobs.push_back(start_job(
+          request, request.rows == TrialRows::folds ? &folds_[request.only_fold.value_or(job)] : nullptr));
     }
   });
   trial.result.id = request.id;
@@ -97,6 +126,12 @@ Job Trainer::start_job(const TrialRequest& request, const Fold* fold) {
   for (std::size_t output = 0; output < margins.size(); ++output) {
     backend_->fill(job.memory.margins + output * rows, rows, bits_as<std::uint64_t>(margins[output]));
   }
+  if (!request.features.empty()) {
+    std::vector<std::uint32_t> places(table_->view().features, table_->view().features);
+    for (std::uint32_t place = 0; place < request.features.size(); ++place)
+      places[request.features[place]] = place;
+    upload<std::uint32_t>(*backend_, job.memory.feature_places, places);
+  }
   return job;
 }
 
@@ -126,7 +161,6 @@ void Trainer::grow_round() {
     const int round = trial.result.rounds_run++;
     for (Job& job : trial.jobs) {
       const std::size_t outputs = job.model.outputs();
-      if (trial.request.keep_models) job.model.trees.resize((round + 1) * outputs);
       // Fixed for the round, so that the classes' trees may be grown in any number of waves.
       if (outputs > 1) {
         backend_->stage("gradients", [&] {
@@ -134,13 +168,13 @@ void Trainer::grow_round() {
         });
       }
       for (std::uint32_t output = 0; output < outputs; ++output) {
-        TreeTask task = make_tree_task(trial.request.params, *data_, round, output);
+        TreeTask task = make_tree_task(trial.request, *data_, round, output);
         task.follow_held_out = job.held_out != nullptr;
         task.roles = job.roles;
+        if (!trial.request.features.empty()) task.features.places = job.memory.feature_places;
         task.margins = job.memory.margins + std::size_t{output} * rows;
         task.normalizers = outputs > 1 ? job.memory.normalizers : nullptr;
-        orders.push_back(
-            {task, trial.request.keep_models ? &job.model.trees[round * outputs + output] : nullptr});
+        orders.push_back({task, trial.request.keep_models ? &job.trees.emplace_back() : nullptr});
         owners.push_back(&trial.result);
       }
     }
@@ -179,6 +213,7 @@ TrialResult Trainer::stop(std::int64_t id) {
 
 TrialResult Trainer::retire(TrialList::iterator trial) {
   for (const Job& job : trial->jobs) free_jobs_.push_back(job.memory);
+  grower_->finish_trees();
   TrialResult result = trial->conclude();
   trials_.erase(trial);
   if (idle()) {

@@ -46,6 +46,9 @@ class Trainer {
   [[nodiscard]] bool has_room(const TrialRequest& request) const;
   [[nodiscard]] std::vector<const TrialResult*> running() const;
 
+  // Turns an idle trainer to another label, and its folds, of the same features and weights.
+  void use_labels(const Dataset& data, std::vector<Fold> folds);
+
   // Throws InputError, and starts nothing, if the trial does not suit the data or the plan.
   void start(TrialRequest request);
   // Adds a round to every trial in flight, and returns those that have finished.
@@ -81,9 +84,9 @@ class Trainer {
   std::optional<DeviceTable> table_;
   std::size_t table_bytes_ = 0;
   Workspace workspace_;
-  std::optional<Grower> grower_;
   std::vector<JobMemory> free_jobs_;
   TrialList trials_;
+  std::optional<Grower> grower_;  // last, since it writes to the trials
 };
 
 }  // namespace shardboost

@@ -14,17 +14,26 @@ std::uint32_t share_of(std::uint32_t features, double fraction) {
   return std::clamp<std::uint32_t>(std::lround(features * fraction), 1, features);
 }
 
-FeatureSample sample_features(const Params& params, std::uint32_t features, std::uint64_t tree) {
+FeatureSample sample_features(const TrialRequest& request, std::uint32_t all, std::uint64_t tree) {
+  const Params& params = request.params;
   const std::uint64_t key =
       key_for(Purpose::feature_sample, params.feature_fraction_seed.value_or(params.seed));
-  const std::uint32_t by_tree = share_of(features, params.colsample_bytree);
+  const auto allowed = request.features.empty() ? all : static_cast<std::uint32_t>(request.features.size());
+  const std::uint32_t by_tree = share_of(allowed, params.colsample_bytree);
   const std::uint32_t by_level = share_of(by_tree, params.colsample_bylevel);
-  return {hash_of(key, tree), features, by_tree, by_level, share_of(by_level, params.colsample_bynode)};
+  return {hash_of(key, tree),
+          nullptr,
+          all,
+          allowed,
+          by_tree,
+          by_level,
+          share_of(by_level, params.colsample_bynode)};
 }
 
 }  // namespace
 
-TreeTask make_tree_task(const Params& params, const Dataset& data, int round, std::uint32_t output) {
+TreeTask make_tree_task(const TrialRequest& request, const Dataset& data, int round, std::uint32_t output) {
+  const Params& params = request.params;
   TreeTask task;
   task.objective = params.objective;
   task.unit_hessian = has_unit_hessian(params.objective) && data.training_weights().all_one;
@@ -43,7 +52,7 @@ TreeTask make_tree_task(const Params& params, const Dataset& data, int round, st
 
   const std::uint64_t tree = std::uint64_t{task.outputs} * round + output;
   task.rounding_key = hash_of(key_for(Purpose::rounding, params.seed), tree);
-  task.features = sample_features(params, data.schema().features.size(), tree);
+  task.features = sample_features(request, data.schema().features.size(), tree);
   task.sample_rows = params.subsample < 1 && params.subsample_freq > 0;
   if (task.sample_rows) {
     const std::uint64_t key = key_for(Purpose::row_sample, params.bagging_seed.value_or(params.seed));

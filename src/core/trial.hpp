@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,8 +20,10 @@ struct TrialRequest {
   Params params;
   TrialRows rows = TrialRows::folds;
   bool keep_models = false;
-  bool score = true;        // false skips the held-out rows, unless early stopping needs them
-  bool keep_curve = false;  // score after every round, as early stopping does anyway
+  bool score = true;                       // false skips the held-out rows, unless early stopping needs them
+  bool keep_curve = false;                 // score after every round, as early stopping does anyway
+  std::optional<std::size_t> only_fold{};  // with TrialRows::folds: one job, on this fold
+  std::vector<std::uint32_t> features{};   // ascending; the only ones to split on, unless it is empty
 };
 
 // A value is NaN where the metric is undefined, as AUC is with one class.

@@ -87,7 +87,8 @@ Workspace take_workspace(Arena& arena, const Capacity& capacity) {
   Workspace workspace;
   for (std::size_t job = 0; job < capacity.jobs; ++job) {
     workspace.jobs.push_back({arena.take<double>(capacity.outputs * capacity.rows, kMargins),
-                              arena.take<double>(capacity.outputs > 1 ? capacity.rows : 0, kMargins)});
+                              arena.take<double>(capacity.outputs > 1 ? capacity.rows : 0, kMargins),
+                              arena.take<std::uint32_t>(capacity.features, kNodes)});
   }
   for (std::size_t tree = 0; tree < capacity.trees; ++tree)
     workspace.trees.push_back(take_tree_scratch(arena, capacity));

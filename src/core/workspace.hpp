@@ -56,6 +56,7 @@ struct TableMemory {
 struct JobMemory {
   double* margins = nullptr;  // [output][row]
   double* normalizers = nullptr;
+  std::uint32_t* feature_places = nullptr;
 };
 
 struct ScoringMemory {

@@ -7,6 +7,7 @@
 
 #include "core/backend.hpp"
 #include "core/parallel.hpp"
+#include "core/predict.hpp"
 
 namespace shardboost::cpu {
 
@@ -16,7 +17,7 @@ class CpuBackend final : public Backend {
   CpuBackend(Communicator& ranks, int threads);
 
   [[nodiscard]] std::string name() const override { return "cpu"; }
-  [[nodiscard]] BackendTraits traits() const override;
+  [[nodiscard]] BackendTraits traits(std::size_t histogram_words_per_group) const override;
 
   [[nodiscard]] std::size_t free_bytes() const override;
   [[nodiscard]] std::size_t sort_scratch_bytes(RowIndex rows) const override;
@@ -53,6 +54,10 @@ class CpuBackend final : public Backend {
                   ExactSum* sums) override;
   void sort_negatives(const BinnedTable& table, const ScoreTask& task, const AucScratch& auc) override;
   void sum_wins(const AucScratch& auc, const Positive* positives, RowIndex count, ExactSum* wins) override;
+
+  void add_forest(const ForestView& forest, const MatrixView& host, double* margins) override {
+    add_forest_on_host(forest, host, margins, threads_);
+  }
 
  private:
   DeviceMemory allocate_uncounted(std::size_t bytes) override;

@@ -17,7 +17,7 @@ namespace cpu {
 CpuBackend::CpuBackend(Communicator& ranks, int threads)
     : ranks_(&ranks), threads_(std::max(threads, 1)), tiles_(threads_) {}
 
-BackendTraits CpuBackend::traits() const {
+BackendTraits CpuBackend::traits(std::size_t /*histogram_words_per_group*/) const {
   return {.row_groups_to_fill = std::int64_t{threads_} << 16,
           .histogram_bytes = std::size_t{1} << 30,
           .small_rows = 32,

@@ -1,8 +1,5 @@
-#include <algorithm>
-#include <cstring>
-
-#include "core/parallel.hpp"
 #include "cuda/launch.cuh"
+#include "cuda/upload_rows.hpp"
 
 namespace shardboost::cuda {
 namespace {
@@ -43,45 +40,6 @@ __global__ void copy_to_columns(BinnedTable table) {
   });
 }
 
-// Writes `rows` rows from `first` to `staged`, row-major and without gaps.
-template <class Value>
-void pack_rows(const MatrixView& host, std::size_t first, std::size_t rows, Value* staged) {
-  constexpr std::size_t kValuesPerThread = std::size_t{1} << 15;
-  const std::size_t columns = host.columns;
-  const bool packed =
-      host.type == (sizeof(Value) == sizeof(float) ? ValueType::float32 : ValueType::float64) &&
-      host.picked_rows == nullptr && host.column_stride == 1 && host.row_stride == columns;
-  parallel_ranges(rows, divide_up(kValuesPerThread, columns), default_threads(),
-                  [&](std::size_t begin, std::size_t end, int) {
-                    if (packed) {
-                      std::memcpy(staged + begin * columns,
-                                  static_cast<const Value*>(host.data) + (first + begin) * columns,
-                                  (end - begin) * columns * sizeof(Value));
-                      return;
-                    }
-                    for (std::size_t row = begin; row < end; ++row) {
-                      for (std::size_t column = 0; column < columns; ++column) {
-                        staged[row * columns + column] = static_cast<Value>(host.at(first + row, column));
-                      }
-                    }
-                  });
-}
-
-// Sends the matrix a chunk at a time to destination(first row), and calls arrived(first row, rows) after
-// each.
-template <class Value, class Destination, class Arrived>
-void upload_rows(Stream& stream, const MatrixView& host, Destination destination, Arrived arrived) {
-  const std::size_t row_bytes = host.columns * sizeof(Value);
-  const std::size_t chunk = Stream::kStagingBytes / row_bytes;
-  for (std::size_t first = 0; first < host.rows; first += chunk) {
-    const std::size_t rows = std::min(chunk, host.rows - first);
-    stream.upload_with(destination(first), rows * row_bytes, [&](std::byte* staged) {
-      pack_rows(host, first, rows, reinterpret_cast<Value*>(staged));
-    });
-    arrived(first, rows);
-  }
-}
-
 }  // namespace
 
 void CudaBackend::fill(void* words, std::size_t count, std::uint64_t word) {
@@ -95,16 +53,12 @@ void CudaBackend::upload_column(double* to, const MatrixView& host) {
 
 void CudaBackend::bin_rows(const BinnedTable& table, RowIndex first_row, const MatrixView& host,
                            CutsView cuts) {
-  const auto bin_chunks = [&]<class Value>(Value* values) {
-    upload_rows<Value>(
-        stream_, host, [&](std::size_t) { return values; },
-        [&](std::size_t first, std::size_t rows) {
-          launch<bin_values<Value>>(stream_, {grid_for(rows * table.groups() * kGroupWidth)}, table,
-                                    static_cast<RowIndex>(first_row + first), values, rows, cuts);
-        });
-  };
-  if (host.type == ValueType::float32) return bin_chunks(reinterpret_cast<float*>(raw_values_.get()));
-  bin_chunks(reinterpret_cast<double*>(raw_values_.get()));
+  for_each_uploaded_chunk(stream_, host, raw_values_.get(),
+                          [&]<class Value>(const Value* values, std::size_t first, std::size_t rows) {
+                            launch<bin_values<Value>>(
+                                stream_, {grid_for(rows * table.groups() * kGroupWidth)}, table,
+                                static_cast<RowIndex>(first_row + first), values, rows, cuts);
+                          });
 }
 
 void CudaBackend::coarsen(const BinnedTable& table, const BinnedTable& fine, CutsView cuts) {

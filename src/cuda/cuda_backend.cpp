@@ -48,7 +48,7 @@ void CudaBackend::load_kernels() {
   }
 }
 
-BackendTraits CudaBackend::traits() const {
+BackendTraits CudaBackend::traits(std::size_t /*histogram_words_per_group*/) const {
   return {.row_groups_to_fill = std::int64_t{processors_} << 18,
           .histogram_bytes = std::size_t{4} << 30,
           .small_rows = kSmallRows,

@@ -28,7 +28,7 @@ class CudaBackend final : public Backend {
               std::size_t shared_memory_cap);
 
   [[nodiscard]] std::string name() const override { return "cuda:" + std::to_string(ordinal_); }
-  [[nodiscard]] BackendTraits traits() const override;
+  [[nodiscard]] BackendTraits traits(std::size_t histogram_words_per_group) const override;
 
   [[nodiscard]] std::size_t free_bytes() const override;
   [[nodiscard]] std::size_t sort_scratch_bytes(RowIndex rows) const override;
@@ -69,6 +69,8 @@ class CudaBackend final : public Backend {
                   ExactSum* sums) override;
   void sort_negatives(const BinnedTable& table, const ScoreTask& task, const AucScratch& auc) override;
   void sum_wins(const AucScratch& auc, const Positive* positives, RowIndex count, ExactSum* wins) override;
+
+  void add_forest(const ForestView& forest, const MatrixView& host, double* margins) override;
 
   static constexpr std::uint32_t kSmallRows = 32;
 

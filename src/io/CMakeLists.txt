@@ -28,4 +28,4 @@ shardboost_component(io
 target_include_directories(shardboost_io SYSTEM PRIVATE ${FAST_FLOAT_INCLUDE_DIR})
 target_link_libraries(shardboost_io
   PUBLIC shardboost_core
-  PRIVATE nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
+  PRIVATE nlohmann_json::nlohmann_json)

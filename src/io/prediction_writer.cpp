@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/predict.hpp"
 #include "io/csv_writer.hpp"
 #include "io/output_file.hpp"
 #include "shardboost/error.hpp"
@@ -61,17 +62,20 @@ void write_predicted_values(Communicator& ranks, const Model& model, std::span<c
 }
 
 void write_predictions(Communicator& ranks, const Model& model, const MatrixView& features,
-                       PredictionKind kind, const std::filesystem::path& path) {
+                       PredictionKind kind, const std::filesystem::path& path, Backend* backend) {
+  const auto margins = [&] {
+    return backend != nullptr ? predict_margins(*backend, model, features) : predict_margins(model, features);
+  };
   switch (kind) {
     case PredictionKind::value:
-      return write_predicted_values(ranks, model, predict_values(model, features), path);
+      return write_predicted_values(ranks, model, values_from(model, margins()), path);
     case PredictionKind::margin:
-      return write_predicted_values(ranks, model, predict_margins(model, features), path);
+      return write_predicted_values(ranks, model, margins(), path);
     case PredictionKind::class_label: {
       if (model.schema.classes.empty()) {
         throw InputError("this is a regression model, which has no classes; use --output value");
       }
-      const std::vector<std::uint32_t> classes = predict_classes(model, features);
+      const std::vector<std::uint32_t> classes = classes_from(model, margins());
       const AddCell add_cell = [&](CsvWriter& csv, std::size_t i) {
         csv.text(model.schema.classes[classes[i]]);
       };

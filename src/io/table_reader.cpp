@@ -7,6 +7,7 @@
 #include <cmath>
 #include <set>
 
+#include "core/parallel.hpp"
 #include "io/column_finder.hpp"
 #include "io/limits.hpp"
 #include "io/row_writer.hpp"
@@ -144,7 +145,7 @@ void fill_table(Communicator& ranks, const TableShare& share, const std::vector<
     for (const Piece& piece : share.pieces) {
       writers.emplace_back(table, piece, share.files[piece.file]->columns(), maps[piece.file], rules);
     }
-    for_each_index(writers.size(), threads, [&](std::size_t i) {
+    parallel_for(writers.size(), threads, [&](std::size_t i, int) {
       share.files[share.pieces[i].file]->parse(share.pieces[i], writers[i]);
     });
   });

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <atomic>
 #include <exception>
 
+#include "core/parallel.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
@@ -99,7 +99,7 @@ TableShare share_table(Communicator& ranks, const TableSource& source, FileExpec
   share.pieces = cut_pieces(share, ranks.rank(), ranks.size());
   std::vector<PieceSurvey> mine(share.pieces.size());
   fail_together(ranks, [&] {
-    for_each_index(mine.size(), source.threads, [&](std::size_t i) {
+    parallel_for(mine.size(), source.threads, [&](std::size_t i, int) {
       mine[i] = share.files[share.pieces[i].file]->survey(share.pieces[i]);
       mine[i].file = static_cast<std::int64_t>(share.pieces[i].file);
     });
@@ -113,24 +113,6 @@ TableShare share_table(Communicator& ranks, const TableSource& source, FileExpec
     if (file->columns().sparse) file->widen(sparse_columns);
   }
   return share;
-}
-
-void for_each_index(std::size_t count, int threads, const std::function<void(std::size_t)>& work) {
-  std::atomic<std::size_t> first_failed = count;
-  std::exception_ptr failure;
-#pragma omp parallel for schedule(dynamic) num_threads(std::max(threads, 1)) if (count > 1)
-  for (std::size_t i = 0; i < count; ++i) {
-    try {
-      if (i < first_failed) work(i);
-    } catch (...) {
-#pragma omp critical(shardboost_first_failure)
-      if (i < first_failed) {
-        first_failed = i;
-        failure = std::current_exception();
-      }
-    }
-  }
-  if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace shardboost

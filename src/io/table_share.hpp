@@ -28,7 +28,4 @@ struct TableShare {
 TableShare share_table(Communicator& ranks, const TableSource& source, FileExpectations expected,
                        std::size_t sparse_columns);
 
-// Calls work(0) to work(count - 1) on several threads. Of their exceptions, rethrows the lowest index's.
-void for_each_index(std::size_t count, int threads, const std::function<void(std::size_t)>& work);
-
 }  // namespace shardboost

@@ -1,4 +1,4 @@
 shardboost_tests(training
   SOURCES ../support/tables.cpp harness.cpp naive_trainer.cpp
           awkward_data_test.cpp equality_test.cpp memory_test.cpp oracle_test.cpp parameters_test.cpp
-  LIBRARIES shardboost_cpu shardboost_cuda shardboost_dist OpenMP::OpenMP_CXX)
+  LIBRARIES shardboost_cpu shardboost_cuda shardboost_dist)

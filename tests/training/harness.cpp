@@ -1,11 +1,10 @@
 #include "training/harness.hpp"
 
-#include <omp.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 
+#include "core/parallel.hpp"
 #include "cpu/backend.hpp"
 #include "cuda/devices.hpp"
 #include "dist/thread_communicator.hpp"
@@ -51,7 +50,7 @@ void with_trainer(const Problem& problem, const std::vector<Params>& trials, con
   demand.trials = std::ssize(trials);
   for (const Params& params : trials) demand.include(params);
   run_on_threads(placement.ranks, [&](Communicator& ranks) {
-    omp_set_num_threads(placement.threads);
+    set_default_threads(placement.threads);
     const auto shard = [&](const TestTable* table) {
       return table != nullptr ? table->shard(ranks.rank(), ranks.size()) : LabeledRows{};
     };
