@@ -1,7 +1,12 @@
 #include "dist/thread_communicator.hpp"
 
 #include <algorithm>
+#include <array>
+#include <chrono>
 #include <condition_variable>
+#include <cstdio>
+#include <cstdlib>
+#include <deque>
 #include <exception>
 #include <mutex>
 #include <stdexcept>
@@ -10,6 +15,10 @@
 
 namespace shardboost {
 namespace {
+
+struct LeftAlone : std::runtime_error {
+  LeftAlone() : std::runtime_error("a rank ended while others still waited for it") {}
+};
 
 // Where the ranks of one process show each other their buffers.
 class Meeting {
@@ -34,15 +43,10 @@ class Meeting {
   }
 
   // Says that a rank will come to no further collective.
-  void leave(const std::exception_ptr& failure) {
+  void leave() {
     const std::lock_guard lock(mutex_);
-    if (!first_failure_) first_failure_ = failure;
     someone_left_ = true;
     changed_.notify_all();
-  }
-
-  void rethrow_first_failure() const {
-    if (first_failure_) std::rethrow_exception(first_failure_);
   }
 
  private:
@@ -55,7 +59,7 @@ class Meeting {
       changed_.notify_all();
     }
     changed_.wait(lock, [&] { return generation_ != mine || someone_left_; });
-    if (generation_ == mine) throw std::runtime_error("a rank ended while others still waited for it");
+    if (generation_ == mine) throw LeftAlone();
   }
 
   std::vector<std::span<const std::byte>> offers_;
@@ -64,7 +68,6 @@ class Meeting {
   std::uint64_t generation_ = 0;
   int waiting_ = 0;
   bool someone_left_ = false;
-  std::exception_ptr first_failure_;
 };
 
 void combine(std::span<std::int64_t> totals, const std::int64_t* values, Reduction reduction) {
@@ -78,14 +81,63 @@ void combine(std::span<std::int64_t> totals, const std::int64_t* values, Reducti
   }
 }
 
+// The letters of all ranks of one process.
+class PostOffice {
+ public:
+  explicit PostOffice(int size) : ranks_(size) {}
+
+  void send(int rank, Box box, std::string letter) {
+    Tray& tray = tray_of(rank, box);
+    const std::lock_guard lock(mutex_);
+    tray.letters.push_back(std::move(letter));
+    tray.changed.notify_one();
+  }
+
+  std::optional<std::string> receive(int rank, Box box, double seconds) {
+    Tray& tray = tray_of(rank, box);
+    std::unique_lock lock(mutex_);
+    if (seconds > 0) {
+      tray.changed.wait_for(lock, std::chrono::duration<double>(seconds),
+                            [&] { return !tray.letters.empty(); });
+    }
+    if (closed_) throw LeftAlone();
+    if (tray.letters.empty()) return std::nullopt;
+    std::string letter = std::move(tray.letters.front());
+    tray.letters.pop_front();
+    return letter;
+  }
+
+  void close() {
+    const std::lock_guard lock(mutex_);
+    closed_ = true;
+  }
+
+ private:
+  struct Tray {
+    std::deque<std::string> letters;
+    std::condition_variable changed;
+  };
+
+  Tray& tray_of(int rank, Box box) { return ranks_.at(rank).at(static_cast<std::size_t>(box)); }
+
+  std::mutex mutex_;
+  std::vector<std::array<Tray, 2>> ranks_;
+  bool closed_ = false;
+};
+
 class ThreadCommunicator final : public Communicator {
  public:
-  ThreadCommunicator(Meeting& meeting, int rank) : meeting_(&meeting), rank_(rank) {}
+  ThreadCommunicator(std::shared_ptr<Meeting> meeting, int rank)
+      : meeting_(std::move(meeting)), rank_(rank) {}
+  ThreadCommunicator(const ThreadCommunicator&) = delete;
+  ThreadCommunicator& operator=(const ThreadCommunicator&) = delete;
+  ~ThreadCommunicator() override { meeting_->leave(); }
 
   [[nodiscard]] int rank() const override { return rank_; }
   [[nodiscard]] int size() const override { return meeting_->size(); }
 
   void allreduce(std::span<std::int64_t> values, Reduction reduction) override {
+    if (size() == 1) return;
     totals_.assign(values.begin(), values.end());
     meeting_->share(rank_, std::as_bytes(values), [&](const auto& offers) {
       for (int peer = 0; peer < size(); ++peer) {
@@ -108,28 +160,98 @@ class ThreadCommunicator final : public Communicator {
   }
 
  private:
-  Meeting* meeting_;
+  std::shared_ptr<Meeting> meeting_;
   int rank_;
   std::vector<std::int64_t> totals_;
 };
 
-}  // namespace
+class ThreadWorld final : public World {
+ public:
+  ThreadWorld(std::shared_ptr<Meeting> meeting, std::shared_ptr<PostOffice> post, int rank)
+      : all_(std::move(meeting), rank), post_(std::move(post)) {}
 
-void run_on_threads(int count, const std::function<void(Communicator&)>& work) {
-  if (count < 1) throw std::invalid_argument("run_on_threads needs at least one rank");
-  if (count == 1) {
-    LoneCommunicator alone;
-    return work(alone);
+  [[nodiscard]] int rank() const override { return all_.rank(); }
+  [[nodiscard]] int size() const override { return all_.size(); }
+  [[nodiscard]] int local_rank() const override { return rank(); }
+  [[nodiscard]] int local_size() const override { return size(); }
+  [[nodiscard]] bool is_one_process() const override { return true; }
+
+  void allreduce(std::span<std::int64_t> values, Reduction reduction) override {
+    all_.allreduce(values, reduction);
+  }
+  std::vector<Bytes> allgather(std::span<const std::byte> mine) override { return all_.allgather(mine); }
+
+  std::unique_ptr<Communicator> split(int group_size) override {
+    auto meetings = std::make_shared<std::deque<Meeting>>();
+    for (int group = 0; rank() == 0 && group < size() / group_size; ++group)
+      meetings->emplace_back(group_size);
+    meetings = share_from_first_thread(all_, meetings);
+    return std::make_unique<ThreadCommunicator>(
+        std::shared_ptr<Meeting>(meetings, &meetings->at(rank() / group_size)), rank() % group_size);
   }
 
-  Meeting meeting(count);
+  void send(int rank, Box box, std::string letter) override { post_->send(rank, box, std::move(letter)); }
+  std::optional<std::string> receive(Box box, double seconds) override {
+    return post_->receive(rank(), box, seconds);
+  }
+
+  void set_timeout(double /*seconds*/) override {}
+  [[noreturn]] void abort(int status) override {
+    std::fflush(nullptr);
+    std::_Exit(status);
+  }
+
+ private:
+  ThreadCommunicator all_;
+  std::shared_ptr<PostOffice> post_;
+};
+
+// Keeps the first failure that is not merely the consequence of another.
+class FirstFailure {
+ public:
+  void note_current() {
+    const std::lock_guard lock(mutex_);
+    try {
+      throw;
+    } catch (const LeftAlone&) {
+      consequence_ = std::current_exception();
+    } catch (...) {
+      if (!cause_) cause_ = std::current_exception();
+    }
+  }
+
+  void rethrow() const {
+    if (cause_ || consequence_) std::rethrow_exception(cause_ ? cause_ : consequence_);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::exception_ptr cause_;
+  std::exception_ptr consequence_;
+};
+
+}  // namespace
+
+std::unique_ptr<World> make_lone_world() {
+  return std::make_unique<ThreadWorld>(std::make_shared<Meeting>(1), std::make_shared<PostOffice>(1), 0);
+}
+
+void run_on_threads(int count, const std::function<void(World&)>& work) {
+  if (count < 1) throw std::invalid_argument("run_on_threads needs at least one rank");
+  const auto meeting = std::make_shared<Meeting>(count);
+  const auto post = std::make_shared<PostOffice>(count);
+  FirstFailure failure;
+  const auto fail = [&] {
+    failure.note_current();
+    meeting->leave();
+    post->close();
+  };
   const auto run_rank = [&](int rank) {
     try {
-      ThreadCommunicator ranks(meeting, rank);
-      work(ranks);
-      meeting.leave(nullptr);
+      ThreadWorld world(meeting, post, rank);
+      work(world);
     } catch (...) {
-      meeting.leave(std::current_exception());
+      fail();
     }
   };
   {
@@ -138,10 +260,10 @@ void run_on_threads(int count, const std::function<void(Communicator&)>& work) {
       for (int rank = 1; rank < count; ++rank) threads.emplace_back(run_rank, rank);
       run_rank(0);
     } catch (...) {
-      meeting.leave(std::current_exception());
+      fail();
     }
   }
-  meeting.rethrow_first_failure();
+  failure.rethrow();
 }
 
 }  // namespace shardboost

@@ -1,15 +1,19 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 
-#include "core/communicator.hpp"
+#include "dist/world.hpp"
 
 namespace shardboost {
 
 // Runs `work` as `count` ranks, rank 0 on the calling thread, and returns when all have ended.
 //
-// If a rank throws, the others throw from their next collective, and the first exception is rethrown
-// here. A rank that returns while others still communicate is an error too.
-void run_on_threads(int count, const std::function<void(Communicator&)>& work);
+// If a rank throws, the others throw from their next collective or look for letters, and the first exception
+// is rethrown here. A rank that returns while others still communicate is an error too.
+void run_on_threads(int count, const std::function<void(World&)>& work);
+
+// A world of the calling thread alone.
+std::unique_ptr<World> make_lone_world();
 
 }  // namespace shardboost

@@ -2,42 +2,18 @@
 
 #include <fmt/core.h>
 
-#include <cstdio>
-#include <cstdlib>
-
 #include "dist/launcher.hpp"
 #include "dist/mpi_world.hpp"
+#include "dist/thread_communicator.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
-namespace {
-
-class LoneWorld final : public World {
- public:
-  [[nodiscard]] int rank() const override { return 0; }
-  [[nodiscard]] int size() const override { return 1; }
-  [[nodiscard]] int local_rank() const override { return 0; }
-  [[nodiscard]] int local_size() const override { return 1; }
-
-  void allreduce(std::span<std::int64_t> /*values*/, Reduction /*reduction*/) override {}
-  std::vector<Bytes> allgather(std::span<const std::byte> mine) override {
-    return {Bytes(mine.begin(), mine.end())};
-  }
-
-  void set_timeout(double /*seconds*/) override {}
-  [[noreturn]] void abort(int status) override {
-    std::fflush(nullptr);
-    std::_Exit(status);
-  }
-};
-
-}  // namespace
 
 bool built_with_mpi() { return SHARDBOOST_HAS_MPI != 0; }
 
 std::unique_ptr<World> join_world() {
   const std::optional<Launcher> launcher = find_launcher();
-  if (!launcher || launcher->ranks == 1) return std::make_unique<LoneWorld>();
+  if (!launcher || launcher->ranks == 1) return make_lone_world();
 
 #if SHARDBOOST_HAS_MPI
   // Ranks that cannot see each other would each do the whole job, and write the same files.

@@ -71,5 +71,24 @@ TEST(FailTogether, GivesEveryRankTheLowestRanksError) {
   EXPECT_EQ(told, 3);
 }
 
+TEST(ThreadRanks, GroupsAreRunsOfRanksThatCommunicateApart) {
+  run_on_threads(6, [](World& world) {
+    const auto group = world.split(3);
+    EXPECT_EQ(group->rank(), world.rank() % 3);
+    EXPECT_EQ(reduce_over_ranks(*group, world.rank(), Reduction::sum), world.rank() < 3 ? 3 : 12);
+  });
+}
+
+TEST(ThreadRanks, AFailureReachesThoseWhoWaitInAGroupOrForALetter) {
+  const auto work = [](World& world) {
+    const auto group = world.split(2);
+    if (world.rank() == 3) throw InputError("bad");
+    reduce_over_ranks(*group, 1, Reduction::sum);
+    while (!world.receive(Box::worker, 0.001)) {
+    }
+  };
+  EXPECT_THROW(run_on_threads(4, work), InputError);
+}
+
 }  // namespace
 }  // namespace shardboost

@@ -15,7 +15,7 @@ using enum Treatment;
 
 constexpr auto kTable = std::to_array<RivalParam>({
     {"device device_type", mapped, "",
-     "Where to train: `auto`, `cpu`, `cuda` or `cuda:0,2`. `gpu` and `cuda_exp` mean `cuda`."},
+     "Where to train: `auto`, `cpu`, `cpu:4`, `cuda` or `cuda:0,2`. `gpu` and `cuda_exp` mean `cuda`."},
     {"tree_method", mapped, "hist auto gpu_hist",
      "`gpu_hist` means `cuda` unless `device` is given; `hist` and `auto` change nothing."},
     {"gpu_id gpu_device_id", mapped, "", "The first GPU to use; -1 leaves it open."},

@@ -51,12 +51,18 @@ bool is_positive(const Setting& setting) {
 }
 
 DeviceChoice parse_device(const Setting& setting) {
-  constexpr std::string_view kExpected = "auto, cpu, cuda, or GPUs such as cuda:0,2";
+  constexpr std::string_view kExpected =
+      "auto, cpu, cuda, GPUs such as cuda:0,2, or CPU workers such as cpu:4";
   const std::string text = as_word(setting.value);
   if (text == "auto") return {};
   if (text == "cpu") return {DeviceKind::cpu};
 
   const std::size_t colon = text.find(':');
+  if (text.starts_with("cpu:")) {
+    const auto workers = as_integer(text.substr(colon + 1));
+    if (!workers || *workers < 0 || *workers > kMostGpus) refuse_value(setting, kExpected);
+    return {.kind = DeviceKind::cpu, .cpu_workers = std::max(static_cast<int>(*workers), 1)};
+  }
   if (!is_one_of(text.substr(0, colon), "cuda gpu cuda_exp")) refuse_value(setting, kExpected);
   DeviceChoice choice{DeviceKind::cuda};
   if (colon == std::string::npos) return choice;

@@ -13,6 +13,7 @@ enum class DeviceKind : std::uint8_t { automatic, cpu, cuda };
 struct DeviceChoice {
   DeviceKind kind = DeviceKind::automatic;
   std::vector<int> ordinals{};  // the GPUs that may be used; empty for all
+  int cpu_workers = 1;
 
   bool operator==(const DeviceChoice&) const = default;
 };

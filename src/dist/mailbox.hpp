@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace shardboost {
+
+// A rank has one box for each, so that a coordinator and a worker can be threads of the same rank.
+enum class Box : std::uint8_t { worker, coordinator };
+
+// Letters between ranks. Those from one sender to one box arrive in order. Any thread may call it.
+class Mailbox {
+ public:
+  virtual ~Mailbox() = default;
+
+  // Does not wait for the receiver.
+  virtual void send(int rank, Box box, std::string letter) = 0;
+  // The next letter in this rank's box; empty if none comes within `seconds`, which may be 0.
+  virtual std::optional<std::string> receive(Box box, double seconds) = 0;
+};
+
+}  // namespace shardboost
