@@ -17,6 +17,7 @@ shardboost_component(io
   output_file.cpp
   prediction_writer.cpp
   record_cursor.cpp
+  report.cpp
   row_writer.cpp
   schema_match.cpp
   table.cpp
@@ -29,3 +30,7 @@ target_include_directories(shardboost_io SYSTEM PRIVATE ${FAST_FLOAT_INCLUDE_DIR
 target_link_libraries(shardboost_io
   PUBLIC shardboost_core
   PRIVATE nlohmann_json::nlohmann_json)
+
+include(report_page/embed.cmake)
+embed_report_page(${CMAKE_CURRENT_BINARY_DIR}/report_page.inc)
+set_source_files_properties(report.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})

@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
-#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
@@ -43,6 +42,24 @@ void sync_folder(const fs::path& folder) {
   if (handle.is_open()) ::fsync(handle.get());
 }
 
+std::string link_to(const FileDescriptor& file) { return fmt::format("/proc/self/fd/{}", file.get()); }
+
+// A file without a name leaves nothing behind if the process is killed. NFS, for one, has no such files.
+FileDescriptor open_unnamed(const fs::path& folder) {
+  FileDescriptor file(::open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666));
+  return file.is_open() && ::access(link_to(file).c_str(), F_OK) == 0 ? std::move(file) : FileDescriptor();
+}
+
+// The first name in `folder` that `create` finds free. Empty, with errno set, if it fails otherwise.
+template <class Create>
+fs::path create_temporary(const fs::path& folder, const Create& create) {
+  for (unsigned serial = 0;; ++serial) {
+    fs::path path = folder / fmt::format(".shardboost-{}-{}.tmp", ::getpid(), serial);
+    if (create(path.c_str())) return path;
+    if (errno != EEXIST) return {};
+  }
+}
+
 }  // namespace
 
 OutputFile::OutputFile(const fs::path& path) : name_(path.empty() ? "standard output" : path.string()) {
@@ -63,11 +80,13 @@ OutputFile::OutputFile(const fs::path& path) : name_(path.empty() ? "standard ou
   if (!target_.has_filename() || (replaces && S_ISDIR(old.st_mode))) refuse(path, EISDIR);
   if (replaces && ::access(target_.c_str(), W_OK) != 0) refuse(path, errno);
 
-  static std::atomic<unsigned> serial = 0;
-  do {
-    temporary_ = folder_of(target_) / fmt::format(".shardboost-{}-{}.tmp", ::getpid(), serial++);
-    file_ = FileDescriptor(::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  } while (!file_.is_open() && errno == EEXIST);
+  file_ = open_unnamed(folder_of(target_));
+  if (!file_.is_open()) {
+    temporary_ = create_temporary(folder_of(target_), [&](const char* name) {
+      file_ = FileDescriptor(::open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+      return file_.is_open();
+    });
+  }
   if (!file_.is_open()) refuse(path, errno);
   if (replaces) ::fchmod(file_.get(), old.st_mode & 0777);
 }
@@ -87,8 +106,15 @@ void OutputFile::write(std::string_view bytes) {
 
 void OutputFile::commit() {
   flush();
-  const bool renames = !temporary_.empty();
-  if ((renames && ::fsync(file_.get()) != 0) || !file_.close()) fail_to_write(name_);
+  const bool renames = !target_.empty();
+  if (renames && ::fsync(file_.get()) != 0) fail_to_write(name_);
+  if (renames && temporary_.empty()) {
+    temporary_ = create_temporary(folder_of(target_), [&](const char* name) {
+      return ::linkat(AT_FDCWD, link_to(file_).c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+    });
+    if (temporary_.empty()) fail_to_write(name_);
+  }
+  if (!file_.close()) fail_to_write(name_);
   if (!renames) return;
   if (::rename(temporary_.c_str(), target_.c_str()) != 0) fail_to_write(name_);
   temporary_.clear();

@@ -28,8 +28,8 @@ class OutputFile {
   void write_through(std::string_view bytes);
 
   std::string name_;
-  std::filesystem::path target_;
-  std::filesystem::path temporary_;  // empty when writing in place, and after commit()
+  std::filesystem::path target_;     // empty when writing in place
+  std::filesystem::path temporary_;  // empty while the file has no other name
   FileDescriptor file_;
   std::string buffer_;
 };

@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <sys/resource.h>
 
 #include <cmath>
@@ -62,6 +63,16 @@ TEST_F(Output, AppearsOnlyWhenCommitted) {
   EXPECT_EQ(file_count(), 1);
   write_file(path_of("f"), "new");
   EXPECT_EQ(contents_of("f"), "new");
+  EXPECT_EQ(file_count(), 1);
+}
+
+TEST_F(Output, AnUnfinishedFileHasNoNameForAKillToLeaveBehind) {
+  if (!FileDescriptor(::open(fs::path(path_of("")).c_str(), O_WRONLY | O_TMPFILE, 0600)).is_open())
+    GTEST_SKIP() << "this file system has no unnamed files";
+  OutputFile output(path_of("f"));
+  output.write(std::string(3 << 20, 'x'));
+  EXPECT_EQ(file_count(), 0);
+  output.commit();
   EXPECT_EQ(file_count(), 1);
 }
 

@@ -1,0 +1,11 @@
+# Joins the sources of report.html into one string literal.
+function(embed_report_page output)
+  foreach(file page.html style.css charts.js sections.js)
+    set(path ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${file})
+    cmake_path(GET file STEM part)
+    file(READ ${path} ${part})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  endforeach()
+  string(CONFIGURE "${page}" page @ONLY)
+  file(CONFIGURE OUTPUT ${output} CONTENT "R\"page(@page@)page\"\n" @ONLY)
+endfunction()
