@@ -1,3 +1,7 @@
 add_library(shardboost_bench MODULE driver.cpp)
 target_link_libraries(shardboost_bench PRIVATE shardboost_cpu shardboost_cuda)
 set_target_properties(shardboost_bench PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_executable(tpe_driver tpe_driver.cpp)
+target_link_libraries(tpe_driver PRIVATE shardboost_search)
+set_target_properties(tpe_driver PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

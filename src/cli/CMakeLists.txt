@@ -17,6 +17,7 @@ shardboost_component(cli
   options.cpp
   predict.cpp
   progress.cpp
+  select.cpp
   summary.cpp
   sweep.cpp
   table_flags.cpp

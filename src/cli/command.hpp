@@ -27,6 +27,7 @@ void run_train(const Invocation& invocation);
 void run_predict(const Invocation& invocation);
 void run_cv(const Invocation& invocation);
 void run_sweep(const Invocation& invocation);
+void run_select(const Invocation& invocation);
 void run_inspect(const Invocation& invocation);
 
 }  // namespace shardboost

@@ -18,7 +18,7 @@
 namespace shardboost {
 namespace {
 
-constexpr std::string_view kSections = "data params space cv search pool";
+constexpr std::string_view kSections = "data params space cv search select pool";
 constexpr std::string_view kIntervalKeys = "low high step log";
 constexpr std::string_view kNegation = "no_";
 

@@ -34,6 +34,8 @@ constexpr auto kCommands = std::to_array<Command>({
      "--data train.csv --label y [--folds 5] [--out DIR] [PARAMETERS]", run_cv},
     {"sweep", "Search a space of parameters, and refit the best",
      "--config sweep.toml --out DIR [PARAMETERS]", run_sweep},
+    {"select", "Choose features by recursive elimination",
+     "--data train.csv --label y [--folds 5] [--step 1] --out DIR [PARAMETERS]", run_select},
     {"inspect", "Show a model's parameters, size and feature importance", "--model model.json", run_inspect},
 });
 

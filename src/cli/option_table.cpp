@@ -7,10 +7,10 @@ namespace {
 
 using enum OptionKind;
 
-constexpr std::string_view kAll = "train predict cv sweep inspect";
-constexpr std::string_view kReaders = "train predict cv sweep";
-constexpr std::string_view kTrainers = "train cv sweep";
-constexpr std::string_view kValidators = "cv sweep";
+constexpr std::string_view kAll = "train predict cv sweep select inspect";
+constexpr std::string_view kReaders = "train predict cv sweep select";
+constexpr std::string_view kTrainers = "train cv sweep select";
+constexpr std::string_view kValidators = "cv sweep select";
 
 constexpr auto kTable = std::to_array<OptionSpec>({
     {"config", "", "config", path, "FILE", kAll, "A TOML file of options and parameters. Flags override it."},
@@ -38,7 +38,7 @@ constexpr auto kTable = std::to_array<OptionSpec>({
      "An entry that LibSVM omits is missing, not 0."},
 
     {"model", "", "model", path, "FILE", "train predict inspect", "The model file."},
-    {"out", "", "out", path, "PATH", "predict cv sweep",
+    {"out", "", "out", path, "PATH", "predict cv sweep select",
      "Where results go: a file for predict (by default standard output), else a folder."},
     {"output", "", "output", value, "KIND", "predict", "value (default), margin, class or leaf."},
 
@@ -57,6 +57,9 @@ constexpr auto kTable = std::to_array<OptionSpec>({
      "Seeds the random sampler; by default the seed parameter."},
     {"pruner", "search", "pruner", value, "NAME", "sweep", "none, the only choice."},
     {"lookahead", "search", "lookahead", value, "N", "sweep", "Has no effect on grid and random searches."},
+
+    {"step", "select", "step", value, "N", "select", "How many features to drop at a time; 1 by default."},
+    {"min-features", "select", "min_features", value, "N", "select", "The fewest to keep; 1 by default."},
 
     {"device", "pool", "device", setting, "NAME", kReaders,
      "auto (default), cpu, cuda, or GPUs such as cuda:0,2."},

@@ -1,0 +1,126 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "cli/command.hpp"
+#include "cli/destinations.hpp"
+#include "cli/progress.hpp"
+#include "cli/table_flags.hpp"
+#include "cli/units.hpp"
+#include "cli/workbench.hpp"
+#include "core/metric_traits.hpp"
+#include "core/params/convert.hpp"
+#include "io/csv_writer.hpp"
+#include "io/model_file.hpp"
+#include "io/output_file.hpp"
+#include "search/elimination.hpp"
+#include "search/outputs.hpp"
+#include "shardboost/error.hpp"
+
+namespace shardboost {
+namespace {
+
+constexpr const char* kRankingFile = "ranking.csv";
+constexpr const char* kScoresFile = "scores.csv";
+constexpr const char* kSelectedFile = "selected.toml";
+constexpr const char* kModelFile = "model.json";
+
+// The feature that lasted longest comes first.
+std::string ranking_csv(const Elimination& found, const Schema& schema) {
+  std::vector<std::size_t> order(schema.features.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return found.last_size[i]; });
+  CsvWriter csv;
+  csv.text("feature").text("rank").text("kept_down_to").end_row();
+  for (const std::size_t feature : order) {
+    csv.text(schema.features[feature]).integer(static_cast<std::int64_t>(found.rank(feature)));
+    csv.integer(static_cast<std::int64_t>(found.sizes[found.last_size[feature]].features)).end_row();
+  }
+  return csv.str();
+}
+
+std::string scores_csv(const Elimination& found) {
+  CsvWriter csv;
+  csv.text("features").text("score").text("score_std").text("best_round");
+  for (std::size_t fold = 0; fold < found.sizes.front().scores.front().folds.size(); ++fold)
+    csv.text(fmt::format("fold_{}", fold));
+  csv.end_row();
+  for (const Elimination::Size& size : found.sizes) {
+    const MetricScore& score = size.scores.front();
+    csv.integer(static_cast<std::int64_t>(size.features)).number(score.mean).number(score.deviation);
+    csv.integer(size.rounds);
+    for (const double value : score.folds) csv.number(value);
+    csv.end_row();
+  }
+  return csv.str();
+}
+
+std::string selected_toml(const Elimination& found, const std::vector<std::string>& names) {
+  const MetricScore& score = found.sizes[found.best].scores.front();
+  return fmt::format("# {} of {} features, with a cross-validated {} of {}.\n{}", names.size(),
+                     found.last_size.size(), name_of(score.metric), score_text(score.mean),
+                     toml_table("data", Settings{{"features", names}}));
+}
+
+Elimination eliminate_with_progress(const Console& console, Trainer& trainer, const Params& params,
+                                    const std::vector<std::size_t>& sizes) {
+  Progress progress(console);
+  return eliminate_features(trainer, params, sizes, [&](double share_done) {
+    progress.update(share_done, [&] {
+      const auto index = static_cast<std::size_t>(share_done * static_cast<double>(sizes.size()));
+      return fmt::format("{} of {} features left", sizes[std::min(index, sizes.size() - 1)], sizes.front());
+    });
+  });
+}
+
+}  // namespace
+
+void run_select(const Invocation& invocation) {
+  const Options& options = invocation.options;
+  const Params params = fixed_params(invocation);
+  const bool classes = is_classification(params.objective);
+  const FoldSpec folds = fold_spec(options, classes);
+  const auto step = static_cast<std::size_t>(options.integer("step", 1).value_or(1));
+  const auto fewest = static_cast<std::size_t>(options.integer("min-features", 1).value_or(1));
+  options.require("data");
+  const std::vector<std::string> files = {kRankingFile, kScoresFile, kSelectedFile, kModelFile};
+  if (!options.is_on("plan")) check_output_folder(invocation, files);
+
+  Demand demand;
+  demand.include(params);
+  demand.trials = kEliminationTrials;
+  Workbench workbench(invocation, classes, folds, demand);
+  const std::size_t features = workbench.summary().features;
+  if (fewest > features) {
+    refuse_value(*options.find("min-features"), fmt::format("at most the number of features, {}", features));
+  }
+  if (options.is_on("plan")) return print_summary(invocation, workbench.summary());
+
+  const Elimination found = eliminate_with_progress(invocation.console, workbench.trainer(), params,
+                                                    elimination_sizes(features, step, fewest));
+  const Elimination::Size& best = found.sizes[found.best];
+  const Model model = std::move(workbench.train(refit_request(params, best, found.chosen())).models.front());
+  std::vector<std::string> names;
+  for (const std::uint32_t feature : found.chosen()) names.push_back(model.schema.features[feature]);
+
+  const std::filesystem::path folder = options.text("out");
+  on_first_rank(invocation.world, [&] {
+    make_output_folder(folder);
+    write_file(folder / kRankingFile, ranking_csv(found, model.schema));
+    write_file(folder / kScoresFile, scores_csv(found));
+    write_file(folder / kSelectedFile, selected_toml(found, names));
+    save_model(model, folder / kModelFile);
+  });
+
+  Summary summary = workbench.summary();
+  summary.facts.push_back({"best_round", std::int64_t{best.rounds}});
+  summary.facts.push_back({"selected_features", std::ssize(names)});
+  summary.facts.push_back({"selected", names});
+  summary.params = settings_of(params);
+  summary.scores = best.scores;
+  for (const std::string& file : files) summary.files.push_back(folder / file);
+  print_summary(invocation, summary);
+}
+
+}  // namespace shardboost

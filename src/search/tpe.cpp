@@ -1,0 +1,125 @@
+#include "search/tpe.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <tuple>
+
+#include "core/math.hpp"
+#include "core/random.hpp"
+#include "search/sampler.hpp"
+#include "search/tpe_density.hpp"
+
+// After Bergstra et al., "Algorithms for Hyper-Parameter Optimization" (2011): draw candidates near the good
+// trials, and take the one that is most like them and least like the rest.
+
+namespace shardboost {
+namespace {
+
+constexpr std::size_t kRandomStart = 10;
+constexpr std::size_t kTrialsPerGood = 10;
+constexpr std::size_t kMostGood = 25;
+constexpr std::uint64_t kCandidates = 16;
+constexpr double kNarrowestInSteps = 0.7;
+
+// The inverse of Dimension::at(). A value that owns a cell lies inside it, and for equal cells in the middle.
+double position_of(const Dimension& dimension, const ParamValue& value) {
+  const auto cells = static_cast<double>(dimension.size().value_or(0));
+  if (dimension.interval() == nullptr) {
+    std::int64_t index = 0;
+    while (index + 1 < dimension.size() && dimension.nth(index) != value) ++index;
+    return (static_cast<double>(index) + 0.5) / cells;
+  }
+  const auto [low, high, step, log] = *dimension.interval();
+  const double number = as_real(value).value();
+  if (log) {
+    const double margin = step ? 0.5 : 0;
+    const double start = portable_log(low - margin);
+    const double length = portable_log(high + margin) - start;
+    return length > 0 ? (portable_log(number) - start) / length : 0.5;
+  }
+  if (step) return ((number - low) / *step + 0.5) / cells;
+  return high > low ? (number - low) / (high - low) : 0.5;
+}
+
+Place place_of(const Space& space, const Point& point) {
+  Place place;
+  for (const Dimension& dimension : space.dimensions())
+    place.push_back(position_of(dimension, point.at(place.size())));
+  return place;
+}
+
+Point point_at(const Space& space, const Place& place) {
+  Point point;
+  for (const Dimension& dimension : space.dimensions()) point.push_back(dimension.at(place[point.size()]));
+  return point;
+}
+
+std::vector<Axis> axes_of(const Space& space) {
+  std::vector<Axis> axes;
+  for (const Dimension& dimension : space.dimensions()) {
+    const auto size = dimension.size();
+    axes.push_back({.categories = dimension.interval() == nullptr ? size.value() : 0,
+                    .finest = size ? kNarrowestInSteps / static_cast<double>(*size) : 0});
+  }
+  return axes;
+}
+
+bool has_loss(const Observation& seen) {
+  return seen.end != Observation::End::failed && !std::isnan(seen.loss);
+}
+
+std::tuple<Observation::End, int, double> rank_of(const Observation& seen) {
+  if (!has_loss(seen)) return {Observation::End::failed, 0, 0};
+  return {seen.end, seen.end == Observation::End::pruned ? -seen.rounds : 0, seen.loss};
+}
+
+std::vector<Place> places_from_best_to_worst(const Space& space, std::span<const Observation> observations) {
+  std::vector<Observation> ranked(observations.begin(), observations.end());
+  std::ranges::stable_sort(ranked, {}, rank_of);
+  std::vector<Place> places;
+  places.reserve(ranked.size());
+  for (const Observation& seen : ranked) places.push_back(place_of(space, *seen.point));
+  return places;
+}
+
+// They fall evenly from the best to the last, and their mean is 1.
+std::vector<double> weights_by_rank(std::size_t count) {
+  std::vector<double> weights;
+  for (std::size_t left = count; left > 0; --left)
+    weights.push_back(2 * static_cast<double>(left) / static_cast<double>(count + 1));
+  return weights;
+}
+
+}  // namespace
+
+Point propose_by_tpe(const Space& space, std::int64_t seed, std::int64_t trial,
+                     std::span<const Observation> observations) {
+  const auto scored = static_cast<std::size_t>(std::ranges::count_if(observations, has_loss));
+  if (observations.size() < kRandomStart || scored == 0) return RandomSampler(space, seed).propose(trial);
+
+  const std::vector<Axis> axes = axes_of(space);
+  const std::vector<Place> tried = places_from_best_to_worst(space, observations);
+  const std::size_t split =
+      std::min({(tried.size() + kTrialsPerGood - 1) / kTrialsPerGood, kMostGood, scored});
+  const ParzenDensity good(axes, std::span(tried).first(split), weights_by_rank(split));
+  const ParzenDensity rest(axes, std::span(tried).subspan(split), std::vector(tried.size() - split, 1.0));
+
+  const std::uint64_t key = hash_of(mix(static_cast<std::uint64_t>(seed)), static_cast<std::uint64_t>(trial));
+  Point best;
+  double best_promise = -1;
+  for (std::uint64_t candidate = 0; candidate < kCandidates; ++candidate) {
+    Point point = point_at(space, good.draw(hash_of(key, candidate)));
+    const Place place = place_of(space, point);
+    // Training is deterministic, so a repeat would teach nothing.
+    const bool is_new = std::ranges::find(tried, place) == tried.end();
+    const double promise = is_new ? good.at(place) / rest.at(place) : 0;
+    if (promise > best_promise) {
+      best = std::move(point);
+      best_promise = promise;
+    }
+  }
+  return best;
+}
+
+}  // namespace shardboost
