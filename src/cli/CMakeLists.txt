@@ -13,14 +13,19 @@ shardboost_component(cli
   flags.cpp
   inspect.cpp
   json.cpp
+  label_search.cpp
   option_table.cpp
   options.cpp
   predict.cpp
   progress.cpp
+  report.cpp
   select.cpp
+  signals.cpp
   summary.cpp
   sweep.cpp
+  sweep_options.cpp
   table_flags.cpp
+  table_supply.cpp
   train.cpp
   units.cpp
   workbench.cpp)

@@ -207,7 +207,8 @@ class ConfigReader {
     if (spec->flag == "config") refuse_entry(entry, "a config file cannot name another; leave config out");
 
     Setting given{entry.key, {}, origin_of(entry)};
-    if (spec->kind == OptionKind::paths || spec->kind == OptionKind::columns) {
+    if (spec->kind == OptionKind::paths || spec->kind == OptionKind::columns ||
+        (spec->kind == OptionKind::values && entry.node->is_array())) {
       given.value = list_of(*spec, entry);
     } else {
       given.value =

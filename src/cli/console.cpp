@@ -1,6 +1,8 @@
 #include "cli/console.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstdio>
@@ -19,6 +21,14 @@ std::string printable(std::string_view text) {
     }
   }
   return shown;
+}
+
+bool is_standard_output(const std::string& path) {
+  struct stat named {};
+  struct stat output {};
+  return path.empty() ||
+         (path != "/dev/null" && ::stat(path.c_str(), &named) == 0 && ::fstat(STDOUT_FILENO, &output) == 0 &&
+          named.st_dev == output.st_dev && named.st_ino == output.st_ino);
 }
 
 void write_to_standard_error(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }

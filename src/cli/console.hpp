@@ -26,6 +26,9 @@ class Console {
   bool quiet_;
 };
 
+// Whether the path is empty, or leads to what standard output does, as /dev/stdout does. Never /dev/null.
+bool is_standard_output(const std::string& path);
+
 // Does not throw: there is nowhere left to report a failure to.
 void write_to_standard_error(std::string_view text);
 

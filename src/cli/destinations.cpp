@@ -42,9 +42,22 @@ std::vector<fs::path> missing_folders(fs::path folder) {
 
 }  // namespace
 
-void on_first_rank(World& world, const std::function<void()>& work) {
+void on_first_rank(Communicator& ranks, const std::function<void()>& work) {
+  fail_together(ranks, [&] {
+    if (ranks.rank() == 0) work();
+  });
+}
+
+void refuse_together(World& world, const std::function<void()>& work) {
+  // Any other failure may be one rank's alone, whose group would never come to compare.
+  std::exception_ptr refusal;
+  try {
+    work();
+  } catch (const InputError&) {
+    refusal = std::current_exception();
+  }
   fail_together(world, [&] {
-    if (world.rank() == 0) work();
+    if (refusal) std::rethrow_exception(refusal);
   });
 }
 
@@ -57,10 +70,10 @@ void check_output_file(const Invocation& invocation, std::string_view flag) {
   });
 }
 
-void check_output_folder(const Invocation& invocation, std::span<const std::string> files) {
+void check_output_folder(const Invocation& invocation, std::span<const std::string> files, fs::path folder) {
   invocation.options.require("out");
   on_first_rank(invocation.world, [&] {
-    const fs::path folder = invocation.options.text("out");
+    if (folder.empty()) folder = invocation.options.text("out");
     const std::vector<fs::path> made = missing_folders(folder);
     make_output_folder(folder);
     for (const std::string& file : files) {

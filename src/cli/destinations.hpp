@@ -11,11 +11,14 @@
 namespace shardboost {
 
 // Runs `work` on rank 0 alone. If it throws, all ranks do.
-void on_first_rank(World& world, const std::function<void()>& work);
+void on_first_rank(Communicator& ranks, const std::function<void()>& work);
+// Runs `work`, which may be collective in a group. If it throws InputError in any group, all ranks do.
+void refuse_together(World& world, const std::function<void()>& work);
 
 // Throws InputError if the option's file cannot be written, or is one that the command reads.
 void check_output_file(const Invocation& invocation, std::string_view flag);
-// Likewise for these files in the folder --out, which need not exist yet.
-void check_output_folder(const Invocation& invocation, std::span<const std::string> files);
+// Likewise for these files in the folder --out, or in `folder` below it, which need not exist yet.
+void check_output_folder(const Invocation& invocation, std::span<const std::string> files,
+                         std::filesystem::path folder = {});
 
 }  // namespace shardboost

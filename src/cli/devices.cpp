@@ -40,6 +40,11 @@ void require_gpu_on_every_rank(World& world, const GpuSurvey& survey) {
 
 }  // namespace
 
+int count_devices(const DeviceChoice& choice) {
+  if (choice.kind == DeviceKind::cpu) return choice.cpu_workers;
+  return std::max(static_cast<int>(survey_chosen(choice).usable.size()), 1);
+}
+
 std::optional<Gpu> choose_gpu(const Invocation& invocation) {
   const DeviceChoice& choice = invocation.switches.device;
   if (choice.kind == DeviceKind::cpu) return std::nullopt;
@@ -60,7 +65,7 @@ std::optional<Gpu> choose_gpu(const Invocation& invocation) {
   for (const std::string& note : survey.notes) invocation.console.note(note);
   const auto gpus = static_cast<int>(survey.usable.size());
   const Gpu& gpu = survey.usable[world.local_rank() % gpus];
-  if (gpus > world.local_size()) {
+  if (gpus > world.local_size() && !world.is_one_process()) {
     invocation.console.note(fmt::format(
         "using {} of this host's {} GPUs, one per rank; start {} ranks on it with mpirun to use all",
         world.local_size(), gpus, gpus));
@@ -68,21 +73,28 @@ std::optional<Gpu> choose_gpu(const Invocation& invocation) {
   return gpu;
 }
 
-OpenedBackend open_backend(const Invocation& invocation, const std::optional<Gpu>& gpu) {
-  World& world = invocation.world;
-  const std::string over_host = world.size() > 1 ? "mpi" : "none";
-  if (!gpu) return {make_cpu_backend(world, invocation.threads), over_host};
+int ranks_on_device(World& world, const std::optional<Gpu>& gpu) {
+  if (!gpu) return world.local_size();
+  const std::vector<Bytes> uuids = world.allgather(std::as_bytes(std::span(gpu->uuid)));
+  return static_cast<int>(std::ranges::count(uuids, uuids[world.rank()]));
+}
 
-  fail_together(world, [&] { select_gpu(gpu->ordinal); });
+OpenedBackend open_backend(const Invocation& invocation, Communicator& group, const std::optional<Gpu>& gpu) {
+  const std::string over_host = group.size() == 1                   ? "none"
+                                : invocation.world.is_one_process() ? "threads"
+                                                                    : "mpi";
+  if (!gpu) return {make_cpu_backend(group, invocation.threads), over_host};
+
+  fail_together(group, [&] { select_gpu(gpu->ordinal); });
   std::unique_ptr<DeviceCommunicator> peers;
-  if (world.size() > 1) {
+  if (group.size() > 1) {
     std::string why_not;
-    peers = make_nccl_communicator(world, gpu->uuid, invocation.timeout_seconds, why_not);
+    peers = make_nccl_communicator(group, gpu->uuid, invocation.timeout_seconds, why_not);
     if (!peers)
       invocation.console.warn("sums over GPUs pass through the host, which is slower than NCCL: " + why_not);
   }
   std::string collectives = peers ? "nccl" : over_host;
-  return {make_cuda_backend(world, gpu->ordinal, std::move(peers)), std::move(collectives)};
+  return {make_cuda_backend(group, gpu->ordinal, std::move(peers)), std::move(collectives)};
 }
 
 }  // namespace shardboost

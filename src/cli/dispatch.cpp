@@ -8,9 +8,11 @@
 #include "cli/command.hpp"
 #include "cli/config.hpp"
 #include "cli/cores.hpp"
+#include "cli/devices.hpp"
 #include "cli/flags.hpp"
 #include "core/parallel.hpp"
 #include "core/params/reference.hpp"
+#include "dist/thread_communicator.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
@@ -36,6 +38,7 @@ constexpr auto kCommands = std::to_array<Command>({
      "--config sweep.toml --out DIR [PARAMETERS]", run_sweep},
     {"select", "Choose features by recursive elimination",
      "--data train.csv --label y [--folds 5] [--step 1] --out DIR [PARAMETERS]", run_select},
+    {"report", "Rewrite a sweep's report.html, also while it runs", "DIR", run_report},
     {"inspect", "Show a model's parameters, size and feature importance", "--model model.json", run_inspect},
 });
 
@@ -82,6 +85,29 @@ Options read_options(std::string_view command, std::span<const std::string> argu
   return options;
 }
 
+// A lone process that trains drives each of its devices with a thread, unless one trial is to use fewer.
+int count_workers(const Invocation& invocation) {
+  const Options& options = invocation.options;
+  if (!find_option("plan")->is_for(invocation.command)) return 1;
+  if (invocation.world.size() > 1) {
+    if (invocation.switches.device.cpu_workers == 1) return 1;
+    throw InputError("under mpirun each rank is one worker; give --device cpu, and start more ranks");
+  }
+  const int devices = count_devices(invocation.switches.device);
+  const Setting* shards = options.find("shards");
+  if (shards == nullptr || invocation.command == "sweep") return devices;
+  return static_cast<int>(std::clamp<std::int64_t>(as_integer(shards->value).value_or(devices), 1, devices));
+}
+
+void run_as_rank(const Command& command, const Invocation& given, World& world) {
+  const int share = share_of_cores(world);
+  const int threads = given.switches.threads != 0 ? given.switches.threads : share;
+  set_default_threads(threads);
+  const Console console(world.rank() == 0, given.options.toggle("quiet").value_or(given.switches.quiet));
+  command.run({given.command, world, given.options, given.switches, console, threads, given.timeout_seconds,
+               given.clock});
+}
+
 void run(const Command& command, World& world, std::span<const std::string> arguments) {
   Invocation invocation{command.name, world, {}, {}, Console(false, false)};
   const Options& options = invocation.options;
@@ -91,13 +117,10 @@ void run(const Command& command, World& world, std::span<const std::string> argu
     invocation.timeout_seconds = options.seconds("timeout").value_or(kDefaultTimeoutSeconds);
   });
   world.set_timeout(invocation.timeout_seconds);
-  invocation.console =
-      Console(world.rank() == 0, options.toggle("quiet").value_or(invocation.switches.quiet));
 
-  const int share = share_of_cores(world);
-  invocation.threads = invocation.switches.threads != 0 ? invocation.switches.threads : share;
-  set_default_threads(invocation.threads);
-  command.run(invocation);
+  const int workers = count_workers(invocation);
+  if (workers == 1) return run_as_rank(command, invocation, world);
+  run_on_threads(workers, [&](World& threads) { run_as_rank(command, invocation, threads); });
 }
 
 }  // namespace

@@ -112,6 +112,10 @@ Options parse_flags(std::string_view command, std::span<const std::string> argum
   const OptionSpec* spec = nullptr;
   for (const po::option& token : tokenize(command, arguments)) {
     const std::string& flag = token.string_key;
+    if (flag.empty() && command == "report") {
+      options.add(*find_option("out"), {"DIR", token.value.front()});
+      continue;
+    }
     if (flag.empty()) {
       if (spec == nullptr || spec->kind != OptionKind::paths) {
         throw InputError(
@@ -127,7 +131,7 @@ Options parse_flags(std::string_view command, std::span<const std::string> argum
       options.settings.push_back({replaced(flag, '-', '_'), value_of(token)});
     } else if (spec->kind == OptionKind::toggle) {
       options.add(*spec, {fmt::format("--{}", spec->flag), !negated});
-    } else if (spec->kind == OptionKind::paths) {
+    } else if (spec->kind == OptionKind::paths || spec->kind == OptionKind::values) {
       lists[spec].push_back(value_of(token));
     } else if (spec->kind == OptionKind::columns) {
       const std::string columns = value_of(token);
@@ -136,8 +140,11 @@ Options parse_flags(std::string_view command, std::span<const std::string> argum
       options.add(*spec, {"--" + flag, value_of(token)});
     }
   }
-  for (auto& [listed, items] : lists)
-    options.add(*listed, {fmt::format("--{}", listed->flag), std::move(items)});
+  for (const auto& [listed, items] : lists) {
+    const bool is_single = listed->kind == OptionKind::values && items.size() == 1;
+    options.add(*listed, {fmt::format("--{}", listed->flag),
+                          is_single ? ParamValue(items.front()) : ParamValue(items)});
+  }
   return options;
 }
 

@@ -1,8 +1,6 @@
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <chrono>
-#include <csignal>
 #include <new>
 #include <string>
 #include <thread>
@@ -10,6 +8,7 @@
 
 #include "cli/console.hpp"
 #include "cli/dispatch.hpp"
+#include "cli/signals.hpp"
 #include "dist/world.hpp"
 #include "shardboost/error.hpp"
 
@@ -18,15 +17,6 @@ namespace {
 
 constexpr int kFailure = 1;
 constexpr int kBadInput = 2;
-constexpr int kAfterSignal = 128;
-
-// Results appear by atomic rename, so stopping at once leaves none half written.
-void exit_on_signals() {
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    const auto earlier = std::signal(number, [](int caught) { _exit(kAfterSignal + caught); });
-    if (earlier == SIG_IGN) std::signal(number, SIG_IGN);  // as under nohup
-  }
-}
 
 // Other ranks may be waiting for this one, so it ends them all.
 int fail(World* world, const std::string& message) {
@@ -49,6 +39,8 @@ int run(const std::vector<std::string>& arguments) {
     world = join_world();
     run_command_line(*world, arguments);
     return 0;
+  } catch (const Stopped& stopped) {
+    return stopped.status;
   } catch (const InputError& error) {  // thrown on all ranks alike
     Console(!world || world->rank() == 0, false).error(error.what());
     return kBadInput;

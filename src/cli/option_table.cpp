@@ -7,7 +7,7 @@ namespace {
 
 using enum OptionKind;
 
-constexpr std::string_view kAll = "train predict cv sweep select inspect";
+constexpr std::string_view kAll = "train predict cv sweep select report inspect";
 constexpr std::string_view kReaders = "train predict cv sweep select";
 constexpr std::string_view kTrainers = "train cv sweep select";
 constexpr std::string_view kValidators = "cv sweep select";
@@ -19,10 +19,12 @@ constexpr auto kTable = std::to_array<OptionSpec>({
      "CSV, TSV, LibSVM or .npy files, or folders of them."},
     {"valid", "data", "valid", paths, "PATH...", "train",
      "Rows to score the model on, and to stop early by."},
-    {"label", "data", "label", value, "COLUMN", kTrainers,
-     "By name or by 0-based position. LibSVM needs none."},
+    {"label", "data", "label", values, "COLUMN", kTrainers,
+     "By name or by 0-based position. LibSVM needs none. Repeat it for a sweep of each label."},
     {"weight", "data", "weight", value, "COLUMN", kTrainers,
      "Row weights. By default FILE.weight, if it exists."},
+    {"group", "data", "group", value, "COLUMN", kTrainers,
+     "Rows with equal values stay in one fold. It is not a feature."},
     {"features", "data", "features", columns, "A,B", kTrainers,
      "The columns to learn from; by default all others."},
     {"ignore", "data", "ignore", columns, "A,B", kTrainers, "Columns to leave out."},
@@ -38,37 +40,50 @@ constexpr auto kTable = std::to_array<OptionSpec>({
      "An entry that LibSVM omits is missing, not 0."},
 
     {"model", "", "model", path, "FILE", "train predict inspect", "The model file."},
-    {"out", "", "out", path, "PATH", "predict cv sweep select",
+    {"out", "", "out", path, "PATH", "predict cv sweep select report",
      "Where results go: a file for predict (by default standard output), else a folder."},
     {"output", "", "output", value, "KIND", "predict", "value (default), margin, class or leaf."},
 
     {"folds", "cv", "folds", value, "N", kValidators, "How many folds; 5 by default."},
     {"fold-kind", "cv", "kind", value, "KIND", kValidators,
-     "kfold, or stratified (the default for classes)."},
+     "kfold, stratified (the default for classes), group, time or column."},
+    {"gap", "cv", "gap", values, "ROWS", kValidators,
+     "For time folds: the rows left out before the held-out ones. One, or one per label."},
+    {"fold-column", "cv", "column", value, "COLUMN", kValidators,
+     "For column folds: integers; fold K holds out the remainder K modulo --folds."},
     {"fold-seed", "cv", "seed", value, "N", kValidators,
      "Seeds the shuffle of rows into folds; 0 by default."},
     {"shuffle", "cv", "shuffle", toggle, "", kValidators,
      "On by default; --no-shuffle keeps the rows in order."},
 
     {"sampler", "search", "sampler", value, "NAME", "sweep",
-     "grid or random. By default grid, unless trials is given or the space has no grid."},
+     "grid, random or tpe. By default grid, or random if trials is given or the space has no grid."},
     {"trials", "search", "trials", value, "N", "sweep", "How many trials; by default the whole grid, or 50."},
     {"search-seed", "search", "seed", value, "N", "sweep",
-     "Seeds the random sampler; by default the seed parameter."},
-    {"pruner", "search", "pruner", value, "NAME", "sweep", "none, the only choice."},
-    {"lookahead", "search", "lookahead", value, "N", "sweep", "Has no effect on grid and random searches."},
+     "Seeds random and tpe; by default the seed parameter."},
+    {"pruner", "search", "pruner", value, "NAME", "sweep", "none (default), median or asha."},
+    {"first-rung", "search", "first_rung", value, "N", "sweep",
+     "The first round at which to prune; 10 by default."},
+    {"reduction", "search", "reduction", value, "N", "sweep",
+     "For asha: one trial in this many passes each rung; 3 by default."},
+    {"lookahead", "search", "lookahead", value, "N", "sweep",
+     "tpe and the pruners decide on trial n from trials 0 to n - lookahead; 8 by default."},
+    {"curves", "search", "curves", toggle, "", "sweep",
+     "On by default; --no-curves scores a trial only when it must, which is faster."},
+    {"time-limit", "search", "time_limit", value, "SECONDS", "sweep", "Stop by then, ready to resume."},
 
     {"step", "select", "step", value, "N", "select", "How many features to drop at a time; 1 by default."},
     {"min-features", "select", "min_features", value, "N", "select", "The fewest to keep; 1 by default."},
 
     {"device", "pool", "device", setting, "NAME", kReaders,
-     "auto (default), cpu, cuda, or GPUs such as cuda:0,2."},
+     "auto (default), cpu, cuda, GPUs such as cuda:0,2, or CPU workers such as cpu:4."},
     {"threads", "pool", "threads", setting, "N", kReaders,
      "CPU threads per rank; by default its share of the cores."},
     {"memory", "pool", "memory", value, "SIZE", kReaders,
      "The most that training may take per device, such as 8GiB."},
     {"shards", "pool", "shards", value, "N", kReaders,
-     "Devices that share a trial's rows: auto, or the number of ranks."},
+     "Devices that share a trial's rows. Under auto a sweep takes the fewest that hold the table, and other "
+     "commands all."},
     {"timeout", "pool", "timeout", value, "SECONDS", kReaders,
      "How long a rank may be silent; 300 by default."},
 
@@ -91,8 +106,7 @@ const OptionSpec* find_option(std::string_view flag) {
 }
 
 bool is_unsupported_option(std::string_view flag) {
-  return is_one_of(replaced(flag, '_', '-'),
-                   "offset group categorical fold-column column gap time-limit checkpoint");
+  return is_one_of(replaced(flag, '_', '-'), "offset categorical checkpoint");
 }
 
 }  // namespace shardboost

@@ -11,6 +11,7 @@ namespace shardboost {
 enum class OptionKind : std::uint8_t {
   toggle,   // --NAME or --no-NAME
   value,    // one word or number
+  values,   // one, or one per label: the flag repeated, or a TOML array
   columns,  // separated by commas, or a TOML array
   path,     // in a config file, relative to it
   paths,

@@ -56,7 +56,22 @@ std::string Options::text(std::string_view flag) const {
 
 std::vector<std::string> Options::list(std::string_view flag) const {
   const Setting* given = find(flag);
-  return given == nullptr ? std::vector<std::string>() : std::get<std::vector<std::string>>(given->value);
+  if (given == nullptr) return {};
+  const auto* items = std::get_if<std::vector<std::string>>(&given->value);
+  return items != nullptr ? *items : std::vector{to_text(given->value)};
+}
+
+std::optional<Setting> Options::for_label(std::string_view flag, std::size_t label) const {
+  const Setting* given = find(flag);
+  if (given == nullptr) return std::nullopt;
+  const auto* items = std::get_if<std::vector<std::string>>(&given->value);
+  if (items == nullptr) return *given;
+  if (const std::size_t labels = std::max<std::size_t>(list("label").size(), 1); items->size() != labels) {
+    refuse(*given, fmt::format("{} lists {} for {}; give one value, or one for each label", given->name,
+                               count_text(std::ssize(*items), "value"),
+                               count_text(static_cast<std::int64_t>(labels), "label")));
+  }
+  return Setting{given->name, items->at(label), given->origin};
 }
 
 std::optional<std::int64_t> Options::integer(std::string_view flag, std::int64_t low,

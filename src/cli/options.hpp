@@ -34,6 +34,8 @@ class Options {
   [[nodiscard]] bool is_on(std::string_view flag) const { return toggle(flag).value_or(false); }
   [[nodiscard]] std::string text(std::string_view flag) const;
   [[nodiscard]] std::vector<std::string> list(std::string_view flag) const;
+  // The value that applies to this one of the labels: the only one, or its own of a list.
+  [[nodiscard]] std::optional<Setting> for_label(std::string_view flag, std::size_t label) const;
   [[nodiscard]] std::optional<std::int64_t> integer(std::string_view flag, std::int64_t low = INT64_MIN,
                                                     std::int64_t high = INT64_MAX) const;
   [[nodiscard]] std::optional<double> seconds(std::string_view flag) const;

@@ -21,9 +21,12 @@ void run_predict(const Invocation& invocation) {
                                                                      {"leaf", PredictionKind::leaf}})
                                   .value_or(PredictionKind::value);
   const std::string out = options.text("out");
-  if (!out.empty()) {
-    check_output_file(invocation, "out");
-  } else if (options.is_on("json")) {
+  if (!out.empty()) check_output_file(invocation, "out");
+  // Only rank 0 writes, so only its standard output matters.
+  const bool prints =
+      reduce_over_ranks(invocation.world, invocation.world.rank() == 0 && is_standard_output(out) ? 1 : 0,
+                        Reduction::max) != 0;
+  if (prints && options.is_on("json")) {
     throw InputError("--json and the predictions would share standard output; give --out FILE");
   }
   std::optional<Gpu> gpu;
@@ -39,8 +42,8 @@ void run_predict(const Invocation& invocation) {
   if (!gpu && walks > kWalksWorthAGpu) gpu = choose_gpu(invocation);
   LoneCommunicator lone;
   const std::unique_ptr<Backend> backend = gpu ? make_cuda_backend(lone, gpu->ordinal, nullptr) : nullptr;
-  write_predictions(invocation.world, model, table.features, kind, out, backend.get());
-  if (out.empty()) return;
+  write_predictions(invocation.world, model, table.features, kind, prints ? "" : out, backend.get());
+  if (prints) return;
 
   Summary summary;
   summary.rows = table.total_rows;

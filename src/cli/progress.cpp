@@ -29,17 +29,19 @@ std::size_t terminal_width() {
 
 }  // namespace
 
-Progress::Progress(const Console& console)
+Progress::Progress(const Console& console, double share_at_start)
     : console_(console),
+      share_at_start_(share_at_start),
       on_terminal_(error_stream_is_terminal()),
       next_update_(on_terminal_ ? 0 : kSecondsBetweenLines) {}
 
 void Progress::update(double share_done, const std::function<std::string()>& status) {
   const double now = clock_.seconds();
-  if (!console_.shows_notes() || now < next_update_ || share_done <= 0) return;
+  if (!console_.shows_notes() || now < next_update_ || std::min(share_done, 1.0) <= share_at_start_) return;
   share_done = std::min(share_done, 1.0);
-  const std::string text = fmt::format("{:.0f}%, {} left, {}", 100 * share_done,
-                                       duration_text(now * (1 - share_done) / share_done), status());
+  const std::string text =
+      fmt::format("{:.0f}%, {} left, {}", 100 * share_done,
+                  duration_text(now * (1 - share_done) / (share_done - share_at_start_)), status());
   if (on_terminal_) {
     draw_bar(share_done, text);
     next_update_ = now + kSecondsBetweenDraws;

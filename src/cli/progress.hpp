@@ -12,7 +12,8 @@ namespace shardboost {
 // A bar with the time left if standard error is a terminal, and otherwise a plain line now and then.
 class Progress {
  public:
-  explicit Progress(const Console& console);
+  // The work may go on from `share_at_start`, which an earlier run did.
+  explicit Progress(const Console& console, double share_at_start = 0);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress() { erase_bar(); }
@@ -28,6 +29,7 @@ class Progress {
   void erase_bar();
 
   const Console& console_;
+  double share_at_start_;
   bool on_terminal_;
   bool bar_is_drawn_ = false;
   Stopwatch clock_;

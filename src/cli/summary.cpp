@@ -13,30 +13,26 @@
 namespace shardboost {
 namespace {
 
-Json plan_as_json(const Plan& plan, int ranks) {
+Json plan_as_json(const Plan& plan, const Summary& summary) {
   Json items = Json::array();
   for (const PlanItem& item : plan.items) items.push_back({{"purpose", item.purpose}, {"bytes", item.bytes}});
+  Json groups = Json::array();
+  for (const GroupPlan& group : summary.groups) {
+    groups.push_back({{"bytes", group.bytes},
+                      {"trials_at_once", group.trials},
+                      {"jobs_at_once", group.jobs},
+                      {"trees_at_once", group.trees}});
+  }
   return {{"bytes", plan.bytes},
-          {"shards", ranks},
+          {"shards", summary.shards},
           {"trials_at_once", plan.trials_at_once},
           {"trees_at_once", plan.trees_at_once},
-          {"items", items}};
+          {"items", items},
+          {"groups", groups}};
 }
 
-Json as_json(const Invocation& invocation, const Summary& summary) {
-  Json json = {{"command", invocation.command},
-               {"rows", summary.rows},
-               {"features", summary.features},
-               {"ranks", invocation.world.size()},
-               {"device", summary.device},
-               {"threads", invocation.threads},
-               {"collectives", summary.collectives},
-               {"seconds", invocation.clock.seconds()},
-               {"metrics", Json::object()},
-               {"memory",
-                {{"planned_bytes", summary.memory.planned_bytes},
-                 {"peak_bytes", summary.memory.peak_bytes},
-                 {"allocations_after_start", summary.memory.allocations_after_start}}}};
+Json results_as_json(const Summary& summary) {
+  Json json = {{"metrics", Json::object()}};
   json.update(json_object(summary.facts));
   for (const MetricScore& score : summary.scores) {
     const std::string name(name_of(score.metric));
@@ -47,11 +43,34 @@ Json as_json(const Invocation& invocation, const Summary& summary) {
   }
   if (!summary.params.empty()) json["params"] = json_object(summary.params);
   if (!summary.searched.empty()) json["best_params"] = json_object(summary.searched);
-  if (summary.plan) json["plan"] = plan_as_json(*summary.plan, invocation.world.size());
+  if (summary.busy_share) json["busy_share"] = *summary.busy_share;
+  json["files"] = summary.files;
+  return json;
+}
+
+Json as_json(const Invocation& invocation, const Summary& summary) {
+  const World& world = invocation.world;
+  Json json = {{"command", invocation.command},
+               {"rows", summary.rows},
+               {"features", summary.features},
+               {"ranks", world.is_one_process() ? 1 : world.size()},
+               {"workers", world.size()},
+               {"shards", summary.shards},
+               {"device", summary.device},
+               {"threads", invocation.threads},
+               {"collectives", summary.collectives},
+               {"seconds", invocation.clock.seconds()},
+               {"memory",
+                {{"planned_bytes", summary.memory.planned_bytes},
+                 {"peak_bytes", summary.memory.peak_bytes},
+                 {"allocations_after_start", summary.memory.allocations_after_start}}}};
+  if (summary.peak_host_bytes != 0) json["memory"]["peak_host_bytes"] = summary.peak_host_bytes;
+  json.update(results_as_json(summary));
+  for (const Summary& part : summary.labels) json["labels"][part.label] = results_as_json(part);
+  if (summary.plan) json["plan"] = plan_as_json(*summary.plan, summary);
   for (const StageTime& stage : summary.stages) {
     json["profile"][stage.name] = {{"seconds", stage.seconds}, {"calls", stage.calls}};
   }
-  json["files"] = summary.files;
   return json;
 }
 
@@ -70,30 +89,47 @@ std::string score_line(const MetricScore& score) {
   return line(name_of(score.metric), text);
 }
 
-std::string plan_as_text(const Plan& plan, int ranks) {
-  std::string text =
-      line("placement",
-           fmt::format("each trial's rows over {}; {} and {} at once", count_text(ranks, "device"),
-                       count_text(plan.trials_at_once, "trial"), count_text(plan.trees_at_once, "tree")));
+std::string plan_as_text(const Plan& plan, const Summary& summary) {
+  std::string text = line("placement", fmt::format("{}; each trial's rows over {}",
+                                                   count_text(std::ssize(summary.groups), "group"),
+                                                   count_text(summary.shards, "device")));
+  for (std::size_t number = 0; number < summary.groups.size(); ++number) {
+    const GroupPlan& group = summary.groups[number];
+    text += line(
+        fmt::format("  group {}", number),
+        fmt::format("{}, {} and {} at once; {} per device", count_text(group.trials, "trial"),
+                    count_text(group.jobs, "job"), count_text(group.trees, "tree"), bytes_text(group.bytes)));
+  }
   text += line("memory per device", fmt::format("{} ({} bytes)", bytes_text(plan.bytes), plan.bytes));
   for (const PlanItem& item : plan.items)
     text += fmt::format("  {:>10}  {}\n", bytes_text(item.bytes), item.purpose);
   return text;
 }
 
-std::string as_text(const Invocation& invocation, const Summary& summary) {
-  const int ranks = invocation.world.size();
-  std::string text =
-      line("data", fmt::format("{}, {}", count_text(summary.rows, "row"),
-                               count_text(static_cast<std::int64_t>(summary.features), "feature")));
-  text += line("device", fmt::format("{}, {} of {}", summary.device, count_text(ranks, "rank"),
-                                     count_text(invocation.threads, "thread")));
+std::string results_as_text(const Summary& summary) {
+  std::string text = summary.label.empty() ? "" : line("label", summary.label);
   for (const Setting& fact : summary.facts) text += line(replaced(fact.name, '_', ' '), to_text(fact.value));
-  if (summary.plan) return text + plan_as_text(*summary.plan, ranks);
-
   for (const Setting& searched : summary.searched)
     text += line("  " + searched.name, to_text(searched.value));
   for (const MetricScore& score : summary.scores) text += score_line(score);
+  if (summary.busy_share)
+    text += line("devices busy", fmt::format("{:.0f}% of the time", 100 * *summary.busy_share));
+  for (const std::string& file : summary.files) text += line("wrote", file);
+  return text;
+}
+
+std::string as_text(const Invocation& invocation, const Summary& summary) {
+  const World& world = invocation.world;
+  std::string text =
+      line("data", fmt::format("{}, {}", count_text(summary.rows, "row"),
+                               count_text(static_cast<std::int64_t>(summary.features), "feature")));
+  text += line("device", fmt::format("{}, {} of {}", summary.device,
+                                     count_text(world.size(), world.is_one_process() ? "worker" : "rank"),
+                                     count_text(invocation.threads, "thread")));
+  if (summary.labels.empty()) text += results_as_text(summary);
+  for (const Summary& part : summary.labels) text += results_as_text(part);
+  if (summary.plan) return text + plan_as_text(*summary.plan, summary);
+
   if (summary.memory.peak_bytes != 0)
     text += line("memory", bytes_text(summary.memory.peak_bytes) + " per device");
   text += line("time", duration_text(invocation.clock.seconds()));
@@ -101,7 +137,6 @@ std::string as_text(const Invocation& invocation, const Summary& summary) {
     text += line("  " + stage.name,
                  fmt::format("{:.4f} s in {}", stage.seconds, count_text(stage.calls, "call")));
   }
-  for (const std::string& file : summary.files) text += line("wrote", file);
   return text;
 }
 
@@ -112,6 +147,15 @@ void Summary::add_trial(const Params& trained_with, const TrialResult& result) {
   facts.push_back({"best_round", std::int64_t{result.best_round}});
   params = settings_of(trained_with);
   scores = result.scores;
+}
+
+void Summary::add_results(const Summary& of_search) {
+  facts.insert(facts.end(), of_search.facts.begin(), of_search.facts.end());
+  params = of_search.params;
+  searched = of_search.searched;
+  scores = of_search.scores;
+  files = of_search.files;
+  busy_share = of_search.busy_share;
 }
 
 void print_summary(const Invocation& invocation, const Summary& summary) {

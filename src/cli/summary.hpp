@@ -14,23 +14,40 @@
 
 namespace shardboost {
 
+// What one group of ranks can run at once, and the memory that this takes on each of its devices.
+struct GroupPlan {
+  std::size_t bytes = 0;
+  int trials = 0;
+  int jobs = 0;
+  int trees = 0;
+};
+
 // What a command did. Parts that it has nothing to say about stay empty.
 struct Summary {
   std::int64_t rows = 0;
   std::size_t features = 0;
   std::string device = "cpu";
   std::string collectives = "none";
-  MemoryUse memory{};
+  int shards = 1;
+  MemoryUse memory{};                // the most on any device
+  std::int64_t peak_host_bytes = 0;  // the most in any process
 
-  std::optional<Plan> plan;  // set if only the plan was asked for
-  Settings facts;            // the command's own, such as its best round
+  std::optional<Plan> plan;       // the first group's; set if only the plan was asked for
+  std::vector<GroupPlan> groups;  // likewise, of all
+  Settings facts;                 // the command's own, such as its best round
   Settings params;
   Settings searched;  // the best trial's values
   std::vector<MetricScore> scores;
   std::vector<StageTime> stages;
   std::vector<std::string> files;  // that it wrote
+  std::optional<double> busy_share;
+
+  // Of a sweep over a list of labels: each one's results.
+  std::string label;
+  std::vector<Summary> labels;
 
   void add_trial(const Params& trained_with, const TrialResult& result);
+  void add_results(const Summary& of_search);
 };
 
 // As text, or under --json as one object.

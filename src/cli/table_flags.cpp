@@ -2,6 +2,8 @@
 
 #include <climits>
 
+#include "search/text_hash.hpp"
+
 namespace shardboost {
 namespace {
 
@@ -14,6 +16,36 @@ std::optional<char> separator_of(const Options& options) {
   if (text.size() != 1 || text.find_first_of("\"\r\n") == 0)
     refuse_value(*given, "one character, tab or space");
   return text.front();
+}
+
+FoldKind implied_fold_kind(const Options& options, bool classes) {
+  if (options.find("fold-column") != nullptr) return FoldKind::column;
+  if (options.find("gap") != nullptr) return FoldKind::time;
+  if (options.find("group") != nullptr) return FoldKind::group;
+  return classes ? FoldKind::stratified : FoldKind::kfold;
+}
+
+FoldKind fold_kind(const Options& options, bool classes) {
+  const FoldKind kind = options
+                            .choice<FoldKind>("fold-kind", {{"kfold", FoldKind::kfold},
+                                                            {"stratified", FoldKind::stratified},
+                                                            {"group", FoldKind::group},
+                                                            {"time", FoldKind::time},
+                                                            {"column", FoldKind::column}})
+                            .value_or(implied_fold_kind(options, classes));
+  if (kind == FoldKind::stratified && !classes) {
+    refuse(*options.find("fold-kind"),
+           "stratified folds need classes; use kfold, or objective binary or multiclass");
+  }
+  if (kind == FoldKind::group) options.require("group");
+  if (kind == FoldKind::column) options.require("fold-column");
+  if (const Setting* gap = options.find("gap"); gap != nullptr && kind != FoldKind::time) {
+    refuse(*gap, "only time folds have a gap; give --fold-kind time, or leave the gap out");
+  }
+  if (const Setting* column = options.find("fold-column"); column != nullptr && kind != FoldKind::column) {
+    refuse(*column, "only column folds have a fold column; give --fold-kind column, or leave the column out");
+  }
+  return kind;
 }
 
 }  // namespace
@@ -37,30 +69,47 @@ TableSource table_source(const Invocation& invocation, std::string_view flag) {
   return source;
 }
 
-ColumnRoles column_roles(const Options& options, bool classes) {
+ColumnRoles column_roles(const Options& options, bool classes, const FoldSpec* folds) {
   ColumnRoles roles;
-  roles.label = options.text("label");
+  if (const std::vector<std::string> labels = options.list("label"); !labels.empty()) {
+    roles.label = labels.front();
+    roles.more_labels.assign(labels.begin() + 1, labels.end());
+  }
   roles.classes = classes;
   roles.weight = options.text("weight");
   roles.features = options.list("features");
   roles.ignore = options.list("ignore");
+  // Neither is ever a feature, so that train learns from the same columns as cv with the same config.
+  for (const std::string& column : options.list("group")) {
+    (folds != nullptr && folds->kind == FoldKind::group ? roles.text_columns : roles.ignore)
+        .push_back(column);
+  }
+  for (const std::string& column : options.list("fold-column")) {
+    (folds != nullptr ? roles.integer_columns : roles.ignore).push_back(column);
+  }
   return roles;
 }
 
-FoldSpec fold_spec(const Options& options, bool classes) {
+FoldSpec fold_spec(const Options& options, bool classes, std::size_t label) {
   FoldSpec spec;
   spec.count = static_cast<int>(options.integer("folds", 2, INT_MAX).value_or(spec.count));
-  spec.kind =
-      options
-          .choice<FoldKind>("fold-kind", {{"kfold", FoldKind::kfold}, {"stratified", FoldKind::stratified}})
-          .value_or(classes ? FoldKind::stratified : FoldKind::kfold);
-  if (spec.kind == FoldKind::stratified && !classes) {
-    refuse(*options.find("fold-kind"),
-           "stratified folds need classes; use kfold, or objective binary or multiclass");
-  }
+  spec.kind = fold_kind(options, classes);
   spec.shuffle = options.toggle("shuffle").value_or(spec.shuffle);
   spec.seed = options.integer("fold-seed").value_or(spec.seed);
+  if (const std::optional<Setting> gap = options.for_label("gap", label)) {
+    spec.gap = as_integer(gap->value).value_or(-1);
+    if (spec.gap < 0) refuse_value(*gap, "a number of rows, 0 or more");
+  }
   return spec;
+}
+
+std::vector<std::int64_t> fold_keys(const Table& table) {
+  if (!table.integer_columns.empty()) return table.integer_columns.front();
+  std::vector<std::int64_t> keys;
+  if (table.text_columns.empty()) return keys;
+  for (const std::string& group : table.text_columns.front())
+    keys.push_back(static_cast<std::int64_t>(hash_of_text(0, group)));
+  return keys;
 }
 
 void announce(const Console& console, const Table& table) {

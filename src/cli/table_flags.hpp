@@ -12,8 +12,11 @@ namespace shardboost {
 
 // `flag` is "data" or "valid".
 TableSource table_source(const Invocation& invocation, std::string_view flag);
-ColumnRoles column_roles(const Options& options, bool classes);
-FoldSpec fold_spec(const Options& options, bool classes);
+// `folds` is null if the rows are not cross-validated.
+ColumnRoles column_roles(const Options& options, bool classes, const FoldSpec* folds);
+FoldSpec fold_spec(const Options& options, bool classes, std::size_t label = 0);
+// For make_folds(), from a table that was read with column_roles().
+std::vector<std::int64_t> fold_keys(const Table& table);
 
 // Tells the user how the table was understood.
 void announce(const Console& console, const Table& table);

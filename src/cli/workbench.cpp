@@ -1,58 +1,44 @@
 #include "cli/workbench.hpp"
 
 #include <fmt/format.h>
+#include <sys/resource.h>
 
+#include <array>
+
+#include "cli/destinations.hpp"
 #include "cli/progress.hpp"
 #include "cli/table_flags.hpp"
 #include "cli/units.hpp"
 #include "core/metric_traits.hpp"
 #include "core/params/convert.hpp"
 #include "io/prediction_writer.hpp"
-#include "io/table_reader.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
 namespace {
 
-// Checks the pool's options, and returns its budget per device; 0 is all that is free.
-std::size_t pool_budget(const Invocation& invocation) {
+// The sizes of group to try, from the smallest.
+std::vector<int> group_sizes(const Invocation& invocation, bool has_separate_trials) {
   const int ranks = invocation.world.size();
+  std::vector<int> sizes;
+  for (int size = has_separate_trials ? 1 : ranks; size <= ranks; ++size) {
+    if (ranks % size == 0) sizes.push_back(size);
+  }
   const Setting* shards = invocation.options.find("shards");
-  if (shards != nullptr && as_word(shards->value) != "auto" && as_integer(shards->value) != ranks) {
-    refuse_value(*shards, fmt::format("auto or the number of ranks, {} (mpirun -n N starts N)", ranks));
+  if (shards == nullptr || as_word(shards->value) == "auto") return sizes;
+  std::erase_if(sizes, [&](int size) { return as_integer(shards->value) != size; });
+  if (sizes.empty()) {
+    refuse_value(*shards,
+                 fmt::format("auto or {}the number of ranks or devices, {} (mpirun -n N starts N ranks)",
+                             has_separate_trials ? "a divisor of " : "", ranks));
   }
-  return invocation.options.bytes("memory").value_or(0);
+  return sizes;
 }
 
-Table read_training(const Invocation& invocation, bool classes) {
-  Table table = read_training_table(invocation.world, table_source(invocation, "data"),
-                                    column_roles(invocation.options, classes));
-  announce(invocation.console, table);
-  const auto declared = static_cast<std::size_t>(invocation.switches.classes);
-  if (declared > 1 && declared != table.schema.classes.size()) {
-    throw InputError(
-        fmt::format("num_class is {}, but the label has {} classes under this objective; leave num_class out",
-                    declared, table.schema.classes.size()));
-  }
-  return table;
-}
-
-Table read_validation(const Invocation& invocation, bool classes, const Table& training) {
-  if (invocation.options.find("valid") == nullptr) return {};
-  if (!find_option("valid")->is_for(invocation.command)) {
-    invocation.console.note(fmt::format("{} scores its folds, and does not read valid", invocation.command));
-    return {};
-  }
-  Table table = read_validation_table(invocation.world, table_source(invocation, "valid"),
-                                      column_roles(invocation.options, classes), training);
-  announce(invocation.console, table);
-  return table;
-}
-
-OpenedBackend open_profiled_backend(const Invocation& invocation, const std::optional<Gpu>& gpu) {
-  OpenedBackend opened = open_backend(invocation, gpu);
-  if (invocation.options.is_on("profile")) opened.backend->profile().enable();
-  return opened;
+std::int64_t peak_host_bytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return std::int64_t{usage.ru_maxrss} * 1024;
 }
 
 std::string status_of(const TrialResult& running, const Params& params) {
@@ -66,23 +52,80 @@ std::string status_of(const TrialResult& running, const Params& params) {
 
 Workbench::Workbench(const Invocation& invocation, bool classes, const std::optional<FoldSpec>& folds,
                      const Demand& demand)
-    : invocation_(invocation),
-      budget_bytes_(pool_budget(invocation)),
-      gpu_(choose_gpu(invocation)),
-      training_(read_training(invocation, classes)),
-      validation_(read_validation(invocation, classes, training_)),
-      data_(invocation.world, training_.schema, training_.labeled_rows(),
-            validation_.labels.empty() ? LabeledRows() : validation_.labeled_rows()),
-      opened_(open_profiled_backend(invocation, gpu_)),
-      trainer_(*opened_.backend, data_, folds ? make_folds(data_, *folds) : std::vector<Fold>(), demand,
-               budget_bytes_) {}
+    : Workbench(invocation, {classes, folds ? std::vector{*folds} : std::vector<FoldSpec>(), demand}) {}
+
+Workbench::Workbench(const Invocation& invocation, const Workload& workload) : invocation_(invocation) {
+  // What is quick to refuse comes before the tables are read.
+  const Options& options = invocation.options;
+  if (!workload.has_separate_trials && options.list("label").size() > 1) {
+    refuse(*options.find("label"),
+           fmt::format("{} takes one label; only sweep takes several", invocation.command));
+  }
+  const std::vector<int> sizes = group_sizes(invocation, workload.has_separate_trials);
+  const std::size_t budget_bytes = options.bytes("memory").value_or(0);
+  const std::optional<Gpu> gpu = choose_gpu(invocation);
+  const int sharers = ranks_on_device(invocation.world, gpu);
+  TableSupply supply(invocation, column_roles(options, workload.classes,
+                                              workload.folds.empty() ? nullptr : workload.folds.data()));
+
+  for (const int shards : sizes) {
+    const bool is_last = shards == sizes.back();
+    if (!is_last && !supply.fits_hosts(shards)) continue;
+    load_site(shards, supply, workload);
+    site_->opened = open_backend(invocation, *site_->group, gpu);
+    if (options.is_on("profile")) site_->opened.backend->profile().enable();
+    try {
+      refuse_together(invocation.world, [&] { plan_site(workload, budget_bytes, sharers); });
+      return;
+    } catch (const InputError&) {
+      if (is_last) throw;
+    }
+  }
+}
+
+void Workbench::load_site(int shards, TableSupply& supply, const Workload& workload) {
+  site_ = std::make_unique<Site>();
+  Site& site = *site_;
+  site.group = invocation_.world.split(shards);
+  refuse_together(invocation_.world, [&] {
+    site.tables = supply.for_group(*site.group);
+    const auto& [training, validation] = *site.tables;
+    const std::vector<std::int64_t> keys = fold_keys(training);
+    for (std::size_t label = 0; label < training.labels.size(); ++label) {
+      const Dataset& data =
+          site.labels.emplace_back(*site.group, training.schema_for(label), training.labeled_rows(label),
+                                   validation.labels.empty() ? LabeledRows() : validation.labeled_rows());
+      site.folds.push_back(workload.folds.empty() ? std::vector<Fold>()
+                                                  : make_folds(data, workload.folds.at(label), keys));
+    }
+  });
+}
+
+void Workbench::plan_site(const Workload& workload, std::size_t budget_bytes, int ranks_per_device) {
+  Site& site = *site_;
+  Demand demand = workload.demand;
+  demand.trials = 1 + (demand.trials - 1) / (invocation_.world.size() / site.group->size());
+  for (std::size_t label = 1; label < site.labels.size(); ++label) {
+    demand.classes = std::max(demand.classes, data(label).schema().classes.size());
+    demand.held_out_rows = std::max(demand.held_out_rows, most_held_out_rows(data(label), folds(label)));
+  }
+  if (ranks_per_device > 1) {
+    const std::size_t share = site.opened.backend->free_bytes() / ranks_per_device + 1;
+    budget_bytes = budget_bytes == 0 ? share : std::min(budget_bytes, share);
+  }
+  site.trainer.emplace(*site.opened.backend, data(0), folds(0), demand, budget_bytes);
+}
+
+void Workbench::use_label(std::size_t label) {
+  if (std::exchange(label_, label) != label) trainer().use_labels(data(label), folds(label));
+}
 
 TrialResult Workbench::train(const TrialRequest& request) {
   Progress progress(invocation_.console);
-  trainer_.start(request);
+  trainer().start(request);
   std::vector<TrialResult> finished;
-  while ((finished = trainer_.advance()).empty()) {
-    const TrialResult& running = *trainer_.running().front();
+  while ((finished = trainer().advance()).empty()) {
+    const TrialResult& running = *trainer().running().front();
     progress.update(static_cast<double>(running.rounds_run) / request.params.rounds,
                     [&] { return status_of(running, request.params); });
   }
@@ -91,20 +134,34 @@ TrialResult Workbench::train(const TrialRequest& request) {
 }
 
 void Workbench::write_out_of_fold(std::span<const Model> models, const std::filesystem::path& path) const {
-  write_predicted_values(invocation_.world, models.front(),
-                         predict_out_of_fold(data_, trainer_.folds(), models), path);
+  write_predicted_values(group(), models.front(), predict_out_of_fold(data(label_), folds(label_), models),
+                         path);
 }
 
 Summary Workbench::summary() const {
+  const Site& site = *site_;
+  World& world = invocation_.world;
+  const MemoryUse mine = site.trainer->memory();
+  std::array most{static_cast<std::int64_t>(mine.planned_bytes), static_cast<std::int64_t>(mine.peak_bytes),
+                  mine.allocations_after_start, peak_host_bytes()};
+  world.allreduce(most, Reduction::max);
+
   Summary summary;
-  summary.rows = training_.total_rows;
-  summary.features = training_.schema.features.size();
-  summary.device = opened_.backend->name();
-  summary.collectives = opened_.collectives;
-  summary.memory = trainer_.memory();
-  summary.stages = opened_.backend->profile().stages();
-  if (invocation_.options.is_on("plan")) summary.plan = trainer_.plan();
-  if (!trainer_.folds().empty()) summary.facts.push_back({"folds", std::ssize(trainer_.folds())});
+  summary.rows = site.tables->training.total_rows;
+  summary.features = site.tables->training.schema.features.size();
+  summary.device = device();
+  summary.collectives = site.opened.collectives;
+  summary.shards = group().size();
+  summary.memory = {static_cast<std::size_t>(most[0]), static_cast<std::size_t>(most[1]), most[2]};
+  summary.peak_host_bytes = most[3];
+  summary.stages = site.opened.backend->profile().stages();
+  if (!folds(0).empty()) summary.facts.push_back({"folds", std::ssize(folds(0))});
+  if (invocation_.options.is_on("plan")) {
+    const Plan& plan = summary.plan.emplace(site.trainer->plan());
+    const GroupPlan own{plan.bytes, plan.trials_at_once, static_cast<int>(plan.capacity.jobs),
+                        plan.trees_at_once};
+    summary.groups = concatenate_over_ranks<GroupPlan>(world, {&own, group().rank() == 0 ? 1U : 0U});
+  }
   return summary;
 }
 

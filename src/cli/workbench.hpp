@@ -1,45 +1,70 @@
 #pragma once
 
+#include <deque>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <span>
 
 #include "cli/command.hpp"
 #include "cli/devices.hpp"
 #include "cli/summary.hpp"
+#include "cli/table_supply.hpp"
 #include "core/dataset.hpp"
 #include "core/folds.hpp"
 #include "core/trainer.hpp"
-#include "io/table.hpp"
 
 namespace shardboost {
 
-// The tables, device and trainer of a command that trains. Every call is collective.
+struct Workload {
+  bool classes = false;
+  std::vector<FoldSpec> folds{};  // one per label; without any, the rows are scored on --valid if it is given
+  Demand demand{};
+  bool has_separate_trials = false;  // that groups of ranks can take; else all ranks are one group
+};
+
+// The tables, device and trainer of a command that trains. It cuts the ranks into groups of --shards, each
+// with the whole table; by default the smallest in which that fits. Calls are collective in the world.
 class Workbench {
  public:
-  // With `folds` the training rows are cross-validated; without, they are scored on --valid if it is given.
+  Workbench(const Invocation& invocation, const Workload& workload);
+  // For one label, on one group.
   Workbench(const Invocation& invocation, bool classes, const std::optional<FoldSpec>& folds,
             const Demand& demand);
 
-  [[nodiscard]] Trainer& trainer() { return trainer_; }
+  [[nodiscard]] Trainer& trainer() { return *site_->trainer; }
+  [[nodiscard]] Communicator& group() const { return *site_->group; }
+  [[nodiscard]] std::string device() const { return site_->opened.backend->name(); }
+  [[nodiscard]] const Dataset& data(std::size_t label) const { return site_->labels.at(label); }
+  [[nodiscard]] const std::vector<Fold>& folds(std::size_t label) const { return site_->folds.at(label); }
 
+  // Turns the trainer to another label, on the same binned table.
+  void use_label(std::size_t label);
   // Trains alone, showing progress. Throws InputError if training cannot go on.
   TrialResult train(const TrialRequest& request);
+  // Collective in the first group alone.
   void write_out_of_fold(std::span<const Model> models, const std::filesystem::path& path) const;
 
   // The parts that all commands share, as they stand now.
   [[nodiscard]] Summary summary() const;
 
  private:
-  // In the order of their making: what is quick to refuse comes before the tables are read.
+  // What depends on the size of the groups. Each member relies on those before it.
+  struct Site {
+    std::unique_ptr<Communicator> group;
+    std::shared_ptr<const Tables> tables;
+    std::deque<Dataset> labels;
+    std::vector<std::vector<Fold>> folds;  // by label
+    OpenedBackend opened;
+    std::optional<Trainer> trainer;
+  };
+
+  void load_site(int shards, TableSupply& supply, const Workload& workload);
+  void plan_site(const Workload& workload, std::size_t budget_bytes, int ranks_per_device);
+
   const Invocation& invocation_;
-  std::size_t budget_bytes_;
-  std::optional<Gpu> gpu_;
-  Table training_;
-  Table validation_;
-  Dataset data_;
-  OpenedBackend opened_;
-  Trainer trainer_;
+  std::unique_ptr<Site> site_;
+  std::size_t label_ = 0;
 };
 
 // The parameters of a command that searches nothing.

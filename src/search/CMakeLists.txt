@@ -1,12 +1,25 @@
+find_package(nlohmann_json 3 REQUIRED)
+
 shardboost_component(search
+  coordinator.cpp
   dimension.cpp
   elimination.cpp
+  encoding.cpp
   history.cpp
+  identity.cpp
+  journal.cpp
   outputs.cpp
+  pruner.cpp
   sampler.cpp
   search.cpp
   space.cpp
+  strategy.cpp
+  sweep_folder.cpp
+  sweep_report.cpp
   tpe.cpp
   tpe_density.cpp
-  winner.cpp)
-target_link_libraries(shardboost_search PUBLIC shardboost_core PRIVATE shardboost_io)
+  winner.cpp
+  worker.cpp)
+target_link_libraries(shardboost_search
+  PUBLIC shardboost_core shardboost_dist shardboost_io
+  PRIVATE nlohmann_json::nlohmann_json Threads::Threads)

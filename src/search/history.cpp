@@ -16,10 +16,23 @@ bool beats(const TrialRecord& record, const TrialRecord& other) {
 
 }  // namespace
 
+std::string_view name_of(TrialState state) {
+  if (state == TrialState::complete) return "complete";
+  return state == TrialState::pruned ? "pruned" : "failed";
+}
+
 const TrialRecord& History::add(TrialRecord record) {
   const std::int64_t number = record.number;
-  if (record.state == TrialState::complete && (!best_ || beats(record, *best()))) best_ = number;
-  return trials_.emplace(number, std::move(record)).first->second;
+  const TrialRecord& added = trials_.emplace(number, std::move(record)).first->second;
+  if (added.state == TrialState::complete && (!best_ || beats(added, *best()))) best_ = number;
+  while (trials_.contains(first_missing_)) ++first_missing_;
+  return added;
+}
+
+History History::prefix() const {
+  History history;
+  for (std::int64_t number = 0; number < first_missing_; ++number) history.add(trials_.at(number));
+  return history;
 }
 
 std::int64_t History::count(TrialState state) const {

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/trial.hpp"
@@ -11,15 +12,31 @@
 
 namespace shardboost {
 
-enum class TrialState : std::uint8_t { complete, failed };
+enum class TrialState : std::uint8_t { complete, pruned, failed };
+
+std::string_view name_of(TrialState state);
+
+// Where and when a trial ran. No decision depends on it.
+struct TrialRun {
+  std::string device{};
+  double started = 0;  // seconds of search, over all runs of the sweep
+  double finished = 0;
+  std::uint64_t device_bytes = 0;
+  std::uint64_t host_bytes = 0;
+};
 
 struct TrialRecord {
   std::int64_t number = 0;
   Point point{};
   TrialState state = TrialState::failed;
   std::string failure{};
+  int rounds_run = 0;
   int best_round = 0;
   std::vector<MetricScore> scores{};  // the first decides; empty if it failed
+  std::vector<double> rung_scores{};  // at each of the pruner's rungs that it reached
+  std::vector<int> curve_rounds{};    // a few dozen, at most
+  std::vector<double> curve{};        // the score after each of them
+  TrialRun run{};
 };
 
 // The finished trials of a search. What it holds does not depend on the order in which they finished.
@@ -32,9 +49,14 @@ class History {
   // The earliest of those with the best score; null if none is complete.
   [[nodiscard]] const TrialRecord* best() const { return best_ ? &trials_.at(*best_) : nullptr; }
 
+  [[nodiscard]] std::int64_t first_missing() const { return first_missing_; }
+  // The trials before the first missing one.
+  [[nodiscard]] History prefix() const;
+
  private:
   std::map<std::int64_t, TrialRecord> trials_;
   std::optional<std::int64_t> best_;
+  std::int64_t first_missing_ = 0;
 };
 
 }  // namespace shardboost

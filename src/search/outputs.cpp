@@ -50,12 +50,12 @@ std::string trials_csv(const Space& space, const History& history) {
   csv.end_row();
 
   for (const auto& [number, trial] : history.trials()) {
-    csv.integer(number);
-    if (trial.state == TrialState::complete) {
+    csv.integer(number).text(name_of(trial.state));
+    if (trial.state != TrialState::failed) {
       const MetricScore& score = trial.scores.front();
-      csv.text("complete").number(score.mean).number(score.deviation).integer(trial.best_round);
+      csv.number(score.mean).number(score.deviation).integer(trial.best_round);
     } else {
-      csv.text("failed").text("").text("").text("");
+      csv.text("").text("").text("");
     }
     for (const ParamValue& value : trial.point) write_value(csv, value);
     csv.end_row();

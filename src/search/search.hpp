@@ -1,24 +1,68 @@
 #pragma once
 
-#include <cstdint>
+#include <chrono>
 #include <functional>
+#include <limits>
+#include <optional>
+#include <span>
+#include <string>
 
 #include "core/trainer.hpp"
+#include "dist/world.hpp"
 #include "search/history.hpp"
-#include "search/sampler.hpp"
-#include "search/space.hpp"
+#include "search/strategy.hpp"
 
 namespace shardboost {
 
-// Either may be empty.
-struct SearchObserver {
-  std::function<void(double share_done)> after_round{};
-  std::function<void(const TrialRecord&, const History&)> after_trial{};
+// One rank's part in a search. The world is cut into equal runs of ranks, each a group with the whole table.
+struct Station {
+  World& world;
+  Communicator& group;
+  Trainer& trainer;
+  std::string device{};
+  double timeout_seconds = std::numeric_limits<double>::infinity();  // for which another rank may be silent
+  // The exit status, once this rank has been told to stop; else 0. Any thread may call it.
+  std::function<int()> stop_status = [] { return 0; };
+
+  [[nodiscard]] int group_number() const { return world.rank() / group.size(); }
 };
 
-// Collective. Cross-validates trials 0 to `trials` - 1, as many at once as the trainer has room for.
-// A trial that fails is recorded with its reason, and the search goes on.
-History run_search(Trainer& trainer, const Space& space, const Sampler& sampler, std::int64_t trials,
-                   const SearchObserver& observer = {});
+// Called on rank 0, on the coordinator's thread. Either may be empty.
+struct SearchObserver {
+  std::function<void(std::span<const TrialRecord* const> finished, const History&)> after_trials{};
+  // Several times a second. Trials under way count by their share of rounds.
+  std::function<void(double trials_done, const History&)> on_progress{};
+};
+
+// Rank 0's. On the other ranks it is empty.
+struct SearchOutcome {
+  History history{};
+  int stop_status = 0;  // 0 if every trial has finished
+  // The share of the groups' time in which they had a trial, until the last was handed out. Empty if none
+  // had to wait.
+  std::optional<double> busy_share{};
+};
+
+// Collective. Cross-validates the trials that rank 0's `history` lacks. Rank 0 hands them to the groups as
+// they have room, and trains too. A trial that fails is recorded with its reason, and the search goes on.
+SearchOutcome run_search(const Station& station, const Strategy& strategy, History history = {},
+                         const SearchObserver& observer = {});
+
+// Seconds of search, going on from those of earlier runs.
+class SearchClock {
+ public:
+  explicit SearchClock(double earlier_seconds) : earlier_(earlier_seconds) {}
+  [[nodiscard]] double now() const {
+    return earlier_ + std::chrono::duration<double>(Clock::now() - start_).count();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  double earlier_;
+  Clock::time_point start_ = Clock::now();
+};
+
+// The coordinator and the workers write to each other at least this often, which shows that they are alive.
+inline constexpr double kHeartbeatSeconds = 0.1;
 
 }  // namespace shardboost

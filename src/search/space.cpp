@@ -1,6 +1,7 @@
 #include "search/space.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <exception>
 #include <map>
@@ -48,6 +49,24 @@ Params Space::params_at(const Point& point) const {
   for (std::size_t i = 0; i < dimensions_.size(); ++i)
     settings.push_back(dimensions_[i].setting(point.at(i)));
   return normalized(params_from(settings));
+}
+
+std::map<std::string, std::string> Space::corner_values() const {
+  std::map<std::string, std::set<std::string>> values;
+  for (const Point& corner : corners_of(dimensions_)) {
+    try {
+      for (const Setting& setting : settings_of(params_at(corner)))
+        values[setting.name].insert(to_text(setting.value));
+    } catch (const InputError&) {
+      continue;  // its trials fail, whatever the other values are
+    }
+  }
+  for (const Setting& usual : settings_of(Params())) {
+    if (values[usual.name] == std::set{to_text(usual.value)}) values.erase(usual.name);
+  }
+  std::map<std::string, std::string> texts;
+  for (const auto& [name, each] : values) texts[name] = fmt::to_string(fmt::join(each, " or "));
+  return texts;
 }
 
 void Space::check_each_is_given_once() const {

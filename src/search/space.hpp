@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <string>
 #include <vector>
 
 #include "core/demand.hpp"
@@ -24,6 +26,8 @@ class Space {
 
   [[nodiscard]] Metric deciding_metric() const { return deciding_metric_; }
   [[nodiscard]] bool has_classes() const { return has_classes_; }
+  // By name, the parameters that differ from their defaults at some corner, with their values at the corners.
+  [[nodiscard]] std::map<std::string, std::string> corner_values() const;
   // Covers every point.
   [[nodiscard]] const Demand& demand() const { return demand_; }
 

@@ -1,7 +1,5 @@
 #include "search/winner.hpp"
 
-#include "shardboost/error.hpp"
-
 namespace shardboost {
 
 Params final_params(const Space& space, const TrialRecord& trial) {
@@ -11,14 +9,31 @@ Params final_params(const Space& space, const TrialRecord& trial) {
   return params;
 }
 
-WinnerModels train_winner(Trainer& trainer, const Params& params) {
-  std::vector<TrialResult> results =
-      trainer.run({{.id = 0, .params = params, .rows = TrialRows::folds, .keep_models = true, .score = false},
-                   {.id = 1, .params = params, .rows = TrialRows::all, .keep_models = true, .score = false}});
-  for (const TrialResult& result : results) {
-    if (!result.failure.empty()) throw InputError("the best trial could not be refitted: " + result.failure);
+std::optional<WinnerModels> train_winner(Trainer& trainer, const Params& params,
+                                         const std::function<bool()>& go_on) {
+  enum Id : std::uint8_t { folds, all_rows };
+  trainer.start(
+      {.id = folds, .params = params, .rows = TrialRows::folds, .keep_models = true, .score = false});
+  std::optional<TrialRequest> waiting = {
+      {.id = all_rows, .params = params, .rows = TrialRows::all, .keep_models = true, .score = false}};
+  WinnerModels models;
+  while (waiting || !trainer.idle()) {
+    if (!go_on()) {
+      while (!trainer.idle()) trainer.stop(trainer.running().front()->id);
+      return std::nullopt;
+    }
+    if (waiting && trainer.has_room(*waiting)) trainer.start(*std::exchange(waiting, std::nullopt));
+    for (TrialResult& result : trainer.advance()) {
+      if (!result.failure.empty()) {
+        models.failure = std::move(result.failure);
+      } else if (result.id == folds) {
+        models.folds = std::move(result.models);
+      } else {
+        models.all_rows = std::move(result.models.front());
+      }
+    }
   }
-  return {.folds = std::move(results[0].models), .all_rows = std::move(results[1].models.front())};
+  return models;
 }
 
 }  // namespace shardboost

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "core/trainer.hpp"
@@ -13,11 +16,14 @@ namespace shardboost {
 Params final_params(const Space& space, const TrialRecord& trial);
 
 struct WinnerModels {
+  std::string failure;  // if it is set, there are no models
   std::vector<Model> folds;
   Model all_rows;
 };
 
 // Collective. Trials keep no trees, so the winner is trained again: once per fold, and once on all rows.
-WinnerModels train_winner(Trainer& trainer, const Params& params);
+// Empty if `go_on`, which is asked before each round, says no.
+std::optional<WinnerModels> train_winner(Trainer& trainer, const Params& params,
+                                         const std::function<bool()>& go_on);
 
 }  // namespace shardboost

@@ -1,12 +1,15 @@
 """Runs the shardboost program, and makes tables for it."""
 
+import contextlib
 import csv
 import functools
 import json
 import os
 import shlex
 import shutil
+import signal
 import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +61,46 @@ def run(arguments, status=0, ranks=1, own_hosts=False, env=None):
     return done
 
 
+@contextlib.contextmanager
+def started(arguments, ranks=1):
+    """A running command, which is ended if the test leaves it running."""
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(
+        command_line(arguments, ranks), env=os.environ | ENVIRONMENT, text=True, **streams
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def ranks_of(process):
+    """The ids of the processes that mpirun started, or else of the process itself."""
+    lists = Path(f"/proc/{process.pid}/task").glob("*/children")
+    return sorted(int(word) for each in lists for word in each.read_text().split()) or [process.pid]
+
+
+def wait_for_trials(process, folder, count):
+    """Returns once the journal has this many lines, or the process has ended."""
+    journal = Path(folder, "trials.jsonl")
+    deadline = time.monotonic() + 120
+    while process.poll() is None and not (journal.exists() and journal.read_bytes().count(b"\n") >= count):
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+
+
+def kill_after_trials(arguments, folder, count, ranks=1):
+    """Sends SIGKILL to every rank of a sweep. False if it had already finished."""
+    with started(f"{arguments} --out {folder} --quiet", ranks) as process:
+        wait_for_trials(process, folder, count)
+        with contextlib.suppress(ProcessLookupError, FileNotFoundError):
+            for rank in ranks_of(process) if process.poll() is None else []:
+                os.kill(rank, signal.SIGKILL)
+        errors = process.communicate(timeout=120)[1]
+    assert "error: " not in errors
+    return process.returncode != 0
+
+
 def report(arguments, **how):
     return json.loads(run(f"{arguments} --json", **how).stdout)
 
@@ -92,6 +135,13 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
 
 
+def results(folder):
+    """The files of a sweep that hold no timings."""
+    return {
+        name: Path(folder, name).read_bytes() for name in ("trials.csv", "best.toml", "model.json", "oof.csv")
+    }
+
+
 def make_table(path, objective="l2", rows=600, seed=0, sort=False):
     """Features a to e, the first two with missing values; the weight w; the label y. Returns y and w."""
     random = np.random.default_rng(seed)
@@ -111,6 +161,26 @@ def real_table(name):
         pytest.skip(f"{name} is not in SHARDBOOST_TEST_DATA")
     return REAL_DATA / name
 
+
+# A search in which each trial depends on earlier ones.
+ADAPTIVE_SEARCH = """
+[params]
+rounds = 16
+early_stopping = 4
+[space]
+max_leaves = { low = 2, high = 9 }
+eta = { low = 0.02, high = 1, log = true }
+subsample = [0.6, 1]
+max_bin = [15, 63]
+[cv]
+folds = 2
+[search]
+sampler = "tpe"
+pruner = "asha"
+first_rung = 2
+trials = 30
+lookahead = 4
+"""
 
 # Between them: each objective, both kinds of limit, sampling, weights and 300 bins.
 CONFIGURATIONS = {

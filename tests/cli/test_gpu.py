@@ -5,7 +5,18 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import CONFIGURATIONS, build_has, command_line, contents, make_table, real_table, report, run
+from harness import (
+    ADAPTIVE_SEARCH,
+    CONFIGURATIONS,
+    build_has,
+    command_line,
+    kill_after_trials,
+    make_table,
+    real_table,
+    report,
+    results,
+    run,
+)
 
 pytestmark = pytest.mark.gpu
 
@@ -71,4 +82,17 @@ def test_a_sweep_writes_the_same_files_as_on_the_cpu(name, flags):
     result = report(f"{sweep} --device cuda --out cuda")
     assert result["device"].startswith("cuda")
     assert (result["failed_trials"], result["memory"]["allocations_after_start"]) == (0, 0)
-    assert contents("cuda") == contents("cpu")
+    assert results("cuda") == results("cpu")
+
+
+def test_an_adaptive_search_is_the_cpus_on_any_pool_and_after_a_kill():
+    make_table("t.csv")
+    Path("s.toml").write_text(ADAPTIVE_SEARCH)
+    sweep = "sweep --config s.toml --data t.csv --label y --weight w --threads 1"
+    assert report(f"{sweep} --device cpu --out cpu")["pruned_trials"] > 0
+    assert report(f"{sweep} --device cuda --out one")["memory"]["allocations_after_start"] == 0
+    assert report(f"{sweep} --device cuda:0,0 --out threads")["workers"] == 2
+    kill_after_trials(f"{sweep} --device cuda", "killed", 6)
+    kill_after_trials(f"{sweep} --device cuda:0,0 --shards 2", "killed", 15)
+    assert report(f"{sweep} --device cuda:0 --shards 1 --out killed", ranks=2)["resumed_trials"] >= 15
+    assert results("one") == results("threads") == results("killed") == results("cpu")

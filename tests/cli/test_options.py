@@ -73,6 +73,13 @@ def test_several_files_are_one_table(data):
         ("cv --out new/cv --fold-kind stratified", "need classes"),
         ("cv --out new/cv --objective binary", "class"),
         ("cv --out t.csv --rounds 99999999", "t.csv"),
+        ("cv --fold-kind group", "--group is missing"),
+        ("cv --fold-kind kfold --gap 3", "only time folds"),
+        ("cv --gap -1", "0 or more"),
+        ("cv --gap 100", "lower --folds or --gap"),
+        ("cv --group e", "5 folds of 2 groups"),
+        ("cv --fold-column c", "t.csv:2"),
+        ("cv --label a", "only sweep takes several"),
         ("sweep --out new", "nothing to search"),
         ("trian", 'did you mean "train"'),
     ],
@@ -94,7 +101,9 @@ def test_bad_options_give_status_2_and_no_output(data, flags, message):
         ("[cv]\nshuffle = 3", "c.toml:2: shuffle must be true or false"),
         ("[serach]\ntrials = 3", "c.toml:1: unknown section [serach]; did you mean [search]?"),
         ("[search]\nsampler = 'best'", "c.toml:2: sampler must be one of grid, random"),
-        ("[search]\npruner = 'median'", "c.toml:2: pruner must be"),
+        ("[search]\npruner = 'mean'", "c.toml:2: pruner must be"),
+        ("[search]\nlookahead = 0", "c.toml:2: lookahead must be at least 1"),
+        ("[cv]\ngap = [1, 2]", "c.toml:2: gap lists 2 values for 1 label"),
         ("[params]\nrounds = ", "c.toml:2:"),
         ("[params]\nnum_leaves = 4", "c.toml:4: max_leaves is searched here and also fixed as num_leaves"),
         ("[space.eta]\nlow = 0.1", "c.toml:1: eta needs both low and high"),
@@ -113,11 +122,24 @@ def test_a_bad_config_is_refused_by_file_and_line(data, text, message):
         ("--output best", "one of value"),
         ("--out m.json", "overwritten"),
         ("--json", "--out"),
+        ("--json --out /dev/stdout", "--out"),
     ],
 )
 def test_predict_refuses_what_it_cannot_write(data, flags, message):
     run(f"train {data} --rounds 1 --model m.json")
     assert message in refusal(f"predict --data t.csv --model m.json {flags}")
+
+
+def test_predictions_on_standard_output_come_without_a_summary(data):
+    run(f"train {data} --rounds 1 --model m.json")
+    predict = "predict --data t.csv --model m.json"
+    assert run(f"{predict} --out /dev/stdout").stdout == run(predict).stdout
+
+
+def test_a_model_in_the_current_folder_can_be_replaced(data):
+    for rounds in (1, 2):
+        run(f"train {data} --rounds {rounds} --model ./m.json")
+    assert Path("m.json").read_bytes() == model_from(f"{data} --rounds 2")
 
 
 def test_without_a_gpu_auto_says_why_and_cuda_is_an_error():

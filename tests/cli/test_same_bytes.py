@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import CONFIGURATIONS, contents, make_table, refusal, report, run, write_csv
+from harness import CONFIGURATIONS, contents, make_table, refusal, report, results, run, write_csv
 
 
 def train(flags, **how):
@@ -22,6 +22,9 @@ def test_model_and_metrics_are_the_same_on_any_threads_and_ranks(objective):
     alone = train(f"{flags} --threads 1")
     assert train(f"{flags} --threads 2") == alone
     assert train(f"{flags} --seed 1")[1] != alone[1]
+    threads = report(f"train {flags} --label y --device cpu:3 --model m.json")
+    assert (threads["workers"], threads["collectives"]) == (3, "threads")
+    assert (Path("m.json").read_bytes(), threads["metrics"]) == alone
     for ranks in (2, 3, 5):
         assert train(flags, ranks=ranks) == alone
 
@@ -72,4 +75,4 @@ def test_a_sweep_writes_the_same_files_on_any_ranks_and_budget(data):
     run(f"{flags} --out shared", ranks=2)
     budget = planned * 3 // 4
     assert report(f"{flags} --out small --memory {budget}")["memory"]["peak_bytes"] <= budget
-    assert contents("shared") == contents("alone") == contents("small")
+    assert results("shared") == results("alone") == results("small")

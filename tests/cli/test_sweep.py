@@ -1,10 +1,12 @@
 """What a sweep tries and writes."""
 
+import re
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
-from harness import ROOT, make_table, read_rows, refusal, report, run
+from harness import ROOT, make_table, read_rows, refusal, report, results, run, write_csv
 
 RANDOM = """
 [params]
@@ -71,11 +73,54 @@ def test_a_flag_takes_its_parameter_out_of_the_space(data):
 
 def test_a_failed_trial_is_recorded_and_only_all_failing_is_an_error(data):
     Path("s.toml").write_text("[params]\nrounds = 300\nmax_leaves = 2\n[space]\neta = [1000, 0.1]\n")
-    assert "every trial failed" in refusal(
-        f"sweep {data} --config s.toml --out out --sampler grid --trials 1"
-    )
+    first_alone = f"sweep {data} --config s.toml --out out --sampler grid --trials 1"
+    assert "every trial failed" in run(f"{first_alone} --rounds 301", status=2).stderr
     assert "diverged" in run(f"sweep {data} --config s.toml --out out").stderr
     assert [trial["state"] for trial in read_rows("out/trials.csv")] == ["failed", "complete"]
+
+
+def test_each_of_several_labels_gets_the_search_that_it_would_get_alone():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(2, 300))
+    write_csv("t.csv", a=x[0], b=x[1], two=(x[0] > 0) * 1, **{"../three": np.digitize(x[1], [-1, 1])})
+    common = '[params]\nobjective = "multiclass"\nrounds = 4\n[space]\nmax_leaves = [2, 5]\n[cv]\nfolds = 2\n'
+    Path("one.toml").write_text(common)
+    Path("s.toml").write_text(f'{common}gap = [0, 30]\n[data]\nlabel = ["two", "../three"]\n')
+    both = report("sweep --data t.csv --config s.toml --device cpu:2 --out out")
+    assert both["features"] == 2
+    assert both["memory"]["allocations_after_start"] == 0
+    for label, other, gap, folder in [("two", "../three", 0, "two"), ("../three", "two", 30, "%2E.%2Fthree")]:
+        flags = f"--label {label} --ignore {other} --gap {gap} --out alone{gap}"
+        alone = report(f"sweep --data t.csv --config one.toml --device cpu {flags}")
+        assert both["labels"][label]["metrics"] == alone["metrics"]
+        assert results(f"out/{folder}") == results(f"alone{gap}")
+
+
+def test_the_planner_takes_the_smallest_group_in_which_the_table_fits():
+    make_table("t.csv", rows=20_000)
+    Path("s.toml").write_text("[params]\nrounds = 2\nmax_bin = 15\n[space]\nmax_leaves = [2, 3]\n")
+    sweep = "sweep --data t.csv --label y --config s.toml --folds 2"
+
+    def least_bytes(shards):
+        message = refusal(f"{sweep} --device cpu:4 --shards {shards} --memory 1 --plan")
+        return int(re.search(r"needs (\d+) bytes", message)[1])
+
+    for shards in (1, 2, 4):
+        plan = report(f"{sweep} --device cpu:4 --memory {least_bytes(shards)} --plan")["plan"]
+        assert (plan["shards"], len(plan["groups"])) == (shards, 4 // shards)
+    assert "needs" in refusal(f"{sweep} --device cpu:4 --memory {least_bytes(4) - 1} --out out")
+    assert "a divisor of" in refusal(f"{sweep} --device cpu:4 --shards 3 --out out")
+    budget = least_bytes(1) - 1
+    result = report(f"{sweep} --device cpu --memory {budget} --out out", ranks=4)
+    assert result["shards"] == 2
+    assert result["memory"]["peak_bytes"] <= result["memory"]["planned_bytes"] <= budget
+
+
+def test_a_lookahead_that_leaves_devices_idle_gets_a_warning(data):
+    Path("s.toml").write_text(RANDOM)
+    plan = f"sweep {data.replace('cpu', 'cpu:3')} --config s.toml --plan --lookahead 2"
+    assert "--lookahead 3 fills" in run(f"{plan} --pruner median").stderr
+    assert "lookahead" not in run(plan).stderr
 
 
 @pytest.mark.parametrize("config", sorted((ROOT / "configs").glob("*.toml")), ids=lambda path: path.name)

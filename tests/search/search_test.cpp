@@ -2,11 +2,13 @@
 
 #include <gtest/gtest.h>
 
-#include <algorithm>
+#include <cmath>
 
 #include "core/folds.hpp"
 #include "core/random.hpp"
 #include "cpu/backend.hpp"
+#include "dist/thread_communicator.hpp"
+#include "search/encoding.hpp"
 #include "search/outputs.hpp"
 
 namespace shardboost {
@@ -16,9 +18,10 @@ using Values = std::vector<ParamValue>;
 
 constexpr std::size_t kRows = 300;
 
-class SearchTest : public testing::Test {
- protected:
-  SearchTest() {
+// A rank with a small table of its own, and so a group of one.
+class Bench {
+ public:
+  Bench() {
     for (std::size_t i = 0; i < 2 * kRows; ++i) features_.push_back(unit_interval(hash_of(1, i)));
     for (std::size_t row = 0; row < kRows; ++row)
       labels_.push_back(features_[2 * row] * features_[2 * row + 1]);
@@ -34,6 +37,8 @@ class SearchTest : public testing::Test {
     return {*backend_, *data_, make_folds(*data_, {.count = 3}), demand};
   }
 
+  Communicator& group() { return rank_; }
+
  private:
   std::vector<double> features_;
   std::vector<double> labels_;
@@ -42,46 +47,63 @@ class SearchTest : public testing::Test {
   std::unique_ptr<Backend> backend_ = make_cpu_backend(rank_, 1);
 };
 
-TEST_F(SearchTest, EachTrialScoresAsItDoesAlone) {
-  const Space space({}, {{"max_bin", Values{7, 63, 300}},
-                         {"rounds", Interval{.low = 1, .high = 9}},
-                         {"max_leaves", Interval{.low = 2, .high = 12}}});
-  Trainer trainer = make_trainer(space.demand(), 80);
-  const History history = run_search(trainer, space, RandomSampler(space, 0), 80);
+History search(const Space& space, const SearchSpec& spec, int groups, std::int64_t trials_at_once,
+               const History& earlier = {}, const SearchObserver& observer = {}) {
+  History history;
+  run_on_threads(groups, [&](World& world) {
+    Bench bench;
+    Trainer trainer = bench.make_trainer(space.demand(), trials_at_once);
+    SearchOutcome outcome =
+        run_search({world, bench.group(), trainer}, Strategy(space, spec), earlier, observer);
+    if (world.rank() == 0) history = std::move(outcome.history);
+  });
+  return history;
+}
+
+Space wide_space() {
+  return {{},
+          {{"max_bin", Values{7, 63, 300}},
+           {"rounds", Interval{.low = 1, .high = 9}},
+           {"max_leaves", Interval{.low = 2, .high = 12}}}};
+}
+
+TEST(Search, EachTrialScoresAsItDoesAlone) {
+  const Space space = wide_space();
+  const History history = search(space, {.trials = 80}, 2, 40);
 
   ASSERT_EQ(history.count(TrialState::complete), 80);
+  Bench bench;
   for (const auto& [number, trial] : history.trials()) {
     const Params params = space.params_at(trial.point);
     Demand demand;
     demand.include(params);
-    EXPECT_EQ(make_trainer(demand, 1).run({{.params = params}})[0].scores[0].folds, trial.scores[0].folds)
+    EXPECT_EQ(bench.make_trainer(demand, 1).run({{.params = params}})[0].scores[0].folds,
+              trial.scores[0].folds)
         << number;
     EXPECT_LE(history.best()->scores[0].mean, trial.scores[0].mean);
   }
 }
 
-TEST_F(SearchTest, KeepsTheTrainerFullAndReportsSteadyProgress) {
-  const Space space({}, {{"seed", Interval{.low = 1, .high = 50}}, {"rounds", Values{2, 7}}});
-  Trainer trainer = make_trainer(space.demand(), 3);
-  const auto room = static_cast<std::size_t>(trainer.plan().trials_at_once);
-  std::size_t finished = 0;
-  std::vector<double> shares;
-  run_search(trainer, space, GridSampler(space), 100,
-             {.after_round =
-                  [&](double share) {
-                    EXPECT_EQ(trainer.running().size(), std::min(room, 100 - finished));
-                    shares.push_back(share);
-                  },
-              .after_trial = [&](const TrialRecord&, const History&) { ++finished; }});
-  EXPECT_TRUE(std::ranges::is_sorted(shares));
-  EXPECT_EQ(shares.back(), 1);
+TEST(Search, AnAdaptiveOneIsTheSameOnAnyPoolAndFromAnyFinishedTrials) {
+  const Space space = wide_space();
+  for (const PrunerKind kind : {PrunerKind::median, PrunerKind::asha}) {
+    const SearchSpec spec{.sampler = SamplerKind::tpe, .trials = 40, .pruner = {kind, 2}, .lookahead = 5};
+    const History alone = search(space, spec, 1, 1);
+    EXPECT_GT(alone.count(TrialState::pruned), 0);
+    EXPECT_EQ(trials_csv(space, search(space, spec, 3, 2)), trials_csv(space, alone));
+
+    History some;
+    for (const auto& [number, trial] : alone.trials()) {
+      if (hash_of(2, number) % 2 == 0) some.add(decode_record(encode(trial, space), 3).value());
+    }
+    EXPECT_EQ(trials_csv(space, search(space, spec, 2, 4, some)), trials_csv(space, alone));
+  }
 }
 
-TEST_F(SearchTest, GoesOnAfterAFailedTrial) {
+TEST(Search, GoesOnAfterAFailedTrial) {
   const Space space({{"rounds", 400}, {"max_leaves", 2}},
                     {{"learning_rate", Values{1000, 0.1}}, {"metric", Values{"auc", "rmse"}}});
-  Trainer trainer = make_trainer(space.demand(), 4);
-  const History history = run_search(trainer, space, GridSampler(space), 4);
+  const History history = search(space, {.sampler = SamplerKind::grid}, 1, 4);
 
   EXPECT_EQ(history.count(TrialState::failed), 3);
   EXPECT_NE(history.trials().at(0).failure.find("does not apply"), std::string::npos);
@@ -90,6 +112,44 @@ TEST_F(SearchTest, GoesOnAfterAFailedTrial) {
   EXPECT_TRUE(trials_csv(space, history)
                   .starts_with("trial,state,score,score_std,best_round,learning_rate,metric\n"
                                "0,failed,,,,1000,auc\n1,failed,,,,1000,rmse\n"));
+}
+
+TEST(Search, AFailureToRecordEndsEveryGroup) {
+  const SearchObserver full_disk{
+      .after_trials = [](auto, const History&) { throw std::range_error("full"); }};
+  EXPECT_THROW(search(wide_space(), {.trials = 1'000'000}, 3, 1, {}, full_disk), std::range_error);
+}
+
+TrialRecord with_rungs(std::int64_t number, TrialState state, const std::vector<double>& scores) {
+  return {
+      .number = number, .state = state, .scores = {{Metric::rmse, {}, scores.back()}}, .rung_scores = scores};
+}
+
+TEST(Strategy, WaitsForAndSeesExactlyTheTrialsUpToItsLookahead) {
+  const Space space = wide_space();
+  const Strategy strategy(space, {.pruner = {PrunerKind::asha, 1, 2}, .lookahead = 3});
+  History history;
+  for (const int number : {0, 1, 3}) history.add(with_rungs(number, TrialState::complete, {9.0 - number}));
+  EXPECT_TRUE(strategy.can_decide(4, history));
+  EXPECT_FALSE(strategy.can_decide(5, history));
+  history.add(with_rungs(2, TrialState::complete, {1}));
+  EXPECT_EQ(strategy.decide(4, history).limits, std::vector{8.0});
+  EXPECT_TRUE(Strategy(space, {.lookahead = 1}).can_decide(40, history));
+}
+
+TEST(Pruner, TheMedianIsOfCompleteTrialsAndAshaKeepsTheBestThirdOfAll) {
+  History history;
+  for (int i = 0; i < 4; ++i) history.add(with_rungs(i, TrialState::complete, {10.0 + i, 1.0 + i}));
+  history.add(with_rungs(4, TrialState::complete, {0.5}));  // it ended before the second rung
+  history.add(with_rungs(5, TrialState::pruned, {99}));
+  const Pruner median{PrunerKind::median};
+  const Pruner asha{PrunerKind::asha};
+  EXPECT_EQ(median.limits(history, 6, Metric::rmse), (std::vector{11.0, 2.0}));
+  EXPECT_TRUE(std::isnan(median.limits(history, 4, Metric::rmse).at(0)));
+  EXPECT_EQ(asha.limits(history, 6, Metric::rmse), (std::vector{10.0, 1.0}));
+  EXPECT_EQ(asha.limits(history, 6, Metric::auc), (std::vector{13.0, 3.0}));
+  EXPECT_EQ(asha.round_of(2), 90);
+  EXPECT_EQ(median.round_of(2), 17);
 }
 
 TEST(History, TheEarliestOfEqualScoresIsBestWhateverFinishesFirst) {

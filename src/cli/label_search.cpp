@@ -1,0 +1,218 @@
+#include "cli/label_search.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "cli/destinations.hpp"
+#include "cli/progress.hpp"
+#include "cli/signals.hpp"
+#include "cli/sweep_options.hpp"
+#include "cli/units.hpp"
+#include "core/params/convert.hpp"
+#include "io/model_file.hpp"
+#include "io/output_file.hpp"
+#include "search/encoding.hpp"
+#include "search/outputs.hpp"
+#include "search/search.hpp"
+#include "search/sweep_report.hpp"
+#include "search/winner.hpp"
+#include "shardboost/error.hpp"
+
+namespace shardboost {
+namespace {
+
+constexpr double kSecondsBetweenSaves = 30;
+
+Settings searched_settings(const Space& space, const TrialRecord& trial) {
+  Settings settings;
+  for (std::size_t i = 0; i < trial.point.size(); ++i)
+    settings.push_back(space.dimensions()[i].setting(trial.point[i]));
+  return settings;
+}
+
+std::string describe(const Space& space, const TrialRecord& trial) {
+  std::string values;
+  for (const Setting& setting : searched_settings(space, trial)) {
+    values += fmt::format("{}{}={}", values.empty() ? "" : " ", setting.name, to_text(setting.value));
+  }
+  if (trial.state == TrialState::failed)
+    return fmt::format("trial {} ({}) failed: {}", trial.number, values, trial.failure);
+  const bool pruned = trial.state == TrialState::pruned;
+  return fmt::format("trial {}: {} {}{} at round {} ({})", trial.number, name_of(space.deciding_metric()),
+                     score_text(trial.scores.front().mean), pruned ? ", pruned" : "",
+                     pruned ? trial.rounds_run : trial.best_round, values);
+}
+
+class LabelSearch {
+ public:
+  LabelSearch(const Invocation& invocation, Workbench& workbench, const Strategy& strategy, std::size_t label,
+              SweepFolder* folder)
+      : invocation_(invocation),
+        world_(invocation.world),
+        workbench_(workbench),
+        strategy_(strategy),
+        space_(strategy.space()),
+        label_(label),
+        folder_(folder),
+        path_(label_folders(invocation.options)[label]) {}
+
+  int run(Summary& summary) {
+    workbench_.use_label(label_);
+    History earlier = folder_ != nullptr ? folder_->take_history() : History();
+    const auto resumed = std::ssize(earlier.trials());
+    const SearchOutcome outcome = search(std::move(earlier));
+    const History results = outcome.history.prefix();
+
+    // The search is saved before the refit, which takes time and may fail.
+    on_first_rank(world_, [&] { save(results); });
+    auto stop = static_cast<int>(reduce_over_ranks(world_, outcome.stop_status, Reduction::max));
+    if (stop == 0) stop = refit(results);
+    on_first_rank(world_, [&] {
+      rewrite_reports(path_);
+      summarize(outcome, resumed, results.best(), summary);
+    });
+    return stop;
+  }
+
+ private:
+  SearchOutcome search(History earlier) {
+    const auto trials = static_cast<double>(strategy_.spec().trials);
+    const auto resumed = static_cast<double>(earlier.trials().size());
+    if (resumed > 0)
+      invocation_.console.note(fmt::format("resuming {}: {}", path_.string(), status(earlier, 0)));
+    Progress progress(invocation_.console, resumed / trials);
+    Stopwatch since_saving;
+    const auto after_trials = [&](std::span<const TrialRecord* const> finished, const History& history) {
+      folder_->record(finished, space_);
+      for (std::size_t i = 0; i < finished.size(); ++i) {
+        if (finished[i]->state == TrialState::failed) {
+          progress.warn(describe(space_, *finished[i]));
+        } else {
+          progress.log(fmt::format("{}; {}", describe(space_, *finished[i]),
+                                   status(history, finished.size() - 1 - i)));
+        }
+      }
+      if (since_saving.seconds() < kSecondsBetweenSaves) return;
+      save(history.prefix());
+      since_saving = {};
+    };
+    const auto on_progress = [&](double done, const History& history) {
+      progress.update(done / trials, [&] { return status(history, 0); });
+    };
+    return run_search(station(), strategy_, std::move(earlier), {after_trials, on_progress});
+  }
+
+  [[nodiscard]] Station station() const {
+    Station station{world_, workbench_.group(), workbench_.trainer(), workbench_.device()};
+    if (station.group.size() < world_.size())
+      station.device = fmt::format("group {}, {}", station.group_number(), station.device);
+    if (!world_.is_one_process()) station.timeout_seconds = invocation_.timeout_seconds;
+    station.stop_status = stop_status;
+    return station;
+  }
+
+  [[nodiscard]] std::string status(const History& history, std::size_t not_yet_shown) const {
+    std::string text =
+        fmt::format("{} of {} trials", history.trials().size() - not_yet_shown, strategy_.spec().trials);
+    if (history.best() == nullptr) return text;
+    return fmt::format("{}, best {} {}", text, name_of(space_.deciding_metric()),
+                       score_text(history.best()->scores.front().mean));
+  }
+
+  void save(const History& results) const {
+    write_file(path_ / kTrialsFile, trials_csv(space_, results));
+    if (const TrialRecord* best = results.best()) {
+      write_file(path_ / kBestFile, best_config(invocation_.options, label_, space_, *best));
+    }
+  }
+
+  // Rank 0's best trial, on every rank. Empty if an earlier run has refitted it.
+  [[nodiscard]] std::optional<TrialRecord> trial_to_refit(const History& results) const {
+    std::string line;
+    on_first_rank(world_, [&] {
+      const TrialRecord* best = results.best();
+      if (best == nullptr)
+        throw InputError("every trial failed; the first: " + results.trials().at(0).failure);
+      if (!folder_->has_refit_of(best->number)) line = encode(*best, space_);
+    });
+    const std::vector<char> shared = concatenate_over_ranks<char>(world_, line);
+    return decode_record({shared.data(), shared.size()}, space_.dimensions().size());
+  }
+
+  // The first group refits, and meets the others before each round so that they know that it is alive.
+  int refit(const History& results) {
+    const std::optional<TrialRecord> best = trial_to_refit(results);
+    if (!best) return 0;
+    invocation_.console.note(fmt::format("refitting trial {}", best->number));
+    int stop = 0;
+    const auto anyone_works = [&](bool works) {
+      std::array<std::int64_t, 2> news{works ? 1 : 0, stop_status()};
+      world_.allreduce(news, Reduction::max);
+      if (news[0] != 0) stop = static_cast<int>(news[1]);
+      return news[0] != 0;
+    };
+    std::optional<WinnerModels> models;
+    if (world_.rank() < workbench_.group().size()) {
+      models = train_winner(workbench_.trainer(), final_params(space_, *best),
+                            [&] { return anyone_works(true) && stop == 0; });
+    }
+    while (anyone_works(false)) {
+    }
+    refuse_together(world_, [&] {
+      if (models) save_models(best->number, *models);
+    });
+    return stop;
+  }
+
+  // Collective in the first group.
+  void save_models(std::int64_t trial, const WinnerModels& models) {
+    if (!models.failure.empty()) throw InputError("the best trial could not be refitted: " + models.failure);
+    on_first_rank(workbench_.group(), [&] {
+      folder_->forget_refit();
+      save_model(models.all_rows, path_ / kModelFile);
+    });
+    workbench_.write_out_of_fold(models.folds, path_ / kOutOfFoldFile);
+    on_first_rank(workbench_.group(), [&] { folder_->note_refit(trial, models.all_rows); });
+  }
+
+  void summarize(const SearchOutcome& outcome, std::int64_t resumed, const TrialRecord* best,
+                 Summary& summary) const {
+    const History& history = outcome.history;
+    summary.facts = {{"trials", strategy_.spec().trials},
+                     {"finished_trials", std::ssize(history.trials())},
+                     {"resumed_trials", resumed},
+                     {"pruned_trials", history.count(TrialState::pruned)},
+                     {"failed_trials", history.count(TrialState::failed)}};
+    summary.busy_share = outcome.busy_share;
+    summary.files = {path_ / kJournalFile, path_ / kTrialsFile, path_ / kReportFile};
+    if (best == nullptr) return;
+    summary.facts.push_back({"best_round", std::int64_t{best->best_round}});
+    summary.facts.push_back({"best_trial", best->number});
+    summary.searched = searched_settings(space_, *best);
+    summary.params = settings_of(final_params(space_, *best));
+    summary.scores = best->scores;
+    summary.files.push_back(path_ / kBestFile);
+    if (folder_->has_refit_of(best->number)) {
+      summary.files.insert(summary.files.end(), {path_ / kModelFile, path_ / kOutOfFoldFile});
+    }
+  }
+
+  const Invocation& invocation_;
+  World& world_;
+  Workbench& workbench_;
+  const Strategy& strategy_;
+  const Space& space_;
+  std::size_t label_;
+  SweepFolder* folder_;
+  std::filesystem::path path_;
+};
+
+}  // namespace
+
+int search_label(const Invocation& invocation, Workbench& workbench, const Strategy& strategy,
+                 std::size_t label, SweepFolder* folder, Summary& summary) {
+  return LabelSearch(invocation, workbench, strategy, label, folder).run(summary);
+}
+
+}  // namespace shardboost

@@ -1,0 +1,52 @@
+#include "cli/signals.hpp"
+
+#include <sys/time.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+
+namespace shardboost {
+namespace {
+
+constexpr int kWorkLeft = 75;
+constexpr int kAfterSignal = 128;
+constexpr unsigned kGraceSeconds = 5;
+
+std::atomic<bool> is_gentle = false;
+std::atomic<int> asked_status = 0;
+
+void on_signal(int number) {
+  const int status = number == SIGUSR1 || number == SIGALRM ? kWorkLeft : kAfterSignal + number;
+  if (!is_gentle) _exit(status);
+  if (int none = 0; asked_status.compare_exchange_strong(none, status)) {
+    alarm(kGraceSeconds);
+  } else if (number == SIGALRM) {
+    _exit(asked_status);
+  }
+}
+
+}  // namespace
+
+void exit_on_signals() {
+  for (const int number : {SIGINT, SIGTERM, SIGUSR1}) std::signal(number, on_signal);
+  if (std::signal(SIGHUP, on_signal) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);  // as under nohup
+  std::signal(SIGXFSZ, SIG_IGN);  // a write beyond the limit on file size then fails, as on a full disk
+}
+
+void stop_gently(std::optional<double> time_limit_seconds) {
+  if (is_gentle.exchange(true)) return;
+  std::signal(SIGALRM, on_signal);
+  if (!time_limit_seconds || asked_status != 0) return;
+  // Early enough to finish the round and write the results.
+  const double seconds =
+      std::min(*time_limit_seconds - std::min(*time_limit_seconds / 10, 1.0 * kGraceSeconds), 1e9);
+  const auto microseconds = std::max<std::int64_t>(static_cast<std::int64_t>(seconds * 1e6), 1);
+  const itimerval timer{{}, {microseconds / 1'000'000, microseconds % 1'000'000}};
+  setitimer(ITIMER_REAL, &timer, nullptr);
+}
+
+int stop_status() { return asked_status; }
+
+}  // namespace shardboost

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+
+namespace shardboost {
+
+// Thrown on all ranks by a command that was told to stop, once it has saved its work and said so.
+struct Stopped {
+  int status;
+};
+
+// SIGINT, SIGTERM, SIGHUP and SIGUSR1 end the process at once. Results appear by atomic rename, so none is
+// left half written.
+void exit_on_signals();
+
+// From now on those signals, and the end of the time limit, only set stop_status(). The process is still
+// ended if it has not stopped a few seconds later.
+void stop_gently(std::optional<double> time_limit_seconds);
+
+// 0, or the exit status that was asked for.
+int stop_status();
+
+}  // namespace shardboost

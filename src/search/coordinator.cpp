@@ -1,0 +1,199 @@
+#include "search/coordinator.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <list>
+#include <stdexcept>
+
+#include "search/encoding.hpp"
+#include "shardboost/error.hpp"
+
+namespace shardboost {
+namespace {
+
+// A trial that must wait for another max_bin is overtaken, until this many are waiting.
+constexpr std::size_t kMostWaiting = 64;
+
+struct Group {
+  int first_rank = 0;
+  int room = 0;
+  double heard_at = 0;
+  double written_at = 0;
+  int in_flight = 0;
+  int max_bin = 0;  // of the trials in flight
+  double trials_under_way = 0;
+  bool gone = false;
+  std::vector<std::pair<double, double>> spans{};  // of its trials in this run
+
+  [[nodiscard]] bool has_room() const { return in_flight < room; }
+  [[nodiscard]] bool can_take(int bins) const { return has_room() && (in_flight == 0 || bins == max_bin); }
+};
+
+double seconds_covered(std::vector<std::pair<double, double>> spans, double from, double until) {
+  std::ranges::sort(spans);
+  double covered = 0;
+  for (const auto& [start, end] : spans) {
+    covered += std::max(std::min(end, until) - std::max(start, from), 0.0);
+    from = std::max(from, end);
+  }
+  return covered;
+}
+
+class Coordinator {
+ public:
+  Coordinator(const Station& station, const Strategy& strategy, std::span<const int> room,
+              const SearchClock& clock, History history, const SearchObserver& observer)
+      : station_(station),
+        strategy_(strategy),
+        clock_(clock),
+        observer_(observer),
+        history_(std::move(history)) {
+    for (const int trials : room) {
+      groups_.push_back({static_cast<int>(groups_.size()) * station.group.size(), trials, began_, began_});
+    }
+  }
+
+  SearchOutcome run(const std::stop_token& abandoned) && {
+    while (!std::ranges::all_of(groups_, &Group::gone) && !abandoned.stop_requested()) {
+      if (stop_status_ == 0) stop_status_ = station_.stop_status();
+      if (stop_status_ == 0) hand_out();
+      if (stop_status_ != 0 || is_finished()) dismiss_groups();
+      report();  // after handing out, since it waits for the disk
+      read_letters();
+      keep_in_touch();
+    }
+    report();
+    const int stop_status = is_finished() ? 0 : stop_status_;
+    const std::optional<double> share = stop_status == 0 ? busy_share() : std::nullopt;
+    return {std::move(history_), stop_status, share};
+  }
+
+ private:
+  struct WaitingTrial {
+    TrialOrder order;
+    int max_bin = 0;
+  };
+
+  [[nodiscard]] bool is_finished() const { return history_.first_missing() >= strategy_.spec().trials; }
+
+  void hand_out() {
+    waiting_.remove_if([&](const WaitingTrial& trial) { return try_to_send(trial); });
+    while (next_trial_ < strategy_.spec().trials && waiting_.size() < kMostWaiting &&
+           std::ranges::any_of(groups_, &Group::has_room) && strategy_.can_decide(next_trial_, history_)) {
+      const std::int64_t number = next_trial_++;
+      if (!history_.trials().contains(number)) offer(strategy_.decide(number, history_));
+    }
+  }
+
+  void offer(TrialOrder order) {
+    WaitingTrial trial{std::move(order)};
+    try {
+      trial.max_bin = strategy_.space().params_at(trial.order.point).max_bin;
+    } catch (const InputError& error) {
+      const double now = clock_.now();
+      return add({.number = trial.order.number,
+                  .point = trial.order.point,
+                  .failure = error.what(),
+                  .run = {.started = now, .finished = now}});
+    }
+    if (!try_to_send(trial)) waiting_.push_back(std::move(trial));
+  }
+
+  // To the group with the fewest trials, so that few trials are spread over all devices.
+  bool try_to_send(const WaitingTrial& trial) {
+    Group& group = *std::ranges::min_element(groups_, {}, [&](const Group& each) {
+      return std::pair(!each.can_take(trial.max_bin), each.in_flight);
+    });
+    if (!group.can_take(trial.max_bin)) return false;
+    ++group.in_flight;
+    group.max_bin = trial.max_bin;
+    write(group, {.order = trial.order});
+    if (any_came_back_) last_handed_out_ = clock_.now();
+    return true;
+  }
+
+  void dismiss_groups() {
+    if (std::exchange(dismissed_, true)) return;
+    for (Group& group : groups_) write(group, {.dismissed = true});
+  }
+
+  void write(Group& group, const WorkerLetter& letter) {
+    station_.world.send(group.first_rank, Box::worker, encode(letter));
+    group.written_at = clock_.now();
+  }
+
+  void read_letters() {
+    for (double wait = kHeartbeatSeconds; const auto text = station_.world.receive(Box::coordinator, wait);
+         wait = 0) {
+      const CoordinatorLetter letter = decode_coordinator_letter(*text);
+      Group& group = groups_.at(letter.group);
+      group.heard_at = clock_.now();
+      group.trials_under_way = letter.trials_under_way;
+      group.gone = group.gone || letter.last;
+      stop_status_ = std::max(stop_status_, letter.stop_status);
+      if (letter.finished.empty()) continue;
+      TrialRecord record = decode_record(letter.finished, strategy_.space().dimensions().size()).value();
+      --group.in_flight;
+      group.spans.emplace_back(record.run.started, record.run.finished);
+      any_came_back_ = true;
+      add(std::move(record));
+    }
+  }
+
+  void add(TrialRecord record) { unreported_.push_back(&history_.add(std::move(record))); }
+
+  void keep_in_touch() {
+    const double now = clock_.now();
+    for (Group& group : groups_) {
+      if (!group.gone && now - group.heard_at > station_.timeout_seconds) {
+        throw std::runtime_error(fmt::format(
+            "rank {}{} was silent for {} s; if it is only slow, raise --timeout", group.first_rank,
+            station_.group.size() > 1 ? "'s group" : "", station_.timeout_seconds));
+      }
+      if (!dismissed_ && group.in_flight == 0 && now - group.written_at >= kHeartbeatSeconds)
+        write(group, {});
+    }
+  }
+
+  void report() {
+    if (!unreported_.empty() && observer_.after_trials) observer_.after_trials(unreported_, history_);
+    unreported_.clear();
+    auto done = static_cast<double>(history_.trials().size());
+    for (const Group& group : groups_) done += group.trials_under_way;
+    if (observer_.on_progress) observer_.on_progress(done, history_);
+  }
+
+  [[nodiscard]] std::optional<double> busy_share() const {
+    if (!last_handed_out_) return std::nullopt;
+    double busy = 0;
+    for (const Group& group : groups_) busy += seconds_covered(group.spans, began_, *last_handed_out_);
+    return busy / (static_cast<double>(groups_.size()) * (*last_handed_out_ - began_));
+  }
+
+  const Station& station_;
+  const Strategy& strategy_;
+  const SearchClock& clock_;
+  const SearchObserver& observer_;
+  History history_;
+  double began_ = clock_.now();
+
+  std::vector<Group> groups_;
+  std::int64_t next_trial_ = 0;
+  std::list<WaitingTrial> waiting_;
+  std::vector<const TrialRecord*> unreported_;
+  bool any_came_back_ = false;
+  std::optional<double> last_handed_out_;  // of the trials that had to wait for another to end
+  int stop_status_ = 0;
+  bool dismissed_ = false;
+};
+
+}  // namespace
+
+SearchOutcome coordinate(const Station& station, const Strategy& strategy, std::span<const int> room,
+                         const SearchClock& clock, History history, const SearchObserver& observer,
+                         const std::stop_token& abandoned) {
+  return Coordinator(station, strategy, room, clock, std::move(history), observer).run(abandoned);
+}
+
+}  // namespace shardboost

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "search/history.hpp"
+#include "search/manifest.hpp"
+#include "search/strategy.hpp"
+
+// What a search stores and sends, as JSON. All but the manifest are one line. A number that is not finite
+// comes back as NaN, and any other comes back exactly.
+namespace shardboost {
+
+// With neither member set, it only says that the coordinator is alive.
+struct WorkerLetter {
+  std::optional<TrialOrder> order{};
+  bool dismissed = false;
+};
+
+struct CoordinatorLetter {
+  int group = 0;
+  std::string finished{};       // a trial's record, if one has finished
+  double trials_under_way = 0;  // the sum of the shares of their rounds that the group's trials have run
+  int stop_status = 0;          // the exit status, if the sender was told to stop
+  bool last = false;            // answers the dismissal
+};
+
+std::string encode(const WorkerLetter& letter);
+std::string encode(const CoordinatorLetter& letter);
+std::string encode(const TrialRecord& record, const Space& space);
+std::string encode(const Manifest& manifest);
+
+WorkerLetter decode_worker_letter(std::string_view text);
+CoordinatorLetter decode_coordinator_letter(std::string_view text);
+// Empty unless the text is a whole record of a point with this many values.
+std::optional<TrialRecord> decode_record(std::string_view text, std::size_t dimensions);
+// Throws InputError, starting with `origin`, unless the text is a manifest of this version.
+Manifest decode_manifest(std::string_view text, const std::string& origin);
+
+}  // namespace shardboost

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "search/history.hpp"
+#include "search/pruner.hpp"
+#include "search/sampler.hpp"
+#include "search/space.hpp"
+
+namespace shardboost {
+
+enum class SamplerKind : std::uint8_t { grid, random, tpe };
+
+struct SearchSpec {
+  SamplerKind sampler = SamplerKind::random;
+  std::int64_t trials = 50;
+  std::int64_t seed = 0;
+  Pruner pruner{};
+  std::int64_t lookahead = 8;
+  bool curves = true;  // score every round even where neither early stopping nor the pruner needs it
+
+  // Whether a trial depends on earlier ones.
+  [[nodiscard]] bool adapts() const { return sampler == SamplerKind::tpe || pruner.kind != PrunerKind::none; }
+};
+
+// All that a worker needs to run a trial.
+struct TrialOrder {
+  std::int64_t number = 0;
+  Point point{};
+  std::vector<double> limits{};  // as Pruner::limits()
+};
+
+// Decides on trial n from exactly trials 0 to n - lookahead. That makes a search the same on any pool, and
+// after any interruption. The space must outlive it.
+class Strategy {
+ public:
+  // Cuts `trials` to the size of a grid. Throws InputError if a grid is asked of a space that has none.
+  Strategy(const Space& space, const SearchSpec& spec);
+
+  [[nodiscard]] const Space& space() const { return *space_; }
+  [[nodiscard]] const SearchSpec& spec() const { return spec_; }
+  [[nodiscard]] std::int64_t most_at_once() const;
+
+  [[nodiscard]] bool can_decide(std::int64_t trial, const History& history) const {
+    return history.first_missing() >= trials_seen_by(trial);
+  }
+  [[nodiscard]] TrialOrder decide(std::int64_t trial, const History& history) const;
+
+ private:
+  [[nodiscard]] std::int64_t trials_seen_by(std::int64_t trial) const;
+
+  const Space* space_;
+  SearchSpec spec_;
+  std::unique_ptr<Sampler> sampler_;  // null for TPE
+};
+
+}  // namespace shardboost

@@ -1,0 +1,179 @@
+#include "search/worker.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+#include <map>
+#include <stdexcept>
+
+#include "core/metric_traits.hpp"
+#include "core/params/choices.hpp"
+#include "core/params/words.hpp"
+#include "search/encoding.hpp"
+#include "shardboost/error.hpp"
+
+namespace shardboost {
+namespace {
+
+constexpr std::size_t kCurvePoints = 32;
+
+std::uint64_t resident_bytes() {
+  std::uint64_t mapped_pages = 0;
+  std::uint64_t resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+  return resident_pages * sysconf(_SC_PAGESIZE);
+}
+
+// Keeps both ends, and more points early on, where a curve bends most.
+void thin_curve(const std::vector<double>& curve, TrialRecord& record) {
+  const std::size_t last = std::min(curve.size(), kCurvePoints) - 1;
+  for (std::size_t point = 0; !curve.empty() && point <= last; ++point) {
+    const std::size_t index =
+        point + (curve.size() - 1 - last) * point * point / std::max<std::size_t>(last * last, 1);
+    record.curve_rounds.push_back(static_cast<int>(index) + 1);
+    record.curve.push_back(curve[index]);
+  }
+}
+
+class Worker {
+ public:
+  Worker(const Station& station, const Strategy& strategy, const SearchClock& clock)
+      : station_(station), trainer_(station.trainer), strategy_(strategy), clock_(clock) {}
+
+  void run(const std::atomic<bool>& abandoned) {
+    while (follow_letters()) {
+      for (TrialResult& result : trainer_.advance()) finish(std::move(result), TrialState::complete);
+      prune();
+      keep_in_touch();
+      if (abandoned) return;
+    }
+    for (const auto& [number, trial] : open_) trainer_.stop(number);
+    open_.clear();
+    if (leads()) write({.last = true});
+  }
+
+ private:
+  struct OpenTrial {
+    TrialRecord record;
+    std::vector<double> limits;
+    int rounds = 1;
+  };
+
+  [[nodiscard]] bool leads() const { return station_.group.rank() == 0; }
+
+  // False once the group is dismissed.
+  bool follow_letters() {
+    const std::string mine = leads() ? collect_letters() : std::string();
+    const std::vector<char> lines = concatenate_over_ranks<char>(station_.group, mine);
+    for (const std::string_view line : split({lines.data(), lines.size()}, '\n')) {
+      WorkerLetter letter = decode_worker_letter(line);
+      if (letter.dismissed) return false;
+      if (letter.order) start(std::move(*letter.order));
+    }
+    return true;
+  }
+
+  // An idle group waits only briefly, so that its other ranks hear from their first.
+  std::string collect_letters() {
+    std::string lines;
+    for (double wait = trainer_.idle() ? kHeartbeatSeconds : 0;
+         const auto line = station_.world.receive(Box::worker, wait); wait = 0) {
+      lines += *line + '\n';
+    }
+    if (!lines.empty() || !trainer_.idle()) heard_at_ = clock_.now();
+    if (clock_.now() - std::max(heard_at_, finished_at_) > station_.timeout_seconds) {
+      throw std::runtime_error(fmt::format("rank 0 was silent for {} s; if it is only slow, raise --timeout",
+                                           station_.timeout_seconds));
+    }
+    return lines;
+  }
+
+  void start(TrialOrder order) {
+    const SearchSpec& spec = strategy_.spec();
+    const Params params = strategy_.space().params_at(order.point);
+    open_[order.number] = {
+        {.number = order.number, .point = std::move(order.point), .run = {.started = clock_.now()}},
+        std::move(order.limits),
+        params.rounds};
+    try {
+      trainer_.start({.id = order.number,
+                      .params = params,
+                      .keep_curve = spec.curves || spec.pruner.kind != PrunerKind::none});
+    } catch (const InputError& error) {
+      finish({.id = order.number, .failure = error.what(), .scores = {}, .curve = {}, .models = {}},
+             TrialState::failed);
+    }
+  }
+
+  void prune() {
+    std::vector<std::int64_t> losers;
+    for (const TrialResult* running : trainer_.running()) {
+      OpenTrial& trial = open_.at(running->id);
+      const std::size_t rung = trial.record.rung_scores.size();
+      if (running->rounds_run != strategy_.spec().pruner.round_of(rung)) continue;
+      const MetricScore& score = running->scores.front();
+      trial.record.rung_scores.push_back(score.mean);
+      if (rung < trial.limits.size() && is_better(score.metric, trial.limits[rung], score.mean))
+        losers.push_back(running->id);
+    }
+    for (const std::int64_t number : losers) finish(trainer_.stop(number), TrialState::pruned);
+  }
+
+  void finish(TrialResult result, TrialState state) {
+    TrialRecord record = std::move(open_.extract(result.id).mapped().record);
+    if (!leads()) return;
+    record.failure = std::move(result.failure);
+    if (record.failure.empty() && !std::isfinite(result.scores.front().mean)) {
+      record.failure = fmt::format("{} is undefined or infinite on the held-out rows",
+                                   name_of(result.scores.front().metric));
+    }
+    record.rounds_run = result.rounds_run;
+    if (record.failure.empty()) {
+      record.state = state;
+      record.best_round = result.best_round;
+      record.scores = std::move(result.scores);
+    }
+    thin_curve(result.curve, record);
+    finished_at_ = clock_.now();
+    record.run = {station_.device, record.run.started, finished_at_, trainer_.memory().peak_bytes,
+                  resident_bytes()};
+    write({.finished = encode(record, strategy_.space())});
+  }
+
+  // A signal may reach only some ranks, so any rank may pass it on.
+  void keep_in_touch() {
+    if (clock_.now() - written_at_ < kHeartbeatSeconds) return;
+    if (const int stop_status = station_.stop_status(); leads() || stop_status != 0)
+      write({.stop_status = stop_status});
+  }
+
+  void write(CoordinatorLetter letter) {
+    letter.group = station_.group_number();
+    for (const TrialResult* running : trainer_.running()) {
+      letter.trials_under_way += static_cast<double>(running->rounds_run) / open_.at(running->id).rounds;
+    }
+    station_.world.send(0, Box::coordinator, encode(letter));
+    written_at_ = clock_.now();
+  }
+
+  const Station& station_;
+  Trainer& trainer_;
+  const Strategy& strategy_;
+  const SearchClock& clock_;
+  std::map<std::int64_t, OpenTrial> open_;
+  double heard_at_ = clock_.now();
+  double written_at_ = heard_at_;
+  double finished_at_ = heard_at_;
+};
+
+}  // namespace
+
+void run_worker(const Station& station, const Strategy& strategy, const SearchClock& clock,
+                const std::atomic<bool>& abandoned) {
+  Worker(station, strategy, clock).run(abandoned);
+}
+
+}  // namespace shardboost
