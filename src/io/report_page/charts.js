@@ -17,7 +17,7 @@ function numberText(value, digits = 5) {
 }
 
 // Each is the [size, name] of the unit that suits a quantity.
-const unitFrom = (units) => (value) => units.filter(([size], i) => i === 0 || value >= 2 * size).pop();
+const unitFrom = (units) => (value) => units.filter(([size], i) => i === 0 || value >= size).pop();
 const timeUnit = unitFrom([[1e-3, "ms"], [1, "s"], [60, "min"], [3600, "h"]]);
 const byteUnit = unitFrom([[2 ** 10, "KiB"], [2 ** 20, "MiB"], [2 ** 30, "GiB"]]);
 function quantityText(value, unitOf) {

@@ -34,6 +34,14 @@ function scoreScale(scores) {
   return linearScale(least(ends), most(ends));
 }
 
+// Pruned trials stop with worse scores, so the complete ones set the scale once there are enough of them.
+const trialScale = () => scoreScale((ranked.length >= 10 ? ranked : scored).map((trial) => trial.score));
+
+function scoreNote(scale) {
+  const offScale = scored.some((trial) => Math.abs(scale.share(trial.score) - 0.5) > 0.5);
+  return note(keysFor(scored), `${metric} of each trial`, offScale ? "; rings are off the scale" : "");
+}
+
 function timeAxis() {
   const [size, name] = timeUnit(elapsed);
   return { size, x: linearScale(0, elapsed / size, { margin: 0 }), xLabel: `time (${name})` };
@@ -67,9 +75,8 @@ function drawBest(section) {
 }
 
 function drawHistory(section) {
-  const y = scoreScale(scored.map((trial) => trial.score));
-  const offScale = scored.some((trial) => Math.abs(y.share(trial.score) - 0.5) > 0.5);
-  section.append(note(keysFor(scored), `${metric} of each trial`, offScale ? "; rings are off the scale" : ""));
+  const y = trialScale();
+  section.append(scoreNote(y));
   const last = trials.at(-1).number;
   const plot = chart(section, { x: linearScale(0, last, { whole: true }), y, xLabel: "trial", marks: scored.length });
   const steps = [];
@@ -114,8 +121,8 @@ function parameterScale(texts, log) {
 
 function drawParameters(section) {
   const panels = parameters.map(({ name }) => html("div", {}, html("h3", {}, name)));
-  section.append(note(keysFor(scored)), html("div", { class: "panels" }, panels));
-  const y = scoreScale(scored.map((trial) => trial.score));
+  section.append(scoreNote(trialScale()), html("div", { class: "panels" }, panels));
+  const y = trialScale();
   parameters.forEach(({ log }, i) => {
     const x = parameterScale(scored.map((trial) => trial.values[i]), log);
     const plot = chart(panels[i], { x, y, height: 180, marks: scored.length });
