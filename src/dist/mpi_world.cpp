@@ -24,6 +24,8 @@ constexpr std::size_t kLargestMessageBytes = std::size_t{1} << 26;
 // A wait spins this long, for the sake of latency, and then leaves the core to others.
 constexpr Seconds kSpinTime{0.02};
 constexpr Seconds kPollInterval{0.0001};
+// Looking for letters slows down to this, since the coordinator may share its core with a worker.
+constexpr Seconds kLongestPollInterval{0.001};
 
 void check(int status) {
   if (status == MPI_SUCCESS) return;
@@ -197,7 +199,8 @@ class MpiWorld final : public World {
     const Clock::time_point start = Clock::now();
     std::optional<std::string> letter;
     while (!(letter = take_letter(box)) && Clock::now() - start < Seconds(seconds)) {
-      std::this_thread::sleep_for(kPollInterval);
+      std::this_thread::sleep_for(
+          std::clamp(Seconds(Clock::now() - start) / 4, kPollInterval, kLongestPollInterval));
     }
     return letter;
   }
