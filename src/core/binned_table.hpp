@@ -81,7 +81,7 @@ struct BinnedTable {
     write(columns, column_cell(row, feature), bin(row, feature));
   }
 
-  [[nodiscard]] SHARDBOOST_HD double weight(RowIndex row) const {
+  [[nodiscard]] SHARDBOOST_HD double weight(std::size_t row) const {
     return weights != nullptr ? weights[row] : 1;
   }
 

@@ -17,7 +17,7 @@ SHARDBOOST_HD std::uint32_t starting_position(const BinnedTable& table, const Tr
   return in_bag ? 0 : kOutOfBag;
 }
 
-SHARDBOOST_HD Derivatives derivatives_at(const BinnedTable& table, const TreeTask& task, RowIndex row) {
+SHARDBOOST_HD Derivatives derivatives_at(const BinnedTable& table, const TreeTask& task, std::size_t row) {
   const double margin = task.margins[row] - (task.normalizers != nullptr ? task.normalizers[row] : 0);
   const Derivatives unweighted =
       derivatives(task.objective, margin, table.labels[row], task.output, task.outputs);
@@ -25,12 +25,9 @@ SHARDBOOST_HD Derivatives derivatives_at(const BinnedTable& table, const TreeTas
   return {unweighted.gradient * weight, unweighted.hessian * weight};
 }
 
-// Calls count(word) for each word of the tree's census that the row adds one to.
+// Calls count(word) for each word of the tree's census that a row in the bag adds one to.
 template <class Count>
-SHARDBOOST_HD void count_in_census(const BinnedTable& table, const TreeTask& task, RowIndex row,
-                                   Count count) {
-  if (starting_position(table, task, row) != 0) return;
-  const Derivatives exact = derivatives_at(table, task, row);
+SHARDBOOST_HD void count_in_census(const TreeTask& task, const Derivatives& exact, Count count) {
   count(binade_of(exact.gradient));
   if (!task.unit_hessian) count(kBinades + binade_of(exact.hessian));
 }
@@ -55,14 +52,15 @@ SHARDBOOST_HD void choose_scales(const Team& team, const Wave& wave, std::uint32
   });
 }
 
-// Puts a row in the root, and returns what it adds to the root's sums.
+// Puts a row in the root, and returns what it adds to the root's sums. derive() gives its derivatives.
+template <class Derive>
 SHARDBOOST_HD Sums start_row(const BinnedTable& table, const TreeTask& task, const TreeState& state,
-                             RowIndex row) {
+                             RowIndex row, Derive derive) {
   const std::uint32_t position =
       state.step.diverged_trees != 0 ? kNowhere : starting_position(table, task, row);
   QuantizedPair pair{0, -1};
   if (position == 0) {
-    const Derivatives exact = derivatives_at(table, task, row);
+    const Derivatives exact = derive();
     const std::uint64_t noise = hash_of(task.rounding_key, table.first_row + row);
     pair = {
         quantize(exact.gradient, state.gradient_scale.split_exponent, static_cast<std::uint32_t>(noise)),

@@ -49,9 +49,7 @@ struct Leaves {
   [[nodiscard]] SHARDBOOST_HD std::uint32_t of(NodeIndex node) const { return first_node + grown[node].leaf; }
 };
 
-SHARDBOOST_HD LeafSums leaf_terms(const BinnedTable& table, const TreeTask& task, const TreeState& state,
-                                  RowIndex row) {
-  const Derivatives exact = derivatives_at(table, task, row);
+SHARDBOOST_HD LeafSums leaf_terms(const TreeState& state, const Derivatives& exact) {
   return {static_cast<std::int64_t>(exact.gradient * power_of_two(state.gradient_scale.leaf_exponent)),
           static_cast<std::int64_t>(exact.hessian * power_of_two(state.hessian_scale.leaf_exponent))};
 }

@@ -45,7 +45,8 @@ template <class Index, class Predicate>
 SHARDBOOST_HD Index count_leading(Index count, Predicate holds) {
   if (count == 0) return 0;
   Index first = 0;
-  for (; count > 1; count -= count / 2) first += holds(first + count / 2 - 1) ? count / 2 : 0;
+  // A product, since GCC makes a choice into a branch, which is wrongly predicted half the time.
+  for (; count > 1; count -= count / 2) first += Index{holds(first + count / 2 - 1)} * (count / 2);
   return first + (holds(first) ? 1 : 0);
 }
 

@@ -8,6 +8,7 @@
 #include "core/backend.hpp"
 #include "core/parallel.hpp"
 #include "core/predict.hpp"
+#include "cpu/histogram.hpp"
 
 namespace shardboost::cpu {
 
@@ -73,19 +74,27 @@ class CpuBackend final : public Backend {
   // tasks.
   template <class Work>
   void for_ranges_of_each(std::uint32_t items, RowIndex rows, Work work) const {
-    const std::size_t chunks = divide_up<std::size_t>(rows, kRowsPerChunk);
+    // Enough ranges that threads finish together, yet long ones, since each ends by adding to shared totals.
+    const std::size_t chunk =
+        std::clamp(std::size_t{items} * rows / threads_ / 4, kRowsPerChunk / 4, kRowsPerChunk);
+    const std::size_t chunks = divide_up<std::size_t>(rows, chunk);
     parallel_for(items * chunks, threads_, [&](std::size_t i, int) {
-      const std::size_t begin = i % chunks * kRowsPerChunk;
+      const std::size_t begin = i % chunks * chunk;
       work(static_cast<std::uint32_t>(i / chunks), static_cast<RowIndex>(begin),
-           static_cast<RowIndex>(std::min<std::size_t>(rows, begin + kRowsPerChunk)));
+           static_cast<RowIndex>(std::min<std::size_t>(rows, begin + chunk)));
     });
+  }
+
+  // For adding a thread's totals to shared ones.
+  std::mutex& mutex_for(const void* totals) {
+    return mutexes_[std::hash<const void*>()(totals) % mutexes_.size()];
   }
 
   Communicator* ranks_;
   int threads_;
   Load planned_load_;
-  std::mutex merge_mutex_;                        // for adding a thread's totals to shared ones
-  std::vector<std::vector<std::int64_t>> tiles_;  // by thread; zero between uses
+  std::array<std::mutex, 61> mutexes_;
+  std::vector<ThreadScratch> scratch_;  // by thread
 };
 
 }  // namespace shardboost::cpu

@@ -1,10 +1,28 @@
-#include <array>
-
-#include "core/gradients.hpp"
 #include "core/team.hpp"
 #include "cpu/cpu_backend.hpp"
+#include "cpu/derivatives.hpp"
+#include "cpu/tally.hpp"
 
 namespace shardboost::cpu {
+
+void find_derivatives(const BinnedTable& table, const TreeTask& task, RowIndex first,
+                      std::span<Derivatives> out) {
+  const auto find_all = [&](const BinnedTable own_table, const TreeTask own_task) {
+    for (std::size_t i = 0; i < out.size(); ++i) out[i] = derivatives_at(own_table, own_task, first + i);
+  };
+  const bool exponential = task.objective == Objective::binary || task.objective == Objective::multiclass;
+  if (!exponential || table.weights != nullptr) return find_all(table, task);
+  // Exponentials are worth vectorizing, and the compiler can do that once the loop's choices are constants.
+  vectorized([&] {
+    BinnedTable unweighted = table;
+    unweighted.weights = nullptr;
+    TreeTask known = task;
+    if (task.objective == Objective::multiclass) return find_all(unweighted, known);
+    known.objective = Objective::binary;
+    known.normalizers = nullptr;
+    find_all(unweighted, known);
+  });
+}
 
 void CpuBackend::normalize(double* normalizers, const double* margins, RowIndex rows, std::uint32_t outputs) {
   for_ranges(rows, [&](std::size_t begin, std::size_t end) {
@@ -14,18 +32,16 @@ void CpuBackend::normalize(double* normalizers, const double* margins, RowIndex 
 }
 
 void CpuBackend::take_census(const Wave& wave) {
-  for_ranges_of_each(wave.trees, wave.table.training_rows,
-                     [&](std::uint32_t tree, RowIndex begin, RowIndex end) {
-                       const BinnedTable table = wave.table;
-                       const TreeTask task = wave.tasks[tree];
-                       std::array<std::uint32_t, kCensusWords> counts{};
-                       for (RowIndex row = begin; row < end; ++row) {
-                         count_in_census(table, task, row, [&](std::uint32_t word) { ++counts[word]; });
-                       }
-                       const std::lock_guard lock(merge_mutex_);
-                       for (std::size_t i = 0; i < kCensusWords; ++i)
-                         wave.census[std::size_t{tree} * kCensusWords + i] += counts[i];
-                     });
+  for_ranges_of_each(
+      wave.trees, wave.table.training_rows, [&](std::uint32_t tree, RowIndex begin, RowIndex end) {
+        const BinnedTable table = wave.table;
+        const TreeTask task = wave.tasks[tree];
+        Tally census(wave.census + std::size_t{tree} * kCensusWords, kCensusWords, end - begin);
+        for_derivatives(table, task, begin, end, [&](RowIndex row, const Derivatives& exact) {
+          if (starting_position(table, task, row) != 0) return;
+          count_in_census(task, exact, [&](std::uint32_t word) { census.add(word, 1); });
+        });
+      });
 }
 
 void CpuBackend::start_rows(const Wave& wave) {
@@ -35,8 +51,10 @@ void CpuBackend::start_rows(const Wave& wave) {
     const TreeTask task = wave.tasks[tree];
     const TreeState state = *task.scratch.state;
     Sums sums;
-    for (RowIndex row = begin; row < end; ++row) sums += start_row(table, task, state, row);
-    const std::lock_guard lock(merge_mutex_);
+    for_derivatives(table, task, begin, end, [&](RowIndex row, const Derivatives& exact) {
+      sums += start_row(table, task, state, row, [&] { return exact; });
+    });
+    const std::lock_guard lock(mutex_for(wave.root_sums + tree));
     wave.root_sums[tree] += sums;
   });
 }

@@ -1,14 +1,14 @@
+#include <algorithm>
 #include <atomic>
+#include <numeric>
 
 #include "core/leaves.hpp"
 #include "cpu/cpu_backend.hpp"
+#include "cpu/derivatives.hpp"
+#include "cpu/tally.hpp"
 
 namespace shardboost::cpu {
 namespace {
-
-void add_atomically(std::int64_t& word, std::int64_t amount) {
-  std::atomic_ref(word).fetch_add(amount, std::memory_order_relaxed);
-}
 
 void raise_atomically(std::int64_t& word, std::int64_t value) {
   const std::atomic_ref shared(word);
@@ -16,9 +16,42 @@ void raise_atomically(std::int64_t& word, std::int64_t value) {
   }
 }
 
-void add_to_leaf(LeafSums& sums, const LeafSums& terms) {
-  add_atomically(sums.gradient, terms.gradient);
-  add_atomically(sums.hessian, terms.hessian);
+void sum_range(const Wave& wave, std::uint32_t tree, RowIndex begin, RowIndex end) {
+  const TreeTask& task = wave.tasks[tree];
+  const TreeState state = *task.scratch.state;
+  const Leaves leaves(wave, tree);
+  Tally sums(&wave.leaf_sums[leaves.first_node].gradient, 2 * leaves.nodes, 2 * (end - begin));
+  for_derivatives(wave.table, task, begin, end, [&](RowIndex row, const Derivatives& exact) {
+    const std::uint32_t position = task.scratch.positions[row];
+    if (!in_bag(position)) return;
+    const LeafSums terms = leaf_terms(state, exact);
+    sums.add(2 * leaves.grown[position].leaf, terms.gradient);
+    sums.add(2 * leaves.grown[position].leaf + 1, terms.hessian);
+  });
+}
+
+// A row that has no vote on one digit has none on the later ones, and few rows last beyond the first digits.
+// So each range keeps its voters in its part of the row list, which growth no longer needs.
+void vote_in_range(const Wave wave, std::uint32_t tree, RowIndex begin, RowIndex end, int pass) {
+  constexpr RowIndex kEndOfList = ~RowIndex{0};
+  const TreeTask task = wave.tasks[tree];
+  if (!has_median_leaves(task.objective)) return;
+  const Leaves leaves(wave, tree);
+  const std::span<RowIndex> list(task.scratch.listed_rows + begin, end - begin);
+  if (pass == 0 || pass == MedianSearch::kPasses) std::iota(list.begin(), list.end(), begin);
+  const std::span<const RowIndex> voters(list.begin(), std::ranges::find(list, kEndOfList));
+
+  std::int64_t* weights = wave.digit_weights + std::size_t{leaves.first_node} * MedianSearch::kDigitValues;
+  Tally votes(weights, std::size_t{leaves.nodes} * MedianSearch::kDigitValues, 4 * voters.size());
+  std::size_t kept = 0;
+  for (const RowIndex row : voters) {
+    const auto vote = [&](const std::int64_t& word, std::int64_t weight) {
+      votes.add(&word - weights, weight);
+      list[kept++] = row;
+    };
+    vote_for_median(wave, task, leaves, row, pass, vote, raise_atomically);
+  }
+  if (kept < list.size()) list[kept] = kEndOfList;
 }
 
 }  // namespace
@@ -28,37 +61,14 @@ void CpuBackend::sum_leaves(const Wave& wave, std::uint32_t nodes) {
     for (std::size_t node = begin; node < end; ++node) close_node(wave, node);
   });
   for_ranges_of_each(
-      wave.trees, wave.table.training_rows, [&](std::uint32_t tree, RowIndex begin, RowIndex end) {
-        const BinnedTable table = wave.table;
-        const TreeTask task = wave.tasks[tree];
-        const TreeState state = *task.scratch.state;
-        const Leaves leaves(wave, tree);
-        std::vector<LeafSums> own(leaves.nodes < end - begin ? leaves.nodes : 0);
-        for (RowIndex row = begin; row < end; ++row) {
-          const std::uint32_t position = task.scratch.positions[row];
-          if (!in_bag(position)) continue;
-          const LeafSums terms = leaf_terms(table, task, state, row);
-          if (own.empty()) {
-            add_to_leaf(wave.leaf_sums[leaves.of(position)], terms);
-          } else {
-            own[position] = {own[position].gradient + terms.gradient, own[position].hessian + terms.hessian};
-          }
-        }
-        for (NodeIndex node = 0; node < own.size(); ++node)
-          add_to_leaf(wave.leaf_sums[leaves.of(node)], own[node]);
-      });
+      wave.trees, wave.table.training_rows,
+      [&](std::uint32_t tree, RowIndex begin, RowIndex end) { sum_range(wave, tree, begin, end); });
 }
 
 void CpuBackend::vote_for_medians(const Wave& wave, int pass) {
-  for_ranges_of_each(wave.trees, wave.table.training_rows,
-                     [&](std::uint32_t tree, RowIndex begin, RowIndex end) {
-                       const TreeTask task = wave.tasks[tree];
-                       if (!has_median_leaves(task.objective)) return;
-                       const Leaves leaves(wave, tree);
-                       for (RowIndex row = begin; row < end; ++row) {
-                         vote_for_median(wave, task, leaves, row, pass, add_atomically, raise_atomically);
-                       }
-                     });
+  for_ranges_of_each(
+      wave.trees, wave.table.training_rows,
+      [&](std::uint32_t tree, RowIndex begin, RowIndex end) { vote_in_range(wave, tree, begin, end, pass); });
 }
 
 void CpuBackend::narrow_medians(const Wave& wave, std::uint32_t nodes, int pass) {

@@ -15,12 +15,14 @@ namespace shardboost {
 namespace cpu {
 
 CpuBackend::CpuBackend(Communicator& ranks, int threads)
-    : ranks_(&ranks), threads_(std::max(threads, 1)), tiles_(threads_) {}
+    : ranks_(&ranks), threads_(std::max(threads, 1)), scratch_(threads_) {}
 
-BackendTraits CpuBackend::traits(std::size_t /*histogram_words_per_group*/) const {
+BackendTraits CpuBackend::traits(std::size_t histogram_words_per_group) const {
+  // Below this, adding a node's rows in the cache is faster than subtracting histograms in memory.
+  const std::size_t small_rows = std::min<std::size_t>(histogram_words_per_group / 8, 4096);
   return {.row_groups_to_fill = std::int64_t{threads_} << 16,
           .histogram_bytes = std::size_t{1} << 30,
-          .small_rows = 32,
+          .small_rows = static_cast<std::uint32_t>(small_rows),
           .build_overhead = 512};
 }
 

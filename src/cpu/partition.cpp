@@ -5,11 +5,10 @@
 #include "core/routing.hpp"
 #include "core/team.hpp"
 #include "cpu/cpu_backend.hpp"
+#include "cpu/vectorized.hpp"
 
 namespace shardboost::cpu {
 namespace {
-
-constexpr std::uint32_t kMostCountedNodes = 4096;
 
 // Returns the first place in the row list of `count` rows that have arrived at `node`.
 RowIndex reserve(const TreeScratch& tree, NodeIndex node, RowIndex count) {
@@ -18,42 +17,90 @@ RowIndex reserve(const TreeScratch& tree, NodeIndex node, RowIndex count) {
   return place_in_list(node, segment.anchor, earlier, count);
 }
 
-struct Arrival {
-  RowIndex row;
-  NodeIndex node;
+// The routes of a block of rows, field by field, so that they can be followed with vectors.
+class RouteBlock {
+ public:
+  static constexpr std::size_t kRows = 256;
+
+  void set(std::size_t i, const Route& route) {
+    bins_[i] = route.question.bin;
+    missing_left_[i] = route.question.missing_left;
+    left_[i] = route.left;
+    listing_[i] = route.listing;
+  }
+
+  Route operator[](std::size_t i) const {
+    return {{0, bins_[i], missing_left_[i] != 0}, left_[i], listing_[i]};
+  }
+
+ private:
+  std::array<std::uint16_t, kRows> bins_;
+  std::array<std::uint16_t, kRows> missing_left_;
+  std::array<NodeIndex, kRows> left_;
+  std::array<std::uint32_t, kRows> listing_;
 };
 
-void route_range(const BinnedTable table, const TreeScratch tree, RowIndex begin, RowIndex end) {
+// Moves the rows whose nodes have been expanded. Returns those that their new nodes list, in `room`. It does
+// not branch on a row, since no processor could predict which way it goes.
+std::span<RowIndex> move_rows(const BinnedTable table, const TreeScratch tree, RowIndex begin, RowIndex end,
+                              RowIndex* room) {
+  std::size_t listed = 0;
+  for (std::size_t first = begin; first < end; first += RouteBlock::kRows) {
+    const std::span positions(tree.positions + first, std::min(end - first, RouteBlock::kRows));
+    RouteBlock routes;
+    std::array<std::uint32_t, RouteBlock::kRows> bins;
+    for (std::size_t i = 0; i < positions.size(); ++i) {
+      Route route = route_at(tree, positions[i]);
+      routes.set(i, route);
+      bins[i] = table.column_bin(first + i, route.question.feature);
+    }
+    std::array<std::uint32_t, RouteBlock::kRows> lists;
+    for (std::size_t i = 0; i < positions.size(); ++i) {
+      Route route = routes[i];
+      Move move = follow_route(route, positions[i], bins[i]);
+      positions[i] = route.left != 0 ? position_after(move, positions[i]) : positions[i];
+      lists[i] = move.listed;
+    }
+    for (std::size_t i = 0; i < positions.size(); ++i) {
+      room[listed] = first + i;
+      listed += lists[i];
+    }
+  }
+  return {room, listed};
+}
+
+void list_rows(const TreeScratch tree, std::span<const RowIndex> rows) {
   const NodeIndex first_new = tree.state->first_new();
   const std::uint32_t new_nodes = tree.state->step.new_nodes;
-  const bool counted = new_nodes <= kMostCountedNodes;
-  std::array<RowIndex, kMostCountedNodes> places;  // a count per new node, and then its next place
-  std::fill_n(places.begin(), counted ? new_nodes : 0, 0);
-  std::array<Arrival, kRowsPerChunk> listed;
-  std::size_t listed_count = 0;
-
-  for (RowIndex row = begin; row < end; ++row) {
-    const std::uint32_t position = tree.positions[row];
-    const Route route = route_at(tree, position);
-    if (route.left == 0) continue;
-    const Move move = follow_route(route, position, table.column_bin(row, route.question.feature));
-    tree.positions[row] = position_after(move, position);
-    if (!move.counted) continue;
-    if (counted) {
-      ++places[move.node - first_new];
-    } else if (!move.listed) {
-      reserve(tree, move.node, 1);
-    }
-    listed[listed_count] = {row, move.node};
-    listed_count += move.listed ? 1 : 0;
+  // A count per new node, and then its next place. With more nodes than rows, each row reserves its own.
+  std::vector<RowIndex> places(new_nodes < rows.size() ? new_nodes : 0);
+  if (!places.empty()) {
+    for (const RowIndex row : rows) ++places[tree.positions[row] - first_new];
   }
-  for (std::uint32_t i = 0; counted && i < new_nodes; ++i) {
+  for (std::uint32_t i = 0; i < places.size(); ++i) {
     if (places[i] != 0) places[i] = reserve(tree, first_new + i, places[i]);
   }
-  for (const Arrival& arrival : std::span(listed).first(listed_count)) {
-    const RowIndex place = counted ? places[arrival.node - first_new]++ : reserve(tree, arrival.node, 1);
-    tree.listed_rows[place] = arrival.row;
-    tree.listed_pairs[place] = tree.pairs[arrival.row];
+  for (const RowIndex row : rows) {
+    const NodeIndex node = tree.positions[row];
+    const RowIndex place = places.empty() ? reserve(tree, node, 1) : places[node - first_new]++;
+    tree.listed_rows[place] = row;
+    tree.listed_pairs[place] = tree.pairs[row];
+  }
+}
+
+void route_range(const BinnedTable& table, const TreeScratch& tree, RowIndex begin, RowIndex end) {
+  std::array<RowIndex, kRowsPerChunk> room;
+  vectorized([&] { list_rows(tree, move_rows(table, tree, begin, end, room.data())); });
+}
+
+// A node that lists no rows need not count them: its children can have all that its sibling left.
+void size_unlisted_nodes(const TreeScratch& tree) {
+  for (NodeIndex node = tree.state->first_new(); node < tree.state->step.nodes; ++node) {
+    const NodeIndex parent = tree.nodes[node].parent;
+    const Route& route = tree.routes[parent];
+    if (route.listing == 0 || route.lists(node)) continue;
+    const NodeIndex sibling = node == route.left ? node + 1 : route.left;
+    tree.segments[node].size = tree.segments[parent].size - tree.segments[sibling].size;
   }
 }
 
@@ -78,6 +125,7 @@ void CpuBackend::route_rows(const Wave& wave) {
     const TreeScratch& scratch = wave.tasks[tree].scratch;
     if (scratch.state->step.new_nodes > 0) route_range(wave.table, scratch, begin, end);
   });
+  for (std::uint32_t tree = 0; tree < wave.trees; ++tree) size_unlisted_nodes(wave.tasks[tree].scratch);
 }
 
 }  // namespace shardboost::cpu

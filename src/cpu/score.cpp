@@ -19,7 +19,7 @@ void CpuBackend::sum_losses(const BinnedTable& table, const ScoreTask* tasks, st
   for_ranges_of_each(count, table.rows, [&](std::uint32_t i, RowIndex begin, RowIndex end) {
     ExactSum sum;
     for (RowIndex row = begin; row < end; ++row) add_loss(table, tasks[i], row, sum);
-    const std::lock_guard lock(merge_mutex_);
+    const std::lock_guard lock(mutex_for(sums + i));
     sums[i] += sum;
   });
 }
@@ -43,7 +43,7 @@ void CpuBackend::sum_wins(const AucScratch& auc, const Positive* positives, RowI
   for_ranges(count, [&](std::size_t begin, std::size_t end) {
     ExactSum sum;
     for (std::size_t i = begin; i < end; ++i) add_wins(auc, positives[i], sum);
-    const std::lock_guard lock(merge_mutex_);
+    const std::lock_guard lock(mutex_for(wins));
     *wins += sum;
   });
 }

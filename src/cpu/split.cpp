@@ -1,44 +1,141 @@
 #include <algorithm>
 #include <array>
+#include <limits>
+#include <utility>
 
 #include "core/node_search.hpp"
 #include "cpu/cpu_backend.hpp"
+#include "cpu/vectorized.hpp"
 
 namespace shardboost::cpu {
 namespace {
 
-void search_histogram(const Wave& wave, const HistogramSearch& item, const SearchedNode& searched,
-                      const std::int64_t* histogram) {
+constexpr RowIndex kBinsPerSortedRow = 12;  // scanning this many bins takes as long as sorting one row
+
+template <class T>
+using ByLane = std::array<T, kGroupWidth>;
+
+// One node's histogram, for one group of features.
+struct GroupHistogram {
+  const std::int64_t* words;
+  std::uint32_t group;
+  std::uint32_t bins;
+  std::uint32_t planes;
+
+  [[nodiscard]] Sums cell(std::size_t bin, std::size_t lane) const {
+    return read_cell(words + bin * planes * kGroupWidth + lane, planes);
+  }
+};
+
+// Exact below 2^51. Unlike a cast, it is an instruction that AVX2 has.
+double to_double(std::int64_t sum) {
+  constexpr double kAnchor = 0x1.8p52;
+  return bits_as<double>(sum + bits_as<std::int64_t>(kAnchor)) - kAnchor;
+}
+
+// Whether to_double() holds for all of a tree's sums. At the leaf scale they are below 2^62.
+bool sums_fit_doubles(const TreeTask& task) {
+  const auto fits = [](const Scale& scale) { return scale.leaf_exponent - scale.split_exponent >= 12; };
+  const TreeState& state = *task.scratch.state;
+  return fits(state.gradient_scale) && (task.unit_hessian || fits(state.hessian_scale));
+}
+
+// Raises each lane's ceiling to the best ChildScore of its splits whose left side starts at `first_bin`.
+template <std::uint32_t kPlanes>
+void raise_ceilings(ByLane<double>& ceilings, GroupHistogram histogram, std::uint32_t first_bin,
+                    const Regularization limits, const Sums total) {
+  histogram.planes = kPlanes;
+  const auto min_rows = static_cast<double>(limits.min_rows);
+  ByLane<std::int64_t> gradients{};
+  ByLane<std::int64_t> hessians{};
+  ByLane<std::int64_t> rows{};
+  ByLane<double> best = ceilings;
+  for (std::size_t bin = first_bin; bin < histogram.bins; ++bin) {
+    for (std::size_t lane = 0; lane < kGroupWidth; ++lane) {
+      const Sums cell = histogram.cell(bin, lane);
+      const double left_gradient = to_double(gradients[lane] += cell.gradient);
+      const double left_rows = to_double(rows[lane] += cell.rows);
+      const double left_hessian =
+          kPlanes > kHessianPlane ? to_double(hessians[lane] += cell.hessian) : left_rows;
+      const double right_hessian = to_double(total.hessian) - left_hessian;
+      const ChildScore score = child_score(limits, left_gradient, left_hessian,
+                                           to_double(total.gradient) - left_gradient, right_hessian);
+      const bool allowed = (lesser(left_rows, to_double(total.rows) - left_rows) >= min_rows) &
+                           (lesser(left_hessian, right_hessian) >= limits.min_hessian);
+      const double quotient = score.numerator / score.denominator;
+      best[lane] = greater(best[lane], allowed ? quotient : 0);
+    }
+  }
+  ceilings = best;
+}
+
+// No split of a lane scores more than its ceiling. All lanes are scanned at once, without a branch.
+ByLane<double> find_ceilings(const TreeTask& task, const Sums& total, const GroupHistogram& histogram) {
+  ByLane<double> ceilings{};
+  if (!sums_fit_doubles(task)) {
+    ceilings.fill(std::numeric_limits<double>::infinity());
+    return ceilings;
+  }
+  bool any_missing = false;
+  for (std::uint32_t lane = 0; lane < kGroupWidth && histogram.group * kGroupWidth + lane < task.features.all;
+       ++lane) {
+    any_missing = any_missing || histogram.cell(kMissingBin, lane).rows != 0;
+  }
+  const Regularization& limits = task.scratch.state->limits;
+  vectorized([&] {
+    for (std::uint32_t first_bin = any_missing ? kMissingBin : 1; first_bin <= 1; ++first_bin) {
+      histogram.planes > kHessianPlane ? raise_ceilings<3>(ceilings, histogram, first_bin, limits, total)
+                                       : raise_ceilings<2>(ceilings, histogram, first_bin, limits, total);
+    }
+  });
+  return ceilings;
+}
+
+// Searches the lanes from the highest ceiling down, until none can reach the bar: as a rule, only one.
+void search_histogram(const Wave& wave, const TreeTask& task, const SearchedNode& searched,
+                      const GroupHistogram& histogram) {
   if (!searched.splittable) return;
-  const TreeTask& task = *item.task;
-  const std::size_t bin_words = std::size_t{wave.planes} * kGroupWidth;
   SplitSearch search(task.scratch.state->limits, searched.node->sums);
-  for (std::uint32_t lane = 0; lane < kGroupWidth; ++lane) {
-    const std::uint32_t feature = item.group * kGroupWidth + lane;
+  ByLane<double> ceilings = find_ceilings(task, searched.node->sums, histogram);
+  while (true) {
+    const auto lane = static_cast<std::uint32_t>(std::ranges::max_element(ceilings) - ceilings.begin());
+    if (std::exchange(ceilings[lane], -1) < search.bar()) break;
+    const std::uint32_t feature = histogram.group * kGroupWidth + lane;
     if (!searched.may_use(task, feature)) continue;
-    const Sums missing = read_cell(histogram + lane, wave.planes);
+    const Sums missing = histogram.cell(kMissingBin, lane);
     Sums below;
-    for (std::uint32_t bin = 1; bin < item.bins; ++bin) {
-      const Sums cell = read_cell(histogram + bin * bin_words + lane, wave.planes);
+    for (std::uint32_t bin = 1; bin < histogram.bins; ++bin) {
+      const Sums cell = histogram.cell(bin, lane);
       if (cell.rows != 0) search.consider(feature, bin, below += cell, missing);
     }
   }
-  wave.proposal(task.scratch, searched.index, item.group) = search.best();
+  wave.proposal(task.scratch, searched.index, histogram.group) = search.best();
 }
 
 void search_build(const Wave& wave, const HistogramSearch& item) {
   const std::size_t words = std::size_t{item.bins} * wave.planes * kGroupWidth;
-  search_histogram(wave, item, item.own, item.built);
+  search_histogram(wave, *item.task, item.own, {item.built, item.group, item.bins, wave.planes});
   if (item.own.kept != nullptr) std::copy_n(item.built, words, item.own.kept);
   if (item.parent != nullptr) {
     std::int64_t* difference = item.sibling.kept != nullptr ? item.sibling.kept : item.built;
-    for (std::size_t i = 0; i < words; ++i) difference[i] = item.parent[i] - item.built[i];
-    search_histogram(wave, item, item.sibling, difference);
+    vectorized(
+        [&] { std::transform(item.parent, item.parent + words, item.built, difference, std::minus()); });
+    search_histogram(wave, *item.task, item.sibling, {difference, item.group, item.bins, wave.planes});
   }
   std::fill_n(item.built, words, 0);
 }
 
-void search_small_node(const Wave& wave, const SmallNodeSearch& item) {
+void search_in_own_histogram(const Wave& wave, const SmallNodeSearch& item, ThreadScratch& scratch) {
+  const std::uint32_t bins = wave.table.bins_in(item.group);
+  const std::size_t words = std::size_t{bins} * wave.planes * kGroupWidth;
+  scratch.histogram.resize(std::max(scratch.histogram.size(), words));
+  std::int64_t* histogram = scratch.histogram.data();
+  add_piece(wave, {item.rows, item.pairs, 0, item.count, item.group, histogram, true}, scratch, nullptr);
+  search_histogram(wave, *item.task, item.own, {histogram, item.group, bins, wave.planes});
+  std::fill_n(histogram, words, 0);
+}
+
+void search_by_sorting(const Wave& wave, const SmallNodeSearch& item) {
   constexpr int kRowBits = 16;
   const TreeTask& task = *item.task;
   SplitSearch search(task.scratch.state->limits, item.own.node->sums);
@@ -69,8 +166,15 @@ void CpuBackend::search_histograms(const Wave& wave, const Load& load) {
 }
 
 void CpuBackend::search_small_nodes(const Wave& wave, const Load& load) {
-  parallel_for(std::size_t{load.small_nodes} * wave.table.groups(), threads_,
-               [&](std::size_t item, int) { search_small_node(wave, SmallNodeSearch(wave, item)); });
+  const std::size_t groups = wave.table.groups();
+  // One group after another, so that its bins stay in the cache.
+  parallel_for(load.small_nodes * groups, threads_, [&](std::size_t index, int worker) {
+    const SmallNodeSearch item(wave, index % load.small_nodes * groups + index / load.small_nodes);
+    const std::uint32_t bins = wave.table.bins_in(item.group);
+    if (bins > kMostPrivateBins || item.count * kBinsPerSortedRow < bins)
+      return search_by_sorting(wave, item);
+    search_in_own_histogram(wave, item, scratch_[worker]);
+  });
 }
 
 }  // namespace shardboost::cpu

@@ -19,7 +19,9 @@ __global__ void count_binades(Wave wave) {
   for (std::uint32_t i = threadIdx.x; i < kCensusWords; i += kThreads) counts[i] = 0;
   __syncthreads();
   grid_stride(wave.table.training_rows, [&](RowIndex row) {
-    count_in_census(wave.table, task, row, [&](std::uint32_t word) { atomicAdd(counts + word, 1); });
+    if (starting_position(wave.table, task, row) != 0) return;
+    count_in_census(task, derivatives_at(wave.table, task, row),
+                    [&](std::uint32_t word) { atomicAdd(counts + word, 1); });
   });
   __syncthreads();
   for (std::uint32_t i = threadIdx.x; i < kCensusWords; i += kThreads) {
@@ -35,7 +37,9 @@ __global__ void quantize_rows(Wave wave) {
   const TreeTask task = wave.tasks[blockIdx.y];
   const TreeState state = *task.scratch.state;
   Sums sums;
-  grid_stride(wave.table.rows, [&](RowIndex row) { sums += start_row(wave.table, task, state, row); });
+  grid_stride(wave.table.rows, [&](RowIndex row) {
+    sums += start_row(wave.table, task, state, row, [&] { return derivatives_at(wave.table, task, row); });
+  });
   sums = {warp_sum(sums.gradient), warp_sum(sums.hessian), warp_sum(sums.rows)};
 
   __shared__ cub::Uninitialized<Sums> by_warp[kThreads / kWarpSize];

@@ -47,8 +47,8 @@ __global__ void __launch_bounds__(kSumThreads) sum_rows(const Wave wave) {
   __syncthreads();
   grid_stride(wave.table.training_rows, [&](RowIndex row) {
     const std::uint32_t position = task.scratch.positions[row];
-    const LeafSums terms =
-        leaf_terms(wave.table, task, state, row);  // before the test, so that the loads overlap
+    // Before the test, so that the loads overlap.
+    const LeafSums terms = leaf_terms(state, derivatives_at(wave.table, task, row));
     if (!in_bag(position)) return;
     if (shared_nodes == 0) return add_to_leaf(wave.leaf_sums[leaves.of(position)], terms);
     gradients[position].add(terms.gradient);
