@@ -22,8 +22,8 @@ SHARDBOOST_HD Route route_at(const TreeScratch& tree, std::uint32_t position) {
 // Where a row at `position` goes, given its bin of the feature that the route there asks about.
 SHARDBOOST_HD Move follow_route(const Route& route, std::uint32_t position, std::uint32_t bin) {
   const NodeIndex child = route.left + (route.question.goes_left(bin) ? 0 : 1);
-  const bool counted = in_bag(position) && route.listing != 0;
-  return {child, counted, counted && route.lists(child)};
+  const std::uint32_t listing = in_bag(position) ? route.listing : 0;
+  return {child, listing != 0, Route{{}, route.left, listing}.lists(child)};
 }
 
 SHARDBOOST_HD std::uint32_t position_after(const Move& move, std::uint32_t position) {

@@ -36,7 +36,8 @@ struct Question {
   SplitKind kind = SplitKind::threshold;
 
   [[nodiscard]] SHARDBOOST_HD bool goes_left(std::uint32_t row_bin) const {
-    return row_bin == kMissingBin ? missing_left : row_bin <= bin;
+    // Without a branch, so that a CPU can route rows with vectors. The missing bin is the lowest.
+    return (row_bin <= bin) & (missing_left | (row_bin != kMissingBin));
   }
 };
 

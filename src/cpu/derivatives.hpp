@@ -23,7 +23,8 @@ void for_derivatives(const BinnedTable& table, const TreeTask& task, RowIndex be
     count = std::min(end - begin, kBlockRows);
     find_derivatives(table, task, begin, std::span(block).first(count));
     vectorized([&] {
-      for (RowIndex i = 0; i < count; ++i) work(begin + i, block[i]);
+      const Work own = work;  // what it holds by value can then stay in registers
+      for (RowIndex i = 0, first = begin, rows = count; i < rows; ++i) own(first + i, block[i]);
     });
   }
 }

@@ -32,26 +32,25 @@ void CpuBackend::normalize(double* normalizers, const double* margins, RowIndex 
 }
 
 void CpuBackend::take_census(const Wave& wave) {
-  for_ranges_of_each(
-      wave.trees, wave.table.training_rows, [&](std::uint32_t tree, RowIndex begin, RowIndex end) {
-        const BinnedTable table = wave.table;
-        const TreeTask task = wave.tasks[tree];
-        Tally census(wave.census + std::size_t{tree} * kCensusWords, kCensusWords, end - begin);
-        for_derivatives(table, task, begin, end, [&](RowIndex row, const Derivatives& exact) {
-          if (starting_position(table, task, row) != 0) return;
-          count_in_census(task, exact, [&](std::uint32_t word) { census.add(word, 1); });
-        });
-      });
+  const BinnedTable table = wave.table;
+  for_ranges_of_each(wave.trees, table.training_rows, [&](std::uint32_t tree, RowIndex begin, RowIndex end) {
+    const TreeTask& task = wave.tasks[tree];
+    Tally census(wave.census + std::size_t{tree} * kCensusWords, kCensusWords, 2 * (end - begin));
+    for_derivatives(table, task, begin, end, [=, &census](RowIndex row, const Derivatives& exact) {
+      if (starting_position(table, task, row) != 0) return;
+      count_in_census(task, exact, [&](std::uint32_t word) { census.add(word, 1); });
+    });
+  });
 }
 
 void CpuBackend::start_rows(const Wave& wave) {
   for (std::uint32_t tree = 0; tree < wave.trees; ++tree) choose_scales(SerialTeam{}, wave, tree);
-  for_ranges_of_each(wave.trees, wave.table.rows, [&](std::uint32_t tree, RowIndex begin, RowIndex end) {
-    const BinnedTable table = wave.table;
-    const TreeTask task = wave.tasks[tree];
-    const TreeState state = *task.scratch.state;
+  const BinnedTable table = wave.table;
+  for_ranges_of_each(wave.trees, table.rows, [&](std::uint32_t tree, RowIndex begin, RowIndex end) {
+    const TreeTask& task = wave.tasks[tree];
+    const TreeState& state = *task.scratch.state;
     Sums sums;
-    for_derivatives(table, task, begin, end, [&](RowIndex row, const Derivatives& exact) {
+    for_derivatives(table, task, begin, end, [=, &sums](RowIndex row, const Derivatives& exact) {
       sums += start_row(table, task, state, row, [&] { return exact; });
     });
     const std::lock_guard lock(mutex_for(wave.root_sums + tree));

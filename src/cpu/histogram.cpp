@@ -29,7 +29,10 @@ class PieceAdder {
     // Emptying a tile only pays if most of its cells are hit.
     if (bin_count_ > kMostPrivateBins || piece_.end - piece_.first < bin_count_ / 2) {
       const auto lock = lock_if_shared();
-      for (RowIndex i = piece_.first; i < piece_.end; ++i) add_directly(i);
+      for (RowIndex i = piece_.first; i < piece_.end; ++i) {
+        prefetch_after(i);
+        add_directly(i);
+      }
       return;
     }
     tile_words.resize(std::max(tile_words.size(), bin_count_ * kGroupWidth * kCellWords));
@@ -67,6 +70,10 @@ class PieceAdder {
     return bins_ + std::size_t{piece_.rows != nullptr ? piece_.rows[i] : i} * kGroupWidth;
   }
 
+  [[gnu::always_inline]] void prefetch_after(RowIndex i) const {
+    __builtin_prefetch(bins_of(std::min(i + kPrefetchRows, piece_.end - 1)));
+  }
+
   static void add_to_cell(std::int64_t* histogram, std::size_t bin, std::size_t lane, const Sums& sums) {
     std::int64_t* cell = histogram + bin * kPlanes * kGroupWidth + lane;
     write_cell(cell, kPlanes, read_cell(cell, kPlanes) + sums);
@@ -82,7 +89,7 @@ class PieceAdder {
   void fill_tile(Cell* tile, RowIndex first, RowIndex end) const {
     const PieceAdder own = *this;  // which the stores cannot alias
     for (RowIndex i = first; i < end; ++i) {
-      __builtin_prefetch(own.bins_of(std::min(i + kPrefetchRows, end - 1)));
+      own.prefetch_after(i);
       const QuantizedPair pair = own.piece_.pairs[i];
       if (!pair.in_bag()) continue;
       if (!pair.narrow()) {

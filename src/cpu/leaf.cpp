@@ -18,11 +18,12 @@ void raise_atomically(std::int64_t& word, std::int64_t value) {
 
 void sum_range(const Wave& wave, std::uint32_t tree, RowIndex begin, RowIndex end) {
   const TreeTask& task = wave.tasks[tree];
+  const std::uint32_t* positions = task.scratch.positions;
   const TreeState state = *task.scratch.state;
   const Leaves leaves(wave, tree);
   Tally sums(&wave.leaf_sums[leaves.first_node].gradient, 2 * leaves.nodes, 2 * (end - begin));
-  for_derivatives(wave.table, task, begin, end, [&](RowIndex row, const Derivatives& exact) {
-    const std::uint32_t position = task.scratch.positions[row];
+  for_derivatives(wave.table, task, begin, end, [=, &sums](RowIndex row, const Derivatives& exact) {
+    const std::uint32_t position = positions[row];
     if (!in_bag(position)) return;
     const LeafSums terms = leaf_terms(state, exact);
     sums.add(2 * leaves.grown[position].leaf, terms.gradient);

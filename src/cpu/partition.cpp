@@ -56,7 +56,7 @@ std::span<RowIndex> move_rows(const BinnedTable table, const TreeScratch tree, R
     }
     std::array<std::uint32_t, RouteBlock::kRows> lists;
     for (std::size_t i = 0; i < positions.size(); ++i) {
-      Route route = routes[i];
+      Route route = routes[i];  // GCC would keep const ones in memory, and not vectorize
       Move move = follow_route(route, positions[i], bins[i]);
       positions[i] = route.left != 0 ? position_after(move, positions[i]) : positions[i];
       lists[i] = move.listed;

@@ -44,7 +44,7 @@ bool sums_fit_doubles(const TreeTask& task) {
 template <std::uint32_t kPlanes>
 void raise_ceilings(ByLane<double>& ceilings, GroupHistogram histogram, std::uint32_t first_bin,
                     const Regularization limits, const Sums total) {
-  histogram.planes = kPlanes;
+  histogram.planes = kPlanes;  // now a constant
   const auto min_rows = static_cast<double>(limits.min_rows);
   ByLane<std::int64_t> gradients{};
   ByLane<std::int64_t> hessians{};
@@ -60,10 +60,10 @@ void raise_ceilings(ByLane<double>& ceilings, GroupHistogram histogram, std::uin
       const double right_hessian = to_double(total.hessian) - left_hessian;
       const ChildScore score = child_score(limits, left_gradient, left_hessian,
                                            to_double(total.gradient) - left_gradient, right_hessian);
-      const bool allowed = (lesser(left_rows, to_double(total.rows) - left_rows) >= min_rows) &
-                           (lesser(left_hessian, right_hessian) >= limits.min_hessian);
+      const bool enough_rows = lesser(left_rows, to_double(total.rows) - left_rows) >= min_rows;
+      const bool enough_hessian = lesser(left_hessian, right_hessian) >= limits.min_hessian;
       const double quotient = score.numerator / score.denominator;
-      best[lane] = greater(best[lane], allowed ? quotient : 0);
+      best[lane] = greater(best[lane], enough_rows & enough_hessian ? quotient : 0);
     }
   }
   ceilings = best;
@@ -76,13 +76,13 @@ ByLane<double> find_ceilings(const TreeTask& task, const Sums& total, const Grou
     ceilings.fill(std::numeric_limits<double>::infinity());
     return ceilings;
   }
+  const std::uint32_t lanes = std::min(kGroupWidth, task.features.all - histogram.group * kGroupWidth);
   bool any_missing = false;
-  for (std::uint32_t lane = 0; lane < kGroupWidth && histogram.group * kGroupWidth + lane < task.features.all;
-       ++lane) {
-    any_missing = any_missing || histogram.cell(kMissingBin, lane).rows != 0;
-  }
+  for (std::uint32_t lane = 0; lane < lanes; ++lane)
+    any_missing |= histogram.cell(kMissingBin, lane).rows != 0;
   const Regularization& limits = task.scratch.state->limits;
   vectorized([&] {
+    // Missing values go left in a scan from their bin, and right in a scan from the next.
     for (std::uint32_t first_bin = any_missing ? kMissingBin : 1; first_bin <= 1; ++first_bin) {
       histogram.planes > kHessianPlane ? raise_ceilings<3>(ceilings, histogram, first_bin, limits, total)
                                        : raise_ceilings<2>(ceilings, histogram, first_bin, limits, total);
