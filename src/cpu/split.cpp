@@ -63,7 +63,7 @@ void raise_ceilings(ByLane<double>& ceilings, GroupHistogram histogram, std::uin
       const bool enough_rows = lesser(left_rows, to_double(total.rows) - left_rows) >= min_rows;
       const bool enough_hessian = lesser(left_hessian, right_hessian) >= limits.min_hessian;
       const double quotient = score.numerator / score.denominator;
-      best[lane] = greater(best[lane], enough_rows & enough_hessian ? quotient : 0);
+      best[lane] = greater(best[lane], (enough_rows & enough_hessian) ? quotient : 0);
     }
   }
   ceilings = best;
