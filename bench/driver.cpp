@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/parallel.hpp"
+#include "core/predict.hpp"
 #include "core/trainer.hpp"
 #include "cpu/backend.hpp"
 #include "cuda/devices.hpp"
@@ -130,8 +131,10 @@ const char* bench_predict(std::size_t trial, std::size_t fold, const float* x, s
                           double* out) {
   return guarded([&] {
     const Model& model = results.at(trial).models.at(fold);
-    std::ranges::copy(predict_values(model, MatrixView::row_major(x, rows, model.schema.features.size())),
-                      out);
+    std::ranges::copy(
+        values_from(model, predict_margins(*backend, model,
+                                           MatrixView::row_major(x, rows, model.schema.features.size()))),
+        out);
   });
 }
 

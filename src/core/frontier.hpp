@@ -12,8 +12,8 @@ namespace shardboost {
 template <class Team>
 class Frontier {
  public:
-  SHARDBOOST_HD Frontier(const Team& team, const Wave& wave, std::uint32_t tree)
-      : team_(team), wave_(wave), task_(wave.tasks[tree]), tree_(task_.scratch), state_(*tree_.state) {}
+  SHARDBOOST_HD Frontier(const Team& team, const Wave& wave, const TreeTask& task)
+      : team_(team), wave_(wave), task_(task), tree_(task_.scratch), state_(*tree_.state) {}
 
   // The first step: a histogram of the root.
   SHARDBOOST_HD void plant(const Sums& root_sums) const {
@@ -72,10 +72,13 @@ class Frontier {
     Split best;
     if (can_split(task_, node.sums.rows, node.depth)) {
       const Split* proposals = &wave_.proposal(tree_, index, 0);
+      std::uint32_t winner = 0;  // groups are in the order of their features, so the first wins a tie
+      double most = 0;
       for (std::uint32_t group = 0; group < wave_.table.groups(); ++group) {
-        const Split proposal = proposals[group];
-        if (proposal.beats(best)) best = proposal;
+        if (proposals[group].gain > most) winner = group;
+        most = greater(most, proposals[group].gain);
       }
+      best = proposals[winner];
     }
     node.split = best;
     if (!best.exists() || !worth_a_slot(wave_, task_, node.sums.rows, node.depth)) release_slot(node);

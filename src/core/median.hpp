@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <limits>
 
@@ -28,16 +29,19 @@ struct MedianSearch {
 
   // Takes the weight counted for each digit, and leaves zeros for the next pass.
   SHARDBOOST_HD void narrow(std::int64_t* digit_weights, int pass) {
-    if (pass == 0) {
-      *this = {};
-      for (int digit = 0; digit < kDigitValues; ++digit) needed += digit_weights[digit];
+    std::array<std::int64_t, kDigitValues> weights{};  // read together, since a GPU waits long for each read
+    for (int digit = 0; digit < kDigitValues; ++digit) weights[digit] = digit_weights[digit];
+    MedianSearch next = pass == 0 ? MedianSearch{} : *this;
+    for (int digit = 0; pass == 0 && digit < kDigitValues; ++digit) next.needed += weights[digit];
+    bool found = false;
+    for (int digit = 0; digit < kDigitValues; ++digit) {
+      digit_weights[digit] = 0;
+      if (found) continue;
+      found = 2 * weights[digit] >= next.needed;
+      if (found) next.key |= static_cast<std::uint64_t>(digit) << shift(pass);
+      if (!found || pass + 1 == kPasses) next.needed -= 2 * weights[digit];
     }
-    int digit = 0;
-    while (digit + 1 < kDigitValues && 2 * digit_weights[digit] < needed)
-      needed -= 2 * digit_weights[digit++];
-    key |= static_cast<std::uint64_t>(digit) << shift(pass);
-    if (pass + 1 == kPasses) needed -= 2 * digit_weights[digit];
-    for (digit = 0; digit < kDigitValues; ++digit) digit_weights[digit] = 0;
+    *this = next;
   }
 
   // The largest bid of all rows names the smallest value above the one found.

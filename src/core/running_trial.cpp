@@ -13,7 +13,6 @@
 #include "shardboost/error.hpp"
 
 namespace shardboost {
-namespace {
 
 MetricScore summarize(Metric metric, std::span<const double> folds) {
   constexpr double kUndefined = std::numeric_limits<double>::quiet_NaN();
@@ -30,8 +29,6 @@ MetricScore summarize(Metric metric, std::span<const double> folds) {
   score.deviation = std::sqrt(squares / count);
   return score;
 }
-
-}  // namespace
 
 bool RunningTrial::finished() const {
   const Params& params = request.params;

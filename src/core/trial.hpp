@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,8 @@ struct MetricScore {
   double mean = 0;  // over the folds where it is defined
   double deviation = 0;
 };
+
+MetricScore summarize(Metric metric, std::span<const double> folds);
 
 struct TrialResult {
   std::int64_t id = 0;

@@ -109,13 +109,14 @@ void size_unlisted_nodes(const TreeScratch& tree) {
 void CpuBackend::plant_roots(const Wave& wave) {
   const SerialTeam team;
   for (std::uint32_t tree = 0; tree < wave.trees; ++tree)
-    Frontier(team, wave, tree).plant(wave.root_sums[tree]);
+    Frontier(team, wave, wave.tasks[tree]).plant(wave.root_sums[tree]);
   planned_load_ = total_load(team, wave);
 }
 
 void CpuBackend::advance_frontiers(const Wave& wave) {
   const SerialTeam team;
-  parallel_for(wave.trees, threads_, [&](std::size_t tree, int) { Frontier(team, wave, tree).advance(); });
+  parallel_for(wave.trees, threads_,
+               [&](std::size_t tree, int) { Frontier(team, wave, wave.tasks[tree]).advance(); });
   planned_load_ = total_load(team, wave);
 }
 

@@ -43,6 +43,7 @@ void CudaBackend::load_kernels() {
   for (const void* kernel : all_kernels()) {
     cudaFuncAttributes attributes{};
     check(cudaFuncGetAttributes(&attributes, kernel), "loading kernels");
+    stream_.allow_early_launches(attributes.ptxVersion >= 90);  // the code may be older than the GPU
     const auto most = static_cast<int>(shared_bytes_per_block_ - attributes.sharedSizeBytes);
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most), "loading kernels");
   }

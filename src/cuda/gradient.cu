@@ -10,11 +10,13 @@ constexpr RowIndex kRowsPerThread = 4;
 
 __global__ void normalize_rows(double* normalizers, const double* margins, RowIndex rows,
                                std::uint32_t outputs) {
+  follow_earlier_kernels();
   grid_stride(rows, [&](RowIndex row) { normalizers[row] = log_sum_exp({margins + row, rows, outputs}); });
 }
 
 __global__ void count_binades(Wave wave) {
   __shared__ std::uint32_t counts[kCensusWords];
+  follow_earlier_kernels();
   const TreeTask task = wave.tasks[blockIdx.y];
   for (std::uint32_t i = threadIdx.x; i < kCensusWords; i += kThreads) counts[i] = 0;
   __syncthreads();
@@ -30,10 +32,12 @@ __global__ void count_binades(Wave wave) {
 }
 
 __global__ void __launch_bounds__(BlockTeam::kSize) set_scales(Wave wave) {
+  follow_earlier_kernels();
   choose_scales(BlockTeam{}, wave, blockIdx.x);
 }
 
 __global__ void quantize_rows(Wave wave) {
+  follow_earlier_kernels();
   const TreeTask task = wave.tasks[blockIdx.y];
   const TreeState state = *task.scratch.state;
   Sums sums;
@@ -57,17 +61,18 @@ __global__ void quantize_rows(Wave wave) {
 
 void CudaBackend::normalize(double* normalizers, const double* margins, RowIndex rows,
                             std::uint32_t outputs) {
-  launch<normalize_rows>(stream_, {grid_for(rows)}, normalizers, margins, rows, outputs);
+  launch_early<normalize_rows>(stream_, {grid_for(rows)}, normalizers, margins, rows, outputs);
 }
 
 void CudaBackend::take_census(const Wave& wave) {
-  launch<count_binades>(stream_, {grid_for(divide_up(wave.table.training_rows, kRowsPerThread), wave.trees)},
-                        wave);
+  launch_early<count_binades>(
+      stream_, {grid_for(divide_up(wave.table.training_rows, kRowsPerThread), wave.trees)}, wave);
 }
 
 void CudaBackend::start_rows(const Wave& wave) {
-  launch<set_scales>(stream_, {wave.trees, BlockTeam::kSize}, wave);
-  launch<quantize_rows>(stream_, {grid_for(divide_up(wave.table.rows, kRowsPerThread), wave.trees)}, wave);
+  launch_early<set_scales>(stream_, {wave.trees, BlockTeam::kSize}, wave);
+  launch_early<quantize_rows>(stream_, {grid_for(divide_up(wave.table.rows, kRowsPerThread), wave.trees)},
+                              wave);
 }
 
 }  // namespace shardboost::cuda

@@ -172,6 +172,7 @@ __global__ void __launch_bounds__(kBuildThreads, kBlocksPerProcessor)
   for (std::uint32_t i = threadIdx.x; i < tile_bins * kPlanes * kGroupWidth / 4; i += kBuildThreads)
     tile_memory[i] = {};
   __syncthreads();
+  follow_earlier_kernels();
   for_each_piece(wave, blockIdx.x, gridDim.x, [&](const BuildPiece& piece) {
     PieceAdder<Bin, kPlanes, kWindowed>(wave.table, piece).add(tile_bins);
   });
@@ -180,8 +181,8 @@ __global__ void __launch_bounds__(kBuildThreads, kBlocksPerProcessor)
 template <class Bin, std::uint32_t kPlanes>
 void launch_for_planes(const Stream& stream, const Shape& shape, const Wave& wave, std::uint32_t tile_bins) {
   if (tile_bins < wave.table.most_bins)
-    return launch<build<Bin, kPlanes, true>>(stream, shape, wave, tile_bins);
-  launch<build<Bin, kPlanes, false>>(stream, shape, wave, tile_bins);
+    return launch_early<build<Bin, kPlanes, true>>(stream, shape, wave, tile_bins);
+  launch_early<build<Bin, kPlanes, false>>(stream, shape, wave, tile_bins);
 }
 
 template <class Bin>

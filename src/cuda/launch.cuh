@@ -25,6 +25,26 @@ void launch(const Stream& stream, const Shape& shape, const Arguments&... argume
   check(cudaGetLastError(), "launching a kernel");
 }
 
+// As launch(), but from sm_90 on the kernel may start before the previous one has ended, which hides the gap
+// between two short kernels. Every thread must call follow_earlier_kernels() before it touches device memory.
+template <auto kernel, class... Arguments>
+void launch_early(const Stream& stream, const Shape& shape, const Arguments&... arguments) {
+  if (!is_listed<kernel> || shape.blocks.x == 0) return;
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{shape.blocks,    shape.threads, shape.shared_bytes,
+                                  stream.handle(), &early,        stream.launches_early() ? 1U : 0U};
+  check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
+}
+
+__device__ __forceinline__ void follow_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
 // Shares [0, count) among the threads of all blocks with this blockIdx.y.
 template <class Index, class Work>
 __device__ __forceinline__ void grid_stride(Index count, Work work) {
@@ -36,7 +56,14 @@ __device__ __forceinline__ void atomic_add(std::int64_t& word, std::int64_t amou
   atomicAdd(reinterpret_cast<unsigned long long*>(&word), static_cast<unsigned long long>(amount));
 }
 
-// The whole warp must call it.
+// The whole warp must call these.
+template <class Value>
+__device__ __forceinline__ Value warp_max(Value value) {
+  for (int distance = kWarpSize / 2; distance > 0; distance /= 2)
+    value = greater(value, __shfl_xor_sync(kWholeWarp, value, distance));
+  return value;
+}
+
 __device__ __forceinline__ std::int64_t warp_sum(std::int64_t value) {
   for (int distance = kWarpSize / 2; distance > 0; distance /= 2)
     value += __shfl_xor_sync(kWholeWarp, value, distance);

@@ -32,12 +32,14 @@ __device__ void add_to_leaf(LeafSums& sums, const LeafSums& terms) {
 }
 
 __global__ void close_nodes(const Wave wave, std::uint32_t nodes) {
+  follow_earlier_kernels();
   grid_stride(nodes, [&](std::uint32_t node) { close_node(wave, node); });
 }
 
 __global__ void __launch_bounds__(kSumThreads) sum_rows(const Wave wave) {
   __shared__ SharedSum gradients[kMostSharedNodes];
   __shared__ SharedSum hessians[kMostSharedNodes];
+  follow_earlier_kernels();
   const TreeTask task = wave.tasks[blockIdx.y];
   const TreeState state = *task.scratch.state;
   const Leaves leaves(wave, blockIdx.y);
@@ -61,6 +63,7 @@ __global__ void __launch_bounds__(kSumThreads) sum_rows(const Wave wave) {
 }
 
 __global__ void vote(const Wave wave, int pass) {
+  follow_earlier_kernels();
   const TreeTask task = wave.tasks[blockIdx.y];
   if (!has_median_leaves(task.objective)) return;
   const Leaves leaves(wave, blockIdx.y);
@@ -75,14 +78,17 @@ __global__ void vote(const Wave wave, int pass) {
 }
 
 __global__ void narrow(const Wave wave, std::uint32_t nodes, int pass) {
+  follow_earlier_kernels();
   grid_stride(nodes, [&](std::uint32_t node) { narrow_median(wave, node, pass); });
 }
 
 __global__ void set_outputs(const Wave wave, std::uint32_t nodes) {
+  follow_earlier_kernels();
   grid_stride(nodes, [&](std::uint32_t node) { set_output(wave, node); });
 }
 
 __global__ void update_margins(const Wave wave) {
+  follow_earlier_kernels();
   const TreeTask task = wave.tasks[blockIdx.y];
   const Leaves leaves(wave, blockIdx.y);
   grid_stride(wave.table.rows, [&](RowIndex row) { add_output(task, leaves, row); });
@@ -91,23 +97,24 @@ __global__ void update_margins(const Wave wave) {
 }  // namespace
 
 void CudaBackend::sum_leaves(const Wave& wave, std::uint32_t nodes) {
-  launch<close_nodes>(stream_, {grid_for(nodes)}, wave, nodes);
+  launch_early<close_nodes>(stream_, {grid_for(nodes)}, wave, nodes);
   const std::uint32_t blocks = lesser(divide_up(wave.table.training_rows, kSumThreads * kSumRowsPerThread),
                                       divide_up(2 * processors_, wave.trees));
-  launch<sum_rows>(stream_, {{blocks, wave.trees}, kSumThreads}, wave);
+  launch_early<sum_rows>(stream_, {{blocks, wave.trees}, kSumThreads}, wave);
 }
 
 void CudaBackend::vote_for_medians(const Wave& wave, int pass) {
-  launch<vote>(stream_, {grid_for(wave.table.training_rows, wave.trees)}, wave, pass);
+  launch_early<vote>(stream_, {grid_for(wave.table.training_rows, wave.trees)}, wave, pass);
 }
 
 void CudaBackend::narrow_medians(const Wave& wave, std::uint32_t nodes, int pass) {
-  launch<narrow>(stream_, {grid_for(nodes)}, wave, nodes, pass);
+  // A thread's reads are not coalesced, so small blocks spread them over more processors.
+  launch_early<narrow>(stream_, {divide_up(nodes, kWarpSize), kWarpSize}, wave, nodes, pass);
 }
 
 void CudaBackend::add_outputs(const Wave& wave, std::uint32_t nodes) {
-  launch<set_outputs>(stream_, {grid_for(nodes)}, wave, nodes);
-  launch<update_margins>(stream_, {grid_for(wave.table.rows, wave.trees)}, wave);
+  launch_early<set_outputs>(stream_, {grid_for(nodes)}, wave, nodes);
+  launch_early<update_margins>(stream_, {grid_for(wave.table.rows, wave.trees)}, wave);
 }
 
 }  // namespace shardboost::cuda

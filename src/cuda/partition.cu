@@ -18,6 +18,7 @@ __device__ RowIndex reserve(const TreeScratch& tree, NodeIndex node, RowIndex co
 // Each loop's loads are independent, so that a thread has all of its rows in flight at once.
 __global__ void __launch_bounds__(kRouteThreads, 2) route(const Wave wave) {
   __shared__ RowIndex places[kMostCountedNodes];  // a count per new node, and then its first place
+  follow_earlier_kernels();
   const TreeScratch tree = wave.tasks[blockIdx.y].scratch;
   const std::uint32_t new_nodes = tree.state->step.new_nodes;
   const NodeIndex first_new = tree.state->first_new();
@@ -79,7 +80,8 @@ __global__ void __launch_bounds__(kRouteThreads, 2) route(const Wave wave) {
 }  // namespace
 
 void CudaBackend::route_rows(const Wave& wave) {
-  launch<route>(stream_, {{divide_up(wave.table.rows, kRowsPerBlock), wave.trees}, kRouteThreads}, wave);
+  launch_early<route>(stream_, {{divide_up(wave.table.rows, kRowsPerBlock), wave.trees}, kRouteThreads},
+                      wave);
 }
 
 }  // namespace shardboost::cuda

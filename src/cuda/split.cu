@@ -2,39 +2,64 @@
 
 #include "core/node_search.hpp"
 #include "cuda/launch.cuh"
+#include "cuda/score_bound.cuh"
 
 // A lane searches one feature, and a few warps share its bins or its rows.
 namespace shardboost::cuda {
 namespace {
 
-constexpr std::uint32_t kNodeWarps = 4;
-constexpr std::uint32_t kNodeThreads = kNodeWarps * kWarpSize;
-constexpr std::uint32_t kWarpBins = 8;
+// A few nodes want each one done soon, and many want the most done at once.
+constexpr std::uint32_t kWarpsForFewNodes = 8;
+constexpr std::uint32_t kWarpsForManyNodes = 2;
+constexpr std::uint32_t kWarpsForFewSmallNodes = 4;
 
 // Returns the best of a node's threads' splits to the first of them. The whole block must call it.
-template <std::uint32_t kNodes>
+template <std::uint32_t kNodes, std::uint32_t kWarps>
 __device__ Split best_of_node(Split own) {
-  __shared__ cub::Uninitialized<Split> by_warp[kNodes * kNodeWarps];
-  double most = own.gain;
-  for (int distance = kWarpSize / 2; distance > 0; distance /= 2)
-    most = greater(most, __shfl_xor_sync(kWholeWarp, most, distance));
+  __shared__ cub::Uninitialized<Split> by_warp[kNodes * kWarps];
   // Lanes are in the order of their features, so the first wins a tie.
-  const std::uint32_t winner = __ffs(__ballot_sync(kWholeWarp, own.gain == most)) - 1;
+  const std::uint32_t winner = __ffs(__ballot_sync(kWholeWarp, own.gain == warp_max(own.gain))) - 1;
   const std::uint32_t warp = threadIdx.x / kWarpSize;
   if (threadIdx.x % kWarpSize == winner) by_warp[warp].Alias() = own;
   __syncthreads();
-  if (threadIdx.x % kNodeThreads != 0) return own;
-  for (std::uint32_t other = warp; other < warp + kNodeWarps; ++other) {
+  if (threadIdx.x % (kWarps * kWarpSize) != 0) return own;
+  for (std::uint32_t other = warp; other < warp + kWarps; ++other) {
     if (by_warp[other].Alias().beats(own)) own = by_warp[other].Alias();
   }
   return own;
 }
 
+// Shows `search` each lane's most promising bins first, until none is left that could reach the warp's bar.
+template <std::uint32_t kWarpBins>
+__device__ void search_bins(SplitSearch& search, float& bar, std::uint32_t feature, std::uint32_t first_bin,
+                            const Sums (&below)[kWarpBins], const Sums& missing, float (&bounds)[kWarpBins]) {
+  while (true) {
+    float top = bounds[0];
+#pragma unroll
+    for (std::uint32_t k = 1; k < kWarpBins; ++k) top = fmaxf(top, bounds[k]);
+    if (__any_sync(kWholeWarp, top >= bar) == 0) return;
+    std::uint32_t chosen = 0;
+#pragma unroll
+    for (std::uint32_t k = 1; k < kWarpBins; ++k) chosen = bounds[k] == top ? k : chosen;
+    Sums chosen_below = below[0];
+#pragma unroll
+    for (std::uint32_t k = 0; k < kWarpBins; ++k) {
+      chosen_below = k == chosen ? below[k] : chosen_below;
+      bounds[k] = k == chosen ? ScoreBound::kRuledOut : bounds[k];
+    }
+    if (top >= bar) search.consider(feature, first_bin + chosen, chosen_below, missing);
+    bar = warp_max(ScoreBound::round_bar(search.bar()));
+  }
+}
+
 // Half of the block takes the built node and half its sibling, so subtracting, keeping, searching and
 // clearing all share one pass over the histograms.
-template <std::uint32_t kPlanes>
-__global__ void __launch_bounds__(2 * kNodeThreads, 2) search_builds(const Wave wave) {
+template <std::uint32_t kPlanes, std::uint32_t kNodeWarps>
+__global__ void __launch_bounds__(2 * kNodeWarps * kWarpSize, 8 / kNodeWarps) search_builds(const Wave wave) {
+  constexpr std::uint32_t kWarpBins = kPlanes > kHessianPlane ? 4 : 8;  // as many as registers hold
+  constexpr std::uint32_t kNodeThreads = kNodeWarps * kWarpSize;
   __shared__ cub::Uninitialized<Sums> warp_sums[2][2 * kNodeWarps][kGroupWidth];  // passes take turns
+  follow_earlier_kernels();
   const HistogramSearch item(wave, blockIdx.x);
   const std::uint32_t lane = threadIdx.x % kWarpSize;
   const std::uint32_t warp = threadIdx.x / kWarpSize % kNodeWarps;
@@ -44,21 +69,35 @@ __global__ void __launch_bounds__(2 * kNodeThreads, 2) search_builds(const Wave 
   const std::uint32_t feature = item.group * kGroupWidth + lane;
   const bool may_use = searched.may_use(*item.task, feature);
   const auto offset_of = [&](std::uint32_t bin) { return bin * kPlanes * kGroupWidth + lane; };
-  const auto cell_at = [&](std::uint32_t bin) {
-    if (bin >= bins) return Sums{};
-    const Sums built = read_cell(item.built + offset_of(bin), kPlanes);
-    return is_sibling ? read_cell(item.parent + offset_of(bin), kPlanes) - built : built;
+  // No branch may come between the loads, or each would wait for the last.
+  const auto load_cells = [&]<std::uint32_t kCount>(Sums(&cells)[kCount], std::uint32_t first_bin) {
+    const auto read = [&](const std::int64_t* histogram, std::uint32_t k) {
+      return read_cell(histogram + offset_of(lesser(first_bin + k, item.bins - 1)), kPlanes);
+    };
+#pragma unroll
+    for (std::uint32_t k = 0; k < kCount; ++k) cells[k] = read(item.built, k);
+    if (is_sibling && item.parent != nullptr) {
+#pragma unroll
+      for (std::uint32_t k = 0; k < kCount; ++k) cells[k] = read(item.parent, k) - cells[k];
+    }
+#pragma unroll
+    for (std::uint32_t k = 0; k < kCount; ++k) cells[k] = first_bin + k < bins ? cells[k] : Sums{};
   };
 
-  SplitSearch search(item.task->scratch.state->limits, may_use ? searched.node->sums : Sums{});
-  const Sums missing = cell_at(kMissingBin);
+  const Regularization limits = item.task->scratch.state->limits;
+  const Sums total = searched.splittable ? searched.node->sums : Sums{};
+  const ScoreBound bound(limits, total);
+  SplitSearch search(limits, total);
+  float bar = ScoreBound::round_bar(search.bar());
+  Sums first_cell[1];
+  load_cells(first_cell, kMissingBin);
+  const Sums missing = first_cell[0];
   Sums before_pass = Sums{} - missing;
   for (std::uint32_t pass = 0; pass * kNodeWarps * kWarpBins < item.bins; ++pass) {
     const std::uint32_t first_bin = (pass * kNodeWarps + warp) * kWarpBins;
     Sums cells[kWarpBins];
     Sums own_sum;
-#pragma unroll
-    for (std::uint32_t k = 0; k < kWarpBins; ++k) cells[k] = cell_at(first_bin + k);
+    load_cells(cells, first_bin);
 #pragma unroll
     for (std::uint32_t k = 0; k < kWarpBins; ++k) own_sum += cells[k];
     auto* node_sums = warp_sums[pass % 2] + (is_sibling ? kNodeWarps : 0);
@@ -71,30 +110,44 @@ __global__ void __launch_bounds__(2 * kNodeThreads, 2) search_builds(const Wave 
       if (other == warp) below = before_pass;
       before_pass += node_sums[other][lane].Alias();
     }
+    float bounds[kWarpBins];
 #pragma unroll
     for (std::uint32_t k = 0; k < kWarpBins; ++k) {
       const std::uint32_t bin = first_bin + k;
-      if (bin >= bins) continue;
-      if (searched.kept != nullptr) write_cell(searched.kept + offset_of(bin), kPlanes, cells[k]);
-      if (!is_sibling) write_cell(item.built + offset_of(bin), kPlanes, {});
-      below += cells[k];
-      if (may_use && bin != kMissingBin && cells[k].rows != 0) search.consider(feature, bin, below, missing);
+      if (bin < bins && searched.kept != nullptr)
+        write_cell(searched.kept + offset_of(bin), kPlanes, cells[k]);
+      if (bin < bins && !is_sibling) write_cell(item.built + offset_of(bin), kPlanes, {});
+      const bool candidate = may_use && bin != kMissingBin && cells[k].rows != 0;
+      cells[k] = below += cells[k];
+      if (kPlanes <= kHessianPlane) cells[k].hessian = cells[k].rows;  // which spares their registers
+      bounds[k] = candidate ? 0 : ScoreBound::kRuledOut;
     }
+    if (!searched.splittable) continue;
+    const bool any_missing = __any_sync(kWholeWarp, missing.rows != 0) != 0;
+#pragma unroll
+    for (std::uint32_t k = 0; k < kWarpBins; ++k) {
+      const float best =
+          any_missing ? fmaxf(bound.of(cells[k]), bound.of(cells[k] + missing)) : bound.of(cells[k]);
+      bounds[k] = bounds[k] == 0 ? best : ScoreBound::kRuledOut;
+    }
+    search_bins(search, bar, feature, first_bin, cells, missing, bounds);
   }
-  const Split best = best_of_node<2>(search.best());
+  const Split best = best_of_node<2, kNodeWarps>(search.best());
   if (threadIdx.x % kNodeThreads == 0 && searched.splittable) {
     wave.proposal(item.task->scratch, searched.index, item.group) = best;
   }
 }
 
 // Each row's bin is a candidate, and its sums come from comparing it with every other row.
-__global__ void __launch_bounds__(kNodeThreads) search_rows(const Wave wave) {
+template <std::uint32_t kWarps>
+__global__ void __launch_bounds__(kWarps* kWarpSize, 24 / kWarps) search_rows(const Wave wave) {
   __shared__ std::uint32_t bins[CudaBackend::kSmallRows][kGroupWidth];
   __shared__ longlong2 pairs[CudaBackend::kSmallRows];
+  follow_earlier_kernels();
   const SmallNodeSearch item(wave, blockIdx.x);
   const std::uint32_t lane = threadIdx.x % kWarpSize;
   const std::uint32_t feature = item.group * kGroupWidth + lane;
-  for (RowIndex i = threadIdx.x / kWarpSize; i < item.count; i += kNodeWarps)
+  for (RowIndex i = threadIdx.x / kWarpSize; i < item.count; i += kWarps)
     bins[i][lane] = wave.table.bin(item.rows[i], feature);
   if (threadIdx.x < item.count) {
     const Sums sums = sums_of(item.pairs[threadIdx.x]);
@@ -112,25 +165,37 @@ __global__ void __launch_bounds__(kNodeThreads) search_rows(const Wave wave) {
   SplitSearch search(item.task->scratch.state->limits, item.own.node->sums);
   if (threadIdx.x / kWarpSize < item.count && item.own.may_use(*item.task, feature)) {
     const Sums missing = sums_up_to(kMissingBin);
-    for (RowIndex i = threadIdx.x / kWarpSize; i < item.count; i += kNodeWarps) {
+    for (RowIndex i = threadIdx.x / kWarpSize; i < item.count; i += kWarps) {
       const std::uint32_t bin = bins[i][lane];
       if (bin != kMissingBin) search.consider(feature, bin, sums_up_to(bin) - missing, missing);
     }
   }
-  const Split best = best_of_node<1>(search.best());
+  const Split best = best_of_node<1, kWarps>(search.best());
   if (threadIdx.x == 0) wave.proposal(item.task->scratch, item.own.index, item.group) = best;
+}
+
+template <std::uint32_t kNodeWarps>
+void launch_search(const Stream& stream, const Wave& wave, std::uint32_t items) {
+  const Shape shape{items, 2 * kNodeWarps * kWarpSize};
+  if (wave.planes > kHessianPlane) return launch_early<search_builds<3, kNodeWarps>>(stream, shape, wave);
+  launch_early<search_builds<2, kNodeWarps>>(stream, shape, wave);
 }
 
 }  // namespace
 
 void CudaBackend::search_histograms(const Wave& wave, const Load& load) {
-  const Shape shape{load.builds * wave.table.groups(), 2 * kNodeThreads};
-  if (wave.planes > kHessianPlane) return launch<search_builds<3>>(stream_, shape, wave);
-  launch<search_builds<2>>(stream_, shape, wave);
+  const std::uint32_t items = load.builds * wave.table.groups();
+  if (items <= processors_) return launch_search<kWarpsForFewNodes>(stream_, wave, items);
+  launch_search<kWarpsForManyNodes>(stream_, wave, items);
 }
 
 void CudaBackend::search_small_nodes(const Wave& wave, const Load& load) {
-  launch<search_rows>(stream_, {load.small_nodes * wave.table.groups(), kNodeThreads}, wave);
+  constexpr std::uint32_t kManyPerProcessor = 24;
+  const std::uint32_t items = load.small_nodes * wave.table.groups();
+  if (items > kManyPerProcessor * processors_)
+    return launch_early<search_rows<1>>(stream_, {items, kWarpSize}, wave);
+  launch_early<search_rows<kWarpsForFewSmallNodes>>(stream_, {items, kWarpsForFewSmallNodes * kWarpSize},
+                                                    wave);
 }
 
 }  // namespace shardboost::cuda

@@ -24,6 +24,8 @@ class Stream {
   ~Stream() = default;
 
   [[nodiscard]] cudaStream_t handle() const { return stream_.get(); }
+  [[nodiscard]] bool launches_early() const { return launches_early_; }
+  void allow_early_launches(bool allowed) { launches_early_ = allowed; }
 
   // Copies the `bytes`, at most kStagingBytes, that `fill` writes to the buffer that it is given.
   void upload_with(void* to, std::size_t bytes, const std::function<void(std::byte*)>& fill);
@@ -47,6 +49,7 @@ class Stream {
   StreamHandle stream_;
   std::array<Staging, 3> staging_;
   std::size_t turn_ = 0;
+  bool launches_early_ = false;
   std::unique_ptr<DeviceCommunicator> peers_;
 };
 

@@ -13,10 +13,16 @@
 namespace shardboost {
 namespace {
 
+void* open_nccl() {
+  // Connect at the start and not in the first collectives, so that NCCL takes its memory before we plan ours.
+  setenv("NCCL_RUNTIME_CONNECT", "0", 0);
+  return dlopen("libnccl.so.2", RTLD_NOW | RTLD_LOCAL);
+}
+
 // NCCL is opened at run time, so that one binary also starts on hosts without it. It stays open, since its
 // threads may outlive a communicator.
 struct NcclLibrary {
-  void* handle = dlopen("libnccl.so.2", RTLD_NOW | RTLD_LOCAL);
+  void* handle = open_nccl();
   bool complete = handle != nullptr;
 
   decltype(&ncclGetUniqueId) get_unique_id = find<decltype(ncclGetUniqueId)>("ncclGetUniqueId");
@@ -128,8 +134,6 @@ std::unique_ptr<DeviceCommunicator> make_nccl_communicator(Communicator& ranks, 
     why_not = fmt::format("rank {} cannot load libnccl.so.2, version 2.14 or later", lacking);
     return nullptr;
   }
-  // Connect now rather than in the first collectives, so that NCCL's memory is taken before ours is planned.
-  setenv("NCCL_RUNTIME_CONNECT", "0", 0);
   return std::make_unique<NcclCommunicator>(ranks, timeout_seconds);
 }
 

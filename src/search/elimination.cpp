@@ -28,16 +28,6 @@ void keep_most_gainful(std::vector<std::uint32_t>& features, const Model& model,
   std::ranges::sort(features);
 }
 
-void mean_over_folds(MetricScore& score) {
-  std::vector<double> defined = score.folds;
-  std::erase_if(defined, [](double value) { return std::isnan(value); });
-  const auto count = static_cast<double>(defined.size());
-  score.mean = std::accumulate(defined.begin(), defined.end(), 0.0) / count;
-  double squares = 0;
-  for (const double value : defined) squares += (value - score.mean) * (value - score.mean);
-  score.deviation = std::sqrt(squares / count);
-}
-
 class Eliminator {
  public:
   Eliminator(Trainer& trainer, const Params& params, const std::vector<std::size_t>& sizes)
@@ -126,7 +116,7 @@ class Eliminator {
     for (std::size_t i = 0; i < size.scores.size(); ++i) size.scores[i].folds[fold] = trial.scores.at(i).mean;
     best_rounds_[index] += trial.best_round;
     if (!folds_have_scored(index)) return;
-    for (MetricScore& score : size.scores) mean_over_folds(score);
+    for (MetricScore& score : size.scores) score = summarize(score.metric, score.folds);
     size.rounds = static_cast<int>((best_rounds_[index] + folds_ / 2) / folds_);
   }
 

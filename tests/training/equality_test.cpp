@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/predict.hpp"
 #include "shardboost/error.hpp"
 #include "training/harness.hpp"
 
@@ -178,6 +179,52 @@ TEST_P(SameBits, AloneOrInASearchOverMaxBinAndObjective) {
   const std::vector<TrialResult> together = run_trials(problem, trials, here());
   for (std::size_t i = 0; i < trials.size(); ++i)
     EXPECT_TRUE(same_results(together[i], run_trial(problem, trials[i], kReference))) << i;
+}
+
+TEST_P(SameBits, FromPredictionOnTheDevice) {
+  for (const std::size_t columns : {5, 70}) {
+    const Objective objective = columns == 5 ? Objective::multiclass : Objective::l2;
+    const TestTable table = make_table({.columns = columns, .objective = objective, .missing = 0.1});
+    Params params = two_trials(objective)[0];
+    params.rounds = 6;
+    const Model model = train(table, params, kReference);
+    with_trainer({&table}, {params}, here(), [&](Trainer&, Backend& backend, int) {
+      EXPECT_EQ(predict_margins(backend, model, table.features()), predict_margins(model, table.features()));
+    });
+  }
+}
+
+TEST_P(SameBits, WithFeaturesMaskedOrDeleted) {
+  const TestTable table = make_table({});
+  const std::vector<std::uint32_t> kept{1, 2, 5};
+  TestTable narrow = table;
+  narrow.columns = kept.size();
+  narrow.values.resize(table.rows() * kept.size());
+  for (std::size_t i = 0; i < narrow.values.size(); ++i)
+    narrow.values[i] = table.at(i / kept.size(), kept[i % kept.size()]);
+  const Params params = two_trials(Objective::l2)[1];
+  const TrialResult expected = run_trial({&narrow, nullptr, FoldSpec{}}, params, kReference);
+  with_trainer({&table, nullptr, FoldSpec{}}, {params}, here(), [&](Trainer& trainer, Backend&, int) {
+    const TrialResult masked = trainer.run({{.params = params, .only_fold = 3, .features = kept}})[0];
+    EXPECT_EQ(masked.scores[0].folds, std::vector{expected.scores[0].folds[3]});
+  });
+}
+
+TEST_P(SameBits, ForASecondLabelOfOneBinnedTable) {
+  const TestTable table = make_table({});
+  TestTable second = table;
+  for (double& label : second.labels) label *= label;
+  const Params params = two_trials(Objective::l2)[0];
+  const FoldSpec folds{.count = 2, .seed = 9};
+  LoneCommunicator lone;
+  const Dataset data(lone, second.schema(), second.shard());
+  with_trainer({&table, nullptr, FoldSpec{.count = 2}}, {params}, here(),
+               [&](Trainer& trainer, Backend&, int) {
+                 trainer.run({{0, params}});
+                 trainer.use_labels(data, make_folds(data, folds));
+                 EXPECT_TRUE(same_results(trainer.run({{0, params, TrialRows::folds, true}})[0],
+                                          run_trial({&second, nullptr, folds}, params, kReference)));
+               });
 }
 
 TEST_P(SameBits, FromFloatsOrDoublesInEitherOrder) {

@@ -1,0 +1,83 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/binned_table.hpp"
+#include "core/cuts.hpp"
+#include "core/folds.hpp"
+#include "dist/thread_communicator.hpp"
+#include "support/tables.hpp"
+
+namespace shardboost::test {
+namespace {
+
+Cuts cuts_of(const TestTable& table, int max_bin, int rank_count = 1) {
+  Cuts cuts;
+  run_on_threads(rank_count, [&](Communicator& ranks) {
+    Cuts own = find_cuts(Dataset(ranks, table.schema(), table.shard(ranks.rank(), ranks.size())), max_bin);
+    if (ranks.rank() == 0) cuts = std::move(own);
+  });
+  return cuts;
+}
+
+TEST(Cuts, DivideTheValuesEvenly) {
+  for (const bool as_floats : {false, true}) {
+    TestTable table = make_table({.rows = 5000, .columns = 1});
+    for (double& value : table.values) value = as_floats ? static_cast<float>(value) : value;
+    const std::vector<double> thresholds = cuts_of(table, 50)[0].thresholds;
+    ASSERT_EQ(thresholds.size(), 49);
+    for (std::size_t i = 0; i < thresholds.size(); ++i) {
+      EXPECT_NEAR(std::ranges::count_if(table.values, [&](double value) { return value <= thresholds[i]; }),
+                  100 * (i + 1), 2);
+    }
+  }
+}
+
+TEST(Cuts, GiveAHeavyValueOneBinAndTheOthersTheRest) {
+  TestTable table = make_table({.rows = 5000, .columns = 1});
+  for (double& value : table.values) value = std::abs(value) < 1.6 ? 0 : value;
+  const std::vector<std::uint32_t> rows = cuts_of(table, 20)[0].sampled_rows;
+  EXPECT_EQ(rows.size(), 20);
+  EXPECT_EQ(std::ranges::max(rows), std::ranges::count(table.values, 0));
+}
+
+TEST(Cuts, KeepTimesASecondApartDistinct) {
+  TestTable table = make_table({.rows = 600, .columns = 1});
+  for (std::size_t row = 0; row < table.rows(); ++row) table.values[row] = 1.7e9 + static_cast<double>(row);
+  EXPECT_EQ(cuts_of(table, 1000)[0].thresholds.size(), 599);
+}
+
+TEST(Cuts, OfASampledTableAreOneGridOnAnyRanks) {
+  const TestTable table = make_table({.rows = 150000, .columns = 1, .missing = 0.01});
+  const Cuts fine = cuts_of(table, kLastBin);
+  EXPECT_EQ(fine[0].sampled_rows.size(), kLastBin);
+  for (const int max_bin : {2, 300}) {
+    const std::vector<double> thresholds = cuts_of(table, max_bin, 3)[0].thresholds;
+    EXPECT_EQ(thresholds, coarsen(fine, max_bin)[0].thresholds);
+    EXPECT_TRUE(std::ranges::includes(fine[0].thresholds, thresholds));
+  }
+}
+
+TEST(Folds, HoldOutEachRowOnceAndEachClassEvenly) {
+  const TestTable table = make_table({.rows = 1003, .objective = Objective::multiclass});
+  LoneCommunicator lone;
+  const std::vector<Fold> folds =
+      make_folds(Dataset(lone, table.schema(), table.shard()), {.kind = FoldKind::stratified});
+  std::vector<int> times_held_out(table.rows());
+  for (const Fold& fold : folds) {
+    std::vector<double> labels;
+    for (std::size_t row = 0; row < table.rows(); ++row) {
+      if (fold[row] != Role::held_out) continue;
+      ++times_held_out[row];
+      labels.push_back(table.labels[row]);
+    }
+    EXPECT_NEAR(labels.size(), 1003 / 5.0, 1);
+    for (const double label : {0, 1, 2})
+      EXPECT_NEAR(std::ranges::count(labels, label), std::ranges::count(table.labels, label) / 5.0, 1);
+  }
+  EXPECT_EQ(times_held_out, std::vector<int>(table.rows(), 1));
+}
+
+}  // namespace
+}  // namespace shardboost::test
