@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds shardboost for this host's GPUs, or for every supported GPU if it has none.
-# Usage: launch/build.sh FOLDER [CMAKE_OPTIONS...]
+# Usage: launch/build.sh FOLDER [CMAKE_OPTIONS...]; SHARDBOOST_TARGET may name one target.
 set -euo pipefail
 
 root=$(dirname "$(readlink -f "$0")")/..
@@ -22,4 +22,4 @@ gpu_architectures() {
 if command -v ninja >/dev/null; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
 
 cmake -S "$root" -B "$folder" -DSHARDBOOST_GPU="$(gpu_architectures)" "$@"
-cmake --build "$folder" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
+cmake --build "$folder" --target "${SHARDBOOST_TARGET:-all}" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"

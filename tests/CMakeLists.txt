@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+add_custom_target(test_programs)
 
 # Declares the test program NAME_tests. Its tests include helpers as "support/file.hpp".
 function(shardboost_tests name)
@@ -7,6 +8,7 @@ function(shardboost_tests name)
   target_include_directories(${name}_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name}_tests PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
   set_target_properties(${name}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_dependencies(test_programs ${name}_tests)
   add_test(NAME ${name} COMMAND ${name}_tests)
 endfunction()
 

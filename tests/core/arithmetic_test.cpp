@@ -107,7 +107,7 @@ TEST(ParallelFor, RunsEachItemOnceOnItsOwnWorkers) {
     std::vector<std::atomic<int>> visits(loop);
     parallel_for(visits.size(), threads,
                  [&](std::size_t item, int worker) { visits[item] += worker < threads ? 1 : 100; });
-    ASSERT_EQ(std::ranges::count(visits, 1), loop);
+    ASSERT_EQ(std::count(visits.begin(), visits.end(), 1), loop);
   }
 }
 
