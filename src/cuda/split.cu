@@ -12,6 +12,7 @@ namespace {
 constexpr std::uint32_t kWarpsForFewNodes = 8;
 constexpr std::uint32_t kWarpsForManyNodes = 2;
 constexpr std::uint32_t kWarpsForFewSmallNodes = 4;
+constexpr std::uint32_t kMostResidentBlocks = 16;  // on sm_75
 
 // Returns the best of a node's threads' splits to the first of them. The whole block must call it.
 template <std::uint32_t kNodes, std::uint32_t kWarps>
@@ -140,7 +141,8 @@ __global__ void __launch_bounds__(2 * kNodeWarps * kWarpSize, 8 / kNodeWarps) se
 
 // Each row's bin is a candidate, and its sums come from comparing it with every other row.
 template <std::uint32_t kWarps>
-__global__ void __launch_bounds__(kWarps* kWarpSize, 24 / kWarps) search_rows(const Wave wave) {
+__global__ void __launch_bounds__(kWarps* kWarpSize, lesser(24 / kWarps, kMostResidentBlocks))
+    search_rows(const Wave wave) {
   __shared__ std::uint32_t bins[CudaBackend::kSmallRows][kGroupWidth];
   __shared__ longlong2 pairs[CudaBackend::kSmallRows];
   follow_earlier_kernels();
