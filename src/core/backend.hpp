@@ -109,6 +109,8 @@ class Backend {
   std::int64_t allocations_ = 0;
 };
 
+inline constexpr std::size_t kWordBytes = 8;
+
 template <class T>
 void upload(Backend& backend, T* to, std::span<const T> host) {
   backend.upload(to, host.data(), host.size_bytes());
@@ -116,14 +118,14 @@ void upload(Backend& backend, T* to, std::span<const T> host) {
 
 template <class T>
 void clear(Backend& backend, T* items, std::size_t count) {
-  static_assert(sizeof(T) % sizeof(std::uint64_t) == 0);
-  backend.fill(items, count * (sizeof(T) / sizeof(std::uint64_t)), 0);
+  static_assert(sizeof(T) % kWordBytes == 0);
+  backend.fill(items, count * sizeof(T) / kWordBytes, 0);
 }
 
 // T is one or more 64-bit integers.
 template <class T>
 void sum_over_ranks(Backend& backend, T* items, std::size_t count) {
-  backend.reduce_over_ranks(items, count * (sizeof(T) / sizeof(std::int64_t)), Reduction::sum);
+  backend.reduce_over_ranks(items, count * sizeof(T) / kWordBytes, Reduction::sum);
 }
 
 }  // namespace shardboost

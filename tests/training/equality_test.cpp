@@ -65,6 +65,28 @@ TEST_P(SameBits, ForEachObjectiveOnAnyThreadsAndRanks) {
   }
 }
 
+// Few launches, so that it can run under compute-sanitizer's racecheck, where each takes milliseconds.
+TEST_P(SameBits, InEveryVariantOfEachKernel) {
+  for (const Objective objective : {Objective::l1, Objective::binary}) {
+    Params params = two_trials(objective)[0];
+    params.rounds = 1;
+    params.max_depth = 2;
+    const TestTable narrow = make_table({.rows = 4000, .columns = 2, .objective = objective, .missing = 0.1});
+    for (const int max_bin : {255, 300, 3500}) {
+      params.max_bin = max_bin;
+      expect_same_everywhere({&narrow, &narrow}, {params},
+                             {here(), {.device = GetParam(), .shared_memory_cap = 48 << 10}});
+    }
+    // Thousands of large and of small nodes' groups in a step, and guesses that are dropped.
+    const TestTable wide = make_table({.rows = 700, .columns = 5000, .objective = objective, .noise = 9});
+    params.max_bin = 3;
+    params.max_depth = 6;
+    params.max_leaves = 50;
+    params.min_child_samples = 1;
+    expect_same_everywhere({&wide}, {params}, {here()});
+  }
+}
+
 TEST_P(SameBits, WithRowsSortedByLabel) {
   const TestTable unsorted = make_table({.rows = 10007, .objective = Objective::binary});
   std::vector<std::size_t> order(unsorted.rows());

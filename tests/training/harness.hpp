@@ -54,9 +54,11 @@ class OnEachDevice : public testing::TestWithParam<Device> {
   [[nodiscard]] static Placement here(int ranks = 1) { return {.device = GetParam(), .ranks = ranks}; }
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument names a type
 #define SHARDBOOST_TEST_ON_EACH_DEVICE(Suite)                         \
   using Suite = OnEachDevice;                                         \
   INSTANTIATE_TEST_SUITE_P(Cpu, Suite, testing::Values(Device::cpu)); \
   INSTANTIATE_TEST_SUITE_P(Gpu, Suite, testing::Values(Device::gpu))
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace shardboost::test
