@@ -8,7 +8,7 @@ namespace shardboost {
 
 enum class ValueType : std::uint8_t { float32, float64 };
 
-// A matrix in host memory that someone else owns. NaN is a missing value.
+// A matrix that someone else owns. NaN is a missing value.
 struct MatrixView {
   const void* data = nullptr;
   ValueType type = ValueType::float64;
@@ -17,6 +17,7 @@ struct MatrixView {
   std::size_t row_stride = 0;  // strides count values, not bytes
   std::size_t column_stride = 1;
   const std::uint32_t* picked_rows = nullptr;  // if set, row i is row picked_rows[i] of the data
+  int gpu = -1;  // if `data` is in a GPU's memory, its number; only that GPU's backend can read such a view
 
   static MatrixView row_major(const float* values, std::size_t rows, std::size_t columns) {
     return {values, ValueType::float32, rows, columns, columns};

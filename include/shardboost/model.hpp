@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -10,10 +11,13 @@
 
 namespace shardboost {
 
-enum class SplitKind : std::uint8_t { threshold };
+enum class SplitKind : std::uint8_t {
+  threshold,  // x <= value goes left
+  levels,     // a code that is in the tree's level set number `value` goes left
+};
 
 struct TreeNode {
-  double value = 0;  // a leaf's output, learning rate included; a split sends x <= value left
+  double value = 0;  // a leaf's output, learning rate included; for a split, see SplitKind
   double gain = 0;
   double cover = 0;        // the sum of the hessians of its training rows
   std::int64_t rows = 0;   // training rows, after sampling
@@ -26,8 +30,39 @@ struct TreeNode {
   bool operator==(const TreeNode&) const = default;
 };
 
-// Nodes in breadth-first order, so the root comes first and children follow their parent.
-using Tree = std::vector<TreeNode>;
+using LevelSet = std::vector<std::uint16_t>;  // ascending codes; it may be empty
+
+struct Tree {
+  std::vector<TreeNode> nodes;  // breadth first, so the root comes first and children follow their parent
+  std::vector<LevelSet> level_sets{};  // in the order of their nodes
+
+  [[nodiscard]] std::size_t size() const { return nodes.size(); }
+  [[nodiscard]] const TreeNode& operator[](std::size_t node) const { return nodes[node]; }
+  [[nodiscard]] auto begin() const { return nodes.begin(); }
+  [[nodiscard]] auto end() const { return nodes.end(); }
+  [[nodiscard]] const LevelSet& levels_of(const TreeNode& split) const {
+    return level_sets[static_cast<std::size_t>(split.value)];
+  }
+  bool operator==(const Tree&) const = default;
+};
+
+inline constexpr std::size_t kMostLevelCodes = 65535;
+
+// What one feature's values stand for.
+struct FeatureType {
+  enum class Kind : std::uint8_t {
+    number,
+    category,  // a value is the code of a level; anything but a code counts as missing
+    time,      // seconds since 1970, in UTC
+  };
+
+  Kind kind = Kind::number;
+  // A level's code is its index here, except that the last code pools all the levels from there on.
+  std::vector<std::string> levels{};
+
+  [[nodiscard]] std::size_t codes() const { return std::min(levels.size(), kMostLevelCodes); }
+  bool operator==(const FeatureType&) const = default;
+};
 
 // What the columns and the classes are called.
 struct Schema {
@@ -38,7 +73,12 @@ struct Schema {
   // Likewise, and then those of the unused columns. Empty if the features are all other columns, in order.
   std::vector<int> feature_positions;
   std::vector<std::string> classes;  // in sorted order; empty for regression
+  std::vector<FeatureType> types;    // by feature; empty if all are numbers
+  std::string offset;  // the column that training added to the margins, by name or position; empty if none
 
+  [[nodiscard]] bool is_category(std::size_t feature) const {
+    return !types.empty() && types[feature].kind == FeatureType::Kind::category;
+  }
   bool operator==(const Schema&) const = default;
 };
 

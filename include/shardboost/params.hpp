@@ -1,20 +1,74 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 namespace shardboost {
 
-enum class Objective : std::uint8_t { l2, l1, binary, multiclass };
+enum class Objective : std::uint8_t {
+  l2,
+  l1,
+  huber,
+  quantile,
+  poisson,
+  gamma,
+  tweedie,
+  binary,
+  multiclass,
+  lambdarank,
+  custom,  // the caller gives the derivatives, and predictions are margins
+};
 
-enum class Metric : std::uint8_t { rmse, mse, mae, logloss, error, auc };
+struct Metric {
+  enum Kind : std::uint8_t {
+    rmse,
+    mse,
+    mae,
+    huber,
+    quantile,
+    poisson,
+    gamma,
+    tweedie,
+    logloss,
+    error,
+    auc,
+    aucpr,
+    ndcg,
+    map,
+  };
+
+  // NOLINTNEXTLINE(google-explicit-constructor): so that Metric::auc is a metric
+  constexpr Metric(Kind of_kind = rmse, std::uint32_t top_rows = 0) : kind(of_kind), at(top_rows) {}
+
+  Kind kind;
+  std::uint32_t at;  // for ndcg and map, how many of a query's top rows count; 0 is all
+
+  auto operator<=>(const Metric&) const = default;
+};
+
+enum class RowSampling : std::uint8_t { bagging, goss };
+
+// A number for a feature or a class. In a list without names, each is for the one at its position.
+struct NamedNumber {
+  std::string name;
+  double value = 0;
+
+  bool operator==(const NamedNumber&) const = default;
+};
+
+// Features, each by its name or else by its 0-based position among the features.
+using FeatureSet = std::vector<std::string>;
+
+inline constexpr int kMostListedLevels = 1024;
 
 // Everything that decides a model besides its data. Devices, threads and memory are not here, since they
 // never change one.
 struct Params {
   Objective objective = Objective::l2;
-  std::vector<Metric> metrics;  // empty: the objective's own loss; the first decides early stopping
+  std::vector<Metric> metrics{};  // empty: the objective's own loss; the first decides early stopping
   int rounds = 100;
   double learning_rate = 0.1;
   int max_leaves = 31;  // 0: no limit
@@ -25,15 +79,39 @@ struct Params {
   double min_split_gain = 0;
   double reg_lambda = 1;
   double reg_alpha = 0;
+  double max_delta_step = 0;  // the largest leaf value before the learning rate; 0: no limit
+  int early_stopping = 0;     // rounds without a better score; 0: off
+
+  RowSampling data_sample_strategy = RowSampling::bagging;
   double subsample = 1;
-  int subsample_freq = 1;  // 0 turns row sampling off
+  int subsample_freq = 1;   // 0 turns bagging off
+  double top_rate = 0.2;    // GOSS keeps this share of the rows, those with the largest gradients,
+  double other_rate = 0.1;  // and draws this share of all rows from the rest
   double colsample_bytree = 1;
   double colsample_bylevel = 1;
   double colsample_bynode = 1;
-  int early_stopping = 0;  // rounds without a better score; 0: off
   std::int64_t seed = 0;
-  std::optional<std::int64_t> bagging_seed;
-  std::optional<std::int64_t> feature_fraction_seed;
+  std::optional<std::int64_t> bagging_seed{};
+  std::optional<std::int64_t> feature_fraction_seed{};
+
+  double huber_delta = 1;
+  double quantile = 0.5;
+  double poisson_max_delta_step = 0.7;  // hessians are multiplied by e to this power
+  double tweedie_variance_power = 1.5;
+  int lambdarank_truncation_level = 30;  // a pair counts if one of its rows is among this many top ones
+  // These three multiply one another, and weigh rows in training but not in metrics.
+  double scale_pos_weight = 1;
+  bool balance_classes = false;             // so that every class weighs the same
+  std::vector<NamedNumber> class_weight{};  // a class that is left out has 1
+
+  std::vector<NamedNumber> monotone_constraints{};    // 1 rising, -1 falling, 0 free
+  std::vector<FeatureSet> interaction_constraints{};  // a feature in no set combines only with itself
+
+  int max_cat_to_onehot = 4;   // up to this many levels, a split takes one against the rest
+  int max_cat_threshold = 32;  // the most levels that a split lists, up to kMostListedLevels
+  double cat_smooth = 10;      // added to a level's hessian when levels are put in order
+  double cat_l2 = 10;          // added to reg_lambda in the gain of a split of ordered levels
+  int min_data_per_group = 0;  // the fewest rows on either side of such a split
 
   bool operator==(const Params&) const = default;
 };

@@ -1,7 +1,25 @@
 shardboost_component(core
-  arena.cpp base_margins.cpp communicator.cpp cuts.cpp dataset.cpp demand.cpp device_table.cpp exact_sum.cpp
-  folds.cpp forest.cpp grower.cpp parallel.cpp plan.cpp predict.cpp running_trial.cpp scorer.cpp trainer.cpp tree_task.cpp
-  workspace.cpp)
+  arena.cpp
+  base_margins.cpp
+  communicator.cpp
+  cuts.cpp
+  dataset.cpp
+  demand.cpp
+  device_table.cpp
+  exact_sum.cpp
+  feature_source.cpp
+  folds.cpp
+  forest.cpp
+  grower.cpp
+  parallel.cpp
+  plan.cpp
+  predict.cpp
+  running_trial.cpp
+  scorer.cpp
+  trainer.cpp
+  tree_task.cpp
+  workspace.cpp
+)
 target_include_directories(shardboost_core PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(shardboost_core PUBLIC fmt::fmt PRIVATE Threads::Threads)
 add_subdirectory(params)

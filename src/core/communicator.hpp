@@ -22,6 +22,9 @@ class Communicator {
   [[nodiscard]] virtual int rank() const = 0;
   [[nodiscard]] virtual int size() const = 0;
   virtual void allreduce(std::span<std::int64_t> values, Reduction reduction) = 0;
+  // `values` are size() equal parts. Afterwards part rank() holds its sum over the ranks, and the rest
+  // anything.
+  virtual void reduce_scatter(std::span<std::int64_t> values) { allreduce(values, Reduction::sum); }
   // Each rank's bytes, in rank order. Their lengths may differ.
   virtual std::vector<Bytes> allgather(std::span<const std::byte> mine) = 0;
 };
@@ -43,6 +46,10 @@ class DeviceCommunicator {
 
   // Queues the reduction on `stream`, a cudaStream_t.
   virtual void allreduce(std::int64_t* values, std::size_t count, Reduction reduction, void* stream) = 0;
+  // Likewise, as Communicator::reduce_scatter().
+  virtual void reduce_scatter(std::int64_t* values, std::size_t count, void* stream) {
+    allreduce(values, count, Reduction::sum, stream);
+  }
   // Throws if a peer has failed, or if `seconds_waited` for the stream is past the deadline.
   virtual void check(double seconds_waited) = 0;
 };

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/communicator.hpp"
+#include "core/feature_source.hpp"
 #include "shardboost/matrix.hpp"
 #include "shardboost/model.hpp"
 
@@ -13,12 +14,17 @@ namespace shardboost {
 // Bounds that keep squared sums of weighted gradients far from overflow.
 inline constexpr double kLargestLabel = 1e75;
 inline constexpr double kLargestWeight = 1e30;
+inline constexpr std::size_t kMostQueryRows = 10'000;  // ranking compares the rows of a query in pairs
 
 // One rank's rows. Ranks hold consecutive runs of the table in rank order, and a run may be empty.
 struct LabeledRows {
   MatrixView features;
-  MatrixView labels;   // one column; for classes, indexes into Schema::classes
-  MatrixView weights;  // one column, or no rows if every weight is 1
+  MatrixView labels;     // one column; for classes, indexes into Schema::classes
+  MatrixView weights;    // one column, or no rows if every weight is 1
+  MatrixView offsets{};  // added to the margins: one column per output, or no rows
+  // One column, or no rows. Neighbours with equal values are one query, which must lie whole on one rank.
+  MatrixView queries{};
+  const FeatureSource* source = nullptr;  // if set, `features` has no data; see scan_features()
 
   [[nodiscard]] std::size_t size() const { return labels.rows; }
   [[nodiscard]] double weight(std::size_t row) const { return weights.rows == 0 ? 1 : weights.at(row); }

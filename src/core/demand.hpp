@@ -8,12 +8,17 @@
 
 namespace shardboost {
 
+// How sharded histograms are summed: whole on every rank, or each rank those of its own features.
+enum class Exchange : std::uint8_t { automatic, allreduce, scatter };
+
 // The most that any trial of a run will ask of a device.
 struct Demand {
   std::int64_t trials = 1;  // how many could usefully run at once
   // For Trainer::use_labels(): the most classes, and held-out rows on a rank, that any later label will have.
   std::size_t classes = 0;
   std::int64_t held_out_rows = 0;
+  bool may_page = true;  // whether a table beyond the budget may stay outside the device
+  Exchange exchange = Exchange::automatic;
 
   int lowest_max_bin = std::numeric_limits<int>::max();
   int highest_max_bin = 0;

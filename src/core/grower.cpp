@@ -15,7 +15,7 @@ double threshold_of(const Question& question, const Cuts& cuts) {
 
 // Numbers the nodes breadth first, since the order of growth depends on the memory plan.
 Tree assemble_tree(std::span<const GrownNode> grown, const Cuts& cuts) {
-  Tree tree;
+  std::vector<TreeNode> tree;
   tree.reserve(1 + 2 * std::ranges::count_if(grown, [](const GrownNode& node) { return node.left != 0; }));
   std::vector<NodeIndex> sources{0};
   sources.reserve(tree.capacity());
@@ -39,7 +39,7 @@ Tree assemble_tree(std::span<const GrownNode> grown, const Cuts& cuts) {
   for (auto node = tree.rbegin(); node != tree.rend(); ++node) {
     if (!node->is_leaf()) node->cover = tree[node->left].cover + tree[node->left + 1].cover;
   }
-  return tree;
+  return {std::move(tree)};
 }
 
 }  // namespace

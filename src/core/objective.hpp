@@ -76,8 +76,9 @@ SHARDBOOST_HD Derivatives derivatives(Objective objective, double margin, double
       // K classes have K - 1 degrees of freedom, and all K margins move at once.
       return {value - (label == output ? 1 : 0),
               greater(outputs / (outputs - 1.0) * value * (1 - value), kLeastHessian)};
+    default:
+      return {};
   }
-  return {};
 }
 
 }  // namespace shardboost

@@ -17,6 +17,7 @@ namespace shardboost {
 struct Plan {
   std::vector<PlanItem> items;
   std::size_t bytes = 0;
+  std::size_t paged_bytes = 0;  // of the binned table, if it stays outside the device and is streamed
   int trials_at_once = 0;
   int trees_at_once = 0;
   Capacity capacity;

@@ -14,6 +14,7 @@
 #include "core/grower.hpp"
 #include "core/plan.hpp"
 #include "core/running_trial.hpp"
+#include "core/snapshot.hpp"
 #include "core/trial.hpp"
 
 namespace shardboost {
@@ -53,6 +54,10 @@ class Trainer {
   void start(TrialRequest request);
   // Adds a round to every trial in flight, and returns those that have finished.
   std::vector<TrialResult> advance();
+  // Neither is collective. Margins are [output][row], for this rank's training rows and then its validation
+  // rows; those of rows that the job does not train on are kept up only if it scores them.
+  std::vector<double> margins(std::int64_t id, std::size_t job);
+  TrialSnapshot snapshot(std::int64_t id);
   // Ends a trial as it stands.
   TrialResult stop(std::int64_t id);
   // Runs these to their ends on an idle trainer. Their ids must differ. Results are in the same order.

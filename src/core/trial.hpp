@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -16,6 +18,13 @@ enum class TrialRows : std::uint8_t {
   all,    // one job on every training row, scored on the validation rows if there are any
 };
 
+struct TrialSnapshot;
+
+// Fills in the derivatives of a job's loss, row weights included. Each span is [output][row], for this rank's
+// rows of Dataset::training().
+using CustomObjective = std::function<void(std::size_t job, std::span<const double> margins,
+                                           std::span<double> gradients, std::span<double> hessians)>;
+
 struct TrialRequest {
   std::int64_t id = 0;
   Params params;
@@ -25,6 +34,11 @@ struct TrialRequest {
   bool keep_curve = false;                 // score after every round, as early stopping does anyway
   std::optional<std::size_t> only_fold{};  // with TrialRows::folds: one job, on this fold
   std::vector<std::uint32_t> features{};   // ascending; the only ones to split on, unless it is empty
+  // Every job adds its rounds to this model's. The data's levels must begin with the model's.
+  std::shared_ptr<const Model> initial_model{};
+  std::shared_ptr<const TrialSnapshot> resume{};
+  CustomObjective
+      custom_objective{};  // for Objective::custom, which has an output per class if there are over 2
 };
 
 // A value is NaN where the metric is undefined, as AUC is with one class.

@@ -203,12 +203,12 @@ Tree read_tree(const Json& json, std::int64_t feature_count) {
   const auto& [left, feature, value, missing_left, gain, cover, rows] = lists;
   // Another list could change what the nodes mean.
   if (json.size() != lists.size()) throw InputError("it has a member that this shardboost does not know");
-  Tree tree(left.size());
+  Tree tree{std::vector<TreeNode>(left.size())};
   for (const Member& list : lists)
-    list.require(!tree.empty() && list.size() == tree.size(), "an entry for each node");
+    list.require(!tree.nodes.empty() && list.size() == tree.size(), "an entry for each node");
 
   for (std::size_t i = 0; i < tree.size(); ++i) {
-    TreeNode& node = tree[i];
+    TreeNode& node = tree.nodes[i];
     node.left = left[i].integer(0, std::ssize(tree) - 1);
     node.feature = feature[i].integer(0, feature_count - 1);
     node.value = node.is_leaf() ? value[i].finite() : value[i].threshold();

@@ -90,15 +90,15 @@ std::string preamble_of(const Model& model) {
 }
 
 void append_tree(std::string& json, const Tree& tree) {
-  append_member(json, "{", "left", tree, &TreeNode::left);
-  append_member(json, ", ", "feature", tree,
+  append_member(json, "{", "left", tree.nodes, &TreeNode::left);
+  append_member(json, ", ", "feature", tree.nodes,
                 [](const TreeNode& node) { return std::uint32_t{node.feature}; });
-  append_member(json, ", ", "value", tree, &TreeNode::value);
-  append_member(json, ", ", "missing_left", tree,
+  append_member(json, ", ", "value", tree.nodes, &TreeNode::value);
+  append_member(json, ", ", "missing_left", tree.nodes,
                 [](const TreeNode& node) { return std::uint32_t{node.missing_left}; });
-  append_member(json, ", ", "gain", tree, &TreeNode::gain);
-  append_member(json, ", ", "cover", tree, &TreeNode::cover);
-  append_member(json, ", ", "rows", tree, &TreeNode::rows);
+  append_member(json, ", ", "gain", tree.nodes, &TreeNode::gain);
+  append_member(json, ", ", "cover", tree.nodes, &TreeNode::cover);
+  append_member(json, ", ", "rows", tree.nodes, &TreeNode::rows);
   json += '}';
 }
 

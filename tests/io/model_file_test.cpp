@@ -40,7 +40,7 @@ TEST_F(ModelFile, KeepsEveryBitOfAThreshold) {
   }
   Model model = sample_model();
   model.trees.resize(thresholds.size(), Tree(model.trees[0]));
-  for (std::size_t i = 0; i < thresholds.size(); ++i) model.trees[i][0].value = thresholds[i];
+  for (std::size_t i = 0; i < thresholds.size(); ++i) model.trees[i].nodes[0].value = thresholds[i];
   const Model loaded = reloaded(model);
   for (std::size_t i = 0; i < thresholds.size(); ++i) {
     ASSERT_EQ(std::bit_cast<std::uint64_t>(loaded.trees[i][0].value),

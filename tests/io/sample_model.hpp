@@ -6,7 +6,7 @@ namespace shardboost {
 
 // A classifier of one split: "no" if the second feature is at most 0.5 or missing, else "yes, sir".
 inline Model sample_model() {
-  Tree tree(3);
+  std::vector<TreeNode> tree(3);
   tree[0].left = 1;
   tree[0].feature = 1;
   tree[0].value = 0.5;
@@ -23,7 +23,7 @@ inline Model sample_model() {
   model.schema.label = "y";
   model.schema.classes = {"no", "yes, sir"};
   model.base_margins = {0.25};
-  model.trees = {tree};
+  model.trees = {{tree}};
   return model;
 }
 

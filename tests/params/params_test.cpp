@@ -54,12 +54,12 @@ TEST(Params, EveryMemberSurvivesTheTripThroughSettingsAndText) {
                       .min_split_gain = 1e300,
                       .reg_lambda = 0,
                       .reg_alpha = 1.0 / 3,
+                      .early_stopping = 9,
                       .subsample = 0.7,
                       .subsample_freq = 0,
                       .colsample_bytree = 0.6,
                       .colsample_bylevel = 0.5,
                       .colsample_bynode = 0.4,
-                      .early_stopping = 9,
                       .seed = INT64_MIN,
                       .bagging_seed = INT64_MAX,
                       .feature_fraction_seed = 0};
@@ -92,7 +92,7 @@ TEST(Params, BothRivalsSpellingsGiveTheSameParams) {
 TEST(Params, L2IsAnObjectiveAndTheSquaredMetric) {
   EXPECT_EQ(parse("objective=rmse").objective, Objective::l2);
   EXPECT_EQ(parse("metric=l1,L2,regression_l2,l2_root").metrics,
-            (std::vector{Metric::mae, Metric::mse, Metric::rmse}));
+            (std::vector<Metric>{Metric::mae, Metric::mse, Metric::rmse}));
 }
 
 TEST(Params, ADepthAloneLiftsTheLimitOnLeaves) {

@@ -42,8 +42,8 @@ TEST_P(Parameter, RoundsCountsTheTrees) {
 }
 
 TEST_P(Parameter, LearningRateScalesTheLeaves) {
-  EXPECT_EQ(train_with(here(), [](Params& p) { p.learning_rate = 0.2; }).trees[0].back().value,
-            2 * train_plain(here()).trees[0].back().value);
+  EXPECT_EQ(train_with(here(), [](Params& p) { p.learning_rate = 0.2; }).trees[0].nodes.back().value,
+            2 * train_plain(here()).trees[0].nodes.back().value);
 }
 
 TEST_P(Parameter, MaxLeavesIsReached) {

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "shardboost/matrix.hpp"
+
+namespace shardboost {
+
+// Takes a run of rows, whose values last only for the call, and the number of the first.
+using VisitRows = std::function<void(std::size_t first_row, const MatrixView& rows)>;
+
+// One rank's feature values, where they are not held in host memory. No call is collective.
+class FeatureSource {
+ public:
+  virtual ~FeatureSource() = default;
+
+  // Visits all rows in order, on the calling thread.
+  virtual void scan(const VisitRows& visit) const = 0;
+  // The values of these ascending rows, row-major. Unless it is overridden, it scans for them.
+  [[nodiscard]] virtual std::vector<double> gather(std::span<const std::uint32_t> rows) const;
+};
+
+// Visits the rows of `features` in order. With a `source`, `features` has no data: it gives the shape, and
+// may pick ascending rows of the source.
+void scan_features(const MatrixView& features, const FeatureSource* source, const VisitRows& visit);
+
+}  // namespace shardboost
