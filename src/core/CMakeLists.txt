@@ -11,6 +11,7 @@ shardboost_component(core
   folds.cpp
   forest.cpp
   grower.cpp
+  levels.cpp
   parallel.cpp
   plan.cpp
   predict.cpp
