@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "core/params/convert.hpp"
+#include "core/params/lists.hpp"
 #include "core/params/names.hpp"
 #include "core/params/rival_table.hpp"
 #include "core/params/table.hpp"
@@ -115,8 +116,28 @@ class ConfigReader {
     refuse_entry(entry, fmt::format("{} takes a single number, string or boolean here", entry.key));
   }
 
+  // An array or a table as the text of a list parameter.
+  [[nodiscard]] std::string nested_text(const Entry& entry) const {
+    std::string items;
+    const auto add = [&](const std::string& item) { items += (items.empty() ? "" : ",") + item; };
+    if (const toml::array* array = entry.node->as_array()) {
+      for (const toml::node& item : *array) add(nested_text({entry.key, &item}));
+      return '[' + items + ']';
+    }
+    if (const toml::table* table = entry.node->as_table()) {
+      for (const Entry& item : entries_of(*table))
+        add(name_in_list(item.key) + ':' + nested_text({entry.key, item.node}));
+      return '{' + items + '}';
+    }
+    return name_in_list(to_text(scalar_of(entry)));
+  }
+
   [[nodiscard]] ParamValue value_of(const Entry& entry) const {
     const toml::array* array = entry.node->as_array();
+    const ParamSpec* spec = find_param(entry.key);
+    const bool nests =
+        entry.node->is_table() || (array != nullptr && !array->empty() && array->front().is_array());
+    if (nests && spec != nullptr && spec->takes_list()) return nested_text(entry);
     if (array == nullptr) return scalar_of(entry);
     std::vector<std::string> items;
     for (const toml::node& item : *array) items.push_back(to_text(scalar_of({entry.key, &item})));
@@ -144,7 +165,7 @@ class ConfigReader {
       refuse_entry(entry, advice_for_unknown("params", entry.key));
     }
     const ParamSpec* spec = find_param(entry.key);
-    const bool takes_one = spec != nullptr && spec->name != "metric";
+    const bool takes_one = spec != nullptr && !spec->takes_list();
     if (takes_one && (entry.node->is_array() || entry.node->is_table())) {
       refuse_entry(
           entry, fmt::format("{} takes one value here; to search several, put it under [space]", entry.key));

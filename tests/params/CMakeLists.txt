@@ -1,1 +1,1 @@
-shardboost_tests(params SOURCES params_test.cpp LIBRARIES shardboost_core)
+shardboost_tests(params SOURCES modelling_test.cpp params_test.cpp LIBRARIES shardboost_core)

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <set>
 
 #include "core/params/convert.hpp"
@@ -8,36 +9,12 @@
 #include "core/params/switches.hpp"
 #include "core/params/table.hpp"
 #include "core/params/words.hpp"
-#include "shardboost/error.hpp"
+#include "params/given.hpp"
 
 namespace shardboost {
 namespace {
 
 using testing::HasSubstr;
-
-// "a=1 b=2", with every value as text, as flags give it.
-Settings given(std::string_view text) {
-  Settings settings;
-  for (const std::string_view pair : split(text)) {
-    const std::size_t equals = pair.find('=');
-    settings.push_back({std::string(pair.substr(0, equals)), std::string(pair.substr(equals + 1))});
-  }
-  return settings;
-}
-
-Params parse(std::string_view text) { return params_from(given(text)); }
-
-std::string refusal(const Settings& settings) {
-  try {
-    params_from(settings);
-    switches_from(settings);
-  } catch (const InputError& error) {
-    return error.what();
-  }
-  return "accepted";
-}
-
-std::string refusal(std::string_view text) { return refusal(given(text)); }
 
 TEST(Params, NothingGivenIsTheDefault) { EXPECT_EQ(parse(""), Params()); }
 
@@ -54,17 +31,36 @@ TEST(Params, EveryMemberSurvivesTheTripThroughSettingsAndText) {
                       .min_split_gain = 1e300,
                       .reg_lambda = 0,
                       .reg_alpha = 1.0 / 3,
+                      .max_delta_step = 0.25,
                       .early_stopping = 9,
+                      .data_sample_strategy = RowSampling::goss,
                       .subsample = 0.7,
                       .subsample_freq = 0,
+                      .top_rate = 0.3,
+                      .other_rate = 0.7,
                       .colsample_bytree = 0.6,
                       .colsample_bylevel = 0.5,
                       .colsample_bynode = 0.4,
                       .seed = INT64_MIN,
                       .bagging_seed = INT64_MAX,
-                      .feature_fraction_seed = 0};
+                      .feature_fraction_seed = 0,
+                      .huber_delta = 1e9,
+                      .quantile = 0.9,
+                      .poisson_max_delta_step = 0,
+                      .tweedie_variance_power = 1.1,
+                      .lambdarank_truncation_level = 3,
+                      .scale_pos_weight = 7,
+                      .balance_classes = true,
+                      .class_weight = {{"yes", 1.0 / 3}},
+                      .monotone_constraints = {{"", 1}, {"", -1}},
+                      .interaction_constraints = {{"a", "0"}, {}},
+                      .max_cat_to_onehot = 1,
+                      .max_cat_threshold = 1024,
+                      .cat_smooth = 0,
+                      .cat_l2 = 2,
+                      .min_data_per_group = 77};
   Settings settings = settings_of(params);
-  EXPECT_EQ(settings.size(), param_table().size());
+  EXPECT_EQ(std::ssize(settings), std::ranges::count(param_table(), false, &ParamSpec::is_amendment));
   EXPECT_EQ(params_from(settings), params);
   for (Setting& setting : settings) setting.value = to_text(setting.value);
   EXPECT_EQ(params_from(settings), params);
@@ -136,10 +132,10 @@ TEST(Params, BadValuesAreRefusedByName) {
 
 TEST(Params, WhatWouldChangeTheModelIsRefusedAsUnsupported) {
   for (const std::string_view text :
-       split("objective=huber objective=rank:ndcg objective=binary:logitraw metric=ndcg@5 metric=aucpr "
-             "boosting=dart "
-             "booster=gblinear monotone_constraints=1,0,-1 tree_method=exact data_sample_strategy=goss "
-             "scale_pos_weight=2 is_unbalance=true max_delta_step=1 grow_policy=depthwise base_score=0.5")) {
+       split("objective=fair objective=rank:map objective=binary:logitraw metric=ndcg@5- metric=map- "
+             "metric=pre@3 "
+             "metric=error@0.7 metric=ndcg@0 metric=tweedie-nloglik@1.2 boosting=dart booster=gblinear "
+             "tree_method=exact sampling_method=gradient_based grow_policy=depthwise base_score=0.5")) {
     EXPECT_THAT(refusal(text), HasSubstr("is not supported")) << text;
   }
   EXPECT_THAT(refusal("first_metric_only=false early_stopping=5 metric=l1,l2"),
@@ -149,10 +145,10 @@ TEST(Params, WhatWouldChangeTheModelIsRefusedAsUnsupported) {
 
 TEST(Params, ValuesThatChangeNothingAreAccepted) {
   EXPECT_EQ(
-      parse(
+      normalized(parse(
           "monotone_constraints=(0,0) scale_pos_weight=1.0 is_unbalance=False class_weight=None missing=NaN "
           "predictor=gpu_predictor gpu_platform_id=0 gpu_use_dp=true feature_pre_filter=false "
-          "is_enable_sparse=false data_sample_strategy=bagging metric=None"),
+          "is_enable_sparse=false data_sample_strategy=bagging metric=None")),
       Params());
   EXPECT_EQ(refusal("grow_policy=depthwise max_depth=6"), "accepted");
 }

@@ -1,6 +1,8 @@
 target_sources(shardboost_core PRIVATE
+  checks.cpp
   choices.cpp
   convert.cpp
+  lists.cpp
   names.cpp
   param_spec.cpp
   reference.cpp

@@ -5,11 +5,21 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
+#include <limits>
 
+#include "core/metric_traits.hpp"
+#include "core/params/lists.hpp"
 #include "core/params/words.hpp"
 
 namespace shardboost {
 namespace {
+
+// The rivals' names for what is not done here, and our nearest choice if there is one.
+struct Lacking {
+  std::string_view names;
+  std::string_view nearest{};
+};
 
 constexpr auto kObjectives = std::to_array<Choice<Objective>>({
     {Objective::l2, "l2",
@@ -18,84 +28,203 @@ constexpr auto kObjectives = std::to_array<Choice<Objective>>({
      "Squared error"},
     {Objective::l1, "l1", "regression_l1 mean_absolute_error mae reg:absoluteerror",
      "Absolute error; each leaf is the median of its residuals"},
+    {Objective::huber, "huber", "", "Squared error up to `huber_delta`, and absolute error beyond"},
+    {Objective::quantile, "quantile", "reg:quantileerror",
+     "Pinball loss; each leaf is that `quantile` of its residuals"},
+    {Objective::poisson, "poisson", "count:poisson", "Counts and rates, with a log link"},
+    {Objective::gamma, "gamma", "reg:gamma", "Positive amounts, with a log link"},
+    {Objective::tweedie, "tweedie", "reg:tweedie", "Amounts that are often zero, with a log link"},
     {Objective::binary, "binary", "binary:logistic", "Log loss over two classes"},
     {Objective::multiclass, "multiclass", "softmax multi:softprob multi:softmax",
      "Softmax log loss; one tree per class in each round"},
+    {Objective::lambdarank, "lambdarank", "rank:ndcg", "Orders the rows of each query for NDCG"},
 });
 
-constexpr std::string_view kUnsupportedObjectives =
-    "huber fair poisson quantile mape mean_absolute_percentage_error gamma tweedie multiclassova "
-    "multiclass_ova ova ovr cross_entropy xentropy cross_entropy_lambda xentlambda lambdarank rank_xendcg "
-    "xendcg xe_ndcg xe_ndcg_mart xendcg_mart custom reg:squaredlogerror reg:logistic reg:pseudohubererror "
-    "reg:quantileerror reg:gamma reg:tweedie binary:logitraw binary:hinge count:poisson survival:cox "
-    "survival:aft rank:ndcg rank:map rank:pairwise";
+constexpr auto kLackingObjectives = std::to_array<Lacking>({
+    {"reg:pseudohubererror fair", "huber"},
+    {"mape mean_absolute_percentage_error", "l1"},
+    {"reg:squaredlogerror", "tweedie"},
+    {"cross_entropy xentropy cross_entropy_lambda xentlambda reg:logistic binary:logitraw binary:hinge",
+     "binary"},
+    {"multiclassova multiclass_ova ova ovr", "multiclass"},
+    {"rank:pairwise rank:map rank_xendcg xendcg xe_ndcg xe_ndcg_mart xendcg_mart", "lambdarank"},
+    {"survival:cox survival:aft"},
+});
 
+// A rival's negative log-likelihood is the deviance but for constants, so it chooses the same round.
 constexpr auto kMetrics = std::to_array<Choice<Metric>>({
     {Metric::rmse, "rmse", "root_mean_squared_error l2_root", "Root of the mean squared error"},
     {Metric::mse, "mse", "l2 mean_squared_error regression regression_l2", "Mean squared error"},
     {Metric::mae, "mae", "l1 mean_absolute_error regression_l1", "Mean absolute error"},
+    {Metric::huber, "huber", "", "Mean Huber loss at `huber_delta`"},
+    {Metric::quantile, "quantile", "pinball", "Mean pinball loss at `quantile`"},
+    {Metric::poisson, "poisson", "poisson-nloglik", "Mean Poisson deviance"},
+    {Metric::gamma, "gamma", "gamma_deviance gamma-deviance gamma-nloglik", "Mean gamma deviance"},
+    {Metric::tweedie, "tweedie", "tweedie-nloglik", "Mean Tweedie deviance at `tweedie_variance_power`"},
     {Metric::logloss, "logloss",
-     "binary_logloss binary mlogloss multi_logloss multiclass softmax multiclassova multiclass_ova ova ovr",
+     "binary_logloss binary cross_entropy xentropy mlogloss multi_logloss multiclass softmax multiclassova "
+     "multiclass_ova ova ovr",
      "Log loss"},
-    {Metric::error, "error", "binary_error merror multi_error", "Share of rows put in the wrong class"},
+    {Metric::error, "error", "binary_error error@0.5 merror multi_error",
+     "Share of rows put in the wrong class"},
     {Metric::auc, "auc", "", "Area under the ROC curve; higher is better"},
+    {Metric::aucpr, "aucpr", "average_precision", "Average precision; higher is better"},
+    {Metric::ndcg, "ndcg", "lambdarank rank_xendcg xendcg xe_ndcg xe_ndcg_mart xendcg_mart",
+     "Normalised discounted cumulative gain, or `ndcg@k` for a query's top k rows; higher is better"},
+    {Metric::map, "map", "mean_average_precision",
+     "Mean average precision over queries, or `map@k`; higher is better"},
 });
 
-constexpr std::string_view kUnsupportedMetrics =
-    "aucpr average_precision auc_mu ndcg ndcg- lambdarank rank_xendcg xendcg xe_ndcg xe_ndcg_mart "
-    "xendcg_mart map map- mean_average_precision pre quantile mape mean_absolute_percentage_error huber fair "
-    "poisson gamma gamma_deviance tweedie cross_entropy xentropy cross_entropy_lambda xentlambda "
-    "kullback_leibler kldiv rmsle mphe poisson-nloglik gamma-nloglik cox-nloglik gamma-deviance "
-    "tweedie-nloglik aft-nloglik interval-regression-accuracy";
+constexpr auto kLackingMetrics = std::to_array<Lacking>({
+    {"mphe fair", "huber"},
+    {"mape mean_absolute_percentage_error", "mae"},
+    {"rmsle", "rmse"},
+    {"cross_entropy_lambda xentlambda kullback_leibler kldiv", "logloss"},
+    {"auc_mu", "auc"},
+    {"ndcg-", "ndcg"},
+    {"map- pre", "map"},
+    {"ams cox-nloglik aft-nloglik interval-regression-accuracy"},
+});
+
+constexpr auto kRowSamplings = std::to_array<Choice<RowSampling>>({
+    {RowSampling::bagging, "bagging", "", ""},
+    {RowSampling::goss, "goss", "", ""},
+});
 
 // LightGBM's ways to ask for no metric. One is needed to score with, so these leave the objective's own.
 constexpr std::string_view kNoMetric = "none na null custom";
+constexpr std::string_view kCustom = "custom";
+constexpr std::string_view kTweedieAt = "tweedie-nloglik@";
+
+template <class Value>
+const Choice<Value>* find_choice(std::string_view word, std::span<const Choice<Value>> choices) {
+  const auto found = std::ranges::find_if(choices, [&](const Choice<Value>& choice) {
+    return word == choice.name || is_one_of(word, choice.aliases);
+  });
+  return found == choices.end() ? nullptr : &*found;
+}
 
 template <class Value>
 Value choose(const Setting& setting, std::string_view kind, std::string_view word,
-             std::span<const Choice<Value>> choices, std::string_view unsupported) {
-  std::vector<std::string_view> names;
+             std::span<const Choice<Value>> choices, std::span<const Lacking> lacking) {
+  if (const auto* choice = find_choice(word, choices)) return choice->value;
+  for (const Lacking& other : lacking) {
+    if (!is_one_of(word.substr(0, word.find('@')), other.names)) continue;
+    refuse(setting, fmt::format("{} \"{}\" is not supported; {}", kind, word,
+                                other.nearest.empty() ? "use one of " + names_of(choices)
+                                                      : fmt::format("the nearest is {}", other.nearest)));
+  }
   std::vector<std::string_view> spellings;
   for (const Choice<Value>& choice : choices) {
-    if (word == choice.name || is_one_of(word, choice.aliases)) return choice.value;
-    names.push_back(choice.name);
     spellings.push_back(choice.name);
     std::ranges::copy(split(choice.aliases), std::back_inserter(spellings));
   }
-  if (is_one_of(word, unsupported) || word.find('@') != std::string_view::npos) {
-    refuse(setting,
-           fmt::format("{} \"{}\" is not supported; use one of {}", kind, word, fmt::join(names, ", ")));
-  }
-  refuse(setting, fmt::format("unknown {} \"{}\"; did you mean \"{}\"? The choices are {}", kind, word,
-                              nearest(word, spellings), fmt::join(names, ", ")));
+  refuse(setting, fmt::format(R"(unknown {} "{}"; did you mean "{}"? The choices are {})", kind, word,
+                              nearest(word, spellings), names_of(choices)));
+}
+
+bool counts_top_rows(Metric metric) { return metric.kind == Metric::ndcg || metric.kind == Metric::map; }
+
+std::optional<std::uint32_t> as_top_rows(const ParamValue& value) {
+  const auto rows = as_integer(value);
+  if (!rows || *rows < 1 || *rows > std::numeric_limits<int>::max()) return std::nullopt;
+  return static_cast<std::uint32_t>(*rows);
+}
+
+Metric parse_metric(const Setting& setting, std::string_view word) {
+  if (const auto* choice = find_choice(word, metric_choices())) return choice->value;
+  if (word.starts_with(kTweedieAt)) return Metric::tweedie;  // check_tweedie_power() reads the rest
+  const std::size_t at = word.find('@');
+  const Metric metric = choose(setting, "metric", word.substr(0, at), metric_choices(), kLackingMetrics);
+  const auto rows = as_top_rows(std::string(word.substr(at + 1)));
+  if (counts_top_rows(metric) && rows) return {metric.kind, *rows};
+  refuse(setting, fmt::format("metric \"{}\" is not supported; use {}{}", word, name_of(metric),
+                              counts_top_rows(metric) ? "@k, where k is an integer from 1 up" : ""));
+}
+
+void add_once(std::vector<Metric>& metrics, Metric metric) {
+  if (std::ranges::find(metrics, metric) == metrics.end()) metrics.push_back(metric);
 }
 
 }  // namespace
 
 std::span<const Choice<Objective>> objective_choices() { return kObjectives; }
 std::span<const Choice<Metric>> metric_choices() { return kMetrics; }
+std::span<const Choice<RowSampling>> row_sampling_choices() { return kRowSamplings; }
 
 std::string_view name_of(Objective objective) {
+  if (objective == Objective::custom) return kCustom;
   return std::ranges::find(kObjectives, objective, &Choice<Objective>::value)->name;
 }
 
-std::string_view name_of(Metric metric) {
-  return std::ranges::find(kMetrics, metric, &Choice<Metric>::value)->name;
+std::string name_of(Metric metric) {
+  const std::string_view name =
+      std::ranges::find(kMetrics, Metric(metric.kind), &Choice<Metric>::value)->name;
+  return metric.at == 0 ? std::string(name) : fmt::format("{}@{}", name, metric.at);
+}
+
+std::string_view name_of(RowSampling sampling) {
+  return std::ranges::find(kRowSamplings, sampling, &Choice<RowSampling>::value)->name;
 }
 
 Objective parse_objective(const Setting& setting) {
-  return choose(setting, "objective", as_word(setting.value), objective_choices(), kUnsupportedObjectives);
+  const std::string word = as_word(setting.value);
+  if (word == kCustom) return Objective::custom;
+  return choose(setting, "objective", word, objective_choices(), kLackingObjectives);
+}
+
+RowSampling parse_row_sampling(const Setting& setting) {
+  return choose(setting, setting.name, as_word(setting.value), row_sampling_choices(), {});
 }
 
 std::vector<Metric> parse_metrics(const Setting& setting) {
   const std::string list = as_word(setting.value);
   std::vector<Metric> metrics;
   for (const std::string_view word : split(list, ',')) {
-    if (is_one_of(word, kNoMetric)) continue;
-    const Metric metric = choose(setting, "metric", word, metric_choices(), kUnsupportedMetrics);
-    if (std::ranges::find(metrics, metric) == metrics.end()) metrics.push_back(metric);
+    if (!is_one_of(word, kNoMetric)) add_once(metrics, parse_metric(setting, word));
   }
   return metrics;
+}
+
+void check_tweedie_power(const Setting& metrics, double power) {
+  const std::string list = as_word(metrics.value);
+  for (const std::string_view word : split(list, ',')) {
+    if (!word.starts_with(kTweedieAt) || as_real(std::string(word.substr(kTweedieAt.size()))) == power)
+      continue;
+    refuse(metrics,
+           fmt::format("metric \"{}\" is not supported beside tweedie_variance_power = {}, which the "
+                       "metric uses too; give both the same power",
+                       word, power));
+  }
+}
+
+void apply_boosting(Params& params, const Setting& setting) {
+  const std::string word = as_word(setting.value);
+  if (word == "goss") {
+    params.data_sample_strategy = RowSampling::goss;
+  } else if (!is_one_of(word, "gbdt gbrt gbtree")) {
+    refuse(setting, fmt::format("{} = {} is not supported; leave it out, or give gbdt or goss", setting.name,
+                                to_text(setting.value)));
+  }
+}
+
+void apply_eval_at(Params& params, const Setting& setting) {
+  constexpr std::string_view kExpected = "a list of integers from 1 up";
+  std::vector<std::uint32_t> depths;
+  for (const auto& [name, value] : parse_named_numbers(setting, kExpected)) {
+    const auto rows = as_top_rows(value);
+    if (!name.empty() || !rows) refuse_value(setting, kExpected);
+    depths.push_back(*rows);
+  }
+  const std::vector<Metric> asked = metrics_of(params);
+  if (depths.empty() || std::ranges::none_of(asked, counts_top_rows)) return;
+
+  std::vector<Metric> metrics;
+  for (const Metric metric : asked) {
+    const bool is_open = counts_top_rows(metric) && (metric.at == 0 || params.metrics.empty());
+    for (const std::uint32_t rows : depths) add_once(metrics, is_open ? Metric(metric.kind, rows) : metric);
+  }
+  params.metrics = std::move(metrics);
 }
 
 }  // namespace shardboost

@@ -1,11 +1,11 @@
 #include "core/params/convert.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <map>
+#include <string>
+#include <utility>
 
 #include "core/metric_traits.hpp"
+#include "core/params/checks.hpp"
 #include "core/params/names.hpp"
 #include "core/params/rival_table.hpp"
 #include "core/params/table.hpp"
@@ -13,35 +13,28 @@
 namespace shardboost {
 namespace {
 
-using GivenSettings = std::map<std::string_view, const Setting*>;  // by canonical name
-
-void check_metrics(const Params& params, const GivenSettings& given) {
-  for (const Metric metric : params.metrics) {
-    if (applies_to(metric, params.objective)) continue;
-    std::string fitting;
-    for (const Choice<Metric>& choice : metric_choices()) {
-      if (applies_to(choice.value, params.objective)) fitting += fmt::format("{}, ", choice.name);
-    }
-    refuse(*given.at("metric"),
-           fmt::format("metric {} does not apply to objective {}; use {}or another objective",
-                       name_of(metric), name_of(params.objective), fitting));
-  }
+// What a setting of this parameter gives when nothing else is set.
+Params set_alone(const ParamSpec& spec, const Setting& setting) {
+  Params params{.objective = Objective::lambdarank};  // under which eval_at shows
+  spec.set(params, setting);
+  return params;
 }
 
-// These two change a model only beside certain values of other parameters.
-void check_rival_policies(const Params& params, const GivenSettings& given) {
-  if (const auto policy = given.find("grow_policy");
-      policy != given.end() && as_word(policy->second->value) == "depthwise" && params.max_leaves != 0) {
-    refuse(*policy->second,
-           "grow_policy = depthwise is not supported under a limit on leaves, where the best leaf splits "
-           "first; limit max_depth alone, or give lossguide");
-  }
-  if (const auto first_only = given.find("first_metric_only");
-      first_only != given.end() && as_boolean(first_only->second->value) == false &&
-      params.early_stopping != 0 && params.metrics.size() > 1) {
-    refuse(
-        *first_only->second,
-        "first_metric_only = false is not supported: the first metric decides early stopping; leave it out");
+// A flag that says false does not undo class_weight = balanced, and amendments build on the rest.
+bool is_set_last(const ParamSpec& spec) { return spec.is_amendment() || spec.name == "class_weight"; }
+
+void reset_unused_loss_shapes(Params& params) {
+  const Params usual;
+  const auto uses = [&](Objective objective, Metric metric) {
+    return params.objective == objective || std::ranges::count(params.metrics, metric) != 0;
+  };
+  if (!uses(Objective::huber, Metric::huber)) params.huber_delta = usual.huber_delta;
+  if (!uses(Objective::quantile, Metric::quantile)) params.quantile = usual.quantile;
+  if (!uses(Objective::tweedie, Metric::tweedie))
+    params.tweedie_variance_power = usual.tweedie_variance_power;
+  if (params.objective != Objective::poisson) params.poisson_max_delta_step = usual.poisson_max_delta_step;
+  if (params.objective != Objective::lambdarank) {
+    params.lambdarank_truncation_level = usual.lambdarank_truncation_level;
   }
 }
 
@@ -56,21 +49,26 @@ Settings settings_of(const Params& params) {
 }
 
 Params params_from(std::span<const Setting> settings) {
-  Params params;
   GivenSettings given;
   for (const Setting& setting : settings) {
     const auto [first, is_new] = given.emplace(canonical_name(setting), &setting);
-    if (const ParamSpec* spec = find_param(setting.name)) {
-      const auto earlier = spec->get(params);
-      spec->set(params, setting);
-      if (!is_new && spec->get(params) != earlier) refuse_conflict(*first->second, setting);
-    } else {
-      find_rival_param(setting.name)->check(setting);
+    const ParamSpec* spec = is_new ? nullptr : find_param(setting.name);
+    if (spec != nullptr && set_alone(*spec, *first->second) != set_alone(*spec, setting)) {
+      refuse_conflict(*first->second, setting);
+    }
+  }
+  Params params;
+  for (const bool last : {false, true}) {
+    for (const ParamSpec& spec : param_table()) {
+      if (is_set_last(spec) == last && given.contains(spec.name)) spec.set(params, *given.at(spec.name));
     }
   }
   if (params.max_depth != 0 && !given.contains("max_leaves")) params.max_leaves = 0;
-  check_metrics(params, given);
-  check_rival_policies(params, given);
+  for (const Setting& setting : settings) {
+    const RivalParam* rival = find_rival_param(setting.name);
+    if (rival != nullptr && (rival->matters == nullptr || rival->matters(params))) rival->check(setting);
+  }
+  check_together(params, given);
   return params;
 }
 
@@ -83,16 +81,32 @@ Params normalized(Params params) {
     params.subsample = 1;
     params.subsample_freq = 1;
   }
+  if (params.data_sample_strategy != RowSampling::goss) {
+    params.top_rate = Params().top_rate;
+    params.other_rate = Params().other_rate;
+  }
+  reset_unused_loss_shapes(params);
+  if (!is_monotone(params)) params.monotone_constraints.clear();
+  for (auto* list : {&params.monotone_constraints, &params.class_weight}) {
+    std::ranges::stable_sort(*list, {}, &NamedNumber::name);
+  }
   return params;
 }
 
 void check_setting(const Setting& setting) {
   const std::string_view name = canonical_name(setting);
   if (const ParamSpec* spec = find_param(name)) {
-    Params scratch;
-    spec->set(scratch, setting);
-  } else {
-    find_rival_param(name)->check(setting);
+    set_alone(*spec, setting);
+  } else if (const RivalParam* rival = find_rival_param(name); rival->matters == nullptr) {
+    rival->check(setting);
+  }
+}
+
+void check_for_command_line(std::span<const Setting> settings) {
+  for (const Setting& setting : settings) {
+    if (canonical_name(setting) != "objective" || parse_objective(setting) != Objective::custom) continue;
+    refuse(setting, "objective custom needs a function, which only Python can give; here use one of " +
+                        names_of(objective_choices()));
   }
 }
 

@@ -8,9 +8,8 @@
 
 namespace shardboost {
 
-// Every parameter that has a value, under its own name, in the order of the table. The values are
-// std::int64_t, double, std::string (objective) or a list (metric). params_from() gives `params` back
-// exactly.
+// Every parameter that has a value, under its own name, in the order of the table. Only the metrics
+// are a list; other lists are text. params_from() gives `params` back exactly.
 Settings settings_of(const Params& params);
 
 // Takes any spelling, and defaults for what is not given. Throws InputError for an unknown name, a bad or
@@ -22,5 +21,8 @@ Params normalized(Params params);
 
 // Throws InputError if no parameter has this name or may take this value, whatever the others are.
 void check_setting(const Setting& setting);
+
+// Throws InputError for what needs the caller's own code: the objective `custom`.
+void check_for_command_line(std::span<const Setting> settings);
 
 }  // namespace shardboost

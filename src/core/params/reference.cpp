@@ -26,13 +26,15 @@ std::string parameters_section() {
 }
 
 std::string objectives_section() {
-  std::string text = "| Name | Meaning | Metrics | Also accepted |\n| --- | --- | --- | --- |\n";
+  std::string text =
+      "| Name | Meaning | Default metric | Metrics | Also accepted |\n| --- | --- | --- | --- | --- |\n";
   for (const Choice<Objective>& objective : objective_choices()) {
     std::vector<std::string_view> metrics;
     for (const Choice<Metric>& metric : metric_choices()) {
       if (applies_to(metric.value, objective.value)) metrics.push_back(metric.name);
     }
-    text += fmt::format("| `{}` | {} | {} | {} |\n", objective.name, objective.help, as_code(metrics),
+    text += fmt::format("| `{}` | {} | `{}` | {} | {} |\n", objective.name, objective.help,
+                        name_of(metrics_of({.objective = objective.value}).front()), as_code(metrics),
                         as_code(split(objective.aliases)));
   }
   return text;
@@ -61,7 +63,7 @@ std::string rivals_section() {
   }
   return fmt::format(
       "These map to ours:\n\n{}\n"
-      "These would change the model, and are refused with any value but those shown:\n\n{}\n"
+      "Where these would change the model, they are refused with any value but those shown:\n\n{}\n"
       "These cannot change a model here, and are accepted with any value: {}.\n",
       mapped, restricted, as_code(harmless));
 }
@@ -81,7 +83,11 @@ std::string parameter_reference() {
 
 Each parameter is a flag (`--max-depth 8` or `--max_depth=8`) and a key under `[params]` or `[space]` in a
 config file. An unknown name is an error, and so are two spellings with different values. A bare `alpha` is
-refused, since it is the L1 penalty to XGBoost and the quantile to LightGBM: write `reg_alpha`.
+refused, since it is the L1 penalty to XGBoost and the quantile to LightGBM: write `reg_alpha`, `quantile`
+or `huber_delta`.
+
+A list may be text, JSON, or in a config file an array or an inline table. In text, a name that holds commas, brackets
+or quotes goes in quotes: `"width, cm":1`. [Modelling](modelling.md) shows the parameters in use.
 
 {}
 ## Objectives
@@ -89,7 +95,8 @@ refused, since it is the L1 penalty to XGBoost and the quantile to LightGBM: wri
 {}
 ## Metrics
 
-Metrics are weighted by the rows' weights. The default is `rmse` for `l2`, `mae` for `l1` and `logloss` for classes.
+Metrics are weighted by the rows' weights. The rivals' names for a negative log-likelihood give the deviance, which
+is another number with the same best round.
 
 {}
 ## Other parameters of XGBoost and LightGBM

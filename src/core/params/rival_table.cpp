@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 
+#include "core/params/checks.hpp"
+#include "core/params/lists.hpp"
 #include "core/params/words.hpp"
 
 namespace shardboost {
@@ -13,7 +15,18 @@ namespace {
 
 using enum Treatment;
 
-constexpr auto kTable = std::to_array<RivalParam>({
+bool is_huber(const Params& params) {
+  return params.objective == Objective::huber ||
+         std::ranges::count(params.metrics, Metric(Metric::huber)) != 0;
+}
+
+bool is_lambdarank(const Params& params) { return params.objective == Objective::lambdarank; }
+
+bool has_rank_gains(const Params& params) {
+  return is_lambdarank(params) || std::ranges::count(params.metrics, Metric::ndcg, &Metric::kind) != 0;
+}
+
+constexpr auto kRivalParams = std::to_array<RivalParam>({
     {"device device_type", mapped, "",
      "Where to train: `auto`, `cpu`, `cpu:4`, `cuda` or `cuda:0,2`. `gpu` and `cuda_exp` mean `cuda`."},
     {"tree_method", mapped, "hist auto gpu_hist",
@@ -73,54 +86,43 @@ constexpr auto kTable = std::to_array<RivalParam>({
     {"sample_type", harmless},
     {"normalize_type", harmless},
     {"one_drop", harmless},
-    {"top_rate", harmless},
-    {"other_rate", harmless},
     {"top_k topk", harmless},
     {"refit_decay_rate", harmless},
     {"linear_lambda", harmless},
     {"cegb_tradeoff", harmless},
-    {"monotone_constraints_method mc_method monotone_constraining_method", harmless},
-    {"monotone_penalty mc_penalty monotone_splits_penalty ms_penalty", harmless},
-    {"cat_l2", harmless},
-    {"cat_smooth", harmless},
-    {"max_cat_threshold", harmless},
-    {"max_cat_to_onehot", harmless},
-    {"min_data_per_group", harmless},
     {"num_grad_quant_bins", harmless},
     {"quant_train_renew_leaf", harmless},
     {"stochastic_rounding", harmless},
     {"fair_c", harmless},
-    {"huber_slope", harmless},
-    {"poisson_max_delta_step", harmless},
-    {"tweedie_variance_power", harmless},
-    {"lambdarank_truncation_level", harmless},
-    {"lambdarank_norm", harmless},
-    {"lambdarank_position_bias_regularization", harmless},
-    {"label_gain", harmless},
-    {"eval_at map_at map_eval_at ndcg_at ndcg_eval_at", harmless},
+    {"lambdarank_bias_norm", harmless},
     {"auc_mu_weights", harmless},
     {"pred_early_stop_freq", harmless},
     {"pred_early_stop_margin", harmless},
     {"convert_model_language", harmless},
 
     {"alpha", restricted, "",
-     "it is the L1 penalty to XGBoost and the quantile to LightGBM, so write reg_alpha for the penalty (the "
-     "quantile objective is not supported)"},
-    {"boosting boost boosting_type booster", restricted, "gbdt gbrt gbtree"},
-    {"data_sample_strategy", restricted, "bagging"},
-    {"sampling_method", restricted, "uniform"},
+     "it is the L1 penalty to XGBoost, and the quantile or Huber's threshold to LightGBM, so write "
+     "reg_alpha, "
+     "quantile or huber_delta"},
+    {"huber_slope", restricted, "1", "it shapes the pseudo-Huber loss; for huber, set huber_delta", is_huber},
+    {"monotone_constraints_method mc_method monotone_constraining_method", restricted, "basic", "",
+     is_monotone},
+    {"monotone_penalty mc_penalty monotone_splits_penalty ms_penalty", restricted, "0", "", is_monotone},
+    {"lambdarank_norm", restricted, "true", "", is_lambdarank},
+    {"lambdarank_normalization", restricted, "true", "", is_lambdarank},
+    {"lambdarank_score_normalization", restricted, "true", "", is_lambdarank},
+    {"lambdarank_pair_method", restricted, "topk", "", is_lambdarank},
+    {"lambdarank_unbiased", restricted, "false", "", is_lambdarank},
+    {"lambdarank_position_bias_regularization", restricted, "0", "", is_lambdarank},
+    {"ndcg_exp_gain", restricted, "true", "", has_rank_gains},
+    {"label_gain", restricted, "none", "a label's gain is 2^label - 1; leave it out", has_rank_gains},
+    {"sampling_method", restricted, "uniform", "the nearest is data_sample_strategy = goss"},
     {"tree_learner tree tree_learner_type tree_type", restricted,
      "serial data data_parallel feature feature_parallel"},
     {"updater", restricted, "grow_quantile_histmaker grow_gpu_hist"},
     {"process_type", restricted, "default"},
     {"multi_strategy", restricted, "one_output_per_tree"},
     {"num_parallel_tree", restricted, "1"},
-    {"monotone_constraints mc monotone_constraint monotonic_cst", restricted, "0 none"},
-    {"interaction_constraints", restricted, "none"},
-    {"max_delta_step max_leaf_output max_tree_output", restricted, "0"},
-    {"scale_pos_weight", restricted, "1", "give each row a weight with --weight"},
-    {"is_unbalance unbalance unbalanced_sets", restricted, "false", "give each row a weight with --weight"},
-    {"class_weight", restricted, "none", "give each row a weight with --weight"},
     {"pos_bagging_fraction pos_bagging pos_sub_row pos_subsample", restricted, "1"},
     {"neg_bagging_fraction neg_bagging neg_sub_row neg_subsample", restricted, "1"},
     {"bagging_by_query", restricted, "false"},
@@ -148,10 +150,10 @@ constexpr auto kTable = std::to_array<RivalParam>({
     {"cegb_penalty_split", restricted, "0"},
     {"cegb_penalty_feature_lazy", restricted, "none"},
     {"cegb_penalty_feature_coupled", restricted, "none"},
-    {"quantile quantile_alpha", restricted},
     {"categorical_feature cat_column cat_feature categorical_column categorical_features", restricted,
-     "none"},
-    {"group_column group group_id query query_column query_id", restricted, "none"},
+     "none auto", "use --categorical, or categorical under [data]"},
+    {"group_column group group_id query query_column query_id", restricted, "none",
+     "use --group, or group under [data]"},
     {"input_model model_in model_input", restricted, "none"},
     {"snapshot_freq save_period", restricted, "-1"},
     {"save_binary is_save_binary is_save_binary_file", restricted, "false"},
@@ -168,7 +170,7 @@ constexpr auto kTable = std::to_array<RivalParam>({
     {"predict_raw_score is_predict_raw_score predict_rawscore raw_score", restricted, "false",
      "use predict --output margin"},
     {"predict_leaf_index is_predict_leaf_index leaf_index", restricted, "false", "use predict --output leaf"},
-    {"predict_contrib contrib is_predict_contrib", restricted, "false"},
+    {"predict_contrib contrib is_predict_contrib", restricted, "false", "use predict --output shap"},
     {"pred_early_stop", restricted, "false"},
 });
 
@@ -176,9 +178,8 @@ bool means(const ParamValue& value, std::string_view word) {
   const ParamValue wanted = std::string(word);
   const std::string given = as_word(value);
   if (given == word) return true;
-  if (word == "none") return given.empty() || is_one_of(given, "null () []");
+  if (word == "none") return is_nothing(value);
   if (word == "true" || word == "false") return as_boolean(value) == as_boolean(wanted);
-  if (word == "0" && given.find_first_not_of("0,()[] ") == std::string::npos) return true;  // a list of zeros
   return as_real(wanted) && as_real(value) == as_real(wanted);
 }
 
@@ -198,11 +199,11 @@ void RivalParam::check(const Setting& setting) const {
   refuse(setting, fmt::format("{} = {} is not supported; {}", setting.name, to_text(setting.value), advice));
 }
 
-std::span<const RivalParam> rival_table() { return kTable; }
+std::span<const RivalParam> rival_table() { return kRivalParams; }
 
 const RivalParam* find_rival_param(std::string_view name) {
   const std::string key = replaced(name, '-', '_');
-  for (const RivalParam& rival : kTable) {
+  for (const RivalParam& rival : kRivalParams) {
     if (is_one_of(key, rival.names)) return &rival;
   }
   return nullptr;

@@ -2,15 +2,17 @@
 
 #include <array>
 
+#include "core/params/choices.hpp"
 #include "core/params/words.hpp"
 
 namespace shardboost {
 namespace {
 
 constexpr ValueRange kNotNegative{.low = 0};
+constexpr ValueRange kPositive{.low = 0, .excludes_low = true};
 constexpr ValueRange kShare{.low = 0, .high = 1, .excludes_low = true};
 
-constexpr auto kTable = std::to_array<ParamSpec>({
+constexpr auto kParams = std::to_array<ParamSpec>({
     {.name = "objective",
      .aliases = "objective_type app application loss",
      .field = &Params::objective,
@@ -20,6 +22,12 @@ constexpr auto kTable = std::to_array<ParamSpec>({
      .field = &Params::metrics,
      .default_note = "the objective's loss",
      .help = "What held-out rows are scored by. The first decides early stopping and the best trial."},
+    {.name = "eval_at",
+     .aliases = "ndcg_eval_at ndcg_at map_eval_at map_at",
+     .field = apply_eval_at,
+     .values_note = "a list of integers from 1 up",
+     .default_note = "none",
+     .help = "Turns ndcg and map into ndcg@k and map@k, for each k listed."},
     {.name = "rounds",
      .aliases = "n_estimators num_iterations num_boost_round num_round num_rounds num_iteration num_tree "
                 "num_trees n_iter nrounds max_iter",
@@ -75,6 +83,20 @@ constexpr auto kTable = std::to_array<ParamSpec>({
      .field = &Params::reg_alpha,
      .range = kNotNegative,
      .help = "L1 penalty on leaf values."},
+    {.name = "max_delta_step",
+     .aliases = "max_leaf_output max_tree_output",
+     .field = &Params::max_delta_step,
+     .range = kNotNegative,
+     .help = "The largest leaf value either way, before the learning rate; 0 is no limit."},
+    {.name = "data_sample_strategy",
+     .field = &Params::data_sample_strategy,
+     .help = "How rows are drawn: evenly, by subsample, or by the size of their gradients."},
+    {.name = "boosting",
+     .aliases = "boosting_type boost booster",
+     .field = apply_boosting,
+     .values_note = "gbdt (gbrt, gbtree) or goss",
+     .default_note = "gbdt",
+     .help = "goss sets data_sample_strategy to goss."},
     {.name = "subsample",
      .aliases = "bagging_fraction sub_row bagging",
      .field = &Params::subsample,
@@ -84,7 +106,15 @@ constexpr auto kTable = std::to_array<ParamSpec>({
      .aliases = "bagging_freq",
      .field = &Params::subsample_freq,
      .range = kNotNegative,
-     .help = "Rows are drawn anew every this many rounds; 0 turns row sampling off."},
+     .help = "Rows are drawn anew every this many rounds; 0 turns bagging off."},
+    {.name = "top_rate",
+     .field = &Params::top_rate,
+     .range = kShare,
+     .help = "For goss: the share of rows kept for having the largest gradients."},
+    {.name = "other_rate",
+     .field = &Params::other_rate,
+     .range = kShare,
+     .help = "For goss: the share of all rows drawn from the rest."},
     {.name = "colsample_bytree",
      .aliases = "feature_fraction sub_feature",
      .field = &Params::colsample_bytree,
@@ -119,15 +149,86 @@ constexpr auto kTable = std::to_array<ParamSpec>({
      .field = &Params::feature_fraction_seed,
      .default_note = "from seed",
      .help = "Seeds feature sampling alone."},
+
+    {.name = "huber_delta",
+     .field = &Params::huber_delta,
+     .range = kPositive,
+     .help = "The error, in the label's units, at which huber turns from squared to absolute."},
+    {.name = "quantile",
+     .aliases = "quantile_alpha",
+     .field = &Params::quantile,
+     .range = {.low = 0, .high = 1, .excludes_low = true, .excludes_high = true},
+     .help = "The quantile that the objective and the metric of that name aim at."},
+    {.name = "poisson_max_delta_step",
+     .field = &Params::poisson_max_delta_step,
+     .range = {.low = 0, .high = 20},
+     .help = "Damps the steps of poisson: hessians are multiplied by e to this power."},
+    {.name = "tweedie_variance_power",
+     .field = &Params::tweedie_variance_power,
+     .range = {.low = 1, .high = 2, .excludes_low = true, .excludes_high = true},
+     .help = "Near 1 tweedie is like poisson, and near 2 like gamma."},
+    {.name = "lambdarank_truncation_level",
+     .aliases = "lambdarank_num_pair_per_sample",
+     .field = &Params::lambdarank_truncation_level,
+     .range = {.low = 1},
+     .help = "A pair of rows counts if one of them is among this many at the top of its query."},
+    {.name = "scale_pos_weight",
+     .field = &Params::scale_pos_weight,
+     .range = kPositive,
+     .help = "For binary: multiplies the training weight of the class that sorts last."},
+    {.name = "balance_classes",
+     .aliases = "is_unbalance unbalance unbalanced_sets",
+     .field = &Params::balance_classes,
+     .help = "Gives every class the same total weight in training."},
+    {.name = "class_weight",
+     .field = &Params::class_weight,
+     .range = kPositive,
+     .values_note = "balanced, or weights above 0 such as no:1,yes:5, or 1,5 in the order of the classes",
+     .default_note = "none",
+     .help = "Multiplies the training weight of each class; one that is left out has 1."},
+
+    {.name = "monotone_constraints",
+     .aliases = "monotone_constraint monotonic_cst mc",
+     .field = &Params::monotone_constraints,
+     .values_note = "a list of 1, 0 and -1, such as 1,0,-1 by position or price:1,age:-1 by name",
+     .default_note = "none",
+     .help = "As the feature rises, the prediction never falls (1), never rises (-1), or is free (0)."},
+    {.name = "interaction_constraints",
+     .field = &Params::interaction_constraints,
+     .values_note = "sets of features, such as [[0,1],[2,3]] or [[price,age],[city]]",
+     .default_note = "none",
+     .help = "The features on a path all come from one set. A feature in no set combines only with itself."},
+
+    {.name = "max_cat_to_onehot",
+     .field = &Params::max_cat_to_onehot,
+     .range = {.low = 1},
+     .help = "A category with up to this many levels splits one level from the rest."},
+    {.name = "max_cat_threshold",
+     .field = &Params::max_cat_threshold,
+     .range = {.low = 1, .high = kMostListedLevels},
+     .help = "With more levels, they are put in order, and a split takes up to this many from one end."},
+    {.name = "cat_smooth",
+     .field = &Params::cat_smooth,
+     .range = kNotNegative,
+     .help =
+         "Added to a level's hessian when levels are put in order, so that rare ones stay in the middle."},
+    {.name = "cat_l2",
+     .field = &Params::cat_l2,
+     .range = kNotNegative,
+     .help = "Added to reg_lambda in the gain of a split of ordered levels."},
+    {.name = "min_data_per_group",
+     .field = &Params::min_data_per_group,
+     .range = kNotNegative,
+     .help = "The fewest rows on either side of a split of ordered levels."},
 });
 
 }  // namespace
 
-std::span<const ParamSpec> param_table() { return kTable; }
+std::span<const ParamSpec> param_table() { return kParams; }
 
 const ParamSpec* find_param(std::string_view name) {
   const std::string key = replaced(name, '-', '_');
-  for (const ParamSpec& spec : kTable) {
+  for (const ParamSpec& spec : kParams) {
     if (spec.name == key || is_one_of(key, spec.aliases)) return &spec;
   }
   return nullptr;

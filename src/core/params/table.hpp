@@ -18,28 +18,36 @@ struct ValueRange {
   double low = -std::numeric_limits<double>::max();
   double high = std::numeric_limits<double>::max();
   bool excludes_low = false;
+  bool excludes_high = false;
 
   [[nodiscard]] bool holds(double value) const {
-    return (excludes_low ? value > low : value >= low) && value <= high;
+    return (excludes_low ? value > low : value >= low) && (excludes_high ? value < high : value <= high);
   }
 };
 
 // One parameter. Flags, config keys, checks, --help and the reference page all come from these.
 struct ParamSpec {
+  // A parameter with no member of its own, which changes others once they are set.
+  using Amendment = void (*)(Params&, const Setting&);
   // Its type is the member's, and so is its default.
-  using Field = std::variant<Objective Params::*, std::vector<Metric> Params::*, int Params::*,
-                             double Params::*, std::int64_t Params::*, std::optional<std::int64_t> Params::*>;
+  using Field = std::variant<Objective Params::*, std::vector<Metric> Params::*, RowSampling Params::*,
+                             bool Params::*, int Params::*, double Params::*, std::int64_t Params::*,
+                             std::optional<std::int64_t> Params::*, std::vector<NamedNumber> Params::*,
+                             std::vector<FeatureSet> Params::*, Amendment>;
 
   std::string_view name;
   std::string_view aliases{};  // separated by spaces
   Field field;
   ValueRange range{};
   bool zero_is_no_limit = false;    // and -1 means 0
+  std::string_view values_note{};   // what it takes, where the type does not say
   std::string_view default_note{};  // shown in place of the default value
   std::string_view help;
 
   [[nodiscard]] bool is_real() const { return std::holds_alternative<double Params::*>(field); }
   [[nodiscard]] bool is_integer() const;
+  [[nodiscard]] bool is_amendment() const { return std::holds_alternative<Amendment>(field); }
+  [[nodiscard]] bool takes_list() const;
   // Such as "an integer from 2 to 65535".
   [[nodiscard]] std::string allowed_values() const;
 
