@@ -51,7 +51,7 @@ def test_several_files_are_one_table(data):
         ("train --model m.json --model n.json", "different values"),
         ("train --model m.json --alpha 1", "reg_alpha"),
         ("train --model m.json --max-bin 70000", "from 2 to 65535"),
-        ("train --model m.json --monotone-constraints 1,0", "monotone_constraints = 1,0 is not supported"),
+        ("train --model m.json --boosting dart", "boosting = dart is not supported"),
         ("train --model m.json --early-stopping 5", "--valid"),
         ("train --model m.json --folds 3", "train does not take --folds"),
         ("train --model m.json stray", '"stray"'),
