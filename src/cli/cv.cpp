@@ -11,7 +11,7 @@
 namespace shardboost {
 namespace {
 
-constexpr std::string_view kOutOfFoldFile = "oof.csv";
+constexpr std::string_view kHeldOutFile = "oof.csv";
 
 std::string fold_file(std::size_t fold) { return fmt::format("fold-{}.json", fold); }
 
@@ -25,7 +25,7 @@ std::vector<std::string> write_results(const Invocation& invocation, const Workb
     make_output_folder(folder);
     for (std::size_t fold = 0; fold < models.size(); ++fold) save_model(models[fold], paths[fold]);
   });
-  workbench.write_out_of_fold(models, paths.emplace_back(folder / kOutOfFoldFile));
+  workbench.write_out_of_fold(models, paths.emplace_back(folder / kHeldOutFile));
   return paths;
 }
 
@@ -38,7 +38,7 @@ void run_cv(const Invocation& invocation) {
   const FoldSpec folds = fold_spec(options, classes);
   const bool writes = options.find("out") != nullptr && !options.is_on("plan");
   options.require("data");
-  if (writes) check_output_folder(invocation, std::vector{std::string(kOutOfFoldFile), fold_file(0)});
+  if (writes) check_output_folder(invocation, std::vector{std::string(kHeldOutFile), fold_file(0)});
 
   Demand demand;
   demand.include(params);

@@ -24,7 +24,7 @@ namespace {
 constexpr const char* kRankingFile = "ranking.csv";
 constexpr const char* kScoresFile = "scores.csv";
 constexpr const char* kSelectedFile = "selected.toml";
-constexpr const char* kModelFile = "model.json";
+constexpr const char* kSelectedModelFile = "model.json";
 
 // The feature that lasted longest comes first.
 std::string ranking_csv(const Elimination& found, const Schema& schema) {
@@ -84,7 +84,7 @@ void run_select(const Invocation& invocation) {
   const auto step = static_cast<std::size_t>(options.integer("step", 1).value_or(1));
   const auto fewest = static_cast<std::size_t>(options.integer("min-features", 1).value_or(1));
   options.require("data");
-  const std::vector<std::string> files = {kRankingFile, kScoresFile, kSelectedFile, kModelFile};
+  const std::vector<std::string> files = {kRankingFile, kScoresFile, kSelectedFile, kSelectedModelFile};
   if (!options.is_on("plan")) check_output_folder(invocation, files);
 
   Demand demand;
@@ -110,7 +110,7 @@ void run_select(const Invocation& invocation) {
     write_file(folder / kRankingFile, ranking_csv(found, model.schema));
     write_file(folder / kScoresFile, scores_csv(found));
     write_file(folder / kSelectedFile, selected_toml(found, names));
-    save_model(model, folder / kModelFile);
+    save_model(model, folder / kSelectedModelFile);
   });
 
   Summary summary = workbench.summary();

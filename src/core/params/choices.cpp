@@ -21,7 +21,7 @@ struct Lacking {
   std::string_view nearest{};
 };
 
-constexpr auto kObjectives = std::to_array<Choice<Objective>>({
+constexpr auto kObjectiveChoices = std::to_array<Choice<Objective>>({
     {Objective::l2, "l2",
      "regression regression_l2 mean_squared_error mse l2_root root_mean_squared_error rmse "
      "reg:squarederror reg:linear",
@@ -52,7 +52,7 @@ constexpr auto kLackingObjectives = std::to_array<Lacking>({
 });
 
 // A rival's negative log-likelihood is the deviance but for constants, so it chooses the same round.
-constexpr auto kMetrics = std::to_array<Choice<Metric>>({
+constexpr auto kMetricChoices = std::to_array<Choice<Metric>>({
     {Metric::rmse, "rmse", "root_mean_squared_error l2_root", "Root of the mean squared error"},
     {Metric::mse, "mse", "l2 mean_squared_error regression regression_l2", "Mean squared error"},
     {Metric::mae, "mae", "l1 mean_absolute_error regression_l1", "Mean absolute error"},
@@ -148,18 +148,18 @@ void add_once(std::vector<Metric>& metrics, Metric metric) {
 
 }  // namespace
 
-std::span<const Choice<Objective>> objective_choices() { return kObjectives; }
-std::span<const Choice<Metric>> metric_choices() { return kMetrics; }
+std::span<const Choice<Objective>> objective_choices() { return kObjectiveChoices; }
+std::span<const Choice<Metric>> metric_choices() { return kMetricChoices; }
 std::span<const Choice<RowSampling>> row_sampling_choices() { return kRowSamplings; }
 
 std::string_view name_of(Objective objective) {
   if (objective == Objective::custom) return kCustom;
-  return std::ranges::find(kObjectives, objective, &Choice<Objective>::value)->name;
+  return std::ranges::find(kObjectiveChoices, objective, &Choice<Objective>::value)->name;
 }
 
 std::string name_of(Metric metric) {
   const std::string_view name =
-      std::ranges::find(kMetrics, Metric(metric.kind), &Choice<Metric>::value)->name;
+      std::ranges::find(kMetricChoices, Metric(metric.kind), &Choice<Metric>::value)->name;
   return metric.at == 0 ? std::string(name) : fmt::format("{}@{}", name, metric.at);
 }
 
