@@ -17,7 +17,7 @@ endif()
 include(cmake/toolchain.cmake)
 include(cmake/components.cmake)
 
-foreach(component core cpu cuda dist io search cli)
+foreach(component core cpu cuda dist rig io search cli)
   add_subdirectory(src/${component})
 endforeach()
 

@@ -5,10 +5,8 @@ find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
 shardboost_component(cli
   config.cpp
   console.cpp
-  cores.cpp
   cv.cpp
   destinations.cpp
-  devices.cpp
   dispatch.cpp
   flags.cpp
   inspect.cpp
@@ -31,7 +29,7 @@ shardboost_component(cli
   workbench.cpp)
 target_include_directories(shardboost_cli SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR})
 target_link_libraries(shardboost_cli
-  PUBLIC shardboost_core shardboost_dist shardboost_search
+  PUBLIC shardboost_core shardboost_dist shardboost_rig shardboost_search
   PRIVATE shardboost_cpu shardboost_cuda shardboost_io
           Boost::program_options nlohmann_json::nlohmann_json)
 set_source_files_properties(dispatch.cpp PROPERTIES COMPILE_DEFINITIONS

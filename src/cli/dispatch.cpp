@@ -7,18 +7,16 @@
 
 #include "cli/command.hpp"
 #include "cli/config.hpp"
-#include "cli/cores.hpp"
 #include "cli/devices.hpp"
 #include "cli/flags.hpp"
 #include "core/parallel.hpp"
 #include "core/params/reference.hpp"
 #include "dist/thread_communicator.hpp"
+#include "rig/cores.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
 namespace {
-
-constexpr double kDefaultTimeoutSeconds = 300;
 
 struct Command {
   std::string_view name;
@@ -104,6 +102,7 @@ void run_as_rank(const Command& command, const Invocation& given, World& world) 
   const int threads = given.switches.threads != 0 ? given.switches.threads : share;
   set_default_threads(threads);
   const Console console(world.rank() == 0, given.options.toggle("quiet").value_or(given.switches.quiet));
+  world.set_timeout(given.timeout_seconds);
   command.run({given.command, world, given.options, given.switches, console, threads, given.timeout_seconds,
                given.clock});
 }

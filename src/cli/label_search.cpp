@@ -107,7 +107,6 @@ class LabelSearch {
     Station station{world_, workbench_.group(), workbench_.trainer(), workbench_.device()};
     if (station.group.size() < world_.size())
       station.device = fmt::format("group {}, {}", station.group_number(), station.device);
-    if (!world_.is_one_process()) station.timeout_seconds = invocation_.timeout_seconds;
     station.stop_status = stop_status;
     return station;
   }

@@ -7,6 +7,7 @@
 
 #include "cli/units.hpp"
 #include "core/params/names.hpp"
+#include "rig/sizes.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {

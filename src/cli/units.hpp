@@ -2,14 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 
 namespace shardboost {
-
-// "8GiB" and "8G" count in 1024s, "8GB" in 1000s, and "8" is bytes. Empty unless it is at least one byte.
-std::optional<std::size_t> parse_bytes(std::string_view text);
 
 std::string bytes_text(std::size_t bytes);                          // "1.5 GiB"
 std::string duration_text(double seconds);                          // "0.25 s", "3 min 20 s"

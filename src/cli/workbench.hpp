@@ -51,7 +51,7 @@ class Workbench {
  private:
   // What depends on the size of the groups. Each member relies on those before it.
   struct Site {
-    std::unique_ptr<Communicator> group;
+    std::unique_ptr<Group> group;
     std::shared_ptr<const Tables> tables;
     std::deque<Dataset> labels;
     std::vector<std::vector<Fold>> folds;  // by label

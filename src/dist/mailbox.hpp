@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -7,7 +8,8 @@
 namespace shardboost {
 
 // A rank has one box for each, so that a coordinator and a worker can be threads of the same rank.
-enum class Box : std::uint8_t { worker, coordinator };
+enum class Box : std::uint8_t { worker, coordinator, checkpoint, watchdog };
+inline constexpr std::size_t kBoxes = 4;
 
 // Letters between ranks. Those from one sender to one box arrive in order. Any thread may call it.
 class Mailbox {

@@ -3,11 +3,12 @@
 
 namespace shardboost {
 
-std::unique_ptr<DeviceCommunicator> make_nccl_communicator(Communicator& /*ranks*/,
-                                                           const std::string& /*gpu_uuid*/,
-                                                           double /*timeout_seconds*/, std::string& why_not) {
+std::unique_ptr<DeviceCommunicator> make_nccl_communicator(Group& /*ranks*/, const std::string& /*gpu_uuid*/,
+                                                           std::string& why_not) {
   why_not = "this build has no NCCL support";
   return nullptr;
 }
+
+std::string nccl_version() { return {}; }
 
 }  // namespace shardboost

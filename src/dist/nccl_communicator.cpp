@@ -10,6 +10,8 @@
 #include <stdexcept>
 #include <thread>
 
+#include "dist/world.hpp"
+
 namespace shardboost {
 namespace {
 
@@ -29,6 +31,8 @@ struct NcclLibrary {
   decltype(&ncclCommInitRankConfig) init_rank =
       find<decltype(ncclCommInitRankConfig)>("ncclCommInitRankConfig");
   decltype(&ncclAllReduce) allreduce = find<decltype(ncclAllReduce)>("ncclAllReduce");
+  decltype(&ncclReduceScatter) reduce_scatter = find<decltype(ncclReduceScatter)>("ncclReduceScatter");
+  decltype(&ncclGetVersion) get_version = find<decltype(ncclGetVersion)>("ncclGetVersion");
   decltype(&ncclCommGetAsyncError) get_state = find<decltype(ncclCommGetAsyncError)>("ncclCommGetAsyncError");
   decltype(&ncclCommAbort) abort = find<decltype(ncclCommAbort)>("ncclCommAbort");
   decltype(&ncclGetErrorString) describe = find<decltype(ncclGetErrorString)>("ncclGetErrorString");
@@ -49,7 +53,7 @@ const NcclLibrary& nccl() {
 // Non-blocking, so that every wait can have a deadline.
 class NcclCommunicator final : public DeviceCommunicator {
  public:
-  NcclCommunicator(Communicator& ranks, double timeout_seconds) : timeout_seconds_(timeout_seconds) {
+  explicit NcclCommunicator(Group& ranks) : ranks_(ranks) {
     ncclUniqueId id{};
     fail_together(ranks, [&] {
       if (ranks.rank() == 0) throw_if_failed(nccl().get_unique_id(&id));
@@ -64,10 +68,15 @@ class NcclCommunicator final : public DeviceCommunicator {
   }
 
   void allreduce(std::int64_t* values, std::size_t count, Reduction reduction, void* stream) override {
-    if (!handle_) throw std::runtime_error("the GPUs' communicator has failed");
     complete(nccl().allreduce(values, values, count, ncclInt64,
-                              reduction == Reduction::sum ? ncclSum : ncclMax, handle_.get(),
+                              reduction == Reduction::sum ? ncclSum : ncclMax, handle(),
                               static_cast<cudaStream_t>(stream)));
+  }
+
+  void reduce_scatter(std::int64_t* values, std::size_t count, void* stream) override {
+    const std::size_t part = count / ranks_.size();
+    complete(nccl().reduce_scatter(values, values + ranks_.rank() * part, part, ncclInt64, ncclSum, handle(),
+                                   static_cast<cudaStream_t>(stream)));
   }
 
   void check(double seconds_waited) override {
@@ -79,21 +88,32 @@ class NcclCommunicator final : public DeviceCommunicator {
     void operator()(ncclComm_t handle) const { nccl().abort(handle); }
   };
 
+  [[nodiscard]] ncclComm_t handle() const {
+    if (!handle_) throw std::runtime_error("the GPUs' communicator has failed");
+    return handle_.get();
+  }
+
   // Aborting frees the stream of a collective that can no longer finish.
   void throw_if_failed(ncclResult_t result) {
     if (result == ncclSuccess || result == ncclInProgress) return;
     handle_.reset();
-    throw std::runtime_error(fmt::format("NCCL failed: {}", nccl().describe(result)));
+    ranks_.look_for_lost_peer();
+    throw std::runtime_error(
+        fmt::format("NCCL failed: {}; shardboost doctor checks the links, and NCCL_DEBUG=WARN says more",
+                    nccl().describe(result)));
   }
 
   ncclResult_t poll(double seconds_waited) {
     ncclResult_t state = ncclSuccess;
     throw_if_failed(nccl().get_state(handle_.get(), &state));
     throw_if_failed(state);
-    if (seconds_waited <= timeout_seconds_) return state;
-    handle_.reset();
-    throw std::runtime_error(
-        fmt::format("another rank's GPU was silent for {} seconds (--timeout)", timeout_seconds_));
+    try {
+      ranks_.check_on_peers(seconds_waited);
+    } catch (...) {
+      handle_.reset();
+      throw;
+    }
+    return state;
   }
 
   // A call in progress may not have reached the stream yet.
@@ -106,7 +126,7 @@ class NcclCommunicator final : public DeviceCommunicator {
     }
   }
 
-  double timeout_seconds_;
+  Group& ranks_;
   std::unique_ptr<ncclComm, Abort> handle_;
 };
 
@@ -114,17 +134,14 @@ class NcclCommunicator final : public DeviceCommunicator {
 bool ranks_share_a_gpu(Communicator& ranks, const std::string& gpu_uuid) {
   const char* host = std::getenv("NCCL_HOSTID");
   const std::string place = gpu_uuid + (host != nullptr ? host : "");
-  std::set<std::string> places;
-  for (const Bytes& each : ranks.allgather(std::as_bytes(std::span(place)))) {
-    places.emplace(reinterpret_cast<const char*>(each.data()), each.size());
-  }
-  return places.size() < static_cast<std::size_t>(ranks.size());
+  const std::vector<std::string> places = gather_text(ranks, place);
+  return std::set(places.begin(), places.end()).size() < places.size();
 }
 
 }  // namespace
 
-std::unique_ptr<DeviceCommunicator> make_nccl_communicator(Communicator& ranks, const std::string& gpu_uuid,
-                                                           double timeout_seconds, std::string& why_not) {
+std::unique_ptr<DeviceCommunicator> make_nccl_communicator(Group& ranks, const std::string& gpu_uuid,
+                                                           std::string& why_not) {
   if (ranks_share_a_gpu(ranks, gpu_uuid)) {
     why_not = "several ranks share a GPU";
     return nullptr;
@@ -134,7 +151,13 @@ std::unique_ptr<DeviceCommunicator> make_nccl_communicator(Communicator& ranks, 
     why_not = fmt::format("rank {} cannot load libnccl.so.2, version 2.14 or later", lacking);
     return nullptr;
   }
-  return std::make_unique<NcclCommunicator>(ranks, timeout_seconds);
+  return std::make_unique<NcclCommunicator>(ranks);
+}
+
+std::string nccl_version() {
+  int code = 0;
+  if (!nccl().complete || nccl().get_version(&code) != ncclSuccess) return {};
+  return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
 }
 
 }  // namespace shardboost

@@ -1,5 +1,7 @@
 #include "dist/thread_communicator.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <chrono>
@@ -12,6 +14,8 @@
 #include <stdexcept>
 #include <thread>
 #include <vector>
+
+#include "dist/combine.hpp"
 
 namespace shardboost {
 namespace {
@@ -49,6 +53,11 @@ class Meeting {
     changed_.notify_all();
   }
 
+  [[nodiscard]] bool has_someone_left() {
+    const std::lock_guard lock(mutex_);
+    return someone_left_;
+  }
+
  private:
   void wait_for_all() {
     std::unique_lock lock(mutex_);
@@ -70,17 +79,6 @@ class Meeting {
   bool someone_left_ = false;
 };
 
-void combine(std::span<std::int64_t> totals, const std::int64_t* values, Reduction reduction) {
-  if (reduction == Reduction::max) {
-    for (std::size_t i = 0; i < totals.size(); ++i) totals[i] = std::max(totals[i], values[i]);
-    return;
-  }
-  // Sums wrap around, as they do in MPI and NCCL.
-  for (std::size_t i = 0; i < totals.size(); ++i) {
-    totals[i] = static_cast<std::int64_t>(static_cast<std::uint64_t>(totals[i]) + values[i]);
-  }
-}
-
 // The letters of all ranks of one process.
 class PostOffice {
  public:
@@ -100,8 +98,10 @@ class PostOffice {
       tray.changed.wait_for(lock, std::chrono::duration<double>(seconds),
                             [&] { return !tray.letters.empty(); });
     }
-    if (closed_) throw LeftAlone();
-    if (tray.letters.empty()) return std::nullopt;
+    if (tray.letters.empty()) {
+      if (closed_) throw LeftAlone();
+      return std::nullopt;
+    }
     std::string letter = std::move(tray.letters.front());
     tray.letters.pop_front();
     return letter;
@@ -121,14 +121,14 @@ class PostOffice {
   Tray& tray_of(int rank, Box box) { return ranks_.at(rank).at(static_cast<std::size_t>(box)); }
 
   std::mutex mutex_;
-  std::vector<std::array<Tray, 2>> ranks_;
+  std::vector<std::array<Tray, kBoxes>> ranks_;
   bool closed_ = false;
 };
 
-class ThreadCommunicator final : public Communicator {
+class ThreadCommunicator final : public Group {
  public:
-  ThreadCommunicator(std::shared_ptr<Meeting> meeting, int rank)
-      : meeting_(std::move(meeting)), rank_(rank) {}
+  ThreadCommunicator(std::shared_ptr<Meeting> meeting, int rank, double timeout_seconds)
+      : meeting_(std::move(meeting)), rank_(rank), timeout_seconds_(timeout_seconds) {}
   ThreadCommunicator(const ThreadCommunicator&) = delete;
   ThreadCommunicator& operator=(const ThreadCommunicator&) = delete;
   ~ThreadCommunicator() override { meeting_->leave(); }
@@ -151,6 +151,21 @@ class ThreadCommunicator final : public Communicator {
     std::copy(totals_.begin(), totals_.end(), values.begin());
   }
 
+  // No rank reads the part that another is adding to.
+  void reduce_scatter(std::span<std::int64_t> values) override {
+    const std::size_t part = values.size() / size();
+    meeting_->share(rank_, std::as_bytes(values), [&](const auto& offers) {
+      for (int peer = 0; peer < size(); ++peer) {
+        if (offers[peer].size() != values.size_bytes()) {
+          throw std::logic_error("ranks disagree on the length of a reduce-scatter");
+        }
+        if (peer == rank_) continue;
+        combine(values.subspan(rank_ * part, part),
+                reinterpret_cast<const std::int64_t*>(offers[peer].data()) + rank_ * part, Reduction::sum);
+      }
+    });
+  }
+
   std::vector<Bytes> allgather(std::span<const std::byte> mine) override {
     std::vector<Bytes> parts;
     meeting_->share(rank_, mine, [&](const auto& offers) {
@@ -159,16 +174,34 @@ class ThreadCommunicator final : public Communicator {
     return parts;
   }
 
+  // Threads are never silent, so a wait ends only when one has failed or the GPUs hang.
+  void check_on_peers(double seconds_waited) override {
+    constexpr double kSecondsToFinish = 1;  // a rank that left may first have queued its part
+    if (seconds_waited > kSecondsToFinish) look_for_lost_peer();
+    if (seconds_waited <= timeout_seconds_) return;
+    throw LostRank(fmt::format(
+        "a sum over {} GPUs has not ended in {} s (--timeout); a link between them has failed, or one hangs",
+        size(), timeout_seconds_));
+  }
+
+  void look_for_lost_peer() override {
+    if (meeting_->has_someone_left()) throw LeftAlone();
+  }
+
+  [[nodiscard]] double timeout() const { return timeout_seconds_; }
+  void set_timeout(double seconds) { timeout_seconds_ = seconds; }
+
  private:
   std::shared_ptr<Meeting> meeting_;
   int rank_;
+  double timeout_seconds_;
   std::vector<std::int64_t> totals_;
 };
 
 class ThreadWorld final : public World {
  public:
   ThreadWorld(std::shared_ptr<Meeting> meeting, std::shared_ptr<PostOffice> post, int rank)
-      : all_(std::move(meeting), rank), post_(std::move(post)) {}
+      : all_(std::move(meeting), rank, kDefaultTimeoutSeconds), post_(std::move(post)) {}
 
   [[nodiscard]] int rank() const override { return all_.rank(); }
   [[nodiscard]] int size() const override { return all_.size(); }
@@ -179,15 +212,19 @@ class ThreadWorld final : public World {
   void allreduce(std::span<std::int64_t> values, Reduction reduction) override {
     all_.allreduce(values, reduction);
   }
+  void reduce_scatter(std::span<std::int64_t> values) override { all_.reduce_scatter(values); }
   std::vector<Bytes> allgather(std::span<const std::byte> mine) override { return all_.allgather(mine); }
+  void check_on_peers(double seconds_waited) override { all_.check_on_peers(seconds_waited); }
+  void look_for_lost_peer() override { all_.look_for_lost_peer(); }
 
-  std::unique_ptr<Communicator> split(int group_size) override {
+  std::unique_ptr<Group> split(int group_size) override {
     auto meetings = std::make_shared<std::deque<Meeting>>();
     for (int group = 0; rank() == 0 && group < size() / group_size; ++group)
       meetings->emplace_back(group_size);
     meetings = share_from_first_thread(all_, meetings);
     return std::make_unique<ThreadCommunicator>(
-        std::shared_ptr<Meeting>(meetings, &meetings->at(rank() / group_size)), rank() % group_size);
+        std::shared_ptr<Meeting>(meetings, &meetings->at(rank() / group_size)), rank() % group_size,
+        all_.timeout());
   }
 
   void send(int rank, Box box, std::string letter) override { post_->send(rank, box, std::move(letter)); }
@@ -195,7 +232,7 @@ class ThreadWorld final : public World {
     return post_->receive(rank(), box, seconds);
   }
 
-  void set_timeout(double /*seconds*/) override {}
+  void set_timeout(double seconds) override { all_.set_timeout(seconds); }
   [[noreturn]] void abort(int status) override {
     std::fflush(nullptr);
     std::_Exit(status);

@@ -1,10 +1,8 @@
 #include "search/coordinator.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <list>
-#include <stdexcept>
+#include <utility>
 
 #include "search/encoding.hpp"
 #include "shardboost/error.hpp"
@@ -15,11 +13,10 @@ namespace {
 // A trial that must wait for another max_bin is overtaken, until this many are waiting.
 constexpr std::size_t kMostWaiting = 64;
 
-struct Group {
+// What the coordinator knows of a group.
+struct Crew {
   int first_rank = 0;
   int room = 0;
-  double heard_at = 0;
-  double written_at = 0;
   int in_flight = 0;
   int max_bin = 0;  // of the trials in flight
   double trials_under_way = 0;
@@ -50,18 +47,17 @@ class Coordinator {
         observer_(observer),
         history_(std::move(history)) {
     for (const int trials : room) {
-      groups_.push_back({static_cast<int>(groups_.size()) * station.group.size(), trials, began_, began_});
+      groups_.push_back({static_cast<int>(groups_.size()) * station.group.size(), trials});
     }
   }
 
   SearchOutcome run(const std::stop_token& abandoned) && {
-    while (!std::ranges::all_of(groups_, &Group::gone) && !abandoned.stop_requested()) {
+    while (!std::ranges::all_of(groups_, &Crew::gone) && !abandoned.stop_requested()) {
       if (stop_status_ == 0) stop_status_ = station_.stop_status();
       if (stop_status_ == 0) hand_out();
       if (stop_status_ != 0 || is_finished()) dismiss_groups();
       report();  // after handing out, since it waits for the disk
       read_letters();
-      keep_in_touch();
     }
     report();
     const int stop_status = is_finished() ? 0 : stop_status_;
@@ -80,7 +76,7 @@ class Coordinator {
   void hand_out() {
     waiting_.remove_if([&](const WaitingTrial& trial) { return try_to_send(trial); });
     while (next_trial_ < strategy_.spec().trials && waiting_.size() < kMostWaiting &&
-           std::ranges::any_of(groups_, &Group::has_room) && strategy_.can_decide(next_trial_, history_)) {
+           std::ranges::any_of(groups_, &Crew::has_room) && strategy_.can_decide(next_trial_, history_)) {
       const std::int64_t number = next_trial_++;
       if (!history_.trials().contains(number)) offer(strategy_.decide(number, history_));
     }
@@ -102,7 +98,7 @@ class Coordinator {
 
   // To the group with the fewest trials, so that few trials are spread over all devices.
   bool try_to_send(const WaitingTrial& trial) {
-    Group& group = *std::ranges::min_element(groups_, {}, [&](const Group& each) {
+    Crew& group = *std::ranges::min_element(groups_, {}, [&](const Crew& each) {
       return std::pair(!each.can_take(trial.max_bin), each.in_flight);
     });
     if (!group.can_take(trial.max_bin)) return false;
@@ -115,20 +111,18 @@ class Coordinator {
 
   void dismiss_groups() {
     if (std::exchange(dismissed_, true)) return;
-    for (Group& group : groups_) write(group, {.dismissed = true});
+    for (Crew& group : groups_) write(group, {.dismissed = true});
   }
 
-  void write(Group& group, const WorkerLetter& letter) {
+  void write(const Crew& group, const WorkerLetter& letter) {
     station_.world.send(group.first_rank, Box::worker, encode(letter));
-    group.written_at = clock_.now();
   }
 
   void read_letters() {
-    for (double wait = kHeartbeatSeconds; const auto text = station_.world.receive(Box::coordinator, wait);
+    for (double wait = kReportSeconds; const auto text = station_.world.receive(Box::coordinator, wait);
          wait = 0) {
       const CoordinatorLetter letter = decode_coordinator_letter(*text);
-      Group& group = groups_.at(letter.group);
-      group.heard_at = clock_.now();
+      Crew& group = groups_.at(letter.group);
       group.trials_under_way = letter.trials_under_way;
       group.gone = group.gone || letter.last;
       stop_status_ = std::max(stop_status_, letter.stop_status);
@@ -143,31 +137,18 @@ class Coordinator {
 
   void add(TrialRecord record) { unreported_.push_back(&history_.add(std::move(record))); }
 
-  void keep_in_touch() {
-    const double now = clock_.now();
-    for (Group& group : groups_) {
-      if (!group.gone && now - group.heard_at > station_.timeout_seconds) {
-        throw std::runtime_error(fmt::format(
-            "rank {}{} was silent for {} s; if it is only slow, raise --timeout", group.first_rank,
-            station_.group.size() > 1 ? "'s group" : "", station_.timeout_seconds));
-      }
-      if (!dismissed_ && group.in_flight == 0 && now - group.written_at >= kHeartbeatSeconds)
-        write(group, {});
-    }
-  }
-
   void report() {
     if (!unreported_.empty() && observer_.after_trials) observer_.after_trials(unreported_, history_);
     unreported_.clear();
     auto done = static_cast<double>(history_.trials().size());
-    for (const Group& group : groups_) done += group.trials_under_way;
+    for (const Crew& group : groups_) done += group.trials_under_way;
     if (observer_.on_progress) observer_.on_progress(done, history_);
   }
 
   [[nodiscard]] std::optional<double> busy_share() const {
     if (!last_handed_out_) return std::nullopt;
     double busy = 0;
-    for (const Group& group : groups_) busy += seconds_covered(group.spans, began_, *last_handed_out_);
+    for (const Crew& group : groups_) busy += seconds_covered(group.spans, began_, *last_handed_out_);
     return busy / (static_cast<double>(groups_.size()) * (*last_handed_out_ - began_));
   }
 
@@ -178,7 +159,7 @@ class Coordinator {
   History history_;
   double began_ = clock_.now();
 
-  std::vector<Group> groups_;
+  std::vector<Crew> groups_;
   std::int64_t next_trial_ = 0;
   std::list<WaitingTrial> waiting_;
   std::vector<const TrialRecord*> unreported_;

@@ -8,7 +8,7 @@
 namespace shardboost {
 
 // Hands out trials and collects their records, until every group has been dismissed or `abandoned` is set.
-// `room` is how many trials each group can run at once. Throws std::runtime_error if one falls silent.
+// `room` is how many trials each group can run at once.
 SearchOutcome coordinate(const Station& station, const Strategy& strategy, std::span<const int> room,
                          const SearchClock& clock, History history, const SearchObserver& observer,
                          const std::stop_token& abandoned);

@@ -2,7 +2,6 @@
 
 #include <chrono>
 #include <functional>
-#include <limits>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,7 +19,6 @@ struct Station {
   Communicator& group;
   Trainer& trainer;
   std::string device{};
-  double timeout_seconds = std::numeric_limits<double>::infinity();  // for which another rank may be silent
   // The exit status, once this rank has been told to stop; else 0. Any thread may call it.
   std::function<int()> stop_status = [] { return 0; };
 
@@ -62,7 +60,7 @@ class SearchClock {
   Clock::time_point start_ = Clock::now();
 };
 
-// The coordinator and the workers write to each other at least this often, which shows that they are alive.
-inline constexpr double kHeartbeatSeconds = 0.1;
+// Workers report their progress, and everyone looks whether to stop, at least this often.
+inline constexpr double kReportSeconds = 0.1;
 
 }  // namespace shardboost

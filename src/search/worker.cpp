@@ -7,7 +7,6 @@
 #include <cmath>
 #include <fstream>
 #include <map>
-#include <stdexcept>
 
 #include "core/metric_traits.hpp"
 #include "core/params/choices.hpp"
@@ -79,14 +78,9 @@ class Worker {
   // An idle group waits only briefly, so that its other ranks hear from their first.
   std::string collect_letters() {
     std::string lines;
-    for (double wait = trainer_.idle() ? kHeartbeatSeconds : 0;
+    for (double wait = trainer_.idle() ? kReportSeconds : 0;
          const auto line = station_.world.receive(Box::worker, wait); wait = 0) {
       lines += *line + '\n';
-    }
-    if (!lines.empty() || !trainer_.idle()) heard_at_ = clock_.now();
-    if (clock_.now() - std::max(heard_at_, finished_at_) > station_.timeout_seconds) {
-      throw std::runtime_error(fmt::format("rank 0 was silent for {} s; if it is only slow, raise --timeout",
-                                           station_.timeout_seconds));
     }
     return lines;
   }
@@ -137,15 +131,14 @@ class Worker {
       record.scores = std::move(result.scores);
     }
     thin_curve(result.curve, record);
-    finished_at_ = clock_.now();
-    record.run = {station_.device, record.run.started, finished_at_, trainer_.memory().peak_bytes,
+    record.run = {station_.device, record.run.started, clock_.now(), trainer_.memory().peak_bytes,
                   resident_bytes()};
     write({.finished = encode(record, strategy_.space())});
   }
 
   // A signal may reach only some ranks, so any rank may pass it on.
   void keep_in_touch() {
-    if (clock_.now() - written_at_ < kHeartbeatSeconds) return;
+    if (clock_.now() - written_at_ < kReportSeconds) return;
     if (const int stop_status = station_.stop_status(); leads() || stop_status != 0)
       write({.stop_status = stop_status});
   }
@@ -164,9 +157,7 @@ class Worker {
   const Strategy& strategy_;
   const SearchClock& clock_;
   std::map<std::int64_t, OpenTrial> open_;
-  double heard_at_ = clock_.now();
-  double written_at_ = heard_at_;
-  double finished_at_ = heard_at_;
+  double written_at_ = clock_.now();
 };
 
 }  // namespace

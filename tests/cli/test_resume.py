@@ -5,6 +5,7 @@ import os
 import random
 import resource
 import signal
+import socket
 import subprocess
 from pathlib import Path
 
@@ -222,4 +223,4 @@ def test_a_rank_that_hangs_ends_the_job_and_is_named(endless):
         os.kill(ranks_of(process)[1], signal.SIGSTOP)
         errors = process.communicate(timeout=60)[1]
     assert process.returncode == 1
-    assert "rank 1 was silent for 2 s" in errors
+    assert f"rank 1 on {socket.gethostname()} was silent for 2 s" in errors

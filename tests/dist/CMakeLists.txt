@@ -1,6 +1,6 @@
 shardboost_tests(dist
-  SOURCES thread_communicator_test.cpp world_test.cpp
-  LIBRARIES shardboost_dist)
+  SOURCES cluster_test.cpp thread_communicator_test.cpp world_test.cpp
+  LIBRARIES shardboost_dist shardboost_rig)
 
 if(SHARDBOOST_HAS_MPI)
   add_executable(mpi_tests mpi_world_test.cpp)
@@ -10,7 +10,7 @@ if(SHARDBOOST_HAS_MPI)
   set(three_ranks ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3 $<TARGET_FILE:mpi_tests>)
   add_test(NAME mpi COMMAND ${three_ranks} --gtest_filter=MpiRanks.*)
   add_test(NAME mpi_deadline COMMAND ${three_ranks} --gtest_filter=SilentMpiRank.*)
-  set_tests_properties(mpi_deadline PROPERTIES PASS_REGULAR_EXPRESSION "lost contact.*--timeout")
+  set_tests_properties(mpi_deadline PROPERTIES PASS_REGULAR_EXPRESSION "rank 1 on [^ ]+ was silent for 1 s")
 
   # Tests may run as root and on fewer cores than ranks, and Open MPI does not free all that it takes.
   set(mpi_environment

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include <algorithm>
 #include <chrono>
+#include <csignal>
 #include <cstdio>
 #include <thread>
 
@@ -33,15 +33,40 @@ TEST(MpiRanks, GatherPartsOfAnyLengthInRankOrder) {
   EXPECT_EQ(concatenate_over_ranks<std::int64_t>(*world, mine), (Integers{1, 2, 2}));
 }
 
-TEST(MpiRanks, SumMoreThanOneMessageHolds) {
-  Integers values(9'000'000, world->rank());
-  world->allreduce(values, Reduction::sum);
-  EXPECT_EQ(std::ranges::count(values, 3), std::ssize(values));
+// Value i is i times one more than the rank, so that it sums to 6 i.
+Integers multiples(std::size_t count) {
+  Integers values(count);
+  for (std::size_t i = 0; i < count; ++i) values[i] = static_cast<std::int64_t>(i) * (world->rank() + 1);
+  return values;
 }
 
-TEST(MpiRanks, WaitForASlowRank) {
-  if (world->rank() == 1) std::this_thread::sleep_for(std::chrono::milliseconds(200));
+std::size_t count_wrong_sums(const Integers& values, std::size_t begin, std::size_t end) {
+  std::size_t wrong = 0;
+  for (std::size_t i = begin; i < end; ++i) wrong += values[i] != 6 * static_cast<std::int64_t>(i) ? 1 : 0;
+  return wrong;
+}
+
+TEST(MpiRanks, SumAnyLengthWhetherOrNotOneMessageHoldsIt) {
+  for (const std::size_t count : {0, 1, 12'289, 3 * (1 << 20), 3 * (1 << 20) + 1}) {
+    Integers values = multiples(count);
+    world->allreduce(values, Reduction::sum);
+    EXPECT_EQ(count_wrong_sums(values, 0, count), 0) << count;
+  }
+}
+
+TEST(MpiRanks, ScatterLeavesEachItsOwnPartSummed) {
+  for (const std::size_t part : {0, 1, (1 << 20) + 7}) {
+    Integers values = multiples(3 * part);
+    world->reduce_scatter(values);
+    EXPECT_EQ(count_wrong_sums(values, world->rank() * part, (world->rank() + 1) * part), 0) << part;
+  }
+}
+
+TEST(MpiRanks, WaitBeyondTheTimeoutForASlowRank) {
+  world->set_timeout(1);
+  if (world->rank() == 1) std::this_thread::sleep_for(std::chrono::seconds(2));
   EXPECT_EQ(reduce_over_ranks(*world, 1, Reduction::sum), 3);
+  world->set_timeout(kDefaultTimeoutSeconds);
 }
 
 TEST(MpiRanks, AGroupCommunicatesApartFromTheWorld) {
@@ -62,12 +87,12 @@ TEST(MpiRanks, LettersOfAnyLengthArriveInOrderInTheirOwnBox) {
 }
 
 // Ends the job, so it runs alone and is judged by what it prints.
-TEST(SilentMpiRank, EndsTheJobAtTheDeadline) {
-  world->set_timeout(0.2);
-  if (world->rank() == 1) std::this_thread::sleep_for(std::chrono::minutes(5));
+TEST(SilentMpiRank, IsNamedAtTheDeadline) {
+  world->set_timeout(1);
+  if (world->rank() == 1) std::raise(SIGSTOP);
   try {
     reduce_over_ranks(*world, 1, Reduction::sum);
-  } catch (const std::runtime_error& error) {
+  } catch (const LostRank& error) {
     std::puts(error.what());
     world->abort(1);
   }

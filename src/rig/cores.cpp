@@ -1,5 +1,6 @@
-#include "cli/cores.hpp"
+#include "rig/cores.hpp"
 
+#include <fmt/core.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -8,8 +9,10 @@
 #include <climits>
 #include <cstdlib>
 #include <fstream>
+#include <string>
 
 #include "core/parallel.hpp"
+#include "dist/launcher.hpp"
 
 namespace shardboost {
 namespace {
@@ -41,7 +44,39 @@ int threads_in_environment() {
   return threads > 0 ? threads : INT_MAX;
 }
 
+int core_of(int processor) {
+  int first_sibling = processor;
+  std::ifstream(fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", processor)) >>
+      first_sibling;
+  return first_sibling;
+}
+
+// The hardware threads of a core count as one.
+bool is_on_one_core(pid_t process) {
+  cpu_set_t allowed{};
+  if (sched_getaffinity(process, sizeof allowed, &allowed) != 0) return false;
+  int only = -1;
+  for (int processor = 0; processor < CPU_SETSIZE; ++processor) {
+    if (!CPU_ISSET(processor, &allowed)) continue;
+    if (only >= 0 && core_of(processor) != only) return false;
+    only = core_of(processor);
+  }
+  return true;
+}
+
 }  // namespace
+
+std::optional<std::string> binding_warning(World& world) {
+  const std::optional<Launcher> launcher = find_launcher();
+  const bool was_bound =
+      std::getenv("OMPI_MCA_orte_bound_at_launch") != nullptr || !is_on_one_core(getppid());
+  const bool is_bound = launcher && was_bound && is_on_one_core(0);
+  const std::int64_t bound = reduce_over_ranks(world, is_bound ? 1 : 0, Reduction::sum);
+  if (bound == 0 || !launcher) return std::nullopt;
+  return fmt::format(
+      "{} has bound {} of {} ranks to one core each, which slows reading and training; give it {}",
+      launcher->name, bound, world.size(), launcher->name == "srun" ? "--cpus-per-task N" : "--bind-to none");
+}
 
 int share_of_cores(World& world) {
   Seat mine;
