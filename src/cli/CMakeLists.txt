@@ -8,6 +8,7 @@ shardboost_component(cli
   cv.cpp
   destinations.cpp
   dispatch.cpp
+  export.cpp
   flags.cpp
   inspect.cpp
   json.cpp

@@ -29,6 +29,7 @@ void run_cv(const Invocation& invocation);
 void run_sweep(const Invocation& invocation);
 void run_select(const Invocation& invocation);
 void run_report(const Invocation& invocation);
+void run_export(const Invocation& invocation);
 void run_inspect(const Invocation& invocation);
 
 }  // namespace shardboost

@@ -37,6 +37,8 @@ constexpr auto kCommands = std::to_array<Command>({
     {"select", "Choose features by recursive elimination",
      "--data train.csv --label y [--folds 5] [--step 1] --out DIR [PARAMETERS]", run_select},
     {"report", "Rewrite a sweep's report.html, also while it runs", "DIR", run_report},
+    {"export", "Write a model for XGBoost or LightGBM to load",
+     "--model model.json --format xgboost|lightgbm --out FILE", run_export},
     {"inspect", "Show a model's parameters, size and feature importance", "--model model.json", run_inspect},
 });
 

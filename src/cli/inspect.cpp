@@ -8,6 +8,7 @@
 #include "cli/json.hpp"
 #include "core/params/convert.hpp"
 #include "io/model_file.hpp"
+#include "shardboost/explain.hpp"
 
 namespace shardboost {
 namespace {
@@ -22,16 +23,8 @@ struct Importance {
 // Sums over each feature's splits, the largest gain first.
 std::vector<Importance> importance_of(const Model& model) {
   std::vector<Importance> features;
-  for (const std::string& name : model.schema.features) features.push_back({name});
-  for (const Tree& tree : model.trees) {
-    for (const TreeNode& node : tree) {
-      if (node.is_leaf()) continue;
-      Importance& importance = features[node.feature];
-      importance.gain += node.gain;
-      importance.cover += node.cover;
-      ++importance.splits;
-    }
-  }
+  for (const auto& [gain, splits, cover] : feature_importance(model))
+    features.push_back({model.schema.features[features.size()], gain, splits, cover});
   std::ranges::stable_sort(features, std::greater(), &Importance::gain);
   return features;
 }
@@ -44,6 +37,12 @@ Settings size_of(const Model& model) {
                    {"trees", std::ssize(model.trees)},
                    {"leaves", leaves}};
   if (!model.schema.classes.empty()) size.push_back({"classes", model.schema.classes});
+  std::vector<std::string> categorical;
+  for (std::size_t feature = 0; feature < model.schema.features.size(); ++feature) {
+    if (model.schema.is_category(feature)) categorical.push_back(model.schema.features[feature]);
+  }
+  if (!categorical.empty()) size.push_back({"categorical", categorical});
+  if (!model.schema.offset.empty()) size.push_back({"offset", model.schema.offset});
   return size;
 }
 

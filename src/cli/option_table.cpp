@@ -7,7 +7,7 @@ namespace {
 
 using enum OptionKind;
 
-constexpr std::string_view kAll = "train predict cv sweep select report inspect";
+constexpr std::string_view kAll = "train predict cv sweep select report export inspect";
 constexpr std::string_view kReaders = "train predict cv sweep select";
 constexpr std::string_view kTrainers = "train cv sweep select";
 constexpr std::string_view kValidators = "cv sweep select";
@@ -39,10 +39,11 @@ constexpr auto kTable = std::to_array<OptionSpec>({
     {"absent-is-missing", "data", "absent_is_missing", toggle, "", kReaders,
      "An entry that LibSVM omits is missing, not 0."},
 
-    {"model", "", "model", path, "FILE", "train predict inspect", "The model file."},
-    {"out", "", "out", path, "PATH", "predict cv sweep select report",
-     "Where results go: a file for predict (by default standard output), else a folder."},
-    {"output", "", "output", value, "KIND", "predict", "value (default), margin, class or leaf."},
+    {"model", "", "model", path, "FILE", "train predict export inspect", "The model file."},
+    {"out", "", "out", path, "PATH", "predict cv sweep select report export",
+     "Where results go: a file for export and predict (by default standard output), else a folder."},
+    {"output", "", "output", value, "KIND", "predict", "value (default), margin, class, leaf or shap."},
+    {"format", "", "format", value, "NAME", "export", "xgboost (JSON) or lightgbm (text)."},
 
     {"folds", "cv", "folds", value, "N", kValidators, "How many folds; 5 by default."},
     {"fold-kind", "cv", "kind", value, "KIND", kValidators,

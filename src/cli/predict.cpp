@@ -18,7 +18,8 @@ void run_predict(const Invocation& invocation) {
                                   .choice<PredictionKind>("output", {{"value", PredictionKind::value},
                                                                      {"margin", PredictionKind::margin},
                                                                      {"class", PredictionKind::class_label},
-                                                                     {"leaf", PredictionKind::leaf}})
+                                                                     {"leaf", PredictionKind::leaf},
+                                                                     {"shap", PredictionKind::shap}})
                                   .value_or(PredictionKind::value);
   const std::string out = options.text("out");
   if (!out.empty()) check_output_file(invocation, "out");
@@ -42,7 +43,8 @@ void run_predict(const Invocation& invocation) {
   if (!gpu && walks > kWalksWorthAGpu) gpu = choose_gpu(invocation);
   LoneCommunicator lone;
   const std::unique_ptr<Backend> backend = gpu ? make_cuda_backend(lone, gpu->ordinal, nullptr) : nullptr;
-  write_predictions(invocation.world, model, table.features, kind, prints ? "" : out, backend.get());
+  write_predictions(invocation.world, model, {table.features, {}, {}}, {kind, kAllRounds, backend.get()},
+                    prints ? "" : out);
   if (prints) return;
 
   Summary summary;

@@ -17,6 +17,7 @@ shardboost_component(core
   predict.cpp
   running_trial.cpp
   scorer.cpp
+  shap.cpp
   trainer.cpp
   tree_task.cpp
   workspace.cpp

@@ -16,6 +16,9 @@
 
 namespace shardboost {
 
+struct ShapFrame;
+struct ShapView;
+
 using DeviceMemory = std::unique_ptr<std::byte, void (*)(std::byte*)>;
 
 // How a backend likes its work cut. None of it changes a result.
@@ -99,6 +102,9 @@ class Backend {
 
   // Prediction; see forest.hpp. Adds to `margins`, which are [row][output].
   virtual void add_forest(const ForestView& forest, const MatrixView& host, double* margins) = 0;
+  // See tree_shap.hpp. Adds to `values`, which are [row][output][feature, then the bias]. It may use
+  // view.frames of `frames` for each row and output.
+  virtual void add_shap(const ShapView& view, const MatrixView& host, ShapFrame* frames, double* values) = 0;
 
  private:
   virtual DeviceMemory allocate_uncounted(std::size_t bytes) = 0;

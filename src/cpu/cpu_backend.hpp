@@ -8,6 +8,7 @@
 #include "core/backend.hpp"
 #include "core/parallel.hpp"
 #include "core/predict.hpp"
+#include "core/shap.hpp"
 #include "cpu/histogram.hpp"
 
 namespace shardboost::cpu {
@@ -58,6 +59,10 @@ class CpuBackend final : public Backend {
 
   void add_forest(const ForestView& forest, const MatrixView& host, double* margins) override {
     add_forest_on_host(forest, host, margins, threads_);
+  }
+  void add_shap(const ShapView& view, const MatrixView& host, ShapFrame* /*frames*/,
+                double* values) override {
+    add_shap_on_host(view, host, values, threads_);
   }
 
  private:

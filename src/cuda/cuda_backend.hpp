@@ -71,6 +71,7 @@ class CudaBackend final : public Backend {
   void sum_wins(const AucScratch& auc, const Positive* positives, RowIndex count, ExactSum* wins) override;
 
   void add_forest(const ForestView& forest, const MatrixView& host, double* margins) override;
+  void add_shap(const ShapView& view, const MatrixView& host, ShapFrame* frames, double* values) override;
 
   static constexpr std::uint32_t kSmallRows = 32;
 

@@ -1,3 +1,4 @@
+#include "core/tree_shap.hpp"
 #include "cuda/launch.cuh"
 #include "cuda/upload_rows.hpp"
 
@@ -12,7 +13,7 @@ extern __shared__ double staged_memory[];
 
 // A thread per row and output, which adds its trees in order, as the host does. A narrow table's rows are
 // first laid side by side in shared memory, where a warp can read any features of them at once.
-template <class Value, bool kStaged>
+template <class Value, bool kStaged, bool kLevels>
 __global__ void __launch_bounds__(kPredictThreads)
     walk_trees(const ForestView forest, const Value* values, std::size_t rows, std::uint32_t columns,
                double* margins) {
@@ -37,8 +38,9 @@ __global__ void __launch_bounds__(kPredictThreads)
 #pragma unroll
         for (std::uint32_t k = 0; k < kTreesInStep; ++k) {
           const ForestNode node = forest.nodes[roots[k] + at[k]];
-          const Value value = kStaged ? staged[node.reading / 2 * kPredictThreads] : own[node.reading / 2];
-          const std::uint32_t next = node.next(reading_of(value, node.reading));
+          const std::uint32_t reading = node.reading<kLevels>();
+          const Value value = kStaged ? staged[reading / 2 * kPredictThreads] : own[reading / 2];
+          const std::uint32_t next = node.next<kLevels>(reading_of(value, reading), forest.level_lists);
           walking |= next != at[k];
           at[k] = next;
         }
@@ -52,24 +54,58 @@ __global__ void __launch_bounds__(kPredictThreads)
   }
 }
 
+template <class Value, bool kLevels>
+void launch_walks(const Stream& stream, const ForestView& forest, const Value* values, std::size_t rows,
+                  std::uint32_t columns, double* margins) {
+  constexpr std::size_t kMostOutputsAtOnce = 64;
+  const dim3 blocks(divide_up<std::size_t>(rows, kPredictThreads),
+                    lesser(forest.outputs, kMostOutputsAtOnce));
+  const std::size_t staged_bytes = std::size_t{columns} * kPredictThreads * sizeof(Value);
+  if (staged_bytes > kMostStagedBytes) {
+    return launch<walk_trees<Value, false, kLevels>>(stream, {blocks, kPredictThreads}, forest, values, rows,
+                                                     columns, margins);
+  }
+  launch<walk_trees<Value, true, kLevels>>(stream, {blocks, kPredictThreads, staged_bytes}, forest, values,
+                                           rows, columns, margins);
+}
+
+// A thread per row and output, which takes its trees in order, as the host does. Neighbours have the same
+// output, so they walk the same edges in step, and their frames of one depth lie side by side.
+template <class Value>
+__global__ void __launch_bounds__(kPredictThreads)
+    explain_rows(const ShapView view, const Value* values, std::size_t rows, std::size_t columns,
+                 ShapFrame* frames, double* shap) {
+  const std::size_t walkers = rows * view.outputs;
+  const std::size_t walker = std::size_t{blockIdx.x} * kPredictThreads + threadIdx.x;
+  if (walker >= walkers) return;
+  const std::size_t row = walker % rows;
+  const std::size_t output = walker / rows;
+  for (std::size_t tree = output; tree < view.tree_count; tree += view.outputs) {
+    add_tree_shap(view, view.trees[tree], values + row * columns, ShapStack{frames + walker, walkers},
+                  shap + (row * view.outputs + output) * (columns + 1));
+  }
+}
+
 }  // namespace
 
 void CudaBackend::add_forest(const ForestView& forest, const MatrixView& host, double* margins) {
-  constexpr std::size_t kMostOutputsAtOnce = 64;
   const auto columns = static_cast<std::uint32_t>(host.columns);
-  for_each_uploaded_chunk(stream_, host, raw_values_.get(),
-                          [&]<class Value>(const Value* values, std::size_t first, std::size_t rows) {
-                            const dim3 blocks(divide_up<std::size_t>(rows, kPredictThreads),
-                                              lesser(forest.outputs, kMostOutputsAtOnce));
-                            const std::size_t staged_bytes =
-                                std::size_t{columns} * kPredictThreads * sizeof(Value);
-                            double* own = margins + first * forest.outputs;
-                            if (staged_bytes > kMostStagedBytes)
-                              return launch<walk_trees<Value, false>>(stream_, {blocks, kPredictThreads},
-                                                                      forest, values, rows, columns, own);
-                            launch<walk_trees<Value, true>>(stream_, {blocks, kPredictThreads, staged_bytes},
-                                                            forest, values, rows, columns, own);
-                          });
+  const auto walk = [&]<class Value>(const Value* values, std::size_t first, std::size_t rows) {
+    double* own = margins + first * forest.outputs;
+    if (forest.level_lists == nullptr)
+      return launch_walks<Value, false>(stream_, forest, values, rows, columns, own);
+    launch_walks<Value, true>(stream_, forest, values, rows, columns, own);
+  };
+  for_each_uploaded_chunk(stream_, host, raw_values_.get(), walk);
+}
+
+void CudaBackend::add_shap(const ShapView& view, const MatrixView& host, ShapFrame* frames, double* values) {
+  const auto explain = [&]<class Value>(const Value* uploaded, std::size_t first, std::size_t rows) {
+    const dim3 blocks(divide_up<std::size_t>(rows * view.outputs, kPredictThreads));
+    launch<explain_rows<Value>>(stream_, {blocks, kPredictThreads}, view, uploaded, rows, host.columns,
+                                frames, values + first * view.outputs * (host.columns + 1));
+  };
+  for_each_uploaded_chunk(stream_, host, raw_values_.get(), explain);
 }
 
 }  // namespace shardboost::cuda

@@ -8,6 +8,9 @@ shardboost_component(io
   csv_writer.cpp
   delimited_file.cpp
   dialect.cpp
+  export.cpp
+  export_lightgbm.cpp
+  export_xgboost.cpp
   input_file.cpp
   libsvm_file.cpp
   model_reader.cpp

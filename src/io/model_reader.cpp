@@ -152,6 +152,17 @@ Params read_params(const Member& params) {
   return params_from(settings);
 }
 
+FeatureType read_type(const Member& type) {
+  using Kind = FeatureType::Kind;
+  if (type.json().is_array()) {
+    FeatureType levels{Kind::category, type.texts()};
+    type.require(all_distinct(levels.levels), "a list of distinct levels");
+    return levels;
+  }
+  type.require(type.json() == "number" || type.json() == "time", "number, time or a list of levels");
+  return {type.json() == "time" ? Kind::time : Kind::number};
+}
+
 Schema read_schema(const Json& json) {
   Schema schema;
   const Member features(json, "features");
@@ -164,6 +175,12 @@ Schema read_schema(const Json& json) {
   const Member classes(json, "classes");
   schema.classes = classes.texts();
   classes.require(all_distinct(schema.classes), "a list of distinct labels");
+  if (json.contains("offset")) schema.offset = Member(json, "offset").text();
+  if (json.contains("types")) {
+    const Member types(json, "types");
+    types.require(types.size() == schema.features.size(), "an entry for each feature");
+    for (std::size_t i = 0; i < types.size(); ++i) schema.types.push_back(read_type(types[i]));
+  }
 
   const Member positions(json, "feature_positions");
   const auto other_columns = static_cast<std::int64_t>(std::max(positions.size(), schema.features.size()));
@@ -196,13 +213,42 @@ void check_links(const Tree& tree) {
   }
 }
 
-Tree read_tree(const Json& json, std::int64_t feature_count) {
+LevelSet read_level_set(const Member& codes, const FeatureType& type) {
+  LevelSet set(codes.size());
+  for (std::size_t i = 0; i < set.size(); ++i) {
+    set[i] = codes[i].integer(0, static_cast<std::int64_t>(type.codes()) - 1);
+    codes.require(i == 0 || set[i - 1] < set[i], "a list of ascending codes");
+  }
+  return set;
+}
+
+// Gives each split of a categorical feature its set.
+void read_level_sets(const Json& json, const Schema& schema, Tree& tree) {
+  constexpr std::string_view kExpected = "a list for each split of a categorical feature";
+  for (std::size_t i = 0; i < tree.size(); ++i) {
+    TreeNode& node = tree.nodes[i];
+    if (node.is_leaf() || !schema.is_category(node.feature)) continue;
+    const Member sets(json, "level_sets");
+    const std::size_t index = tree.level_sets.size();
+    sets.require(index < sets.size(), kExpected);
+    if (node.value != static_cast<double>(index))
+      throw InputError(fmt::format("node {} names level set {} where {} is next", i, node.value, index));
+    node.kind = SplitKind::levels;
+    tree.level_sets.push_back(read_level_set(sets[index], schema.types[node.feature]));
+  }
+  if (!json.contains("level_sets")) return;
+  const Member sets(json, "level_sets");
+  sets.require(sets.size() == tree.level_sets.size(), kExpected);
+}
+
+Tree read_tree(const Json& json, const Schema& schema) {
   const std::array lists = {Member(json, "left"),         Member(json, "feature"), Member(json, "value"),
                             Member(json, "missing_left"), Member(json, "gain"),    Member(json, "cover"),
                             Member(json, "rows")};
   const auto& [left, feature, value, missing_left, gain, cover, rows] = lists;
   // Another list could change what the nodes mean.
-  if (json.size() != lists.size()) throw InputError("it has a member that this shardboost does not know");
+  if (json.size() != lists.size() + json.count("level_sets"))
+    throw InputError("it has a member that this shardboost does not know");
   Tree tree{std::vector<TreeNode>(left.size())};
   for (const Member& list : lists)
     list.require(!tree.nodes.empty() && list.size() == tree.size(), "an entry for each node");
@@ -210,7 +256,7 @@ Tree read_tree(const Json& json, std::int64_t feature_count) {
   for (std::size_t i = 0; i < tree.size(); ++i) {
     TreeNode& node = tree.nodes[i];
     node.left = left[i].integer(0, std::ssize(tree) - 1);
-    node.feature = feature[i].integer(0, feature_count - 1);
+    node.feature = feature[i].integer(0, std::ssize(schema.features) - 1);
     node.value = node.is_leaf() ? value[i].finite() : value[i].threshold();
     node.missing_left = missing_left[i].integer(0, 1);
     node.gain = gain[i].finite();
@@ -218,6 +264,7 @@ Tree read_tree(const Json& json, std::int64_t feature_count) {
     node.rows = rows[i].integer(0, kLargestInteger);
   }
   check_links(tree);
+  read_level_sets(json, schema, tree);
   return tree;
 }
 
@@ -247,7 +294,7 @@ Model read_model(const Json& root) {
   const Member trees(root, "trees");
   for (std::size_t i = 0, count = trees.size(); i < count; ++i) {
     try {
-      model.trees.push_back(read_tree(trees[i].json(), std::ssize(model.schema.features)));
+      model.trees.push_back(read_tree(trees[i].json(), model.schema));
     } catch (const InputError& error) {
       throw InputError(fmt::format("tree {} is damaged: {}", i, error.what()));
     }

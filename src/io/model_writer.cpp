@@ -1,70 +1,27 @@
-#include <fmt/compile.h>
-
-#include <array>
-#include <cmath>
 #include <functional>
-#include <stdexcept>
 #include <variant>
 
 #include "core/params/convert.hpp"
+#include "io/json_appender.hpp"
 #include "io/model_file.hpp"
 #include "io/output_file.hpp"
-#include "io/text.hpp"
-
-// The text is written directly, a tree at a time: a JSON library would first build a copy of the whole
-// model, and its bytes could change with its version.
 
 namespace shardboost {
 namespace {
 
-void append(std::string& json, std::string_view text) {
-  json += '"';
-  for (const char c : as_utf8(text)) {
-    if (static_cast<unsigned char>(c) < 0x20) {
-      json += fmt::format("\\u{:04x}", static_cast<int>(c));
-      continue;
+using json_appender::append_member;
+
+void append_types(std::string& json, const Schema& schema) {
+  json += ",\n    \"types\": [";
+  for (const FeatureType& type : schema.types) {
+    json += &type == schema.types.data() ? "\n      " : ",\n      ";
+    if (type.kind == FeatureType::Kind::category) {
+      json_appender::append(json, type.levels);
+    } else {
+      json_appender::append(json, type.kind == FeatureType::Kind::time ? "time" : "number");
     }
-    if (c == '"' || c == '\\') json += '\\';
-    json += c;
   }
-  json += '"';
-}
-
-void append(std::string& json, double value) {
-  if (std::isnan(value)) throw std::invalid_argument("a model that holds NaN cannot be saved");
-  if (std::isinf(value)) return append(json, value > 0 ? "inf" : "-inf");
-  std::array<char, 32> digits{};
-  json.append(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), value));
-  // Readers take -0 for the integer 0.
-  if (value == 0 && std::signbit(value)) json += ".0";
-}
-
-template <std::integral Integer>
-void append(std::string& json, Integer value) {
-  if constexpr (std::is_same_v<Integer, bool>) {
-    json += value ? "true" : "false";
-  } else {
-    json += fmt::format_int(value).c_str();
-  }
-}
-
-template <class Item, class Pick = std::identity>
-void append(std::string& json, const std::vector<Item>& items, const Pick& pick = {}) {
-  json += '[';
-  for (const Item& item : items) {
-    if (&item != items.data()) json += ',';
-    append(json, std::invoke(pick, item));
-  }
-  json += ']';
-}
-
-// Appends `lead`, which separates it from what came before, and then "name": value.
-template <class... Value>
-void append_member(std::string& json, std::string_view lead, std::string_view name, const Value&... value) {
-  json += lead;
-  append(json, name);
-  json += ": ";
-  append(json, value...);
+  json += "\n    ]";
 }
 
 std::string preamble_of(const Model& model) {
@@ -85,6 +42,8 @@ std::string preamble_of(const Model& model) {
   append_member(json, lead, "label_position", schema.label_position);
   append_member(json, lead, "feature_positions", schema.feature_positions);
   append_member(json, lead, "classes", schema.classes);
+  if (!schema.offset.empty()) append_member(json, lead, "offset", schema.offset);
+  if (!schema.types.empty()) append_types(json, schema);
   append_member(json, "\n  },\n  ", "base_margins", model.base_margins);
   return json + ",\n  \"trees\": [";
 }
@@ -99,6 +58,7 @@ void append_tree(std::string& json, const Tree& tree) {
   append_member(json, ", ", "gain", tree.nodes, &TreeNode::gain);
   append_member(json, ", ", "cover", tree.nodes, &TreeNode::cover);
   append_member(json, ", ", "rows", tree.nodes, &TreeNode::rows);
+  if (!tree.level_sets.empty()) append_member(json, ", ", "level_sets", tree.level_sets);
   json += '}';
 }
 

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <span>
 
 #include "core/communicator.hpp"
-#include "shardboost/matrix.hpp"
+#include "core/dataset.hpp"
+#include "shardboost/explain.hpp"
 #include "shardboost/model.hpp"
 
 // Each function is collective: ranks pass their own rows, and rank 0 writes them all as CSV, in order.
@@ -15,11 +17,17 @@ namespace shardboost {
 
 class Backend;
 
-enum class PredictionKind : std::uint8_t { value, margin, class_label, leaf };
+enum class PredictionKind : std::uint8_t { value, margin, class_label, leaf, shap };
 
-// Throws InputError if classes are asked of a regression model. Margins come from `backend`, if there is one.
-void write_predictions(Communicator& ranks, const Model& model, const MatrixView& features,
-                       PredictionKind kind, const std::filesystem::path& path, Backend* backend = nullptr);
+struct PredictionRequest {
+  PredictionKind kind = PredictionKind::value;
+  std::size_t rounds = kAllRounds;
+  Backend* backend = nullptr;  // computes margins and SHAP values, if it is set
+};
+
+// Uses the rows' features and offsets. Throws InputError if classes are asked of a regression model.
+void write_predictions(Communicator& ranks, const Model& model, const LabeledRows& rows,
+                       const PredictionRequest& request, const std::filesystem::path& path);
 
 // Writes values that are laid out as predict_values(model, ...) gives them, such as out-of-fold ones.
 void write_predicted_values(Communicator& ranks, const Model& model, std::span<const double> values,

@@ -27,9 +27,9 @@ class Output : public FileTest {
     run_on_threads(3, [&](Communicator& ranks) {
       const int first[] = {0, 1, 1, 4};
       const int rank = ranks.rank();
-      write_predictions(ranks, model,
-                        MatrixView::row_major(&features[2 * first[rank]], first[rank + 1] - first[rank], 2),
-                        kind, path_of("p.csv"));
+      const MatrixView own =
+          MatrixView::row_major(&features[2 * first[rank]], first[rank + 1] - first[rank], 2);
+      write_predictions(ranks, model, {own, {}, {}}, {kind}, path_of("p.csv"));
     });
     return contents_of("p.csv");
   }

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "shardboost/model.hpp"
+
+namespace shardboost {
+
+enum class ExportFormat : std::uint8_t { xgboost, lightgbm };
+
+struct Export {
+  std::string model;
+  std::string categories;  // JSON: for each categorical feature, each level's code; empty if there are none
+  std::vector<std::string> warnings;
+};
+
+// Throws InputError, with the reason, if the format cannot express the model.
+Export export_model(const Model& model, ExportFormat format);
+
+// Where the categories go, for a model at `path`.
+std::filesystem::path categories_path(std::filesystem::path path);
+// Returns the files that it wrote.
+std::vector<std::string> save_export(const Export& exported, const std::filesystem::path& path);
+
+}  // namespace shardboost
