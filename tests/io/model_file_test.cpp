@@ -32,6 +32,46 @@ TEST_F(ModelFile, KeepsEverythingThroughADisk) {
   EXPECT_EQ(contents_of("m.json"), model_to_json(model));
 }
 
+Model model_with_levels() {
+  Model model = sample_model();
+  model.schema.types = {{FeatureType::Kind::time}, {FeatureType::Kind::category, {"red", "", "\"é\"\n"}}};
+  model.schema.offset = "log exposure";
+  model.trees[0].nodes[0].kind = SplitKind::levels;
+  model.trees[0].nodes[0].value = 0;
+  model.trees.push_back(model.trees[0]);
+  model.trees[0].level_sets = {{0, 2}};
+  model.trees[1].level_sets.emplace_back();
+  return model;
+}
+
+TEST_F(ModelFile, KeepsLevelsTheirSetsAndTheOffset) {
+  EXPECT_TRUE(reloaded(model_with_levels()) == model_with_levels());
+}
+
+TEST_F(ModelFile, IsRefusedWithTheCauseWhenItsLevelsAreDamaged) {
+  const std::vector<std::array<std::string, 3>> edits = {
+      {"[[0,2]]", "[[0,3]]", "a whole number from 0 to 2"},
+      {"[[0,2]]", "[[2,0]]", "ascending codes"},
+      {"[[0,2]]", "[[2,2]]", "ascending codes"},
+      {"[[0,2]]", "[]", "a list for each split"},
+      {"[[0,2]]", "[[0],[2]]", "a list for each split"},
+      {"[[0,2]]", "[7]", "a list is expected"},
+      {", \"level_sets\": [[0,2]]", "", "\"level_sets\" is missing"},
+      {"\"value\": [0,", "\"value\": [1e18,", "names level set 1e+18"},
+      {"\"feature\": [1,", "\"feature\": [0,", "a list for each split"},
+      {"\"red\"", "\"\"", "distinct levels"},
+      {"\"red\"", "1", "text is expected"},
+      {"\"time\",", "", "an entry for each feature"},
+      {"\"time\"", "\"date\"", "number, time or a list of levels"},
+      {"\"log exposure\"", "3", "\"offset\" holds"},
+  };
+  for (const auto& [from, to, expected] : edits) {
+    std::string json = model_to_json(model_with_levels());
+    ASSERT_TRUE(mentions(json, from));
+    EXPECT_TRUE(mentions(load_error(json.replace(json.find(from), from.size(), to)), expected));
+  }
+}
+
 TEST_F(ModelFile, KeepsEveryBitOfAThreshold) {
   std::mt19937_64 random(1);
   Values thresholds = {kInfinity, -kInfinity, -0.0, 5e-324, 1.7976931348623157e308, 0x1p53 + 2, 0x1p64, 0.1};
@@ -102,7 +142,7 @@ TEST_F(ModelFile, RandomDamageIsRefusedOrLeavesAModelThatPredicts) {
   std::mt19937 random(1);
   const Values row = {1, 1};
   for (int trial = 0; trial < 1000; ++trial) {
-    std::string json = model_to_json(sample_model());
+    std::string json = model_to_json(trial % 2 == 0 ? sample_model() : model_with_levels());
     json[random() % json.size()] = "0129-\"[]{},e"[random() % 12];
     const std::string error = error_of([&] {
       EXPECT_EQ(
