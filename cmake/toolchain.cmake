@@ -5,6 +5,8 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_UNITY_BUILD ${SHARDBOOST_UNITY})
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)  # one unit, so that two equal file-local names always clash
 
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)

@@ -1,6 +1,9 @@
 find_package(GTest REQUIRED)
 add_custom_target(test_programs)
 
+# Tests spend their time in the library, and optimising them would double the time to build them.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
+
 # Declares the test program NAME_tests. Its tests include helpers as "support/file.hpp".
 function(shardboost_tests name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")

@@ -3,5 +3,3 @@ shardboost_tests(io
           report_test.cpp
   LIBRARIES shardboost_io shardboost_dist)
 target_compile_definitions(io_tests PRIVATE SHARDBOOST_DEFAULT_TEST_DATA="${PROJECT_SOURCE_DIR}/../shared/data")
-# These tests spend their time in the library, and optimising them would double the time to build them.
-target_compile_options(io_tests PRIVATE -O0)
