@@ -8,6 +8,7 @@
 #include "io/json_appender.hpp"
 #include "io/output_file.hpp"
 #include "io/text.hpp"
+#include "shardboost/error.hpp"
 
 namespace shardboost {
 namespace {
@@ -74,6 +75,11 @@ Export export_model(const Model& model, ExportFormat format) {
 std::filesystem::path categories_path(std::filesystem::path path) { return path += ".categories.json"; }
 
 std::vector<std::string> save_export(const Export& exported, const std::filesystem::path& path) {
+  std::error_code unknown;
+  if (!exported.categories.empty() && std::filesystem::is_other(path, unknown)) {
+    throw InputError(fmt::format(
+        "{} is not a file, so the category codes cannot go beside it; export to a file", path.string()));
+  }
   std::vector<std::string> files = {path.string()};
   OutputFile model(path);
   model.write(exported.model);
