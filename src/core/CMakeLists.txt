@@ -1,7 +1,9 @@
 shardboost_component(core
   arena.cpp
+  assemble_tree.cpp
   base_margins.cpp
   communicator.cpp
+  constraints.cpp
   cuts.cpp
   dataset.cpp
   demand.cpp
@@ -11,15 +13,19 @@ shardboost_component(core
   folds.cpp
   forest.cpp
   grower.cpp
+  histogram_exchange.cpp
+  job.cpp
   levels.cpp
   parallel.cpp
   plan.cpp
   predict.cpp
+  row_margins.cpp
   running_trial.cpp
   scorer.cpp
   shap.cpp
   trainer.cpp
   tree_task.cpp
+  trial_check.cpp
   workspace.cpp
 )
 target_include_directories(shardboost_core PUBLIC ${PROJECT_SOURCE_DIR}/include)

@@ -6,10 +6,12 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
+#include "core/area.hpp"
 #include "core/communicator.hpp"
 #include "core/forest.hpp"
-#include "core/metric.hpp"
+#include "core/packing.hpp"
 #include "core/profile.hpp"
 #include "core/wave.hpp"
 #include "shardboost/matrix.hpp"
@@ -58,12 +60,16 @@ class Backend {
     ++allocations_;
     return allocate_uncounted(bytes);
   }
+  // Memory that the stages can use, more slowly, and that takes none of the device's own.
+  virtual DeviceMemory allocate_outside(std::size_t bytes) = 0;
   [[nodiscard]] std::int64_t allocations() const { return allocations_; }
   virtual void fill(void* words, std::size_t count, std::uint64_t word) = 0;
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
   virtual void upload(void* to, const void* host, std::size_t bytes) = 0;
   virtual void download(void* host, const void* from, std::size_t bytes) = 0;
   virtual void reduce_over_ranks(void* words, std::size_t count, Reduction reduction) = 0;
+  virtual void scatter_over_ranks(std::int64_t* words,
+                                  std::size_t count) = 0;  // see Communicator::reduce_scatter()
   virtual void wait() = 0;
 
   // The table.
@@ -76,7 +82,8 @@ class Backend {
   // Before growth; see gradients.hpp.
   virtual void normalize(double* normalizers, const double* margins, RowIndex rows,
                          std::uint32_t outputs) = 0;
-  virtual void take_census(const Wave& wave) = 0;
+  virtual void pass_over_rows(const Wave& wave, RowPass pass) = 0;
+  virtual void take_census(const Wave& wave, Census census) = 0;
   virtual void start_rows(const Wave& wave) = 0;
 
   // Growth; see frontier.hpp. planned_load() is the load of the step that was laid out last.
@@ -88,17 +95,30 @@ class Backend {
   virtual void search_histograms(const Wave& wave, const Load& load) = 0;
   virtual void search_small_nodes(const Wave& wave, const Load& load) = 0;
 
+  // Categorical features; see level_search.hpp.
+  virtual void build_levels(const Wave& wave, const Load& load) = 0;
+  virtual void search_levels(const Wave& wave, const Load& load) = 0;
+
+  // Sharding; see packing.hpp.
+  virtual void move_histograms(const Wave& wave, const Load& load, const Packing& packing,
+                               Direction direction) = 0;
+  virtual void move_splits(const Wave& wave, const Load& load, const Packing& packing,
+                           Direction direction) = 0;
+
   // After growth; see leaves.hpp.
   virtual void sum_leaves(const Wave& wave, std::uint32_t nodes) = 0;
   virtual void vote_for_medians(const Wave& wave, int pass) = 0;
   virtual void narrow_medians(const Wave& wave, std::uint32_t nodes, int pass) = 0;
   virtual void add_outputs(const Wave& wave, std::uint32_t nodes) = 0;
 
-  // Metrics; see metric.hpp. They add to their sums.
+  // Metrics; see metric.hpp and area.hpp. They add to their sums.
   virtual void sum_losses(const BinnedTable& table, const ScoreTask* tasks, std::uint32_t count,
                           ExactSum* sums) = 0;
-  virtual void sort_negatives(const BinnedTable& table, const ScoreTask& task, const AucScratch& auc) = 0;
+  virtual void sort_rivals(const BinnedTable& table, const ScoreTask& task, const AucScratch& auc) = 0;
   virtual void sum_wins(const AucScratch& auc, const Positive* positives, RowIndex count, ExactSum* wins) = 0;
+  virtual void weigh_rivals(const AucScratch& auc, const Positive* positives, RowIndex count,
+                            std::int64_t* weights) = 0;
+  virtual void sum_precisions(const AucScratch& auc, RowIndex count, ExactSum* sum) = 0;
 
   // Prediction; see forest.hpp. Adds to `margins`, which are [row][output].
   virtual void add_forest(const ForestView& forest, const MatrixView& host, double* margins) = 0;
@@ -126,6 +146,14 @@ template <class T>
 void clear(Backend& backend, T* items, std::size_t count) {
   static_assert(sizeof(T) % kWordBytes == 0);
   backend.fill(items, count * sizeof(T) / kWordBytes, 0);
+}
+
+// The host's copy of Wave::loads_before, whose total is `load`.
+inline std::vector<Load> loads_before(Backend& backend, const Wave& wave, const Load& load) {
+  if (wave.trees == 1) return {Load{}, load};
+  std::vector<Load> before(wave.trees + 1);
+  backend.download(before.data(), wave.loads_before, before.size() * sizeof(Load));
+  return before;
 }
 
 // T is one or more 64-bit integers.

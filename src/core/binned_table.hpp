@@ -33,13 +33,34 @@ struct CutsView {
   }
 };
 
+struct RowRange {
+  RowIndex begin = 0;
+  RowIndex end = 0;
+};
+
+// A categorical feature. Its bins are stored apart from the groups, since it may have many more than they do.
+struct LevelColumn {
+  std::uint32_t feature = 0;
+  std::uint32_t first_bin = 0;  // the bins of all earlier categorical features
+  std::uint32_t bins = 0;
+};
+
+inline constexpr std::uint32_t kNoColumn = ~0U;
+
 // One rank's rows in a backend's memory: the training rows, then the validation rows.
 struct BinnedTable {
   void* bins = nullptr;     // [group][row][kGroupWidth]; lanes past the last feature hold kMissingBin
   void* columns = nullptr;  // [feature][row]; an optional copy that makes routing rows cheaper
   const std::uint32_t* group_starts = nullptr;  // the bins of all earlier groups; one per group, and the end
   const double* labels = nullptr;
-  const double* weights = nullptr;  // null if all are 1
+  const double* weights = nullptr;    // null if all are 1
+  const RowRange* queries = nullptr;  // by row, its query's rows; null if there are none
+  // These are null without categorical features, whose lanes in `bins` hold kMissingBin.
+  std::uint16_t* levels = nullptr;  // [row][column]
+  const LevelColumn* level_columns = nullptr;
+  const std::uint32_t* column_of = nullptr;  // by feature
+  std::uint32_t level_count = 0;             // of columns
+  std::uint32_t level_bins = 0;              // in all of them
   RowIndex rows = 0;
   RowIndex training_rows = 0;
   std::uint32_t features = 0;
@@ -50,6 +71,28 @@ struct BinnedTable {
   double weight_scale = 1;      // for integer_weight(), of the training rows
 
   [[nodiscard]] SHARDBOOST_HD std::uint32_t groups() const { return divide_up(features, kGroupWidth); }
+
+  // A node's best split is sought in each group, and then in each categorical feature.
+  [[nodiscard]] SHARDBOOST_HD std::uint32_t searches() const { return groups() + level_count; }
+
+  [[nodiscard]] SHARDBOOST_HD bool is_category(std::uint32_t feature) const {
+    return column_of != nullptr && column_of[feature] != kNoColumn;
+  }
+
+  [[nodiscard]] SHARDBOOST_HD std::uint16_t& level(RowIndex row, std::uint32_t column) const {
+    return levels[std::size_t{row} * level_count + column];
+  }
+
+  // Returns the value's bin in its group, and files it under its level if it has one.
+  [[nodiscard]] SHARDBOOST_HD std::uint32_t take_value(RowIndex row, std::uint32_t feature, double value,
+                                                       const CutsView& cuts) const {
+    if (!is_category(feature)) return cuts.bin_of(feature, value);
+    const bool in_range = value >= 0 && value < level_columns[column_of[feature]].bins - 1;
+    const auto code = static_cast<std::uint32_t>(in_range ? value : 0);
+    level(row, column_of[feature]) =
+        static_cast<std::uint16_t>(in_range && code == value ? code + 1 : kMissingBin);
+    return kMissingBin;
+  }
 
   [[nodiscard]] SHARDBOOST_HD std::uint32_t bins_in(std::uint32_t group) const {
     return group_starts[group + 1] - group_starts[group];

@@ -6,23 +6,25 @@
 
 namespace shardboost {
 
-// Some rows of one build, for one group of features.
+// Some rows of one build, for one group of features or one window on the categorical bins.
 struct BuildPiece {
   const RowIndex* rows = nullptr;  // null for the root, whose rows are first, first + 1, ...
   const QuantizedPair* pairs = nullptr;
   RowIndex first = 0;  // indexes `rows` and `pairs`
   RowIndex end = 0;
   std::uint32_t group = 0;
-  std::int64_t* histogram = nullptr;  // the group's part
+  std::int64_t* histogram = nullptr;  // the group's part, or the whole categorical one
   bool whole = false;                 // no other piece adds to the same part
 };
 
 // Lays a step's builds end to end, each once per group, and cuts that line into equal shares. So workers
 // finish together whether there is one huge node or a thousand small ones, and few share a histogram.
+// With `level_windows`, those take the place of the groups.
 template <class Work>
-SHARDBOOST_HD void for_each_piece(const Wave& wave, std::uint32_t share, std::uint32_t shares, Work work) {
+SHARDBOOST_HD void for_each_piece(const Wave& wave, std::uint32_t share, std::uint32_t shares, Work work,
+                                  std::uint32_t level_windows = 0) {
   const Load total = wave.loads_before[wave.trees];
-  const std::int64_t groups = wave.table.groups();
+  const std::int64_t groups = level_windows != 0 ? level_windows : wave.table.groups();
   const auto share_length = divide_up<std::int64_t>(total.cost * groups, shares);
   std::int64_t at = share * share_length;
   const std::int64_t stop = lesser(at + share_length, total.cost * groups);
@@ -57,7 +59,8 @@ SHARDBOOST_HD void for_each_piece(const Wave& wave, std::uint32_t share, std::ui
       const auto group_index = static_cast<std::uint32_t>(group);
       if (first < end) {
         work(BuildPiece{node == 0 ? nullptr : tree.listed_rows, node == 0 ? tree.pairs : tree.listed_pairs,
-                        first, end, group_index, wave.part(wave.built, build, group_index),
+                        first, end, group_index,
+                        wave.part(wave.built, build, level_windows != 0 ? wave.table.groups() : group_index),
                         end - first == segment.size});
       }
       at = until;

@@ -43,16 +43,27 @@ Sample choose_sample(const Dataset& data) {
   return sample;
 }
 
+// This rank's rows of the sample. `storage` holds them if the table is not in host memory.
+MatrixView view_sample(const LabeledRows& rows, Sample& sample, std::vector<double>& storage) {
+  MatrixView view = rows.features;
+  if (view.picked_rows != nullptr) {
+    for (RowIndex& row : sample.own_rows) row = view.picked_rows[row];
+  }
+  view.rows = sample.own_rows.size();
+  view.picked_rows = sample.own_rows.data();
+  if (rows.source == nullptr || view.rows == 0) return view;
+  storage = rows.source->gather(sample.own_rows);
+  return MatrixView::row_major(storage.data(), view.rows, view.columns);
+}
+
 // Fills `values` with [feature][row of the sample], for `count` features from `first`.
-void gather_sample(const Dataset& data, const Sample& sample, std::size_t first, std::size_t count,
-                   double* values) {
-  const MatrixView& features = data.training().features;
-  const std::size_t own = sample.own_rows.size();
+void gather_sample(const Dataset& data, const Sample& sample, const MatrixView& features, std::size_t first,
+                   std::size_t count, double* values) {
+  const std::size_t own = features.rows;
   constexpr std::size_t kRowsInCache = 64;
   parallel_ranges(own, kRowsInCache, default_threads(), [&](std::size_t begin, std::size_t end, int) {
     for (std::size_t feature = 0; feature < count; ++feature) {
-      for (std::size_t i = begin; i < end; ++i)
-        values[feature * own + i] = features.at(sample.own_rows[i], first + feature);
+      for (std::size_t i = begin; i < end; ++i) values[feature * own + i] = features.at(i, first + feature);
     }
   });
   if (data.ranks().size() == 1) return;
@@ -181,7 +192,7 @@ FeatureCuts cut_column(std::span<double> values, int max_bin, ColumnSorter& sort
 }
 
 FeatureCuts coarsen_column(const FeatureCuts& fine, int max_bin) {
-  FeatureCuts cuts{{}, merge_bins(fine.sampled_rows, max_bin)};
+  FeatureCuts cuts{{}, merge_bins(fine.sampled_rows, max_bin), fine.codes};
   for (std::size_t bin = 0, fine_bins = 0; bin + 1 < cuts.sampled_rows.size(); ++bin) {
     for (std::uint32_t rows = 0; rows < cuts.sampled_rows[bin];) rows += fine.sampled_rows[fine_bins++];
     cuts.thresholds.push_back(fine.thresholds[fine_bins - 1]);
@@ -192,7 +203,10 @@ FeatureCuts coarsen_column(const FeatureCuts& fine, int max_bin) {
 }  // namespace
 
 Cuts find_cuts(const Dataset& data, int max_bin) {
-  const Sample sample = choose_sample(data);
+  Sample sample = choose_sample(data);
+  std::vector<double> storage;
+  MatrixView own;
+  fail_together(data.ranks(), [&] { own = view_sample(data.training(), sample, storage); });
   const int threads = default_threads();
   Cuts cuts(data.schema().features.size());
   const std::size_t at_once = std::min(cuts.size(), kValuesAtOnce / sample.total_rows);
@@ -201,10 +215,12 @@ Cuts find_cuts(const Dataset& data, int max_bin) {
   std::vector<ColumnSorter> sorters(threads);
   for (std::size_t first = 0; first < cuts.size(); first += at_once) {
     const std::size_t count = std::min(at_once, cuts.size() - first);
-    gather_sample(data, sample, first, count, values.get());
+    gather_sample(data, sample, own, first, count, values.get());
     parallel_for(count, threads, [&](std::size_t i, int worker) {
       cuts[first + i] =
-          cut_column({&values[i * sample.total_rows], sample.total_rows}, max_bin, sorters[worker]);
+          data.schema().is_category(first + i)
+              ? FeatureCuts{{}, {0}, data.schema().types[first + i].codes()}
+              : cut_column({&values[i * sample.total_rows], sample.total_rows}, max_bin, sorters[worker]);
     });
   }
   return cuts;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "core/dataset.hpp"
@@ -11,6 +12,7 @@ namespace shardboost {
 struct FeatureCuts {
   std::vector<double> thresholds;
   std::vector<std::uint32_t> sampled_rows;  // in each bin
+  std::optional<std::uint32_t> codes{};     // of a categorical feature, which has no thresholds
 };
 
 using Cuts = std::vector<FeatureCuts>;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/binned_table.hpp"
 #include "core/communicator.hpp"
 #include "core/feature_source.hpp"
 #include "shardboost/matrix.hpp"
@@ -28,6 +29,26 @@ struct LabeledRows {
 
   [[nodiscard]] std::size_t size() const { return labels.rows; }
   [[nodiscard]] double weight(std::size_t row) const { return weights.rows == 0 ? 1 : weights.at(row); }
+};
+
+// Calls work(begin, end) for each query's rows.
+template <class Work>
+void for_each_query(const LabeledRows& rows, Work work) {
+  for (std::size_t begin = 0, end = 1; end <= rows.queries.rows; ++end) {
+    if (end < rows.queries.rows && rows.queries.at(end) == rows.queries.at(begin)) continue;
+    work(begin, end);
+    begin = end;
+  }
+}
+
+// For each row, the rows of its query, numbered from `first_row`.
+std::vector<RowRange> query_ranges(const LabeledRows& rows, RowIndex first_row);
+
+// Of all ranks' training and validation rows.
+struct LabelSummary {
+  double lowest = kLargestLabel;
+  double highest = -kLargestLabel;
+  bool whole = true;
 };
 
 // Of all ranks' rows.
@@ -59,6 +80,9 @@ class Dataset {
   [[nodiscard]] std::int64_t total_validation_rows() const { return total_validation_rows_; }
   [[nodiscard]] const WeightSummary& training_weights() const { return training_weights_; }
   [[nodiscard]] const WeightSummary& validation_weights() const { return validation_weights_; }
+  [[nodiscard]] const LabelSummary& labels() const { return labels_; }
+  [[nodiscard]] bool has_queries() const { return has_queries_; }
+  [[nodiscard]] std::size_t offset_columns() const { return offset_columns_; }
 
  private:
   Communicator* ranks_;
@@ -73,6 +97,9 @@ class Dataset {
   std::int64_t total_validation_rows_ = 0;
   WeightSummary training_weights_;
   WeightSummary validation_weights_;
+  LabelSummary labels_;
+  bool has_queries_ = false;
+  std::size_t offset_columns_ = 0;
 };
 
 }  // namespace shardboost

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/constraints.hpp"
 #include "core/metric_traits.hpp"
 #include "core/objective.hpp"
 #include "core/tree_state.hpp"
@@ -28,10 +29,17 @@ void Demand::include(const Params& params) {
 
   const std::vector<Metric> asked = metrics_of(params);
   metrics = std::max(metrics, asked.size());
-  multiclass = multiclass || params.objective == Objective::multiclass;
-  varying_hessian = varying_hessian || !has_unit_hessian(params.objective);
+  listed_levels = std::max<std::size_t>(listed_levels, params.max_cat_threshold);
+  interaction_words = std::max(interaction_words, shardboost::interaction_words(params));
+  multiclass =
+      multiclass || params.objective == Objective::multiclass || params.objective == Objective::custom;
+  const bool goss = params.data_sample_strategy == RowSampling::goss;
+  varying_hessian = varying_hessian || !has_unit_hessian(params.objective) || goss;
   medians = medians || has_median_leaves(params.objective);
-  auc = auc || std::ranges::count(asked, Metric::auc) > 0;
+  auc = auc || std::ranges::any_of(asked, is_area);
+  aucpr = aucpr || std::ranges::count(asked, Metric(Metric::aucpr)) > 0;
+  stored_derivatives = stored_derivatives || !is_pointwise(params.objective) || goss;
+  bounds = bounds || bounds_leaves(params);
 }
 
 bool Demand::covers(const Params& params) const {

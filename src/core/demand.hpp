@@ -27,10 +27,15 @@ struct Demand {
   std::int64_t step_expansions = 0;  // at one depth
   std::int64_t step_histograms = 0;  // likewise
   std::size_t metrics = 0;
+  std::size_t listed_levels = 1;
+  std::size_t interaction_words = 0;
   bool multiclass = false;
   bool varying_hessian = false;
   bool medians = false;
   bool auc = false;
+  bool aucpr = false;
+  bool stored_derivatives = false;
+  bool bounds = false;
 
   // Call it for every trial, or for the corners of a search space.
   void include(const Params& params);

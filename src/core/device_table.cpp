@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/bin_layout.hpp"
-
 namespace shardboost {
 namespace {
 
@@ -21,10 +19,10 @@ Cuts in_fine_bins(Cuts coarse, const Cuts& fine) {
 
 }  // namespace
 
-DeviceTable::DeviceTable(Backend& backend, Arena& arena, const Capacity& capacity, const Dataset& data,
-                         Cuts cuts, std::span<const Fold> folds)
+DeviceTable::DeviceTable(Backend& backend, const TableMemory& memory, const Capacity& capacity,
+                         const Dataset& data, Cuts cuts, std::span<const Fold> folds)
     : backend_(&backend),
-      memory_(take_table_memory(arena, capacity)),
+      memory_(memory),
       derives_(capacity.fine_bin_bytes != 0),
       finest_cuts_(std::move(cuts)),
       table_{.bins = memory_.bins,
@@ -32,32 +30,52 @@ DeviceTable::DeviceTable(Backend& backend, Arena& arena, const Capacity& capacit
              .group_starts = memory_.group_starts,
              .labels = memory_.labels,
              .weights = memory_.weights,
+             .queries = memory_.queries,
+             .levels = memory_.levels,
+             .level_columns = memory_.level_columns,
+             .column_of = memory_.column_of,
              .rows = static_cast<RowIndex>(data.training().size() + data.validation().size()),
              .training_rows = static_cast<RowIndex>(data.training().size()),
              .features = static_cast<std::uint32_t>(capacity.features),
              .first_row = data.first_row(),
              .total_rows = data.total_training_rows(),
              .weight_scale = data.training_weights().scale} {
+  const BinLayout layout(finest_cuts_);
+  upload_level_columns(layout);
   finest_ = table_;
   finest_.bins = derives_ ? memory_.fine_bins : memory_.bins;
-  finest_.two_byte = BinLayout(finest_cuts_).bin_bytes == 2;
+  finest_.two_byte = layout.bin_bytes == 2;
 
   backend.stage("upload and binning", [&] {
     const CutsView cuts_view = upload_cuts(finest_cuts_);
-    RowIndex first = 0;
-    for (const LabeledRows* part : {&data.training(), &data.validation()}) {
-      if (part->size() == 0) continue;
-      backend.bin_rows(finest_, first, part->features, cuts_view);
-      if (part->weights.rows != 0 && capacity.weights) {
-        backend.upload_column(memory_.weights + first, part->weights);
-      } else if (capacity.weights) {
-        backend.fill(memory_.weights + first, part->size(), bits_as<std::uint64_t>(1.0));
-      }
-      first += part->size();
-    }
+    upload_rows(data.training(), 0, cuts_view);
+    upload_rows(data.validation(), table_.training_rows, cuts_view);
     upload_labels(data, folds);
     if (!derives_) adopt_layout();
   });
+}
+
+void DeviceTable::upload_level_columns(const BinLayout& layout) {
+  if (layout.level_columns.empty()) return;
+  table_.level_count = layout.level_columns.size();
+  table_.level_bins = layout.level_bins;
+  std::vector<std::uint32_t> column_of(table_.features, kNoColumn);
+  for (std::uint32_t column = 0; column < table_.level_count; ++column)
+    column_of[layout.level_columns[column].feature] = column;
+  upload<LevelColumn>(*backend_, memory_.level_columns, layout.level_columns);
+  upload<std::uint32_t>(*backend_, memory_.column_of, column_of);
+}
+
+void DeviceTable::upload_rows(const LabeledRows& rows, RowIndex first, CutsView cuts) {
+  if (rows.size() == 0) return;
+  scan_features(rows.features, rows.source, [&](std::size_t within, const MatrixView& run) {
+    backend_->bin_rows(finest_, first + within, run, cuts);
+  });
+  if (memory_.queries != nullptr)
+    upload<RowRange>(*backend_, memory_.queries + first, query_ranges(rows, first));
+  if (memory_.weights == nullptr) return;
+  if (rows.weights.rows != 0) return backend_->upload_column(memory_.weights + first, rows.weights);
+  backend_->fill(memory_.weights + first, rows.size(), bits_as<std::uint64_t>(1.0));
 }
 
 void DeviceTable::upload_labels(const Dataset& data, std::span<const Fold> folds) {
@@ -76,10 +94,6 @@ void DeviceTable::use_max_bin(int max_bin) {
     backend_->coarsen(table_, finest_, upload_cuts(in_fine_bins(derived_cuts_, finest_cuts_)));
     adopt_layout();
   });
-}
-
-std::size_t DeviceTable::histogram_words(std::size_t planes) const {
-  return BinLayout(cuts()).histogram_words(planes);
 }
 
 CutsView DeviceTable::upload_cuts(const Cuts& cuts) {

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "core/backend.hpp"
-#include "core/cuts.hpp"
+#include "core/bin_layout.hpp"
 #include "core/folds.hpp"
 #include "core/workspace.hpp"
 
@@ -13,8 +13,8 @@ namespace shardboost {
 class DeviceTable {
  public:
   // `cuts` are the finest that any trial needs.
-  DeviceTable(Backend& backend, Arena& arena, const Capacity& capacity, const Dataset& data, Cuts cuts,
-              std::span<const Fold> folds);
+  DeviceTable(Backend& backend, const TableMemory& memory, const Capacity& capacity, const Dataset& data,
+              Cuts cuts, std::span<const Fold> folds);
 
   void upload_labels(const Dataset& data, std::span<const Fold> folds);
   void use_max_bin(int max_bin);
@@ -22,13 +22,14 @@ class DeviceTable {
   [[nodiscard]] int max_bin() const { return max_bin_; }
   [[nodiscard]] const BinnedTable& view() const { return table_; }
   [[nodiscard]] const Cuts& cuts() const { return derives_ ? derived_cuts_ : finest_cuts_; }
-  [[nodiscard]] std::size_t histogram_words(std::size_t planes) const;
   [[nodiscard]] const Role* roles(std::size_t fold) const {
     return memory_.roles + fold * table_.training_rows;
   }
 
  private:
   CutsView upload_cuts(const Cuts& cuts);
+  void upload_level_columns(const BinLayout& layout);
+  void upload_rows(const LabeledRows& rows, RowIndex first, CutsView cuts);
   void adopt_layout();
 
   Backend* backend_;

@@ -17,14 +17,23 @@ struct FeatureSample {
   std::uint32_t by_node = 0;
 
   [[nodiscard]] SHARDBOOST_HD bool has(std::uint32_t feature, std::uint32_t depth, std::uint64_t path) const {
-    if (feature >= all) return false;
-    std::uint64_t place = places != nullptr ? places[feature] : feature;
-    return place < allowed && keeps(place, allowed, by_tree, key) &&
-           keeps(place, by_tree, by_level, hash_of(key, depth)) &&
+    std::uint64_t place = 0;
+    return place_in_tree(feature, place) && keeps(place, by_tree, by_level, hash_of(key, depth)) &&
            keeps(place, by_level, by_node, mix(key ^ mix(~path)));
   }
 
+  [[nodiscard]] SHARDBOOST_HD bool tree_has(std::uint32_t feature) const {
+    std::uint64_t place = 0;
+    return place_in_tree(feature, place);
+  }
+
  private:
+  SHARDBOOST_HD bool place_in_tree(std::uint32_t feature, std::uint64_t& place) const {
+    if (feature >= all) return false;
+    place = places != nullptr ? places[feature] : feature;
+    return place < allowed && keeps(place, allowed, by_tree, key);
+  }
+
   static SHARDBOOST_HD bool keeps(std::uint64_t& place, std::uint32_t from, std::uint32_t kept,
                                   std::uint64_t shuffle) {
     if (kept < from) place = shuffled(place, from, shuffle);

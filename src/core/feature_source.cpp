@@ -41,4 +41,16 @@ void scan_features(const MatrixView& features, const FeatureSource* source, cons
   scan_picked(*source, {features.picked_rows, features.rows}, visit);
 }
 
+void scan_on_host(const MatrixView& features, const FeatureSource* source, const VisitRows& visit) {
+  if (features.gpu < 0) return scan_features(features, source, visit);
+  constexpr std::size_t kValuesAtOnce = std::size_t{1} << 22;
+  const std::size_t at_once = kValuesAtOnce / features.columns + 1;
+  for (std::size_t first = 0; first < features.rows; first += at_once) {
+    std::vector<std::uint32_t> rows(std::min(at_once, features.rows - first));
+    for (std::size_t i = 0; i < rows.size(); ++i)
+      rows[i] = features.picked_rows != nullptr ? features.picked_rows[first + i] : first + i;
+    visit(first, MatrixView::row_major(source->gather(rows).data(), rows.size(), features.columns));
+  }
+}
+
 }  // namespace shardboost

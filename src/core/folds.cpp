@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>
 #include <stdexcept>
 #include <unordered_map>
 
@@ -172,30 +171,6 @@ std::vector<Fold> make_folds(const Dataset& data, const FoldSpec& spec, std::spa
   if (spec.kind == FoldKind::time) return time_folds(data, spec);
   if (spec.kind == FoldKind::group || spec.kind == FoldKind::column) return keyed_folds(data, spec, keys);
   return dealt_folds(data, spec);
-}
-
-std::vector<double> predict_out_of_fold(const Dataset& data, std::span<const Fold> folds,
-                                        std::span<const Model> models) {
-  const LabeledRows& given = data.given_training();
-  const std::size_t outputs = models.front().outputs();
-  std::vector<double> predictions(given.size() * outputs, std::numeric_limits<double>::quiet_NaN());
-  for (std::size_t fold = 0; fold < folds.size(); ++fold) {
-    std::vector<std::uint32_t> rows;
-    std::vector<std::uint32_t> source_rows;
-    for (std::uint32_t row = 0, kept = 0; row < given.size(); ++row) {
-      if (given.weight(row) > 0 ? folds[fold][kept++] != Role::held_out : fold != 0) continue;
-      rows.push_back(row);
-      source_rows.push_back(given.features.picked_rows != nullptr ? given.features.picked_rows[row] : row);
-    }
-    MatrixView features = given.features;
-    features.picked_rows = source_rows.data();
-    features.rows = rows.size();
-    const std::vector<double> values = predict_values(models[fold], features);
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      std::copy_n(&values[i * outputs], outputs, &predictions[rows[i] * outputs]);
-    }
-  }
-  return predictions;
 }
 
 }  // namespace shardboost

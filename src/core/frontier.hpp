@@ -31,6 +31,10 @@ class Frontier {
         if (state_.free_slots > 0) root.slot = --state_.free_slots;
       }
       tree_.nodes[0] = root;
+      if (task_.bounded) {
+        const double largest = task_.largest_step * state_.unit_step();
+        tree_.bounds[0] = {-largest, largest};
+      }
       tree_.routes[0] = {};
       tree_.segments[0] = {0, wave_.table.training_rows};
       state_.step = step;
@@ -71,14 +75,12 @@ class Frontier {
     Node& node = tree_.nodes[index];
     Split best;
     if (can_split(task_, node.sums.rows, node.depth)) {
-      const Split* proposals = &wave_.proposal(tree_, index, 0);
-      std::uint32_t winner = 0;  // groups are in the order of their features, so the first wins a tie
-      double most = 0;
-      for (std::uint32_t group = 0; group < wave_.table.groups(); ++group) {
-        if (proposals[group].gain > most) winner = group;
-        most = greater(most, proposals[group].gain);
+      const std::uint32_t search = wave_.best_search(tree_, index);
+      best = wave_.proposal(tree_, index, search);
+      if (best.question.kind == SplitKind::levels) {
+        const std::uint16_t* levels = wave_.proposed_levels(tree_, index, search - wave_.table.groups());
+        for (std::uint32_t i = 0; i < best.question.bin; ++i) wave_.level_set(tree_, index)[i] = levels[i];
       }
-      best = proposals[winner];
     }
     node.split = best;
     if (!best.exists() || !worth_a_slot(wave_, task_, node.sums.rows, node.depth)) release_slot(node);
@@ -199,6 +201,22 @@ class Frontier {
     add_child(large, plan.large, plan.large_search, plan.large_wants_slot, parent.slot);
     tree_.nodes[index].slot = kNoSlot;
     tree_.routes[index] = route;
+    if (task_.bounded) bound_children(index, left);
+  }
+
+  // Under a monotone split, every leaf on one side stays below the middle of the two steps, and the others
+  // above.
+  SHARDBOOST_HD void bound_children(NodeIndex index, NodeIndex left) const {
+    const LeafBounds bounds = tree_.bounds[index];
+    tree_.bounds[left] = tree_.bounds[left + 1] = bounds;
+    const int direction =
+        Guard{nullptr, task_.directions}.direction(tree_.nodes[index].split.question.feature);
+    if (direction == 0) return;
+    const double middle = (bounds.step(state_.limits, tree_.nodes[left].sums) +
+                           bounds.step(state_.limits, tree_.nodes[left + 1].sums)) /
+                          2;
+    tree_.bounds[direction > 0 ? left : left + 1].high = middle;
+    tree_.bounds[direction > 0 ? left + 1 : left].low = middle;
   }
 
   const Team& team_;

@@ -12,24 +12,43 @@ namespace shardboost {
 SHARDBOOST_HD std::uint32_t starting_position(const BinnedTable& table, const TreeTask& task, RowIndex row) {
   const Role role = table.role(task.roles, row);
   if (role != Role::train) return role == Role::held_out && task.follow_held_out ? kOutOfBag : kNowhere;
+  if (task.goss.is_on()) return task.stored[row].hessian < 0 ? kOutOfBag : 0;
   const bool in_bag =
       !task.sample_rows || hash_of(task.row_sample_key, table.first_row + row) < task.row_sample_bound;
   return in_bag ? 0 : kOutOfBag;
 }
 
-SHARDBOOST_HD Derivatives derivatives_at(const BinnedTable& table, const TreeTask& task, std::size_t row) {
+SHARDBOOST_HD Derivatives pointwise_derivatives(const BinnedTable& table, const TreeTask& task,
+                                                std::size_t row) {
   const double margin = task.margins[row] - (task.normalizers != nullptr ? task.normalizers[row] : 0);
-  const Derivatives unweighted =
-      derivatives(task.objective, margin, table.labels[row], task.output, task.outputs);
-  const double weight = table.weight(row);
+  const double label = table.labels[row];
+  const Derivatives unweighted = derivatives(task.loss, margin, label, task.output, task.outputs);
+  double weight = table.weight(row);
+  if (task.class_weights != nullptr) weight *= task.class_weights[static_cast<std::uint32_t>(label)];
   return {unweighted.gradient * weight, unweighted.hessian * weight};
 }
 
-// Calls count(word) for each word of the tree's census that a row in the bag adds one to.
-template <class Count>
-SHARDBOOST_HD void count_in_census(const TreeTask& task, const Derivatives& exact, Count count) {
-  count(binade_of(exact.gradient));
-  if (!task.unit_hessian) count(kBinades + binade_of(exact.hessian));
+SHARDBOOST_HD Derivatives derivatives_at(const BinnedTable& table, const TreeTask& task, std::size_t row) {
+  return task.stored != nullptr ? task.stored[row] : pointwise_derivatives(table, task, row);
+}
+
+static_assert(Goss::kDigitValues <= kCensusWords);
+
+// Calls count(word) for each word of the tree's census that a row adds one to. derive() gives its
+// derivatives.
+template <class Derive, class Count>
+SHARDBOOST_HD void count_in_census(Census census, const BinnedTable& table, const TreeTask& task,
+                                   RowIndex row, Derive derive, Count count) {
+  if (census == Census::binades) {
+    if (starting_position(table, task, row) != 0) return;
+    const Derivatives exact = derive();
+    count(binade_of(exact.gradient));
+    if (!task.unit_hessian) count(kBinades + binade_of(exact.hessian));
+  } else if (task.goss.is_on() && table.role(task.roles, row) == Role::train) {
+    const std::uint32_t size = Goss::size_of(task.stored[row]);
+    if (census == Census::first_digit) return count(size / Goss::kDigitValues);
+    if (size / Goss::kDigitValues == task.goss.cut) count(size % Goss::kDigitValues);
+  }
 }
 
 // Turns the census of a tree's derivatives, summed over ranks, into its scales.

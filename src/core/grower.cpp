@@ -1,63 +1,32 @@
 #include "core/grower.hpp"
 
 #include <algorithm>
-#include <limits>
+#include <numeric>
 #include <utility>
 
+#include "core/assemble_tree.hpp"
+
 namespace shardboost {
-namespace {
 
-double threshold_of(const Question& question, const Cuts& cuts) {
-  const std::vector<double>& thresholds = cuts[question.feature].thresholds;
-  return question.bin <= thresholds.size() ? thresholds[question.bin - 1]
-                                           : std::numeric_limits<double>::infinity();
-}
-
-// Numbers the nodes breadth first, since the order of growth depends on the memory plan.
-Tree assemble_tree(std::span<const GrownNode> grown, const Cuts& cuts) {
-  std::vector<TreeNode> tree;
-  tree.reserve(1 + 2 * std::ranges::count_if(grown, [](const GrownNode& node) { return node.left != 0; }));
-  std::vector<NodeIndex> sources{0};
-  sources.reserve(tree.capacity());
-  for (std::size_t i = 0; i < sources.size(); ++i) {
-    const GrownNode& source = grown[sources[i]];
-    TreeNode& node = tree.emplace_back();
-    node.rows = source.rows;
-    if (source.left == 0) {
-      node.value = source.value + 0.0;  // no negative zero
-      node.cover = source.cover;
-      continue;
-    }
-    node.value = threshold_of(source.question, cuts);
-    node.gain = source.value;
-    node.left = sources.size();
-    node.feature = source.question.feature;
-    node.missing_left = source.question.missing_left ? 1 : 0;
-    sources.push_back(source.left);
-    sources.push_back(source.left + 1);
-  }
-  for (auto node = tree.rbegin(); node != tree.rend(); ++node) {
-    if (!node->is_leaf()) node->cover = tree[node->left].cover + tree[node->left + 1].cover;
-  }
-  return {std::move(tree)};
-}
-
-}  // namespace
-
-Grower::Grower(Backend& backend, const DeviceTable& table, const Workspace& workspace)
-    : backend_(&backend), table_(&table), workspace_(&workspace), wave_(workspace.wave) {
+Grower::Grower(Backend& backend, const DeviceTable& table, const Workspace& workspace, int rank)
+    : backend_(&backend),
+      table_(&table),
+      workspace_(&workspace),
+      wave_(workspace.wave),
+      exchange_(backend, workspace, BinLayout(table.cuts()), rank) {
   wave_.table = table.view();
-  wave_.histogram_words = table.histogram_words(wave_.planes);
+  wave_.histogram_words = BinLayout(table.cuts()).histogram_words(wave_.planes);
   clear(backend, wave_.census, workspace.trees.size() * kCensusWords);
 }
 
 void Grower::grow(std::span<TreeOrder> orders) {
+  backend_->profile().count_trees(orders.size());
   for (std::size_t waves = divide_up(orders.size(), workspace_->trees.size()); waves > 0; --waves) {
     const std::span<TreeOrder> wave = orders.first(divide_up(orders.size(), waves));
     start_wave(wave);
     const Load last = grow_shapes();
     set_leaves(last.nodes, std::ranges::any_of(wave, [](const TreeOrder& order) {
-                 return has_median_leaves(order.task.objective);
+                 return has_median_leaves(order.task.loss.objective);
                }));
     backend_->stage("trees to host", [&] { deliver(wave, last); });
     orders = orders.subspan(wave.size());
@@ -66,19 +35,56 @@ void Grower::grow(std::span<TreeOrder> orders) {
 
 void Grower::start_wave(std::span<const TreeOrder> orders) {
   std::vector<TreeTask> tasks;
+  std::vector<FeatureSample> samples;
   for (const TreeOrder& order : orders) {
     TreeScratch scratch = workspace_->trees[tasks.size()];
     scratch.state = workspace_->states + tasks.size();
-    tasks.emplace_back(order.task).scratch = scratch;
+    TreeTask& task = tasks.emplace_back(order.task);
+    task.scratch = scratch;
+    if (!is_pointwise(task.loss.objective) || task.goss.is_on()) task.stored = scratch.derivatives;
+    samples.emplace_back(task.features).places = order.feature_places;
   }
   wave_.trees = tasks.size();
+  wave_.bounded = std::ranges::any_of(tasks, &TreeTask::bounded);
+  exchange_.start_wave(wave_, samples);
   backend_->stage("gradients", [&] {
     upload<TreeTask>(*backend_, wave_.tasks, tasks);
-    backend_->take_census(wave_);
+    if (std::ranges::any_of(tasks, &TreeTask::stored)) store_derivatives(orders, tasks);
+    backend_->take_census(wave_, Census::binades);
     sum_over_ranks(*backend_, wave_.census, tasks.size() * kCensusWords);
     backend_->start_rows(wave_);
     sum_over_ranks(*backend_, wave_.root_sums, tasks.size());
   });
+}
+
+void Grower::store_derivatives(std::span<const TreeOrder> orders, std::span<TreeTask> tasks) {
+  for (std::size_t i = 0; i < tasks.size(); ++i) upload(*backend_, tasks[i].stored, orders[i].derivatives);
+  backend_->pass_over_rows(wave_, RowPass::start);
+  if (std::ranges::any_of(
+          tasks, [](const TreeTask& task) { return task.loss.objective == Objective::lambdarank; })) {
+    backend_->pass_over_rows(wave_, RowPass::pairs);
+    backend_->pass_over_rows(wave_, RowPass::queries);
+  }
+  if (std::ranges::any_of(tasks, &Goss::is_on, &TreeTask::goss)) sample_by_gradient(tasks);
+}
+
+void Grower::sample_by_gradient(std::span<TreeTask> tasks) {
+  std::vector<std::int64_t> counts(tasks.size() * kCensusWords);
+  std::vector<double> wanted(tasks.size());
+  for (const Census census : {Census::first_digit, Census::second_digit}) {
+    backend_->take_census(wave_, census);
+    sum_over_ranks(*backend_, wave_.census, counts.size());
+    backend_->download(counts.data(), wave_.census, counts.size() * kWordBytes);
+    clear(*backend_, wave_.census, counts.size());
+    for (std::size_t i = 0; i < tasks.size(); ++i) {
+      const std::int64_t* own = &counts[i * kCensusWords];
+      if (census == Census::first_digit)
+        wanted[i] = tasks[i].goss.top_rate * static_cast<double>(std::reduce(own, own + kCensusWords));
+      tasks[i].goss.narrow(own, wanted[i]);
+    }
+    upload<TreeTask>(*backend_, wave_.tasks, tasks);
+  }
+  backend_->pass_over_rows(wave_, RowPass::thin);
 }
 
 Load Grower::grow_shapes() {
@@ -87,8 +93,8 @@ Load Grower::grow_shapes() {
   Load load = backend.planned_load();
   for (; load.new_nodes > 0; load = backend.planned_load()) {
     if (load.builds > 0) {
-      backend.stage("histograms", [&] { add_up_histograms(load); });
-      backend.stage("split search", [&] { backend.search_histograms(wave_, load); });
+      add_up_histograms(load);
+      search_histograms(load);
     }
     if (load.small_nodes > 0) backend.stage("small nodes", [&] { backend.search_small_nodes(wave_, load); });
     backend.stage("frontier", [&] { backend.advance_frontiers(wave_); });
@@ -104,8 +110,17 @@ void Grower::add_up_histograms(const Load& load) {
           (load.builds - cleared_builds_) * wave_.histogram_words);
     cleared_builds_ = load.builds;
   }
-  backend_->build_histograms(wave_, load);
-  sum_over_ranks(*backend_, wave_.built, load.builds * wave_.histogram_words);
+  backend_->stage("histograms", [&] { backend_->build_histograms(wave_, load); });
+  if (wave_.table.level_count != 0)
+    backend_->stage("level histograms", [&] { backend_->build_levels(wave_, load); });
+  exchange_.sum_histograms(wave_, load);
+}
+
+void Grower::search_histograms(const Load& load) {
+  backend_->stage("split search", [&] { backend_->search_histograms(wave_, load); });
+  if (wave_.table.level_count != 0)
+    backend_->stage("level search", [&] { backend_->search_levels(wave_, load); });
+  exchange_.share_splits(wave_, load);
 }
 
 void Grower::set_leaves(std::uint32_t nodes, bool medians) {
@@ -131,21 +146,22 @@ void Grower::deliver(std::span<TreeOrder> orders, const Load& last) {
   const bool wanted =
       std::ranges::any_of(orders, [](const TreeOrder& order) { return order.destination != nullptr; });
   if (!wanted && last.diverged_trees == 0) return;
-  std::vector<Load> before{Load{}, last};
-  if (orders.size() > 1) {
-    before.resize(orders.size() + 1);
-    backend_->download(before.data(), wave_.loads_before, before.size() * sizeof(Load));
-  }
+  const std::vector<Load> before = loads_before(*backend_, wave_, last);
   finish_trees();
   if (grown_.size() < last.nodes) grown_.resize(last.nodes);
   backend_->download(grown_.data(), wave_.grown, last.nodes * sizeof(GrownNode));
+  grown_levels_.resize(std::size_t{last.nodes} * wave_.set_room);
+  backend_->download(grown_levels_.data(), wave_.grown_levels, grown_levels_.size() * sizeof(std::uint16_t));
 
   for (std::size_t i = 0; i < orders.size(); ++i) {
     orders[i].diverged = before[i + 1].diverged_trees > before[i].diverged_trees;
     if (orders[i].destination == nullptr) continue;
     const auto nodes = std::span(grown_).subspan(before[i].nodes, before[i + 1].nodes - before[i].nodes);
-    const auto assemble = [this, nodes, tree = orders[i].destination] {
-      *tree = assemble_tree(nodes, table_->cuts());
+    const auto levels =
+        std::span(grown_levels_)
+            .subspan(std::size_t{before[i].nodes} * wave_.set_room, nodes.size() * wave_.set_room);
+    const auto assemble = [this, nodes, levels, tree = orders[i].destination] {
+      *tree = assemble_tree(nodes, levels, table_->cuts());
     };
     constexpr std::size_t kNodesWorthAThread = 8192;
     if (nodes.size() < kNodesWorthAThread) {

@@ -20,6 +20,8 @@ SHARDBOOST_HD void close_node(const Wave& wave, std::uint32_t node) {
         tree.state->hessian_scale.split_exponent - 2 * tree.state->gradient_scale.split_exponent;
     grown.value = lesser(own.split.gain * power_of_two(exponent), std::numeric_limits<double>::max());
     grown.left = tree.routes[item.index].left;
+    for (std::uint32_t i = 0; grown.question.kind == SplitKind::levels && i < grown.question.bin; ++i)
+      wave.grown_levels[std::size_t{node} * wave.set_room + i] = wave.level_set(tree, item.index)[i];
   }
   while (grown.leaf != 0 && !tree.nodes[tree.nodes[grown.leaf].parent].split.exists()) {
     grown.leaf = tree.nodes[grown.leaf].parent;
@@ -67,13 +69,18 @@ SHARDBOOST_HD void vote_for_median(const Wave& wave, const TreeTask& task, const
     const std::int64_t bid = wave.medians[leaf].successor_bid(residual);
     if (bid != MedianSearch::kNoSuccessor) raise(wave.successor_bids[leaf], bid);
   } else if (const int digit = wave.medians[leaf].digit_of(residual, pass); digit >= 0) {
+    // These losses' hessians are the weights, as GOSS has amplified them.
+    const double weight =
+        task.goss.is_on() ? task.stored[row].hessian / task.goss.amplification : wave.table.weight(row);
     add(wave.digit_weights[leaf * MedianSearch::kDigitValues + digit],
-        integer_weight(wave.table.weight(row), wave.table.weight_scale));
+        integer_weight(weight, wave.table.weight_scale));
   }
 }
 
-SHARDBOOST_HD void narrow_median(const Wave& wave, std::size_t node, int pass) {
-  wave.medians[node].narrow(wave.digit_weights + node * MedianSearch::kDigitValues, pass);
+SHARDBOOST_HD void narrow_median(const Wave& wave, std::uint32_t node, int pass) {
+  const double share = pass == 0 ? wave.tasks[wave.locate_node(node).tree].loss.shape : 0;
+  wave.medians[node].narrow(wave.digit_weights + std::size_t{node} * MedianSearch::kDigitValues, pass,
+                            lesser(share, 1.0));
 }
 
 // Gives a node the output of its leaf, so that a row finds it from its position at once.
@@ -88,9 +95,13 @@ SHARDBOOST_HD void set_output(const Wave& wave, std::uint32_t node) {
   const double gradient =
       static_cast<double>(sums.gradient) * power_of_two(-state.gradient_scale.leaf_exponent);
   grown.cover = static_cast<double>(sums.hessian) * power_of_two(-state.hessian_scale.leaf_exponent);
-  const double step = has_median_leaves(task.objective) ? wave.medians[leaf].median(wave.successor_bids[leaf])
-                                                        : task.limits.newton_step(gradient, grown.cover);
-  grown.value = task.learning_rate * step;
+  double step = has_median_leaves(task.loss.objective) ? wave.medians[leaf].median(wave.successor_bids[leaf])
+                                                       : task.limits.newton_step(gradient, grown.cover);
+  if (task.bounded) {
+    const LeafBounds bounds = task.scratch.bounds[grown.leaf];
+    step = clamped(step, bounds.low / state.unit_step(), bounds.high / state.unit_step());
+  }
+  grown.value = task.learning_rate * clamped(step, -task.largest_step, task.largest_step);
 }
 
 SHARDBOOST_HD void add_output(const TreeTask& task, const Leaves& leaves, RowIndex row) {

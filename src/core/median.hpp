@@ -8,8 +8,9 @@
 
 namespace shardboost {
 
-// Finds a weighted median one digit of its sort key at a time. Only sums of integer weights pass between
-// ranks. After the digits, one more pass finds the next larger value, in case the median lies between two.
+// Finds a weighted median, or another quantile, one digit of its sort key at a time. Only sums of integer
+// weights pass between ranks. After the digits, one more pass finds the next larger value, in case the median
+// lies between two.
 struct MedianSearch {
   static constexpr int kDigitBits = 4;
   static constexpr int kDigitValues = 1 << kDigitBits;
@@ -17,7 +18,7 @@ struct MedianSearch {
   static constexpr std::int64_t kNoSuccessor = std::numeric_limits<std::int64_t>::min();
 
   std::uint64_t key = 0;    // the digits found so far
-  std::int64_t needed = 0;  // twice the weight still to pass; 0 at the end if exactly half lies above
+  std::int64_t needed = 0;  // twice the weight still to pass; 0 at the end if the share is met exactly
 
   static SHARDBOOST_HD int shift(int pass) { return 64 - kDigitBits * (pass + 1); }
 
@@ -27,12 +28,17 @@ struct MedianSearch {
     return difference < kDigitValues ? static_cast<int>(difference) : -1;
   }
 
-  // Takes the weight counted for each digit, and leaves zeros for the next pass.
-  SHARDBOOST_HD void narrow(std::int64_t* digit_weights, int pass) {
+  // Takes the weight counted for each digit, and leaves zeros for the next pass. `share` is 0.5 for the
+  // median.
+  SHARDBOOST_HD void narrow(std::int64_t* digit_weights, int pass, double share) {
     std::array<std::int64_t, kDigitValues> weights{};  // read together, since a GPU waits long for each read
     for (int digit = 0; digit < kDigitValues; ++digit) weights[digit] = digit_weights[digit];
     MedianSearch next = pass == 0 ? MedianSearch{} : *this;
     for (int digit = 0; pass == 0 && digit < kDigitValues; ++digit) next.needed += weights[digit];
+    if (pass == 0 && share != 0.5 && next.needed > 0) {
+      next.needed = clamped<std::int64_t>(
+          static_cast<std::int64_t>(2 * share * static_cast<double>(next.needed)), 1, 2 * next.needed);
+    }
     bool found = false;
     for (int digit = 0; digit < kDigitValues; ++digit) {
       digit_weights[digit] = 0;

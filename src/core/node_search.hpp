@@ -22,7 +22,16 @@ struct SearchedNode {
         kept(kept_part(wave, task, *node, group)) {}
 
   [[nodiscard]] SHARDBOOST_HD bool may_use(const TreeTask& task, std::uint32_t feature) const {
-    return splittable && task.features.has(feature, node->depth, node->path);
+    return splittable && task.features.has(feature, node->depth, node->path) &&
+           task.interactions.allows(task.scratch.nodes, index, feature);
+  }
+
+  [[nodiscard]] SHARDBOOST_HD Guard guard(const TreeTask& task) const {
+    return task.bounded ? Guard{task.scratch.bounds + index, task.directions} : Guard{};
+  }
+
+  [[nodiscard]] SHARDBOOST_HD SplitSearch start_search(const TreeTask& task) const {
+    return {task.scratch.state->limits, node->sums, guard(task)};
   }
 };
 

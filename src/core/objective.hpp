@@ -22,12 +22,48 @@ struct Margins {
   SHARDBOOST_HD double operator[](std::uint32_t output) const { return first[output * stride]; }
 };
 
-// True if every unweighted row's hessian is 1, so that a count of rows is their sum.
-SHARDBOOST_HD bool has_unit_hessian(Objective objective) {
-  return objective == Objective::l2 || objective == Objective::l1;
+// An objective and the one number that it may depend on.
+struct Loss {
+  Objective objective = Objective::l2;
+  double shape = 0;
+};
+
+inline Loss loss_of(const Params& params) {
+  switch (params.objective) {
+    case Objective::l1:
+      return {params.objective, 0.5};
+    case Objective::huber:
+      return {params.objective, params.huber_delta};
+    case Objective::quantile:
+      return {params.objective, params.quantile};
+    case Objective::poisson:
+      return {params.objective, portable_exp(params.poisson_max_delta_step)};
+    case Objective::tweedie:
+      return {params.objective, params.tweedie_variance_power};
+    default:
+      return {params.objective};
+  }
 }
 
-SHARDBOOST_HD bool has_median_leaves(Objective objective) { return objective == Objective::l1; }
+// True if each leaf is the quantile of its residuals that the loss's shape names.
+SHARDBOOST_HD bool has_median_leaves(Objective objective) {
+  return objective == Objective::l1 || objective == Objective::quantile;
+}
+
+// True if every unweighted row's hessian is 1, so that a count of rows is their sum.
+SHARDBOOST_HD bool has_unit_hessian(Objective objective) {
+  return objective == Objective::l2 || objective == Objective::huber || has_median_leaves(objective);
+}
+
+// True if a margin is the logarithm of a mean.
+SHARDBOOST_HD bool has_log_link(Objective objective) {
+  return objective == Objective::poisson || objective == Objective::gamma || objective == Objective::tweedie;
+}
+
+// True if a row's derivatives follow from its own margins and label.
+SHARDBOOST_HD bool is_pointwise(Objective objective) {
+  return objective != Objective::lambdarank && objective != Objective::custom;
+}
 
 SHARDBOOST_HD double sigmoid(double margin) { return 1 / (1 + portable_exp(-margin)); }
 
@@ -57,19 +93,29 @@ SHARDBOOST_HD std::uint32_t predicted_class(const Margins& margins) {
 // For multiclass, `margin` has had the normaliser subtracted.
 SHARDBOOST_HD double predicted_value(Objective objective, double margin) {
   if (objective == Objective::binary) return sigmoid(margin);
-  return objective == Objective::multiclass ? portable_exp(margin) : margin;
+  return objective == Objective::multiclass || has_log_link(objective) ? portable_exp(margin) : margin;
 }
 
-// Of the loss of one unweighted row by one of its margins, given as for predicted_value().
-SHARDBOOST_HD Derivatives derivatives(Objective objective, double margin, double label, std::uint32_t output,
+// Of a pointwise loss of one unweighted row by one of its margins, given as for predicted_value().
+SHARDBOOST_HD Derivatives derivatives(const Loss& loss, double margin, double label, std::uint32_t output,
                                       std::uint32_t outputs) {
   constexpr double kLeastHessian = 1e-16;  // keeps a leaf finite once its rows are certain
-  const double value = predicted_value(objective, margin);
-  switch (objective) {
-    case Objective::l2:
-      return {value - label, 1};
+  const double value = predicted_value(loss.objective, margin);
+  switch (loss.objective) {
     case Objective::l1:
       return {(value > label ? 1.0 : 0.0) - (value < label ? 1.0 : 0.0), 1};
+    case Objective::huber:
+      return {clamped(value - label, -loss.shape, loss.shape), 1};
+    case Objective::quantile:
+      return {(value > label ? 1 - loss.shape : 0.0) - (value < label ? loss.shape : 0.0), 1};
+    case Objective::poisson:
+      return {value - label, value * loss.shape};
+    case Objective::gamma:
+      return {1 - label / value, label / value};
+    case Objective::tweedie: {
+      const double factor = portable_exp((1 - loss.shape) * margin);
+      return {factor * (value - label), factor * ((2 - loss.shape) * value + (loss.shape - 1) * label)};
+    }
     case Objective::binary:
       return {value - label, greater(value * (1 - value), kLeastHessian)};
     case Objective::multiclass:
@@ -77,7 +123,7 @@ SHARDBOOST_HD Derivatives derivatives(Objective objective, double margin, double
       return {value - (label == output ? 1 : 0),
               greater(outputs / (outputs - 1.0) * value * (1 - value), kLeastHessian)};
     default:
-      return {};
+      return {value - label, 1};
   }
 }
 

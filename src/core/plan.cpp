@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "core/bin_layout.hpp"
-#include "shardboost/error.hpp"
+#include "core/histogram_exchange.hpp"
 
 namespace shardboost {
 namespace {
@@ -18,6 +18,9 @@ constexpr std::int64_t kMostProposals = std::int64_t{1} << 19;
 constexpr std::int64_t kAucChunk = std::int64_t{1} << 20;
 // With more groups than this, routing rows is a small part of the work, and not worth a second table.
 constexpr std::size_t kMostGroupsForColumnCopy = 8;
+// With fewer groups than this for each rank, the parts of a scattered histogram are too unequal to gain
+// anything.
+constexpr std::size_t kFewestGroupsToScatter = 4;
 
 // The values of this rank that plans depend on, and their worst over the ranks.
 struct Worst {
@@ -39,6 +42,7 @@ Worst agree_on_worst(const Backend& backend, const Dataset& data, const Capacity
   traits.row_groups_to_fill = most[3];
   // A node's rows are spread over the ranks, so only a histogram can search it.
   if (data.ranks().size() > 1) traits.small_rows = 0;
+  if (capacity.level_columns != 0) traits.small_rows = 0;  // levels are put in order by their histograms
   traits.build_overhead *= data.ranks().size();
   return {most[0], most[1], -most[2], traits};
 }
@@ -49,6 +53,10 @@ void size_table(Capacity& capacity, const Dataset& data, const Cuts& cuts, const
   capacity.thresholds = layout.thresholds;
   capacity.bin_bytes = layout.bin_bytes;
   capacity.weights = !data.training_weights().all_one || !data.validation_weights().all_one;
+  capacity.queries = data.has_queries();
+  capacity.level_columns = layout.level_columns.size();
+  for (const LevelColumn& column : layout.level_columns)
+    capacity.set_room = std::max(capacity.set_room, std::min<std::size_t>(demand.listed_levels, column.bins));
   capacity.column_copy = capacity.groups() <= kMostGroupsForColumnCopy;
   if (demand.lowest_max_bin != demand.highest_max_bin) {
     const BinLayout fine(cuts);
@@ -57,6 +65,15 @@ void size_table(Capacity& capacity, const Dataset& data, const Cuts& cuts, const
   }
   capacity.planes = demand.varying_hessian || !data.training_weights().all_one ? 3 : 2;
   capacity.histogram_words = layout.histogram_words(capacity.planes);
+
+  const std::size_t ranks = data.ranks().size();
+  if (ranks == 1) return;
+  const bool scatters = demand.exchange == Exchange::automatic
+                            ? capacity.groups() >= kFewestGroupsToScatter * ranks
+                            : demand.exchange == Exchange::scatter;
+  // A bid has no room for a set of levels.
+  if (scatters && capacity.level_columns == 0) capacity.parts = ranks;
+  capacity.packed_part_words = packed_part_bins(layout, capacity.parts) * capacity.planes;
 }
 
 void size_trees(Capacity& capacity, const Dataset& data, const Demand& demand, const BackendTraits& traits) {
@@ -77,13 +94,18 @@ void size_trees(Capacity& capacity, const Dataset& data, const Demand& demand, c
   capacity.trees = std::min(trees_to_fill, trials * trees_per_trial);
   capacity.nodes = nodes;
   capacity.medians = demand.medians;
+  capacity.stored_derivatives = demand.stored_derivatives;
+  capacity.bounds = demand.bounds;
+  capacity.interaction_words = demand.interaction_words;
 
   const auto affordable = static_cast<std::int64_t>(traits.histogram_bytes / 2 / capacity.trees /
                                                     (capacity.histogram_words * sizeof(std::int64_t)));
   const std::int64_t large_nodes =
       rows / std::max<std::int64_t>(traits.small_rows, 2 * demand.fewest_leaf_rows);
   const std::int64_t histograms = std::min({demand.step_histograms, large_nodes, affordable});
-  const std::int64_t expansions = std::min({demand.step_expansions, nodes / 2, kMostProposals / 2 / groups});
+  const auto searches = static_cast<std::int64_t>(capacity.searches());
+  const std::int64_t expansions =
+      std::min({demand.step_expansions, nodes / 2, kMostProposals / 2 / searches});
   capacity.step = {.new_nodes = static_cast<std::uint32_t>(2 * std::max<std::int64_t>(expansions, 1)),
                    .builds = static_cast<std::uint32_t>(std::max<std::int64_t>(histograms, 2)),
                    .slots = static_cast<std::uint32_t>(histograms),
@@ -93,10 +115,12 @@ void size_trees(Capacity& capacity, const Dataset& data, const Demand& demand, c
 
 void measure(Plan& plan) {
   Arena arena;
-  take_table_memory(arena, plan.capacity);
+  Arena outside;
+  take_table_memory(arena, outside, plan.capacity);
   take_workspace(arena, plan.capacity);
   plan.items = arena.items();
   plan.bytes = arena.used();
+  plan.paged_bytes = outside.used();
   plan.trials_at_once = static_cast<int>(plan.capacity.jobs / std::max<std::size_t>(plan.capacity.folds, 1));
   plan.trees_at_once = static_cast<int>(plan.capacity.trees);
 }
@@ -123,17 +147,26 @@ bool economize(Capacity& capacity) {
          halve(step.builds, 2) || halve(step.slots, 0) || halve(step.new_nodes, 2);
 }
 
+// False if even the most frugal plan is too large.
+bool fit_within(Plan& plan, std::int64_t budget) {
+  for (measure(plan); std::cmp_greater(plan.bytes, budget); measure(plan)) {
+    if (!economize(plan.capacity)) return false;
+  }
+  return true;
+}
+
 std::string in_mebibytes(std::size_t bytes) {
   return fmt::format("{} bytes ({:.1f} MiB)", bytes, static_cast<double>(bytes) / (1 << 20));
 }
 
 [[noreturn]] void refuse(const Plan& smallest, const Backend& backend, std::size_t budget) {
   const PlanItem largest = std::ranges::max(smallest.items, {}, &PlanItem::bytes);
-  throw InputError(
+  throw PlanTooLarge(
       fmt::format("{} may take {} and this job needs {}, the most of it for: {}; raise --memory, share the "
                   "rows among more "
                   "ranks, or lower --max-bin (255 takes one byte per value), --max-leaves or --folds",
-                  backend.name(), in_mebibytes(budget), in_mebibytes(smallest.bytes), largest.purpose));
+                  backend.name(), in_mebibytes(budget), in_mebibytes(smallest.bytes), largest.purpose),
+      smallest.bytes);
 }
 
 }  // namespace
@@ -142,6 +175,18 @@ std::int64_t most_held_out_rows(const Dataset& data, std::span<const Fold> folds
   auto most = static_cast<std::int64_t>(data.validation().size());
   for (const Fold& fold : folds) most = std::max(most, std::ranges::count(fold, Role::held_out));
   return most;
+}
+
+void size_scoring(Capacity& capacity, const Backend& backend, Communicator& ranks, const Demand& demand,
+                  std::int64_t held_out_rows) {
+  capacity.metrics = demand.metrics;
+  if (!demand.auc) return;
+  capacity.auc_rows = std::max<std::int64_t>(held_out_rows, 1);
+  capacity.auc_chunk =
+      ranks.size() > 1 ? std::min<std::size_t>(kAucChunk, capacity.auc_rows * ranks.size()) : 0;
+  capacity.aucpr = demand.aucpr;
+  const auto sort_bytes = static_cast<std::int64_t>(backend.sort_scratch_bytes(capacity.auc_rows));
+  capacity.sort_scratch_bytes = reduce_over_ranks(ranks, sort_bytes, Reduction::max);
 }
 
 Plan make_plan(const Backend& backend, const Dataset& data, const Cuts& cuts, std::span<const Fold> folds,
@@ -153,22 +198,18 @@ Plan make_plan(const Backend& backend, const Dataset& data, const Cuts& cuts, st
   const Worst worst = agree_on_worst(backend, data, capacity, held_out_rows, budget_bytes);
   capacity.rows = worst.rows;
   capacity.folds = folds.size();
-  if (demand.multiclass)
-    capacity.outputs = std::max({data.schema().classes.size(), demand.classes, std::size_t{1}});
-  capacity.metrics = demand.metrics;
-  if (demand.auc) {
-    capacity.auc_rows = worst.held_out_rows;
-    capacity.auc_chunk =
-        data.ranks().size() > 1 ? std::min(kAucChunk, worst.held_out_rows * data.ranks().size()) : 0;
-    const auto sort_bytes = static_cast<std::int64_t>(backend.sort_scratch_bytes(worst.held_out_rows));
-    capacity.sort_scratch_bytes = reduce_over_ranks(data.ranks(), sort_bytes, Reduction::max);
-  }
+  const std::size_t classes = std::max(data.schema().classes.size(), demand.classes);
+  if (demand.multiclass) capacity.outputs = std::max(classes, std::size_t{1});
+  capacity.classes = std::max<std::size_t>(capacity.outputs, 2);
+  size_scoring(capacity, backend, data.ranks(), demand, worst.held_out_rows);
   size_trees(capacity, data, demand, worst.traits);
 
-  for (measure(plan); std::cmp_greater(plan.bytes, worst.budget); measure(plan)) {
-    if (!economize(capacity)) refuse(plan, backend, worst.budget);
-  }
-  return plan;
+  Plan paged = plan;
+  paged.capacity.paged = true;
+  paged.capacity.column_copy = false;
+  if (fit_within(plan, worst.budget)) return plan;
+  if (demand.may_page && fit_within(paged, worst.budget)) return paged;
+  refuse(demand.may_page ? paged : plan, backend, worst.budget);
 }
 
 }  // namespace shardboost

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "core/arena.hpp"
@@ -10,6 +11,7 @@
 #include "core/demand.hpp"
 #include "core/folds.hpp"
 #include "core/workspace.hpp"
+#include "shardboost/error.hpp"
 
 namespace shardboost {
 
@@ -23,11 +25,22 @@ struct Plan {
   Capacity capacity;
 };
 
+class PlanTooLarge : public InputError {
+ public:
+  PlanTooLarge(const std::string& message, std::size_t bytes) : InputError(message), needed_bytes(bytes) {}
+
+  std::size_t needed_bytes;
+};
+
+// Collective. `held_out_rows` is the most that one job holds out on any rank.
+void size_scoring(Capacity& capacity, const Backend& backend, Communicator& ranks, const Demand& demand,
+                  std::int64_t held_out_rows);
+
 // On this rank, in one fold or in the validation set.
 std::int64_t most_held_out_rows(const Dataset& data, std::span<const Fold> folds);
 
 // Collective. Takes what the work can use, and gives up speed until that fits `budget_bytes` (0: what is
-// free). `cuts` are the finest that any trial needs. Throws InputError if nothing fits.
+// free). `cuts` are the finest that any trial needs. Throws PlanTooLarge if nothing fits.
 Plan make_plan(const Backend& backend, const Dataset& data, const Cuts& cuts, std::span<const Fold> folds,
                const Demand& demand, std::size_t budget_bytes);
 

@@ -2,8 +2,7 @@
 
 #include <cstdint>
 
-#include "core/binned_table.hpp"
-#include "core/tree_state.hpp"
+#include "core/wave.hpp"
 
 // Rows stay where they are, and each knows the node that it has reached. Only the nodes that are about to be
 // searched get a list of theirs.
@@ -17,6 +16,17 @@ struct Move {
 
 SHARDBOOST_HD Route route_at(const TreeScratch& tree, std::uint32_t position) {
   return position != kNowhere ? tree.routes[node_at(position)] : Route{};
+}
+
+// For a split of levels at `node`: a bin that its question sends the way that the row's level goes.
+SHARDBOOST_HD std::uint32_t bin_for_level(const Wave& wave, const TreeScratch& tree, NodeIndex node,
+                                          const Question& question, RowIndex row) {
+  const std::uint32_t level = wave.table.level(row, wave.table.column_of[question.feature]);
+  if (level == kMissingBin) return kMissingBin;
+  const std::uint16_t* set = wave.level_set(tree, node);
+  const auto place =
+      count_leading<std::uint32_t>(question.bin, [&](std::uint32_t i) { return set[i] < level; });
+  return place < question.bin && set[place] == level ? 1 : kLastBin;
 }
 
 // Where a row at `position` goes, given its bin of the feature that the route there asks about.

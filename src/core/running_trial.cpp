@@ -1,16 +1,12 @@
 #include "core/running_trial.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <iterator>
 #include <limits>
 #include <utility>
 
 #include "core/metric_traits.hpp"
-#include "shardboost/error.hpp"
 
 namespace shardboost {
 
@@ -36,22 +32,26 @@ bool RunningTrial::finished() const {
          (params.early_stopping > 0 && result.rounds_run - result.best_round >= params.early_stopping);
 }
 
-void RunningTrial::order_scores(std::vector<ScoreOrder>& orders) const {
+void RunningTrial::order_scores(std::vector<ScoreOrder>& orders, const Schema& schema) const {
   for (const Metric metric : metrics_of(request.params)) {
     for (const Job& job : jobs) {
-      orders.push_back({{metric, request.params.objective, static_cast<std::uint32_t>(job.model.outputs()),
-                         job.held_out->weight_scale, job.roles, job.memory.margins},
-                        job.held_out});
+      ScoreTask& task = orders.emplace_back(order_score(metric, request.params, schema, *job.held_out)).task;
+      task.roles = job.roles;
+      task.margins = job.memory.margins;
     }
   }
 }
 
-std::span<const double> RunningTrial::record_scores(std::span<const double> values) {
+std::vector<MetricScore> RunningTrial::take_scores(std::span<const double>& values) const {
   std::vector<MetricScore> scores;
   for (const Metric metric : metrics_of(request.params)) {
     scores.push_back(summarize(metric, values.first(jobs.size())));
     values = values.subspan(jobs.size());
   }
+  return scores;
+}
+
+void RunningTrial::record_scores(std::vector<MetricScore> scores) {
   const MetricScore& deciding = scores.front();
   const bool stops_early = request.params.early_stopping > 0;
   if (stops_early && std::isnan(deciding.mean)) {
@@ -64,7 +64,6 @@ std::span<const double> RunningTrial::record_scores(std::span<const double> valu
     result.best_round = result.rounds_run;
   }
   scored_round = result.rounds_run;
-  return values;
 }
 
 TrialResult RunningTrial::conclude() {
@@ -79,35 +78,6 @@ TrialResult RunningTrial::conclude() {
     }
   }
   return std::move(result);
-}
-
-void check_trial(const TrialRequest& request, const Dataset& data, std::size_t folds) {
-  const Params& params = request.params;
-  const std::size_t classes = data.schema().classes.size();
-  if (is_classification(params.objective) && classes < 2) {
-    throw InputError(fmt::format("classification needs at least two classes, and the label has {}", classes));
-  }
-  if (params.objective == Objective::binary && classes > 2) {
-    throw InputError(fmt::format("the label has {} classes; use --objective multiclass", classes));
-  }
-  if (!is_classification(params.objective) && classes > 0) {
-    throw InputError("the label was read as classes, which a regression objective cannot fit");
-  }
-  if (!std::ranges::all_of(params.metrics,
-                           [&](Metric metric) { return applies_to(metric, params.objective); })) {
-    throw InputError("a metric does not apply to this objective");
-  }
-  if (request.rows == TrialRows::folds && request.only_fold.value_or(0) >= folds) {
-    throw InputError("the trial asks for a fold that there is not");
-  }
-  const std::vector<std::uint32_t>& features = request.features;
-  if (std::ranges::adjacent_find(features, std::greater_equal()) != features.end() ||
-      (!features.empty() && features.back() >= data.schema().features.size())) {
-    throw InputError("a trial's features must be ascending numbers of the table's features");
-  }
-  if (params.early_stopping > 0 && request.rows == TrialRows::all && data.total_validation_rows() == 0) {
-    throw InputError("early stopping needs rows to score; give --valid");
-  }
 }
 
 }  // namespace shardboost

@@ -1,50 +1,134 @@
 #include "core/scorer.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
+#include <tuple>
 
+#include "core/base_margins.hpp"
+#include "core/demand.hpp"
 #include "core/parallel.hpp"
+#include "core/plan.hpp"
+#include "core/trial_check.hpp"
 
 namespace shardboost {
 namespace {
 
-// Each rank lays its positives into a chunk of zeros, so that the ranks' sum is their concatenation.
-void pass_positives_by(Backend& backend, const HeldOut& held_out, const AucScratch& auc, Positive* chunk,
-                       std::int64_t chunk_rows, ExactSum* wins) {
-  const std::int64_t own_first = held_out.earlier_positives;
-  for (std::int64_t first = 0; first < held_out.positives; first += chunk_rows) {
-    const std::int64_t count = std::min(chunk_rows, held_out.positives - first);
-    const std::int64_t from = std::max(first, own_first);
-    const std::int64_t to = std::min(first + count, own_first + held_out.own_positives);
-    clear(backend, chunk, count);
-    if (from < to)
-      backend.copy(chunk + (from - first), auc.positives + (from - own_first),
-                   (to - from) * sizeof(Positive));
-    sum_over_ranks(backend, chunk, count);
-    backend.sum_wins(auc, chunk, count, wins);
+constexpr double kNoScore = std::numeric_limits<double>::quiet_NaN();
+
+// Measures one class's area.
+class AreaMeter {
+ public:
+  AreaMeter(Backend& backend, const BinnedTable& table, const Capacity& capacity, const ScoringMemory& memory,
+            const ScoreOrder& order)
+      : backend_(backend),
+        table_(table),
+        memory_(memory),
+        order_(order),
+        positives_(order.held_out->classes[order.task.positive_class]),
+        chunk_rows_(static_cast<std::int64_t>(capacity.auc_chunk)),
+        auc_(memory.auc) {}
+
+  void add_to(ExactSum* sum) {
+    sort_rivals(false);
+    if (order_.task.metric == Metric::auc) {
+      return pass_positives_by([&](const Positive* chunk, RowIndex count, const OwnPart&) {
+        backend_.sum_wins(auc_, chunk, count, sum);
+      });
+    }
+    weigh_rivals(auc_.false_alarms);
+    sort_rivals(true);
+    weigh_rivals(auc_.hits);
+    backend_.sum_precisions(auc_, positives_.own_rows, sum);
   }
-}
 
-void count_wins(Backend& backend, const BinnedTable& table, const Capacity& capacity,
-                const ScoringMemory& memory, const ScoreOrder& order, ExactSum* wins) {
-  AucScratch auc = memory.auc;
-  auc.negatives = order.held_out->own_negatives;
-  backend.fill(auc.counts, 1, 0);
-  backend.sort_negatives(table, order.task, auc);
-  if (memory.passing_positives == nullptr)
-    return backend.sum_wins(auc, auc.positives, order.held_out->own_positives, wins);
-  pass_positives_by(backend, *order.held_out, auc, memory.passing_positives,
-                    static_cast<std::int64_t>(capacity.auc_chunk), wins);
-}
+ private:
+  // This rank's positives in a chunk.
+  struct OwnPart {
+    std::int64_t in_chunk;
+    std::int64_t among_own;
+    std::int64_t count;
+  };
 
-double metric_value(Metric metric, double sum, const HeldOut& held_out) {
-  const double whole = metric == Metric::auc ? 2 * static_cast<double>(held_out.positive_weight) *
-                                                   static_cast<double>(held_out.negative_weight)
-                                             : held_out.weight;
-  if (whole == 0) return std::numeric_limits<double>::quiet_NaN();
+  void sort_rivals(bool positive) {
+    RowIndex rows = 0;
+    for (const HeldOutClass& each : order_.held_out->classes) rows += each.own_rows;
+    auc_.rivals = positive ? positives_.own_rows : rows - positives_.own_rows;
+    auc_.rivals_are_positive = positive;
+    backend_.fill(auc_.counts, 1, 0);
+    backend_.sort_rivals(table_, order_.task, auc_);
+  }
+
+  // Each rank lays its positives into a chunk of zeros, so that the ranks' sum is their concatenation.
+  template <class Work>
+  void pass_positives_by(Work work) {
+    if (chunk_rows_ == 0) return work(auc_.positives, positives_.own_rows, OwnPart{});
+    Positive* chunk = memory_.passing_positives;
+    for (std::int64_t first = 0; first < positives_.rows; first += chunk_rows_) {
+      const std::int64_t count = std::min(chunk_rows_, positives_.rows - first);
+      const std::int64_t from = std::max(first, positives_.earlier_rows);
+      const std::int64_t to = std::min(first + count, positives_.earlier_rows + positives_.own_rows);
+      const OwnPart own{from - first, from - positives_.earlier_rows, to - from};
+      clear(backend_, chunk, count);
+      if (own.count > 0)
+        backend_.copy(chunk + own.in_chunk, auc_.positives + own.among_own, own.count * sizeof(Positive));
+      sum_over_ranks(backend_, chunk, count);
+      work(chunk, static_cast<RowIndex>(count), own);
+    }
+  }
+
+  void weigh_rivals(std::int64_t* by_positive) {
+    pass_positives_by([&](const Positive* chunk, RowIndex count, const OwnPart& own) {
+      if (chunk_rows_ == 0) return backend_.weigh_rivals(auc_, chunk, count, by_positive);
+      std::int64_t* weights = memory_.passing_weights;
+      backend_.weigh_rivals(auc_, chunk, count, weights);
+      sum_over_ranks(backend_, weights, count);
+      if (own.count > 0)
+        backend_.copy(by_positive + own.among_own, weights + own.in_chunk, own.count * kWordBytes);
+    });
+  }
+
+  Backend& backend_;
+  const BinnedTable& table_;
+  const ScoringMemory& memory_;
+  const ScoreOrder& order_;
+  const HeldOutClass& positives_;
+  std::int64_t chunk_rows_;  // 0 on a lone rank
+  AucScratch auc_;
+};
+
+// With several outputs, an area is measured for each class.
+std::uint32_t parts_of(const ScoreTask& task) { return is_area(task.metric) ? task.outputs : 1; }
+
+double metric_value(const ScoreOrder& order, double sum) {
+  const Metric metric = order.task.metric;
+  const HeldOut& held_out = *order.held_out;
+  double whole = needs_queries(metric) ? held_out.query_weight : held_out.weight;
+  if (is_area(metric)) {
+    const std::int64_t positive = held_out.classes[order.task.positive_class].weight;
+    std::int64_t negative = -positive;
+    for (const HeldOutClass& each : held_out.classes) negative += each.weight;
+    whole = static_cast<double>(positive) * (metric == Metric::auc ? 2 * static_cast<double>(negative) : 1);
+  }
+  if (whole == 0) return kNoScore;
   return metric == Metric::rmse ? std::sqrt(sum / whole) : sum / whole;
+}
+
+// The sum over queries of their held-out rows' mean weight.
+template <class IsHeldOut>
+ExactSum weigh_queries(const LabeledRows& rows, IsHeldOut is_held_out) {
+  ExactSum total;
+  for_each_query(rows, [&](std::size_t begin, std::size_t end) {
+    double weight = 0;
+    double count = 0;
+    for (std::size_t row = begin; row < end; ++row) {
+      if (!is_held_out(row)) continue;
+      weight += rows.weight(row);
+      ++count;
+    }
+    if (count > 0) total.add(weight / count);
+  });
+  return total;
 }
 
 }  // namespace
@@ -52,61 +136,132 @@ double metric_value(Metric metric, double sum, const HeldOut& held_out) {
 HeldOut summarize_held_out(const Dataset& data, const Fold* fold) {
   struct Tally {
     ExactSum weight;
-    std::array<std::int64_t, 2> rows{};  // negative, positive
-    std::array<std::int64_t, 2> integer_weights{};
+    std::vector<std::int64_t> by_class;  // rows, then integer weights
   };
   const LabeledRows& rows = fold != nullptr ? data.training() : data.validation();
   const double scale = (fold != nullptr ? data.training_weights() : data.validation_weights()).scale;
-  Tally all;
-  for (const Tally& part : tally_rows(rows.size(), Tally{}, [&](Tally&tally, std::size_t row) {
-         if (fold != nullptr && (*fold)[row] != Role::held_out) return;
-         const std::size_t side = rows.labels.at(row) != 0 ? 1 : 0;
+  const auto is_held_out = [&](std::size_t row) { return fold == nullptr || (*fold)[row] == Role::held_out; };
+  const std::size_t classes = data.schema().classes.size();
+  Tally all{{}, std::vector<std::int64_t>(2 * classes)};
+  for (const Tally& part : tally_rows(rows.size(), all, [&](Tally&tally, std::size_t row) {
+         if (!is_held_out(row)) return;
          tally.weight.add(rows.weight(row));
-         ++tally.rows[side];
-         tally.integer_weights[side] += integer_weight(rows.weight(row), scale);
+         if (classes == 0) return;
+         const auto label = static_cast<std::size_t>(rows.labels.at(row));
+         ++tally.by_class[label];
+         tally.by_class[classes + label] += integer_weight(rows.weight(row), scale);
        })) {
     all.weight += part.weight;
-    for (const std::size_t side : {0, 1}) {
-      all.rows[side] += part.rows[side];
-      all.integer_weights[side] += part.integer_weights[side];
-    }
+    std::ranges::transform(all.by_class, part.by_class, all.by_class.begin(), std::plus());
   }
+
   Communicator& ranks = data.ranks();
-  sum_over_ranks(ranks, &all.weight, 1);
-  ranks.allreduce(all.integer_weights, Reduction::sum);
-  return {.weight = all.weight.value(),
-          .weight_scale = scale,
-          .positive_weight = all.integer_weights[1],
-          .negative_weight = all.integer_weights[0],
-          .positives = reduce_over_ranks(ranks, all.rows[1], Reduction::sum),
-          .earlier_positives = sum_over_earlier_ranks(ranks, all.rows)[1],
-          .own_positives = static_cast<RowIndex>(all.rows[1]),
-          .own_negatives = static_cast<RowIndex>(all.rows[0])};
+  std::array weights{all.weight, weigh_queries(rows, is_held_out)};
+  sum_over_ranks(ranks, weights.data(), weights.size());
+  HeldOut held_out{weights[0].value(), weights[1].value(), scale};
+  if (classes == 0) return held_out;
+  const std::vector<std::int64_t> earlier = sum_over_earlier_ranks(ranks, all.by_class);
+  std::vector<std::int64_t> totals = all.by_class;
+  ranks.allreduce(totals, Reduction::sum);
+  for (std::size_t i = 0; i < classes; ++i) {
+    held_out.classes.push_back(
+        {totals[classes + i], totals[i], earlier[i], static_cast<RowIndex>(all.by_class[i])});
+  }
+  return held_out;
+}
+
+Objective scored_as(Objective objective, const Schema& schema) {
+  if (objective != Objective::custom) return objective;
+  if (schema.classes.empty()) return Objective::l2;
+  return schema.classes.size() > 2 ? Objective::multiclass : Objective::binary;
+}
+
+ScoreOrder order_score(Metric metric, const Params& params, const Schema& schema, const HeldOut& held_out) {
+  return {{metric, scored_as(params.objective, schema), outputs_of(params.objective, schema),
+           shape_of(metric, params), held_out.weight_scale},
+          &held_out};
 }
 
 std::vector<double> score(Backend& backend, Communicator& ranks, const BinnedTable& table,
                           const Capacity& capacity, const ScoringMemory& memory,
                           std::span<const ScoreOrder> orders) {
+  std::vector<ScoreOrder> parts;
   std::vector<ScoreTask> tasks;
-  for (const ScoreOrder& order : orders) tasks.push_back(order.task);
-  clear(backend, memory.sums, orders.size());
-  if (std::ranges::any_of(tasks, [](const ScoreTask& task) { return task.metric != Metric::auc; })) {
+  for (ScoreOrder order : orders) {
+    for (std::uint32_t part = 0; part < parts_of(order.task); ++part) {
+      if (order.task.outputs > 1) order.task.positive_class = part;
+      parts.push_back(order);
+      tasks.push_back(order.task);
+    }
+  }
+  clear(backend, memory.sums, parts.size());
+  if (!std::ranges::all_of(tasks, is_area, &ScoreTask::metric)) {
     upload<ScoreTask>(backend, memory.tasks, tasks);
     backend.sum_losses(table, memory.tasks, tasks.size(), memory.sums);
   }
-  for (std::size_t i = 0; i < orders.size(); ++i) {
-    if (tasks[i].metric == Metric::auc)
-      count_wins(backend, table, capacity, memory, orders[i], memory.sums + i);
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (is_area(tasks[i].metric))
+      AreaMeter(backend, table, capacity, memory, parts[i]).add_to(memory.sums + i);
   }
 
-  std::vector<ExactSum> sums(orders.size());
+  std::vector<ExactSum> sums(parts.size());
   backend.download(sums.data(), memory.sums, sums.size() * sizeof(ExactSum));
   sum_over_ranks(ranks, sums.data(), sums.size());
   std::vector<double> values;
-  for (std::size_t i = 0; i < orders.size(); ++i) {
-    values.push_back(metric_value(tasks[i].metric, sums[i].value(), *orders[i].held_out));
+  for (std::size_t next = 0; const ScoreOrder& order : orders) {
+    std::vector<double> by_part(parts_of(order.task));
+    for (double& value : by_part) {
+      value = metric_value(parts[next], sums[next].value());
+      ++next;
+    }
+    values.push_back(summarize(order.task.metric, by_part).mean);
   }
   return values;
+}
+
+std::vector<double> score_margins(Backend& backend, const Dataset& data, const Params& params,
+                                  std::span<const double> margins) {
+  check_metrics(params, data);
+  const LabeledRows& rows = data.training();
+  const Fold fold(rows.size(), Role::held_out);
+  Demand demand;
+  demand.include(params);
+  Capacity capacity;
+  capacity.jobs = 1;
+  capacity.outputs = outputs_of(params.objective, data.schema());
+  size_scoring(capacity, backend, data.ranks(), demand,
+               reduce_over_ranks(data.ranks(), std::ssize(fold), Reduction::max));
+
+  const auto carve = [&](Arena& arena) {
+    constexpr std::string_view kPurpose = "metrics";
+    return std::tuple{take_scoring_memory(arena, capacity),
+                      arena.take<double>(margins.size(), kPurpose),
+                      arena.take<double>(rows.size(), kPurpose),
+                      arena.take<double>(rows.weights.rows, kPurpose),
+                      arena.take<RowRange>(rows.queries.rows, kPurpose),
+                      arena.take<Role>(rows.size(), kPurpose)};
+  };
+  Arena plan;
+  carve(plan);
+  const DeviceMemory block = backend.allocate(plan.used());
+  Arena arena({block.get(), plan.used()});
+  const auto [memory, own_margins, labels, weights, queries, roles] = carve(arena);
+  upload<double>(backend, own_margins, margins);
+  backend.upload_column(labels, rows.labels);
+  backend.upload_column(weights, rows.weights);
+  upload<RowRange>(backend, queries, query_ranges(rows, 0));
+  upload<Role>(backend, roles, fold);
+
+  BinnedTable table{.labels = labels, .weights = weights, .queries = queries};
+  table.rows = table.training_rows = rows.size();
+  const HeldOut held_out = summarize_held_out(data, &fold);
+  std::vector<ScoreOrder> orders;
+  for (const Metric metric : metrics_of(params)) {
+    ScoreTask& task = orders.emplace_back(order_score(metric, params, data.schema(), held_out)).task;
+    task.roles = roles;
+    task.margins = own_margins;
+  }
+  return score(backend, data.ranks(), table, capacity, memory, orders);
 }
 
 }  // namespace shardboost

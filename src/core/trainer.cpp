@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "core/base_margins.hpp"
+#include "core/constraints.hpp"
 #include "core/tree_task.hpp"
+#include "core/trial_check.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
@@ -49,7 +50,7 @@ void Trainer::use_labels(const Dataset& data, std::vector<Fold> folds) {
   });
   data_ = &data;
   folds_ = std::move(folds);
-  base_margins_.clear();
+  baselines_.clear();
   held_out_.clear();
   if (table_) table_->upload_labels(data, folds_);
 }
@@ -58,12 +59,9 @@ MemoryUse Trainer::memory() const {
   return {plan_.bytes, arena_.peak(), table_ ? backend_->allocations() - allocations_at_start_ : 0};
 }
 
-std::size_t Trainer::jobs_in(const TrialRequest& request) const {
-  return request.rows == TrialRows::folds && !request.only_fold ? folds_.size() : 1;
-}
-
 bool Trainer::has_room(const TrialRequest& request) const {
-  return idle() || (request.params.max_bin == table_->max_bin() && jobs_in(request) <= free_jobs_.size());
+  return idle() ||
+         (request.params.max_bin == table_->max_bin() && request.jobs(folds_.size()) <= free_jobs_.size());
 }
 
 std::vector<const TrialResult*> Trainer::running() const {
@@ -73,76 +71,98 @@ std::vector<const TrialResult*> Trainer::running() const {
 }
 
 void Trainer::start(TrialRequest request) {
+  if (hooks_.on_start) hooks_.on_start(request);
   check_trial(request, *data_, folds_.size());
   if (!demand_.covers(request.params)) throw InputError("this trial needs more memory than was planned for");
   if (!has_room(request)) throw std::logic_error("there is no room for another trial");
-  if (!table_) load_table();
+  take_memory();
   if (idle()) open_workspace(request.params.max_bin);
 
-  RunningTrial trial;
+  RunningTrial trial{std::move(request), {}, {}, {}};
+  trial.feature_places = feature_places(trial.request.features, table_->view().features);
+  const std::size_t jobs = trial.request.jobs(folds_.size());
   backend_->stage("base margins", [&] {
-    for (std::size_t job = 0; job < jobs_in(request); ++job) {
-      trial.jobs.push_back(start_job(
-          request, request.rows == TrialRows::folds ? &folds_[request.only_fold.value_or(job)] : nullptr));
-    }
+    while (trial.jobs.size() < jobs)
+      trial.jobs.push_back(start_job(trial, free_jobs_.rbegin()[std::ssize(trial.jobs)]));
   });
-  trial.result.id = request.id;
-  trial.request = std::move(request);
+  free_jobs_.resize(free_jobs_.size() - jobs);
+  if (const auto snapshot = std::exchange(trial.request.resume, nullptr)) {
+    const TrialResult& progress = snapshot->progress;
+    trial.result = {
+        0, progress.failure, progress.rounds_run, progress.best_round, progress.scores, progress.curve, {}};
+    if (trial.scored_every_round() && !progress.scores.empty()) trial.scored_round = progress.rounds_run;
+  }
+  trial.result.id = trial.request.id;
   trials_.push_back(std::move(trial));
 }
 
-void Trainer::load_table() {
-  fail_together(data_->ranks(), [&] {
-    backend_->stage("allocation", [&] { block_ = backend_->allocate(plan_.bytes); });
-    arena_ = Arena({block_.get(), plan_.bytes});
-    allocations_at_start_ = backend_->allocations();
-    table_.emplace(*backend_, arena_, plan_.capacity, *data_, std::move(cuts_), folds_);
-    table_bytes_ = arena_.used();
-  });
+void Trainer::take_memory() {
+  if (table_) return;
+  try {
+    fail_together(data_->ranks(), [&] {
+      backend_->stage("allocation", [&] {
+        block_ = backend_->allocate(plan_.bytes);
+        if (plan_.paged_bytes != 0) pages_ = backend_->allocate_outside(plan_.paged_bytes);
+      });
+      arena_ = Arena({block_.get(), plan_.bytes});
+      Arena outside({pages_.get(), plan_.paged_bytes});
+      allocations_at_start_ = backend_->allocations();
+      table_.emplace(*backend_, take_table_memory(arena_, outside, plan_.capacity), plan_.capacity, *data_,
+                     cuts_, folds_);
+      table_bytes_ = arena_.used();
+    });
+  } catch (...) {
+    table_.reset();  // so that all ranks try again together
+    block_.reset();
+    throw;
+  }
+  cuts_.clear();
 }
 
 void Trainer::open_workspace(int max_bin) {
   table_->use_max_bin(max_bin);
+  arena_.rewind(table_bytes_);
   workspace_ = take_workspace(arena_, plan_.capacity);
-  grower_.emplace(*backend_, *table_, workspace_);
+  grower_.emplace(*backend_, *table_, workspace_, data_->ranks().rank());
   free_jobs_ = workspace_.jobs;
 }
 
-Job Trainer::start_job(const TrialRequest& request, const Fold* fold) {
-  const Params& params = request.params;
-  std::vector<double>& margins = base_margins_[{fold, params.objective}];
-  if (margins.empty()) margins = base_margins(*data_, fold, params.objective);
+Baseline Trainer::baseline(const Fold* fold, const Params& params) {
+  const bool by_objective_alone = params.objective != Objective::quantile &&
+                                  params.objective != Objective::tweedie &&
+                                  stated_class_weights(params, data_->schema()).empty();
+  if (!by_objective_alone) return find_baseline(*data_, fold, params);
+  Baseline& known = baselines_[{fold, params.objective}];
+  if (known.margins.empty()) known = find_baseline(*data_, fold, params);
+  return known;
+}
 
-  Job job{.memory = free_jobs_.back(), .model = {params, {}, margins, {}}};
-  free_jobs_.pop_back();
-  if (request.keep_models) job.model.schema = data_->schema();
+Job Trainer::start_job(const RunningTrial& trial, JobMemory memory) {
+  const TrialRequest& request = trial.request;
+  const std::size_t index = trial.jobs.size();
+  const Fold* fold = request.rows == TrialRows::folds ? &folds_[request.only_fold.value_or(index)] : nullptr;
+  Job job{.memory = memory};
   if (fold != nullptr) job.roles = table_->roles(fold - folds_.data());
-  if ((request.score || params.early_stopping > 0) &&
+  if ((request.score || request.params.early_stopping > 0) &&
       (fold != nullptr || data_->total_validation_rows() > 0)) {
     if (!held_out_.contains(fold)) held_out_[fold] = summarize_held_out(*data_, fold);
     job.held_out = &held_out_[fold];
   }
-  const std::size_t rows = table_->view().rows;
-  for (std::size_t output = 0; output < margins.size(); ++output) {
-    backend_->fill(job.memory.margins + output * rows, rows, bits_as<std::uint64_t>(margins[output]));
-  }
-  if (!request.features.empty()) {
-    std::vector<std::uint32_t> places(table_->view().features, table_->view().features);
-    for (std::uint32_t place = 0; place < request.features.size(); ++place)
-      places[request.features[place]] = place;
-    upload<std::uint32_t>(*backend_, job.memory.feature_places, places);
-  }
+  const Baseline start = baseline(fold, request.params);
+  job.start_model(request, index, data_->schema(), start.margins);
+  job.start_margins(*backend_, request, index, *data_);
+  job.upload_rules(*backend_, request.params, data_->schema(), start.class_weights);
+  job.upload_places(*backend_, trial.feature_places, table_->view().features, plan_.capacity.parts,
+                    data_->ranks().rank());
   return job;
 }
 
 std::vector<TrialResult> Trainer::advance() {
   if (idle()) return {};
   grow_round();
-  std::vector<RunningTrial*> due;
-  for (RunningTrial& trial : trials_) {
-    if (trial.scored_every_round() || trial.finished()) due.push_back(&trial);
-  }
-  score_trials(due);
+  std::vector<RunningTrial*> all;
+  for (RunningTrial& trial : trials_) all.push_back(&trial);
+  score_trials(all, false);
 
   std::vector<TrialResult> results;
   for (auto trial = trials_.begin(); trial != trials_.end();) {
@@ -153,12 +173,21 @@ std::vector<TrialResult> Trainer::advance() {
 }
 
 void Trainer::grow_round() {
+  // First, since the caller's function may throw.
+  for (RunningTrial& trial : trials_) {
+    if (trial.finished() || !trial.request.custom_objective) continue;
+    fail_together(data_->ranks(), [&] {
+      for (std::size_t job = 0; job < trial.jobs.size(); ++job)
+        trial.jobs[job].ask_derivatives(*backend_, trial.request.custom_objective, job, table_->view());
+    });
+  }
+
   const RowIndex rows = table_->view().rows;
   std::vector<TreeOrder> orders;
   std::vector<TrialResult*> owners;
   for (RunningTrial& trial : trials_) {
     if (trial.finished()) continue;
-    const int round = trial.result.rounds_run++;
+    const int round = trial.earlier_rounds() + trial.result.rounds_run++;
     for (Job& job : trial.jobs) {
       const std::size_t outputs = job.model.outputs();
       // Fixed for the round, so that the classes' trees may be grown in any number of waves.
@@ -168,13 +197,10 @@ void Trainer::grow_round() {
         });
       }
       for (std::uint32_t output = 0; output < outputs; ++output) {
-        TreeTask task = make_tree_task(trial.request, *data_, round, output);
-        task.follow_held_out = job.held_out != nullptr;
-        task.roles = job.roles;
-        if (!trial.request.features.empty()) task.features.places = job.memory.feature_places;
-        task.margins = job.memory.margins + std::size_t{output} * rows;
-        task.normalizers = outputs > 1 ? job.memory.normalizers : nullptr;
-        orders.push_back({task, trial.request.keep_models ? &job.trees.emplace_back() : nullptr});
+        orders.push_back(
+            job.order_tree(make_tree_task(trial.request, *data_, round, output), table_->view()));
+        if (trial.request.keep_models) orders.back().destination = &job.trees.emplace_back();
+        if (!trial.feature_places.empty()) orders.back().feature_places = trial.feature_places.data();
         owners.push_back(&trial.result);
       }
     }
@@ -187,27 +213,57 @@ void Trainer::grow_round() {
   }
 }
 
-void Trainer::score_trials(std::span<RunningTrial* const> trials) {
-  std::vector<RunningTrial*> unscored;
+void Trainer::score_trials(std::span<RunningTrial* const> trials, bool at_end) {
+  const auto is_due = [&](const RunningTrial& trial) {
+    return trial.scored() && trial.scored_round != trial.result.rounds_run &&
+           (at_end || trial.scored_every_round() || trial.finished());
+  };
   std::vector<ScoreOrder> orders;
-  for (RunningTrial* trial : trials) {
-    if (!trial->scored() || trial->scored_round == trial->result.rounds_run) continue;
-    unscored.push_back(trial);
-    trial->order_scores(orders);
+  for (const RunningTrial* trial : trials) {
+    if (is_due(*trial)) trial->order_scores(orders, data_->schema());
   }
-  if (orders.empty()) return;
-  backend_->stage("metrics", [&] {
-    const std::vector<double> values =
-        score(*backend_, data_->ranks(), table_->view(), plan_.capacity, workspace_.scoring, orders);
-    std::span<const double> rest = values;
-    for (RunningTrial* trial : unscored) rest = trial->record_scores(rest);
-  });
+  std::vector<double> values;
+  if (!orders.empty()) {
+    backend_->stage("metrics", [&] {
+      values = score(*backend_, data_->ranks(), table_->view(), plan_.capacity, workspace_.scoring, orders);
+    });
+  }
+  std::span<const double> rest = values;
+  for (RunningTrial* trial : trials) {
+    std::vector<MetricScore> scores = is_due(*trial) ? trial->take_scores(rest) : std::vector<MetricScore>();
+    if (hooks_.after_round && (!at_end || !scores.empty())) hooks_.after_round(trial->result, scores);
+    if (!scores.empty()) trial->record_scores(std::move(scores));
+  }
+}
+
+Trainer::TrialList::iterator Trainer::find_trial(std::int64_t id) {
+  const auto trial = std::ranges::find(trials_, id, [](const RunningTrial& each) { return each.request.id; });
+  if (trial == trials_.end()) throw std::invalid_argument(fmt::format("trial {} is not running", id));
+  return trial;
+}
+
+std::vector<double> Trainer::margins(std::int64_t id, std::size_t job) {
+  return find_trial(id)->jobs.at(job).margins(*backend_, table_->view().rows);
+}
+
+TrialSnapshot Trainer::snapshot(std::int64_t id) {
+  const RunningTrial& trial = *find_trial(id);
+  grower_->finish_trees();
+  TrialSnapshot snapshot{trial.result, {}};
+  for (const Job& job : trial.jobs) {
+    if (trial.request.keep_models) {
+      std::vector<Tree>& trees = snapshot.progress.models.emplace_back(job.model).trees;
+      trees.insert(trees.end(), job.trees.begin(), job.trees.end());
+    } else {
+      snapshot.margins.push_back(job.margins(*backend_, table_->view().rows));
+    }
+  }
+  return snapshot;
 }
 
 TrialResult Trainer::stop(std::int64_t id) {
-  const auto trial = std::ranges::find(trials_, id, [](const RunningTrial& each) { return each.request.id; });
-  if (trial == trials_.end()) throw std::invalid_argument(fmt::format("trial {} is not running", id));
-  score_trials(std::vector{&*trial});
+  const auto trial = find_trial(id);
+  score_trials(std::vector{&*trial}, true);
   return retire(trial);
 }
 

@@ -47,6 +47,11 @@ class Trainer {
   [[nodiscard]] bool has_room(const TrialRequest& request) const;
   [[nodiscard]] std::vector<const TrialResult*> running() const;
 
+  // Takes the planned memory and bins the table, unless that has been done. If it throws, it may be tried
+  // again.
+  void take_memory();
+  void set_hooks(TrialHooks hooks) { hooks_ = std::move(hooks); }
+
   // Turns an idle trainer to another label, and its folds, of the same features and weights.
   void use_labels(const Dataset& data, std::vector<Fold> folds);
 
@@ -66,12 +71,12 @@ class Trainer {
  private:
   using TrialList = std::list<RunningTrial>;
 
-  [[nodiscard]] std::size_t jobs_in(const TrialRequest& request) const;
-  void load_table();
+  TrialList::iterator find_trial(std::int64_t id);
   void open_workspace(int max_bin);
-  Job start_job(const TrialRequest& request, const Fold* fold);
+  Baseline baseline(const Fold* fold, const Params& params);
+  Job start_job(const RunningTrial& trial, JobMemory memory);
   void grow_round();
-  void score_trials(std::span<RunningTrial* const> trials);
+  void score_trials(std::span<RunningTrial* const> trials, bool at_end);
   TrialResult retire(TrialList::iterator trial);
 
   Backend* backend_;
@@ -80,10 +85,12 @@ class Trainer {
   Demand demand_;
   Cuts cuts_;  // until the table takes them
   Plan plan_;
-  std::map<std::pair<const Fold*, Objective>, std::vector<double>> base_margins_;
+  TrialHooks hooks_;
+  std::map<std::pair<const Fold*, Objective>, Baseline> baselines_;
   std::map<const Fold*, HeldOut> held_out_;
 
   DeviceMemory block_{nullptr, nullptr};
+  DeviceMemory pages_{nullptr, nullptr};
   Arena arena_;
   std::int64_t allocations_at_start_ = 0;
   std::optional<DeviceTable> table_;

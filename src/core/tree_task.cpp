@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/base_margins.hpp"
+#include "core/constraints.hpp"
 #include "core/demand.hpp"
 
 namespace shardboost {
@@ -30,18 +31,34 @@ FeatureSample sample_features(const TrialRequest& request, std::uint32_t all, st
           share_of(by_level, params.colsample_bynode)};
 }
 
+Goss goss_of(const Params& params) {
+  if (params.data_sample_strategy != RowSampling::goss) return {};
+  const double chance = std::min(params.other_rate / std::max(1 - params.top_rate, 0x1p-52), 1.0);
+  return {params.top_rate, chance, chance > 0 ? 1 / chance : 1};
+}
+
 }  // namespace
 
 TreeTask make_tree_task(const TrialRequest& request, const Dataset& data, int round, std::uint32_t output) {
   const Params& params = request.params;
   TreeTask task;
-  task.objective = params.objective;
-  task.unit_hessian = has_unit_hessian(params.objective) && data.training_weights().all_one;
+  task.loss = loss_of(params);
+  task.goss = goss_of(params);
+  task.unit_hessian =
+      has_unit_hessian(params.objective) && data.training_weights().all_one && !task.goss.is_on();
+  task.top_places = params.lambdarank_truncation_level;
   task.output = output;
   task.outputs = outputs_of(params.objective, data.schema());
   task.learning_rate = params.learning_rate;
   task.limits = {params.reg_lambda, params.reg_alpha, params.min_child_weight, params.min_split_gain,
                  std::max(params.min_child_samples, 1)};
+  task.largest_step =
+      params.max_delta_step > 0 ? params.max_delta_step : std::numeric_limits<double>::infinity();
+  task.bounded = bounds_leaves(params);
+  task.interactions.words = interaction_words(params);
+  task.levels = {static_cast<std::uint32_t>(params.max_cat_to_onehot),
+                 static_cast<std::uint32_t>(std::clamp(params.max_cat_threshold, 1, kMostListedLevels)),
+                 params.min_data_per_group, params.cat_smooth, params.cat_l2};
 
   task.max_depth = params.max_depth > 0 ? params.max_depth : std::numeric_limits<std::uint32_t>::max();
   if (params.max_leaves == 1) task.max_depth = 0;
@@ -54,8 +71,10 @@ TreeTask make_tree_task(const TrialRequest& request, const Dataset& data, int ro
   task.rounding_key = hash_of(key_for(Purpose::rounding, params.seed), tree);
   task.features = sample_features(request, data.schema().features.size(), tree);
   task.sample_rows = params.subsample < 1 && params.subsample_freq > 0;
-  if (task.sample_rows) {
-    const std::uint64_t key = key_for(Purpose::row_sample, params.bagging_seed.value_or(params.seed));
+  const std::uint64_t key = key_for(Purpose::row_sample, params.bagging_seed.value_or(params.seed));
+  if (task.goss.is_on()) {
+    task.row_sample_key = hash_of(key, tree);
+  } else if (task.sample_rows) {
     task.row_sample_key = hash_of(key, round / params.subsample_freq);
     task.row_sample_bound = static_cast<std::uint64_t>(params.subsample * 0x1p64);
   }

@@ -37,8 +37,12 @@ struct TrialRequest {
   // Every job adds its rounds to this model's. The data's levels must begin with the model's.
   std::shared_ptr<const Model> initial_model{};
   std::shared_ptr<const TrialSnapshot> resume{};
-  CustomObjective
-      custom_objective{};  // for Objective::custom, which has an output per class if there are over 2
+  // For Objective::custom, which has an output per class if there are more than two.
+  CustomObjective custom_objective{};
+
+  [[nodiscard]] std::size_t jobs(std::size_t folds) const {
+    return rows == TrialRows::folds && !only_fold ? folds : 1;
+  }
 };
 
 // A value is NaN where the metric is undefined, as AUC is with one class.
@@ -59,6 +63,14 @@ struct TrialResult {
   std::vector<MetricScore> scores;  // at best_round, in the order of metrics_of(params); empty if unscored
   std::vector<double> curve;        // the first metric's mean after each round, if each round was scored
   std::vector<Model> models;        // one per job, if kept
+};
+
+// What a caller may do as trials go by. Every rank must do the same.
+struct TrialHooks {
+  std::function<void(TrialRequest&)> on_start{};
+  // The round's scores, none if it was not scored, may be changed before early stopping and the curve read
+  // them.
+  std::function<void(const TrialResult& running, std::vector<MetricScore>& scores)> after_round{};
 };
 
 }  // namespace shardboost

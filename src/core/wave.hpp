@@ -9,23 +9,31 @@
 
 namespace shardboost {
 
-// A histogram is [group][bin][plane][lane] integers. Without the last plane, hessians equal row counts.
+// A histogram is [group][bin][plane][lane] integers, and then [bin][plane] for the categorical features.
+// Without the last plane, hessians equal row counts.
 inline constexpr std::uint32_t kGradientPlane = 0;
 inline constexpr std::uint32_t kRowsPlane = 1;
 inline constexpr std::uint32_t kHessianPlane = 2;
 
 // `cell` points at one lane of a bin's first plane.
-SHARDBOOST_HD Sums read_cell(const std::int64_t* cell, std::uint32_t planes) {
-  const std::int64_t rows = cell[std::size_t{kRowsPlane} * kGroupWidth];
-  return {cell[kGradientPlane],
-          planes > kHessianPlane ? cell[std::size_t{kHessianPlane} * kGroupWidth] : rows, rows};
+SHARDBOOST_HD Sums read_cell(const std::int64_t* cell, std::uint32_t planes,
+                             std::size_t lanes = kGroupWidth) {
+  const std::int64_t rows = cell[kRowsPlane * lanes];
+  return {cell[kGradientPlane], planes > kHessianPlane ? cell[kHessianPlane * lanes] : rows, rows};
 }
 
-SHARDBOOST_HD void write_cell(std::int64_t* cell, std::uint32_t planes, const Sums& sums) {
+SHARDBOOST_HD void write_cell(std::int64_t* cell, std::uint32_t planes, const Sums& sums,
+                              std::size_t lanes = kGroupWidth) {
   cell[kGradientPlane] = sums.gradient;
-  cell[std::size_t{kRowsPlane} * kGroupWidth] = sums.rows;
-  if (planes > kHessianPlane) cell[std::size_t{kHessianPlane} * kGroupWidth] = sums.hessian;
+  cell[kRowsPlane * lanes] = sums.rows;
+  if (planes > kHessianPlane) cell[kHessianPlane * lanes] = sums.hessian;
 }
+
+// What a census counts each row's derivatives by: their binades, or a digit of their size for GOSS.
+enum class Census : std::uint8_t { binades, first_digit, second_digit };
+
+// The passes that prepare stored derivatives, in order; see row_passes.hpp.
+enum class RowPass : std::uint8_t { start, pairs, queries, thin };
 
 // What one tree may do in a step. Work beyond it waits for a later step, which changes no result.
 struct StepLimits {
@@ -63,6 +71,8 @@ struct Wave {
   BinnedTable table;
   std::uint32_t trees = 0;
   std::uint32_t planes = 0;
+  std::uint32_t set_room = 0;  // the length of the array for each level set
+  bool bounded = false;        // whether any tree is
   std::size_t histogram_words = 0;
   StepLimits limits;
   TreeTask* tasks = nullptr;       // by tree
@@ -72,6 +82,7 @@ struct Wave {
   std::int64_t* built = nullptr;  // this step's histograms; zero between steps
   // By node, the trees' nodes end to end:
   GrownNode* grown = nullptr;
+  std::uint16_t* grown_levels = nullptr;
   LeafSums* leaf_sums = nullptr;
   MedianSearch* medians = nullptr;
   std::int64_t* digit_weights = nullptr;  // [node][MedianSearch::kDigitValues]
@@ -94,7 +105,7 @@ struct Wave {
     return locate(index, [](const Load& load) { return load.nodes; });
   }
 
-  // One group's part of histogram `index` of `histograms`.
+  // One group's part of histogram `index` of `histograms`. After the last group's comes the categorical part.
   [[nodiscard]] SHARDBOOST_HD std::int64_t* part(std::int64_t* histograms, std::uint32_t index,
                                                  std::uint32_t group) const {
     return histograms + index * histogram_words +
@@ -102,8 +113,30 @@ struct Wave {
   }
 
   [[nodiscard]] SHARDBOOST_HD Split& proposal(const TreeScratch& scratch, NodeIndex node,
-                                              std::uint32_t group) const {
-    return scratch.proposals[std::size_t{node - scratch.state->first_new()} * table.groups() + group];
+                                              std::uint32_t search) const {
+    return scratch.proposals[std::size_t{node - scratch.state->first_new()} * table.searches() + search];
+  }
+
+  // The one that made the best proposal for a new node. The first wins a tie.
+  [[nodiscard]] SHARDBOOST_HD std::uint32_t best_search(const TreeScratch& scratch, NodeIndex node) const {
+    const Split* proposals = &proposal(scratch, node, 0);
+    std::uint32_t winner = 0;
+    double most = 0;
+    for (std::uint32_t search = 0; search < table.searches(); ++search) {
+      if (proposals[search].gain > most) winner = search;
+      most = greater(most, proposals[search].gain);
+    }
+    return winner;
+  }
+
+  [[nodiscard]] SHARDBOOST_HD std::uint16_t* proposed_levels(const TreeScratch& scratch, NodeIndex node,
+                                                             std::uint32_t column) const {
+    return scratch.proposed_levels +
+           (std::size_t{node - scratch.state->first_new()} * table.level_count + column) * set_room;
+  }
+
+  [[nodiscard]] SHARDBOOST_HD std::uint16_t* level_set(const TreeScratch& scratch, NodeIndex node) const {
+    return scratch.level_sets + std::size_t{node} * set_room;
   }
 };
 

@@ -29,7 +29,7 @@ void CpuBackend::upload_column(double* to, const MatrixView& host) {
 void CpuBackend::bin_rows(const BinnedTable& table, RowIndex first_row, const MatrixView& host,
                           CutsView cuts) {
   fill_cells(table, first_row, host.rows, threads_, [=](std::size_t row, std::uint32_t feature) {
-    return cuts.bin_of(feature, host.at(row, feature));
+    return table.take_value(first_row + row, feature, host.at(row, feature), cuts);
   });
 }
 

@@ -23,11 +23,13 @@ class CpuBackend final : public Backend {
 
   [[nodiscard]] std::size_t free_bytes() const override;
   [[nodiscard]] std::size_t sort_scratch_bytes(RowIndex rows) const override;
+  DeviceMemory allocate_outside(std::size_t bytes) override;
   void fill(void* words, std::size_t count, std::uint64_t word) override;
   void copy(void* to, const void* from, std::size_t bytes) override;
   void upload(void* to, const void* host, std::size_t bytes) override { copy(to, host, bytes); }
   void download(void* host, const void* from, std::size_t bytes) override { copy(host, from, bytes); }
   void reduce_over_ranks(void* words, std::size_t count, Reduction reduction) override;
+  void scatter_over_ranks(std::int64_t* words, std::size_t count) override;
   void wait() override {}
 
   void upload_column(double* to, const MatrixView& host) override;
@@ -36,7 +38,8 @@ class CpuBackend final : public Backend {
   void copy_columns(const BinnedTable& table) override;
 
   void normalize(double* normalizers, const double* margins, RowIndex rows, std::uint32_t outputs) override;
-  void take_census(const Wave& wave) override;
+  void pass_over_rows(const Wave& wave, RowPass pass) override;
+  void take_census(const Wave& wave, Census census) override;
   void start_rows(const Wave& wave) override;
 
   void plant_roots(const Wave& wave) override;
@@ -46,6 +49,11 @@ class CpuBackend final : public Backend {
   void build_histograms(const Wave& wave, const Load& load) override;
   void search_histograms(const Wave& wave, const Load& load) override;
   void search_small_nodes(const Wave& wave, const Load& load) override;
+  void build_levels(const Wave& wave, const Load& load) override;
+  void search_levels(const Wave& wave, const Load& load) override;
+  void move_histograms(const Wave& wave, const Load& load, const Packing& packing,
+                       Direction direction) override;
+  void move_splits(const Wave& wave, const Load& load, const Packing& packing, Direction direction) override;
 
   void sum_leaves(const Wave& wave, std::uint32_t nodes) override;
   void vote_for_medians(const Wave& wave, int pass) override;
@@ -54,8 +62,11 @@ class CpuBackend final : public Backend {
 
   void sum_losses(const BinnedTable& table, const ScoreTask* tasks, std::uint32_t count,
                   ExactSum* sums) override;
-  void sort_negatives(const BinnedTable& table, const ScoreTask& task, const AucScratch& auc) override;
+  void sort_rivals(const BinnedTable& table, const ScoreTask& task, const AucScratch& auc) override;
   void sum_wins(const AucScratch& auc, const Positive* positives, RowIndex count, ExactSum* wins) override;
+  void weigh_rivals(const AucScratch& auc, const Positive* positives, RowIndex count,
+                    std::int64_t* weights) override;
+  void sum_precisions(const AucScratch& auc, RowIndex count, ExactSum* sum) override;
 
   void add_forest(const ForestView& forest, const MatrixView& host, double* margins) override {
     add_forest_on_host(forest, host, margins, threads_);

@@ -1,3 +1,4 @@
+#include "core/row_passes.hpp"
 #include "core/team.hpp"
 #include "cpu/cpu_backend.hpp"
 #include "cpu/derivatives.hpp"
@@ -7,19 +8,28 @@ namespace shardboost::cpu {
 
 void find_derivatives(const BinnedTable& table, const TreeTask& task, RowIndex first,
                       std::span<Derivatives> out) {
+  if (task.stored != nullptr) {
+    std::copy_n(task.stored + first, out.size(), out.begin());
+    return;
+  }
   const auto find_all = [&](const BinnedTable own_table, const TreeTask own_task) {
-    for (std::size_t i = 0; i < out.size(); ++i) out[i] = derivatives_at(own_table, own_task, first + i);
+    for (std::size_t i = 0; i < out.size(); ++i)
+      out[i] = pointwise_derivatives(own_table, own_task, first + i);
   };
-  const bool exponential = task.objective == Objective::binary || task.objective == Objective::multiclass;
-  if (!exponential || table.weights != nullptr) return find_all(table, task);
-  // Exponentials are worth vectorizing, and the compiler can do that once the loop's choices are constants.
+  const Objective objective = task.loss.objective;
+  const bool common =
+      objective == Objective::l2 || objective == Objective::binary || objective == Objective::multiclass;
+  if (!common || table.weights != nullptr || task.class_weights != nullptr) return find_all(table, task);
+  // The compiler can vectorize once the loop's choices are constants.
   vectorized([&] {
     BinnedTable unweighted = table;
     unweighted.weights = nullptr;
     TreeTask known = task;
-    if (task.objective == Objective::multiclass) return find_all(unweighted, known);
-    known.objective = Objective::binary;
+    known.class_weights = nullptr;
+    if (known.loss.objective == Objective::multiclass) return find_all(unweighted, known);
     known.normalizers = nullptr;
+    if (known.loss.objective == Objective::l2) return find_all(unweighted, known);
+    known.loss.objective = Objective::binary;
     find_all(unweighted, known);
   });
 }
@@ -31,14 +41,22 @@ void CpuBackend::normalize(double* normalizers, const double* margins, RowIndex 
   });
 }
 
-void CpuBackend::take_census(const Wave& wave) {
+void CpuBackend::pass_over_rows(const Wave& wave, RowPass pass) {
+  for_ranges_of_each(wave.trees, wave.table.training_rows,
+                     [&](std::uint32_t tree, RowIndex begin, RowIndex end) {
+                       for (RowIndex row = begin; row < end; ++row)
+                         run_pass(pass, wave.table, wave.tasks[tree], row);
+                     });
+}
+
+void CpuBackend::take_census(const Wave& wave, Census kind) {
   const BinnedTable table = wave.table;
   for_ranges_of_each(wave.trees, table.training_rows, [&](std::uint32_t tree, RowIndex begin, RowIndex end) {
     const TreeTask& task = wave.tasks[tree];
     Tally census(wave.census + std::size_t{tree} * kCensusWords, kCensusWords, 2 * (end - begin));
     for_derivatives(table, task, begin, end, [=, &census](RowIndex row, const Derivatives& exact) {
-      if (starting_position(table, task, row) != 0) return;
-      count_in_census(task, exact, [&](std::uint32_t word) { census.add(word, 1); });
+      count_in_census(
+          kind, table, task, row, [&] { return exact; }, [&](std::uint32_t word) { census.add(word, 1); });
     });
   });
 }

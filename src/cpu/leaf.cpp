@@ -36,7 +36,7 @@ void sum_range(const Wave& wave, std::uint32_t tree, RowIndex begin, RowIndex en
 void vote_in_range(const Wave wave, std::uint32_t tree, RowIndex begin, RowIndex end, int pass) {
   constexpr RowIndex kEndOfList = ~RowIndex{0};
   const TreeTask task = wave.tasks[tree];
-  if (!has_median_leaves(task.objective)) return;
+  if (!has_median_leaves(task.loss.objective)) return;
   const Leaves leaves(wave, tree);
   const std::span<RowIndex> list(task.scratch.listed_rows + begin, end - begin);
   if (pass == 0 || pass == MedianSearch::kPasses) std::iota(list.begin(), list.end(), begin);

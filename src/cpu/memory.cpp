@@ -1,7 +1,10 @@
+#include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
@@ -10,6 +13,7 @@
 
 #include "cpu/backend.hpp"
 #include "cpu/cpu_backend.hpp"
+#include "shardboost/error.hpp"
 
 namespace shardboost {
 namespace cpu {
@@ -45,6 +49,33 @@ DeviceMemory CpuBackend::allocate_uncounted(std::size_t bytes) {
   return {static_cast<std::byte*>(block), [](std::byte* memory) { std::free(memory); }};
 }
 
+// The kernel pages a mapped file in and out as memory allows. Its first page holds its size, for unmapping
+// it.
+DeviceMemory CpuBackend::allocate_outside(std::size_t bytes) {
+  constexpr std::size_t kHeader = 4096;
+  const char* chosen = std::getenv("TMPDIR");
+  const std::string folder = chosen != nullptr && *chosen != '\0' ? chosen : "/var/tmp";
+  std::string path = folder + "/shardboost-XXXXXX";
+  bytes += kHeader;
+  const int file = mkostemp(path.data(), O_CLOEXEC);
+  int error =
+      file < 0 || unlink(path.c_str()) != 0 ? errno : posix_fallocate(file, 0, static_cast<off_t>(bytes));
+  void* mapped = error == 0 ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0) : MAP_FAILED;
+  if (mapped == MAP_FAILED && error == 0) error = errno;
+  if (file >= 0) close(file);
+  if (error != 0) {
+    throw InputError(fmt::format(
+        "{}: no room for a table of {} bytes that exceeds --memory ({}); set TMPDIR to another folder",
+        folder, bytes, std::strerror(error)));
+  }
+  std::memcpy(mapped, &bytes, sizeof bytes);
+  return {static_cast<std::byte*>(mapped) + kHeader, [](std::byte* memory) {
+            std::size_t size = 0;
+            std::memcpy(&size, memory - kHeader, sizeof size);
+            munmap(memory - kHeader, size);
+          }};
+}
+
 void CpuBackend::fill(void* words, std::size_t count, std::uint64_t word) {
   for_ranges(count, [&](std::size_t begin, std::size_t end) {
     for (std::size_t i = begin; i < end; ++i)
@@ -54,10 +85,6 @@ void CpuBackend::fill(void* words, std::size_t count, std::uint64_t word) {
 
 void CpuBackend::copy(void* to, const void* from, std::size_t bytes) {
   if (bytes > 0) std::memcpy(to, from, bytes);
-}
-
-void CpuBackend::reduce_over_ranks(void* words, std::size_t count, Reduction reduction) {
-  ranks_->allreduce({static_cast<std::int64_t*>(words), count}, reduction);
 }
 
 }  // namespace cpu

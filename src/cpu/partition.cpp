@@ -42,8 +42,9 @@ class RouteBlock {
 
 // Moves the rows whose nodes have been expanded. Returns those that their new nodes list, in `room`. It does
 // not branch on a row, since no processor could predict which way it goes.
-std::span<RowIndex> move_rows(const BinnedTable table, const TreeScratch tree, RowIndex begin, RowIndex end,
+std::span<RowIndex> move_rows(const Wave& wave, const TreeScratch tree, RowIndex begin, RowIndex end,
                               RowIndex* room) {
+  const BinnedTable table = wave.table;
   std::size_t listed = 0;
   for (std::size_t first = begin; first < end; first += RouteBlock::kRows) {
     const std::span positions(tree.positions + first, std::min(end - first, RouteBlock::kRows));
@@ -53,6 +54,11 @@ std::span<RowIndex> move_rows(const BinnedTable table, const TreeScratch tree, R
       Route route = route_at(tree, positions[i]);
       routes.set(i, route);
       bins[i] = table.column_bin(first + i, route.question.feature);
+    }
+    for (std::size_t i = 0; table.level_count != 0 && i < positions.size(); ++i) {
+      const Question question = route_at(tree, positions[i]).question;
+      if (question.kind == SplitKind::levels)
+        bins[i] = bin_for_level(wave, tree, node_at(positions[i]), question, first + i);
     }
     std::array<std::uint32_t, RouteBlock::kRows> lists;
     for (std::size_t i = 0; i < positions.size(); ++i) {
@@ -88,9 +94,9 @@ void list_rows(const TreeScratch tree, std::span<const RowIndex> rows) {
   }
 }
 
-void route_range(const BinnedTable& table, const TreeScratch& tree, RowIndex begin, RowIndex end) {
+void route_range(const Wave& wave, const TreeScratch& tree, RowIndex begin, RowIndex end) {
   std::array<RowIndex, kRowsPerChunk> room;
-  vectorized([&] { list_rows(tree, move_rows(table, tree, begin, end, room.data())); });
+  vectorized([&] { list_rows(tree, move_rows(wave, tree, begin, end, room.data())); });
 }
 
 // A node that lists no rows need not count them: its children can have all that its sibling left.
@@ -124,7 +130,7 @@ void CpuBackend::route_rows(const Wave& wave) {
   if (planned_load_.new_nodes == 0) return;
   for_ranges_of_each(wave.trees, wave.table.rows, [&](std::uint32_t tree, RowIndex begin, RowIndex end) {
     const TreeScratch& scratch = wave.tasks[tree].scratch;
-    if (scratch.state->step.new_nodes > 0) route_range(wave.table, scratch, begin, end);
+    if (scratch.state->step.new_nodes > 0) route_range(wave, scratch, begin, end);
   });
   for (std::uint32_t tree = 0; tree < wave.trees; ++tree) size_unlisted_nodes(wave.tasks[tree].scratch);
 }

@@ -5,14 +5,14 @@
 namespace shardboost::cpu {
 namespace {
 
-struct Negative {
+struct Rival {
   std::uint64_t key;
   std::int64_t weight;
 };
 
 }  // namespace
 
-std::size_t CpuBackend::sort_scratch_bytes(RowIndex rows) const { return rows * sizeof(Negative); }
+std::size_t CpuBackend::sort_scratch_bytes(RowIndex rows) const { return rows * sizeof(Rival); }
 
 void CpuBackend::sum_losses(const BinnedTable& table, const ScoreTask* tasks, std::uint32_t count,
                             ExactSum* sums) {
@@ -24,18 +24,18 @@ void CpuBackend::sum_losses(const BinnedTable& table, const ScoreTask* tasks, st
   });
 }
 
-void CpuBackend::sort_negatives(const BinnedTable& table, const ScoreTask& task, const AucScratch& auc) {
+void CpuBackend::sort_rivals(const BinnedTable& table, const ScoreTask& task, const AucScratch& auc) {
   for (RowIndex row = first_scored_row(table, task); row < table.rows; ++row) {
     collect_for_auc(table, task, auc, row, [](std::uint32_t& counter) { return counter++; });
   }
-  auto* negatives = reinterpret_cast<Negative*>(auc.sort_scratch);
-  for (RowIndex i = 0; i < auc.negatives; ++i) negatives[i] = {auc.unsorted_keys[i], auc.unsorted_weights[i]};
-  boost::sort::pdqsort_branchless(negatives, negatives + auc.negatives,
-                                  [](const Negative& a, const Negative& b) { return a.key < b.key; });
+  auto* rivals = reinterpret_cast<Rival*>(auc.sort_scratch);
+  for (RowIndex i = 0; i < auc.rivals; ++i) rivals[i] = {auc.unsorted_keys[i], auc.unsorted_weights[i]};
+  boost::sort::pdqsort_branchless(rivals, rivals + auc.rivals,
+                                  [](const Rival& a, const Rival& b) { return a.key < b.key; });
   std::int64_t total = 0;
-  for (RowIndex i = 0; i < auc.negatives; ++i) {
-    auc.negative_keys[i] = negatives[i].key;
-    auc.negative_weights[i] = total += negatives[i].weight;
+  for (RowIndex i = 0; i < auc.rivals; ++i) {
+    auc.rival_keys[i] = rivals[i].key;
+    auc.rival_weights[i] = total += rivals[i].weight;
   }
 }
 
@@ -46,6 +46,17 @@ void CpuBackend::sum_wins(const AucScratch& auc, const Positive* positives, RowI
     const std::lock_guard lock(mutex_for(wins));
     *wins += sum;
   });
+}
+
+void CpuBackend::weigh_rivals(const AucScratch& auc, const Positive* positives, RowIndex count,
+                              std::int64_t* weights) {
+  for_ranges(count, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t i = begin; i < end; ++i) weights[i] = weight_of_rivals(auc, positives[i]);
+  });
+}
+
+void CpuBackend::sum_precisions(const AucScratch& auc, RowIndex count, ExactSum* sum) {
+  for (RowIndex i = 0; i < count; ++i) add_precision(auc, i, *sum);
 }
 
 }  // namespace shardboost::cpu

@@ -95,9 +95,13 @@ ByLane<double> find_ceilings(const TreeTask& task, const Sums& total, const Grou
 void search_histogram(const Wave& wave, const TreeTask& task, const SearchedNode& searched,
                       const GroupHistogram& histogram) {
   if (!searched.splittable) return;
-  SplitSearch search(task.scratch.state->limits, searched.node->sums);
-  ByLane<double> ceilings = find_ceilings(task, searched.node->sums, histogram);
-  while (true) {
+  SplitSearch search = searched.start_search(task);
+  bool any_usable = false;
+  for (std::uint32_t lane = 0; lane < kGroupWidth && !any_usable; ++lane)
+    any_usable = searched.may_use(task, histogram.group * kGroupWidth + lane);
+  ByLane<double> ceilings =
+      any_usable ? find_ceilings(task, searched.node->sums, histogram) : ByLane<double>{};
+  while (any_usable) {
     const auto lane = static_cast<std::uint32_t>(std::ranges::max_element(ceilings) - ceilings.begin());
     if (std::exchange(ceilings[lane], -1) < search.bar()) break;
     const std::uint32_t feature = histogram.group * kGroupWidth + lane;
@@ -138,7 +142,7 @@ void search_in_own_histogram(const Wave& wave, const SmallNodeSearch& item, Thre
 void search_by_sorting(const Wave& wave, const SmallNodeSearch& item) {
   constexpr int kRowBits = 16;
   const TreeTask& task = *item.task;
-  SplitSearch search(task.scratch.state->limits, item.own.node->sums);
+  SplitSearch search = item.own.start_search(task);
   std::vector<std::uint32_t> order(item.count);  // a bin above the index of its row
   for (std::uint32_t feature = item.group * kGroupWidth; feature < (item.group + 1) * kGroupWidth;
        ++feature) {

@@ -24,7 +24,8 @@ template <class Value>
 __global__ void bin_values(BinnedTable table, RowIndex first_row, const Value* values, std::size_t rows,
                            CutsView cuts) {
   fill_cells(table, first_row, rows, [&](RowIndex row, std::uint32_t feature) {
-    return cuts.bin_of(feature, values[std::size_t{row} * table.features + feature]);
+    return table.take_value(first_row + row, feature, values[std::size_t{row} * table.features + feature],
+                            cuts);
   });
 }
 

@@ -8,8 +8,9 @@
 namespace shardboost::cuda {
 
 // A block of kSize threads as a team; see SerialTeam.
-struct BlockTeam {
-  static constexpr std::uint32_t kSize = 512;
+template <std::uint32_t kBlockThreads>
+struct TeamOf {
+  static constexpr std::uint32_t kSize = kBlockThreads;
 
   template <class Work>
   __device__ void once(Work work) const {
@@ -50,5 +51,7 @@ struct BlockTeam {
     return prefix;
   }
 };
+
+using BlockTeam = TeamOf<512>;
 
 }  // namespace shardboost::cuda

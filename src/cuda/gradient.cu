@@ -1,4 +1,4 @@
-#include "core/gradients.hpp"
+#include "core/row_passes.hpp"
 #include "cuda/block_team.cuh"
 #include "cuda/launch.cuh"
 
@@ -14,16 +14,22 @@ __global__ void normalize_rows(double* normalizers, const double* margins, RowIn
   grid_stride(rows, [&](RowIndex row) { normalizers[row] = log_sum_exp({margins + row, rows, outputs}); });
 }
 
-__global__ void count_binades(Wave wave) {
+__global__ void prepare_rows(Wave wave, RowPass pass) {
+  follow_earlier_kernels();
+  const TreeTask task = wave.tasks[blockIdx.y];
+  grid_stride(wave.table.training_rows, [&](RowIndex row) { run_pass(pass, wave.table, task, row); });
+}
+
+__global__ void count_rows(Wave wave, Census census) {
   __shared__ std::uint32_t counts[kCensusWords];
   follow_earlier_kernels();
   const TreeTask task = wave.tasks[blockIdx.y];
   for (std::uint32_t i = threadIdx.x; i < kCensusWords; i += kThreads) counts[i] = 0;
   __syncthreads();
   grid_stride(wave.table.training_rows, [&](RowIndex row) {
-    if (starting_position(wave.table, task, row) != 0) return;
-    count_in_census(task, derivatives_at(wave.table, task, row),
-                    [&](std::uint32_t word) { atomicAdd(counts + word, 1); });
+    count_in_census(
+        census, wave.table, task, row, [&] { return derivatives_at(wave.table, task, row); },
+        [&](std::uint32_t word) { atomicAdd(counts + word, 1); });
   });
   __syncthreads();
   for (std::uint32_t i = threadIdx.x; i < kCensusWords; i += kThreads) {
@@ -64,9 +70,13 @@ void CudaBackend::normalize(double* normalizers, const double* margins, RowIndex
   launch_early<normalize_rows>(stream_, {grid_for(rows)}, normalizers, margins, rows, outputs);
 }
 
-void CudaBackend::take_census(const Wave& wave) {
-  launch_early<count_binades>(
-      stream_, {grid_for(divide_up(wave.table.training_rows, kRowsPerThread), wave.trees)}, wave);
+void CudaBackend::pass_over_rows(const Wave& wave, RowPass pass) {
+  launch_early<prepare_rows>(stream_, {grid_for(wave.table.training_rows, wave.trees)}, wave, pass);
+}
+
+void CudaBackend::take_census(const Wave& wave, Census census) {
+  launch_early<count_rows>(
+      stream_, {grid_for(divide_up(wave.table.training_rows, kRowsPerThread), wave.trees)}, wave, census);
 }
 
 void CudaBackend::start_rows(const Wave& wave) {

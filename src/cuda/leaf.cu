@@ -65,7 +65,7 @@ __global__ void __launch_bounds__(kSumThreads) sum_rows(const Wave wave) {
 __global__ void vote(const Wave wave, int pass) {
   follow_earlier_kernels();
   const TreeTask task = wave.tasks[blockIdx.y];
-  if (!has_median_leaves(task.objective)) return;
+  if (!has_median_leaves(task.loss.objective)) return;
   const Leaves leaves(wave, blockIdx.y);
   grid_stride(wave.table.training_rows, [&](RowIndex row) {
     vote_for_median(

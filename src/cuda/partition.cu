@@ -16,6 +16,7 @@ __device__ RowIndex reserve(const TreeScratch& tree, NodeIndex node, RowIndex co
 }
 
 // Each loop's loads are independent, so that a thread has all of its rows in flight at once.
+template <bool kLevels>
 __global__ void __launch_bounds__(kRouteThreads, 2) route(const Wave wave) {
   __shared__ RowIndex places[kMostCountedNodes];  // a count per new node, and then its first place
   follow_earlier_kernels();
@@ -42,7 +43,14 @@ __global__ void __launch_bounds__(kRouteThreads, 2) route(const Wave wave) {
   for (std::uint32_t i = 0; i < kRowsPerThread; ++i) routes[i] = route_at(tree, positions[i]);
 #pragma unroll
   for (std::uint32_t i = 0; i < kRowsPerThread; ++i) {
-    bins[i] = routes[i].left != 0 ? wave.table.column_bin(row_of(i), routes[i].question.feature) : 0;
+    const bool by_threshold =
+        routes[i].left != 0 && (!kLevels || routes[i].question.kind == SplitKind::threshold);
+    bins[i] = by_threshold ? wave.table.column_bin(row_of(i), routes[i].question.feature) : 0;
+  }
+#pragma unroll
+  for (std::uint32_t i = 0; i < kRowsPerThread; ++i) {
+    if (kLevels && routes[i].question.kind == SplitKind::levels)
+      bins[i] = bin_for_level(wave, tree, node_at(positions[i]), routes[i].question, row_of(i));
   }
 
   NodeIndex listed_in[kRowsPerThread];
@@ -80,8 +88,9 @@ __global__ void __launch_bounds__(kRouteThreads, 2) route(const Wave wave) {
 }  // namespace
 
 void CudaBackend::route_rows(const Wave& wave) {
-  launch_early<route>(stream_, {{divide_up(wave.table.rows, kRowsPerBlock), wave.trees}, kRouteThreads},
-                      wave);
+  const Shape shape{{divide_up(wave.table.rows, kRowsPerBlock), wave.trees}, kRouteThreads};
+  if (wave.table.level_count != 0) return launch_early<route<true>>(stream_, shape, wave);
+  launch_early<route<false>>(stream_, shape, wave);
 }
 
 }  // namespace shardboost::cuda

@@ -11,6 +11,7 @@ namespace {
 // A few nodes want each one done soon, and many want the most done at once.
 constexpr std::uint32_t kWarpsForFewNodes = 8;
 constexpr std::uint32_t kWarpsForManyNodes = 2;
+constexpr std::uint32_t kWarpsForBoundedNodes = 4;
 constexpr std::uint32_t kWarpsForFewSmallNodes = 4;
 constexpr std::uint32_t kMostResidentBlocks = 16;  // on sm_75
 
@@ -55,7 +56,7 @@ __device__ void search_bins(SplitSearch& search, float& bar, std::uint32_t featu
 
 // Half of the block takes the built node and half its sibling, so subtracting, keeping, searching and
 // clearing all share one pass over the histograms.
-template <std::uint32_t kPlanes, std::uint32_t kNodeWarps>
+template <std::uint32_t kPlanes, std::uint32_t kNodeWarps, bool kBounded>
 __global__ void __launch_bounds__(2 * kNodeWarps * kWarpSize, 8 / kNodeWarps) search_builds(const Wave wave) {
   constexpr std::uint32_t kWarpBins = kPlanes > kHessianPlane ? 4 : 8;  // as many as registers hold
   constexpr std::uint32_t kNodeThreads = kNodeWarps * kWarpSize;
@@ -88,7 +89,7 @@ __global__ void __launch_bounds__(2 * kNodeWarps * kWarpSize, 8 / kNodeWarps) se
   const Regularization limits = item.task->scratch.state->limits;
   const Sums total = searched.splittable ? searched.node->sums : Sums{};
   const ScoreBound bound(limits, total);
-  SplitSearch search(limits, total);
+  SplitSearch search(limits, total, kBounded && searched.splittable ? searched.guard(*item.task) : Guard{});
   float bar = ScoreBound::round_bar(search.bar());
   Sums first_cell[1];
   load_cells(first_cell, kMissingBin);
@@ -140,7 +141,7 @@ __global__ void __launch_bounds__(2 * kNodeWarps * kWarpSize, 8 / kNodeWarps) se
 }
 
 // Each row's bin is a candidate, and its sums come from comparing it with every other row.
-template <std::uint32_t kWarps>
+template <std::uint32_t kWarps, bool kBounded>
 __global__ void __launch_bounds__(kWarps* kWarpSize, lesser(24 / kWarps, kMostResidentBlocks))
     search_rows(const Wave wave) {
   __shared__ std::uint32_t bins[CudaBackend::kSmallRows][kGroupWidth];
@@ -164,7 +165,8 @@ __global__ void __launch_bounds__(kWarps* kWarpSize, lesser(24 / kWarps, kMostRe
     }
     return sums;
   };
-  SplitSearch search(item.task->scratch.state->limits, item.own.node->sums);
+  SplitSearch search(item.task->scratch.state->limits, item.own.node->sums,
+                     kBounded ? item.own.guard(*item.task) : Guard{});
   if (threadIdx.x / kWarpSize < item.count && item.own.may_use(*item.task, feature)) {
     const Sums missing = sums_up_to(kMissingBin);
     for (RowIndex i = threadIdx.x / kWarpSize; i < item.count; i += kWarps) {
@@ -176,17 +178,19 @@ __global__ void __launch_bounds__(kWarps* kWarpSize, lesser(24 / kWarps, kMostRe
   if (threadIdx.x == 0) wave.proposal(item.task->scratch, item.own.index, item.group) = best;
 }
 
-template <std::uint32_t kNodeWarps>
+template <std::uint32_t kNodeWarps, bool kBounded = false>
 void launch_search(const Stream& stream, const Wave& wave, std::uint32_t items) {
   const Shape shape{items, 2 * kNodeWarps * kWarpSize};
-  if (wave.planes > kHessianPlane) return launch_early<search_builds<3, kNodeWarps>>(stream, shape, wave);
-  launch_early<search_builds<2, kNodeWarps>>(stream, shape, wave);
+  if (wave.planes > kHessianPlane)
+    return launch_early<search_builds<3, kNodeWarps, kBounded>>(stream, shape, wave);
+  launch_early<search_builds<2, kNodeWarps, kBounded>>(stream, shape, wave);
 }
 
 }  // namespace
 
 void CudaBackend::search_histograms(const Wave& wave, const Load& load) {
   const std::uint32_t items = load.builds * wave.table.groups();
+  if (wave.bounded) return launch_search<kWarpsForBoundedNodes, true>(stream_, wave, items);
   if (items <= processors_) return launch_search<kWarpsForFewNodes>(stream_, wave, items);
   launch_search<kWarpsForManyNodes>(stream_, wave, items);
 }
@@ -194,10 +198,11 @@ void CudaBackend::search_histograms(const Wave& wave, const Load& load) {
 void CudaBackend::search_small_nodes(const Wave& wave, const Load& load) {
   constexpr std::uint32_t kManyPerProcessor = 24;
   const std::uint32_t items = load.small_nodes * wave.table.groups();
+  const Shape for_few{items, kWarpsForFewSmallNodes * kWarpSize};
+  if (wave.bounded) return launch_early<search_rows<kWarpsForFewSmallNodes, true>>(stream_, for_few, wave);
   if (items > kManyPerProcessor * processors_)
-    return launch_early<search_rows<1>>(stream_, {items, kWarpSize}, wave);
-  launch_early<search_rows<kWarpsForFewSmallNodes>>(stream_, {items, kWarpsForFewSmallNodes * kWarpSize},
-                                                    wave);
+    return launch_early<search_rows<1, false>>(stream_, {items, kWarpSize}, wave);
+  launch_early<search_rows<kWarpsForFewSmallNodes, false>>(stream_, for_few, wave);
 }
 
 }  // namespace shardboost::cuda

@@ -82,8 +82,12 @@ void Stream::download(void* host, const void* from, std::size_t bytes) {
   }
 }
 
+void Stream::reduce_scatter(std::int64_t* words, std::size_t count) {
+  if (peers_) return peers_->reduce_scatter(words, count, handle());
+  allreduce(words, count, Reduction::sum);
+}
+
 void Stream::allreduce(std::int64_t* words, std::size_t count, Reduction reduction) {
-  if (ranks_->size() == 1 || count == 0) return;
   if (peers_) return peers_->allreduce(words, count, reduction, handle());
 
   constexpr std::size_t kWordsAtOnce = kStagingBytes / sizeof(std::int64_t);

@@ -31,6 +31,8 @@ class Stream {
   void upload_with(void* to, std::size_t bytes, const std::function<void(std::byte*)>& fill);
   void upload(void* to, const void* host, std::size_t bytes);
   void download(void* host, const void* from, std::size_t bytes);
+  [[nodiscard]] bool is_alone() const { return ranks_->size() == 1; }
+  void reduce_scatter(std::int64_t* words, std::size_t count);
   void allreduce(std::int64_t* words, std::size_t count, Reduction reduction);
 
   void wait();

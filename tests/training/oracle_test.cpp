@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <random>
 
@@ -55,7 +56,8 @@ TEST_P(Oracle, AgreesOnSplitsAndLeavesOfRandomTables) {
       return std::array{choices...}[random() % sizeof...(choices)];
     };
     Params params;
-    params.objective = static_cast<Objective>(seed % 4);
+    params.objective =
+        std::array{Objective::l2, Objective::l1, Objective::binary, Objective::multiclass}[seed % 4];
     params.rounds = 3;
     params.learning_rate = 0.3;
     params.max_leaves = one_of(0, 2, 9, 40);

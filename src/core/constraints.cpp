@@ -1,0 +1,117 @@
+#include "core/constraints.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/objective.hpp"
+#include "shardboost/error.hpp"
+
+namespace shardboost {
+namespace {
+
+constexpr std::size_t kSetsPerWord = 64;
+
+template <class Number>
+std::optional<Number> spelled_number(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+}
+
+std::size_t feature_called(const std::string& name, const Schema& schema, std::string_view parameter) {
+  const auto found = std::ranges::find(schema.features, name);
+  if (found != schema.features.end()) return found - schema.features.begin();
+  const std::optional<std::size_t> position = spelled_number<std::size_t>(name);
+  if (position && *position < schema.features.size()) return *position;
+  throw InputError(fmt::format("{}: \"{}\" is neither a feature's name nor a position from 0 to {}",
+                               parameter, name, schema.features.size() - 1));
+}
+
+std::size_t class_called(const std::string& name, const Schema& schema) {
+  auto found = std::ranges::find(schema.classes, name);
+  if (const auto number = spelled_number<double>(name); number && found == schema.classes.end())
+    found = std::ranges::find(schema.classes, number, spelled_number<double>);
+  if (found == schema.classes.end()) throw InputError(fmt::format("class_weight: no label is \"{}\"", name));
+  return found - schema.classes.begin();
+}
+
+// Gives each of `values` its number from the list, if it has one. index_of() finds a name.
+template <class Value, class IndexOf>
+void assign_numbers(const std::vector<NamedNumber>& list, std::vector<Value>& values,
+                    std::string_view parameter, std::string_view things, IndexOf index_of) {
+  const bool by_position = !list.empty() && list.front().name.empty();
+  if (by_position && list.size() != values.size()) {
+    throw InputError(fmt::format("{} has {} values for {} {}; give one for each, or name them as in NAME:1",
+                                 parameter, list.size(), values.size(), things));
+  }
+  for (std::size_t i = 0; i < list.size(); ++i)
+    values[by_position ? i : index_of(list[i].name)] = static_cast<Value>(list[i].value);
+}
+
+bool any_is_monotone(const Params& params) {
+  return std::ranges::any_of(params.monotone_constraints,
+                             [](const NamedNumber& each) { return each.value != 0; });
+}
+
+}  // namespace
+
+std::vector<std::int8_t> monotone_directions(const Params& params, const Schema& schema) {
+  if (!any_is_monotone(params)) return {};
+  if (has_median_leaves(params.objective)) {
+    throw InputError(
+        "monotone_constraints cannot hold under l1 or quantile, whose leaves are quantiles; use huber");
+  }
+  std::vector<std::int8_t> directions(schema.features.size());
+  assign_numbers(
+      params.monotone_constraints, directions, "monotone_constraints", "features",
+      [&](const std::string& name) { return feature_called(name, schema, "monotone_constraints"); });
+  for (std::size_t feature = 0; feature < directions.size(); ++feature) {
+    if (directions[feature] == 0 || !schema.is_category(feature)) continue;
+    throw InputError(fmt::format("monotone_constraints: \"{}\" is categorical, and its levels have no order",
+                                 schema.features[feature]));
+  }
+  return directions;
+}
+
+std::size_t interaction_words(const Params& params) {
+  return divide_up(params.interaction_constraints.size(), kSetsPerWord);
+}
+
+std::vector<std::uint64_t> interaction_masks(const Params& params, const Schema& schema) {
+  const std::size_t words = interaction_words(params);
+  std::vector<std::uint64_t> masks(schema.features.size() * words);
+  for (std::size_t set = 0; set < params.interaction_constraints.size(); ++set) {
+    for (const std::string& name : params.interaction_constraints[set]) {
+      const std::size_t feature = feature_called(name, schema, "interaction_constraints");
+      masks[feature * words + set / kSetsPerWord] |= std::uint64_t{1} << set % kSetsPerWord;
+    }
+  }
+  return masks;
+}
+
+std::vector<double> stated_class_weights(const Params& params, const Schema& schema) {
+  if (params.scale_pos_weight == 1 && !params.balance_classes && params.class_weight.empty()) return {};
+  if (params.scale_pos_weight != 1 && (params.objective == Objective::custom || schema.classes.size() != 2)) {
+    throw InputError("scale_pos_weight is for the objective binary; for more classes, use class_weight");
+  }
+  if (params.objective == Objective::custom || schema.classes.empty()) {
+    throw InputError(
+        "class weights are for the objectives binary and multiclass; use --weight for the others");
+  }
+  std::vector<double> weights(schema.classes.size(), 1);
+  assign_numbers(params.class_weight, weights, "class_weight", "classes",
+                 [&](const std::string& name) { return class_called(name, schema); });
+  weights.back() *= params.scale_pos_weight;
+  return weights;
+}
+
+bool bounds_leaves(const Params& params) {
+  return !has_median_leaves(params.objective) && (params.max_delta_step > 0 || any_is_monotone(params));
+}
+
+}  // namespace shardboost
