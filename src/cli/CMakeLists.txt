@@ -3,11 +3,13 @@ find_package(nlohmann_json 3 REQUIRED)
 find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
 
 shardboost_component(cli
+  agreement.cpp
   config.cpp
   console.cpp
   cv.cpp
   destinations.cpp
   dispatch.cpp
+  doctor.cpp
   export.cpp
   flags.cpp
   inspect.cpp

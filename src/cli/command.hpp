@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "cli/console.hpp"
@@ -20,6 +21,12 @@ struct Invocation {
   int threads = 1;
   double timeout_seconds = 0;
   Stopwatch clock{};
+
+  // Of --time-limit.
+  [[nodiscard]] std::optional<double> seconds_left() const {
+    const std::optional<double> limit = options.seconds("time-limit");
+    return limit ? std::optional(*limit - clock.seconds()) : std::nullopt;
+  }
 };
 
 // Each is collective, and throws InputError on all ranks or on none.
@@ -28,6 +35,7 @@ void run_predict(const Invocation& invocation);
 void run_cv(const Invocation& invocation);
 void run_sweep(const Invocation& invocation);
 void run_select(const Invocation& invocation);
+void run_doctor(const Invocation& invocation);
 void run_report(const Invocation& invocation);
 void run_export(const Invocation& invocation);
 void run_inspect(const Invocation& invocation);

@@ -16,6 +16,8 @@ void check_is_no_input(const Invocation& invocation, std::string_view flag, cons
   for (const OptionSpec& spec : option_table()) {
     const bool is_input =
         spec.kind == OptionKind::paths || (spec.kind == OptionKind::path && spec.flag != flag);
+    // A model that is continued in place lives on in the new one.
+    if (spec.flag == "checkpoint" || (spec.flag == "init-model" && flag == "model")) continue;
     const Options& options = invocation.options;
     if (!is_input || !spec.is_for(invocation.command) || options.find(spec.flag) == nullptr) continue;
     for (const fs::path input :
@@ -70,14 +72,15 @@ void check_output_file(const Invocation& invocation, std::string_view flag) {
   });
 }
 
-void check_output_folder(const Invocation& invocation, std::span<const std::string> files, fs::path folder) {
-  invocation.options.require("out");
+void check_output_folder(const Invocation& invocation, std::span<const std::string> files, fs::path folder,
+                         std::string_view flag) {
+  invocation.options.require(flag);
   on_first_rank(invocation.world, [&] {
-    if (folder.empty()) folder = invocation.options.text("out");
+    if (folder.empty()) folder = invocation.options.text(flag);
     const std::vector<fs::path> made = missing_folders(folder);
     make_output_folder(folder);
     for (const std::string& file : files) {
-      check_is_no_input(invocation, "out", folder / file);
+      check_is_no_input(invocation, flag, folder / file);
       check_writable(folder / file);
     }
     std::error_code not_empty;

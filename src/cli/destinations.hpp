@@ -17,8 +17,8 @@ void refuse_together(World& world, const std::function<void()>& work);
 
 // Throws InputError if the option's file cannot be written, or is one that the command reads.
 void check_output_file(const Invocation& invocation, std::string_view flag);
-// Likewise for these files in the folder --out, or in `folder` below it, which need not exist yet.
+// Likewise for these files in the option's folder, or in `folder` below it, which need not exist yet.
 void check_output_folder(const Invocation& invocation, std::span<const std::string> files,
-                         std::filesystem::path folder = {});
+                         std::filesystem::path folder = {}, std::string_view flag = "out");
 
 }  // namespace shardboost

@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <array>
 
+#include "cli/agreement.hpp"
 #include "cli/command.hpp"
 #include "cli/config.hpp"
 #include "cli/devices.hpp"
 #include "cli/flags.hpp"
 #include "core/parallel.hpp"
+#include "core/params/convert.hpp"
 #include "core/params/reference.hpp"
 #include "dist/thread_communicator.hpp"
 #include "rig/cores.hpp"
@@ -40,6 +42,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"export", "Write a model for XGBoost or LightGBM to load",
      "--model model.json --format xgboost|lightgbm --out FILE", run_export},
     {"inspect", "Show a model's parameters, size and feature importance", "--model model.json", run_inspect},
+    {"doctor", "Check the devices, the ranks and the links between them", "[--device cuda]", run_doctor},
 });
 
 std::string overview() {
@@ -88,14 +91,14 @@ Options read_options(std::string_view command, std::span<const std::string> argu
 // A lone process that trains drives each of its devices with a thread, unless one trial is to use fewer.
 int count_workers(const Invocation& invocation) {
   const Options& options = invocation.options;
-  if (!find_option("plan")->is_for(invocation.command)) return 1;
+  if (!find_option("plan")->is_for(invocation.command) && invocation.command != "doctor") return 1;
   if (invocation.world.size() > 1) {
     if (invocation.switches.device.cpu_workers == 1) return 1;
     throw InputError("under mpirun each rank is one worker; give --device cpu, and start more ranks");
   }
   const int devices = count_devices(invocation.switches.device);
   const Setting* shards = options.find("shards");
-  if (shards == nullptr || invocation.command == "sweep") return devices;
+  if (shards == nullptr || is_one_of(invocation.command, "sweep doctor")) return devices;
   return static_cast<int>(std::clamp<std::int64_t>(as_integer(shards->value).value_or(devices), 1, devices));
 }
 
@@ -114,10 +117,20 @@ void run(const Command& command, World& world, std::span<const std::string> argu
   const Options& options = invocation.options;
   fail_together(world, [&] {  // one host may lack the config file
     invocation.options = read_options(command.name, arguments);
+    check_for_command_line(options.settings);
+    for (const Dimension& searched : options.space) {
+      for (const ParamValue& value : searched.extremes())
+        check_for_command_line(std::array{searched.setting(value)});
+    }
     invocation.switches = switches_from(options.settings);
     invocation.timeout_seconds = options.seconds("timeout").value_or(kDefaultTimeoutSeconds);
   });
   world.set_timeout(invocation.timeout_seconds);
+  check_same_job(invocation, SHARDBOOST_VERSION);
+  if (find_option("plan")->is_for(command.name)) {
+    const std::optional<std::string> warning = binding_warning(world);
+    if (warning && invocation.switches.threads != 1) Console(world.rank() == 0, false).warn(*warning);
+  }
 
   const int workers = count_workers(invocation);
   if (workers == 1) return run_as_rank(command, invocation, world);

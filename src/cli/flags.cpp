@@ -54,7 +54,8 @@ po::options_description accepted_flags(std::string_view command) {
   }
   if (!trains(command)) return flags;
   for (const std::string_view name : setting_names()) {
-    if (find_option(name) == nullptr) declare(flags, name);
+    const OptionSpec* spec = find_option(name);
+    if (spec == nullptr || (spec->flag != as_flag(name) && spec->is_for(command))) declare(flags, name);
   }
   return flags;
 }

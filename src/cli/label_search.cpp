@@ -47,7 +47,7 @@ std::string describe(const Space& space, const TrialRecord& trial) {
 class LabelSearch {
  public:
   LabelSearch(const Invocation& invocation, Workbench& workbench, const Strategy& strategy, std::size_t label,
-              SweepFolder* folder)
+              const Identity& identity, SweepFolder* folder)
       : invocation_(invocation),
         world_(invocation.world),
         workbench_(workbench),
@@ -55,13 +55,16 @@ class LabelSearch {
         space_(strategy.space()),
         label_(label),
         folder_(folder),
-        path_(label_folders(invocation.options)[label]) {}
+        path_(label_folders(invocation.options)[label]),
+        checkpoint_spec_(workbench.checkpoint_spec(label, identity)),
+        checkpoint_folder_(path_ / kCheckpointFolder) {}
 
   int run(Summary& summary) {
     workbench_.use_label(label_);
     History earlier = folder_ != nullptr ? folder_->take_history() : History();
     const auto resumed = std::ssize(earlier.trials());
     const SearchOutcome outcome = search(std::move(earlier));
+    allow_time_to_save();  // other groups may still be saving their trials
     const History results = outcome.history.prefix();
 
     // The search is saved before the refit, which takes time and may fail.
@@ -69,6 +72,7 @@ class LabelSearch {
     auto stop = static_cast<int>(reduce_over_ranks(world_, outcome.stop_status, Reduction::max));
     if (stop == 0) stop = refit(results);
     on_first_rank(world_, [&] {
+      if (stop == 0) checkpoint_folder_.clear();
       rewrite_reports(path_);
       summarize(outcome, resumed, results.best(), summary);
     });
@@ -103,11 +107,14 @@ class LabelSearch {
     return run_search(station(), strategy_, std::move(earlier), {after_trials, on_progress});
   }
 
-  [[nodiscard]] Station station() const {
+  [[nodiscard]] Station station() {
     Station station{world_, workbench_.group(), workbench_.trainer(), workbench_.device()};
     if (station.group.size() < world_.size())
       station.device = fmt::format("group {}, {}", station.group_number(), station.device);
     station.stop_status = stop_status;
+    station.initial_model = workbench_.initial_model();
+    station.checkpoints = &checkpoint_spec_;
+    station.checkpoint_folder = &checkpoint_folder_;
     return station;
   }
 
@@ -139,7 +146,7 @@ class LabelSearch {
     return decode_record({shared.data(), shared.size()}, space_.dimensions().size());
   }
 
-  // The first group refits, and meets the others before each round so that they know that it is alive.
+  // The first group refits, and meets the others between rounds, since a signal may reach only some ranks.
   int refit(const History& results) {
     const std::optional<TrialRecord> best = trial_to_refit(results);
     if (!best) return 0;
@@ -149,12 +156,15 @@ class LabelSearch {
       std::array<std::int64_t, 2> news{works ? 1 : 0, stop_status()};
       world_.allreduce(news, Reduction::max);
       if (news[0] != 0) stop = static_cast<int>(news[1]);
+      if (stop != 0) allow_time_to_save();  // if one rank ends early, the launcher ends those that are saving
       return news[0] != 0;
     };
     std::optional<WinnerModels> models;
     if (world_.rank() < workbench_.group().size()) {
-      models = train_winner(workbench_.trainer(), final_params(space_, *best),
-                            [&] { return anyone_works(true) && stop == 0; });
+      Checkpoints checkpoints(checkpoint_spec_, checkpoint_folder_, "refit");
+      models = train_winner(
+          workbench_.trainer(), final_params(space_, *best), [&] { return anyone_works(true) && stop == 0; },
+          workbench_.initial_model(), &checkpoints);
     }
     while (anyone_works(false)) {
     }
@@ -205,13 +215,15 @@ class LabelSearch {
   std::size_t label_;
   SweepFolder* folder_;
   std::filesystem::path path_;
+  CheckpointSpec checkpoint_spec_;
+  CheckpointFolder checkpoint_folder_;
 };
 
 }  // namespace
 
 int search_label(const Invocation& invocation, Workbench& workbench, const Strategy& strategy,
-                 std::size_t label, SweepFolder* folder, Summary& summary) {
-  return LabelSearch(invocation, workbench, strategy, label, folder).run(summary);
+                 std::size_t label, const Identity& identity, SweepFolder* folder, Summary& summary) {
+  return LabelSearch(invocation, workbench, strategy, label, identity, folder).run(summary);
 }
 
 }  // namespace shardboost

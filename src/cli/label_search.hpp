@@ -12,6 +12,6 @@ namespace shardboost {
 // the exit status if it was told to stop first. Only rank 0 has a `folder`, and adds the results to
 // `summary`.
 int search_label(const Invocation& invocation, Workbench& workbench, const Strategy& strategy,
-                 std::size_t label, SweepFolder* folder, Summary& summary);
+                 std::size_t label, const Identity& identity, SweepFolder* folder, Summary& summary);
 
 }  // namespace shardboost

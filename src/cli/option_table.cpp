@@ -7,8 +7,9 @@ namespace {
 
 using enum OptionKind;
 
-constexpr std::string_view kAll = "train predict cv sweep select report export inspect";
+constexpr std::string_view kAll = "train predict cv sweep select report export inspect doctor";
 constexpr std::string_view kReaders = "train predict cv sweep select";
+constexpr std::string_view kDeviceUsers = "train predict cv sweep select doctor";
 constexpr std::string_view kTrainers = "train cv sweep select";
 constexpr std::string_view kValidators = "cv sweep select";
 
@@ -38,6 +39,8 @@ constexpr auto kTable = std::to_array<OptionSpec>({
     {"skip-lines", "data", "skip_lines", value, "N", kReaders, "Lines above the header or the first row."},
     {"absent-is-missing", "data", "absent_is_missing", toggle, "", kReaders,
      "An entry that LibSVM omits is missing, not 0."},
+    {"init-model", "data", "init_model", path, "FILE", "train cv sweep",
+     "A model to add the rounds to. Also spelled input_model."},
 
     {"model", "", "model", path, "FILE", "train predict export inspect", "The model file."},
     {"out", "", "out", path, "PATH", "predict cv sweep select report export",
@@ -71,25 +74,32 @@ constexpr auto kTable = std::to_array<OptionSpec>({
      "tpe and the pruners decide on trial n from trials 0 to n - lookahead; 8 by default."},
     {"curves", "search", "curves", toggle, "", "sweep",
      "On by default; --no-curves scores a trial only when it must, which is faster."},
-    {"time-limit", "search", "time_limit", value, "SECONDS", "sweep", "Stop by then, ready to resume."},
+    {"time-limit", "search", "time_limit", value, "SECONDS", "train sweep", "Stop by then, ready to resume."},
+    {"checkpoint", "", "checkpoint", path, "DIR", "train",
+     "Save the training here as it goes; the same command again resumes it."},
+    {"checkpoint-every", "", "checkpoint_every", value, "SECONDS", "train sweep",
+     "How often a running trial is saved; by default every minute, or less often if that is slow."},
 
     {"step", "select", "step", value, "N", "select", "How many features to drop at a time; 1 by default."},
     {"min-features", "select", "min_features", value, "N", "select", "The fewest to keep; 1 by default."},
 
-    {"device", "pool", "device", setting, "NAME", kReaders,
+    {"device", "pool", "device", setting, "NAME", kDeviceUsers,
      "auto (default), cpu, cuda, GPUs such as cuda:0,2, or CPU workers such as cpu:4."},
-    {"threads", "pool", "threads", setting, "N", kReaders,
+    {"threads", "pool", "threads", setting, "N", kDeviceUsers,
      "CPU threads per rank; by default its share of the cores."},
     {"memory", "pool", "memory", value, "SIZE", kReaders,
      "The most that training may take per device, such as 8GiB."},
     {"shards", "pool", "shards", value, "N", kReaders,
      "Devices that share a trial's rows. Under auto a sweep takes the fewest that hold the table, and other "
      "commands all."},
-    {"timeout", "pool", "timeout", value, "SECONDS", kReaders,
+    {"exchange", "pool", "exchange", value, "NAME", kTrainers,
+     "How shards sum histograms: auto (default), allreduce, or scatter, which gives each some features."},
+    {"timeout", "pool", "timeout", value, "SECONDS", kDeviceUsers,
      "How long a rank may be silent; 300 by default."},
 
     {"plan", "", "plan", toggle, "", kTrainers, "Print the memory plan and placement, and train nothing."},
-    {"profile", "", "profile", toggle, "", kTrainers, "Report the time spent in each stage of training."},
+    {"profile", "", "profile", toggle, "", kTrainers,
+     "Report the time spent in each stage of training, and the bytes sent."},
     {"json", "", "json", toggle, "", kAll, "Print one JSON object in place of the summary."},
     {"quiet", "", "quiet", toggle, "", kAll, "Hide progress and notes, but not warnings."},
 });
@@ -99,7 +109,8 @@ constexpr auto kTable = std::to_array<OptionSpec>({
 std::span<const OptionSpec> option_table() { return kTable; }
 
 const OptionSpec* find_option(std::string_view flag) {
-  const std::string dashed = replaced(flag, '_', '-');
+  std::string dashed = replaced(flag, '_', '-');
+  if (is_one_of(dashed, "input-model model-in model-input")) dashed = "init-model";  // LightGBM's names
   for (const OptionSpec& spec : kTable) {
     if (spec.flag == dashed) return &spec;
   }
@@ -107,7 +118,7 @@ const OptionSpec* find_option(std::string_view flag) {
 }
 
 bool is_unsupported_option(std::string_view flag) {
-  return is_one_of(replaced(flag, '_', '-'), "offset categorical checkpoint");
+  return is_one_of(replaced(flag, '_', '-'), "offset categorical");
 }
 
 }  // namespace shardboost

@@ -13,6 +13,7 @@ namespace {
 constexpr int kWorkLeft = 75;
 constexpr int kAfterSignal = 128;
 constexpr unsigned kGraceSeconds = 5;
+constexpr unsigned kSavingSeconds = 60;
 
 std::atomic<bool> is_gentle = false;
 std::atomic<int> asked_status = 0;
@@ -45,6 +46,10 @@ void stop_gently(std::optional<double> time_limit_seconds) {
   const auto microseconds = std::max<std::int64_t>(static_cast<std::int64_t>(seconds * 1e6), 1);
   const itimerval timer{{}, {microseconds / 1'000'000, microseconds % 1'000'000}};
   setitimer(ITIMER_REAL, &timer, nullptr);
+}
+
+void allow_time_to_save() {
+  if (asked_status != 0) alarm(kSavingSeconds);
 }
 
 int stop_status() { return asked_status; }

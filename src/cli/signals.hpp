@@ -17,6 +17,9 @@ void exit_on_signals();
 // ended if it has not stopped a few seconds later.
 void stop_gently(std::optional<double> time_limit_seconds);
 
+// If the process is stopping, this lets it live for another minute.
+void allow_time_to_save();
+
 // 0, or the exit status that was asked for.
 int stop_status();
 

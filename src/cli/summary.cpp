@@ -24,6 +24,7 @@ Json plan_as_json(const Plan& plan, const Summary& summary) {
                       {"trees_at_once", group.trees}});
   }
   return {{"bytes", plan.bytes},
+          {"paged_bytes", plan.paged_bytes},
           {"shards", summary.shards},
           {"trials_at_once", plan.trials_at_once},
           {"trees_at_once", plan.trees_at_once},
@@ -48,6 +49,10 @@ Json results_as_json(const Summary& summary) {
   return json;
 }
 
+double per_tree(std::int64_t amount, const Summary& summary) {
+  return static_cast<double>(amount) / static_cast<double>(std::max<std::int64_t>(summary.trees, 1));
+}
+
 Json as_json(const Invocation& invocation, const Summary& summary) {
   const World& world = invocation.world;
   Json json = {{"command", invocation.command},
@@ -65,11 +70,19 @@ Json as_json(const Invocation& invocation, const Summary& summary) {
                  {"peak_bytes", summary.memory.peak_bytes},
                  {"allocations_after_start", summary.memory.allocations_after_start}}}};
   if (summary.peak_host_bytes != 0) json["memory"]["peak_host_bytes"] = summary.peak_host_bytes;
+  if (summary.memory.planned_bytes != 0) json["memory"]["paged_bytes"] = summary.paged_bytes;
   json.update(results_as_json(summary));
   for (const Summary& part : summary.labels) json["labels"][part.label] = results_as_json(part);
   if (summary.plan) json["plan"] = plan_as_json(*summary.plan, summary);
   for (const StageTime& stage : summary.stages) {
     json["profile"][stage.name] = {{"seconds", stage.seconds}, {"calls", stage.calls}};
+  }
+  if (const std::optional<Traffic>& traffic = summary.traffic) {
+    json["traffic"] = {{"bytes", traffic->bytes},
+                       {"calls", traffic->calls},
+                       {"trees", summary.trees},
+                       {"bytes_per_tree", per_tree(traffic->bytes, summary)},
+                       {"calls_per_tree", per_tree(traffic->calls, summary)}};
   }
   return json;
 }
@@ -103,6 +116,8 @@ std::string plan_as_text(const Plan& plan, const Summary& summary) {
   text += line("memory per device", fmt::format("{} ({} bytes)", bytes_text(plan.bytes), plan.bytes));
   for (const PlanItem& item : plan.items)
     text += fmt::format("  {:>10}  {}\n", bytes_text(item.bytes), item.purpose);
+  if (plan.paged_bytes > 0)
+    text += line("streamed from host", bytes_text(plan.paged_bytes) + " of the binned table");
   return text;
 }
 
@@ -136,6 +151,13 @@ std::string as_text(const Invocation& invocation, const Summary& summary) {
   for (const StageTime& stage : summary.stages) {
     text += line("  " + stage.name,
                  fmt::format("{:.4f} s in {}", stage.seconds, count_text(stage.calls, "call")));
+  }
+  if (const std::optional<Traffic>& traffic = summary.traffic) {
+    text +=
+        line("traffic", fmt::format("{} in {}; per tree {} in {:.1f}", bytes_text(traffic->bytes),
+                                    count_text(traffic->calls, "collective"),
+                                    bytes_text(static_cast<std::size_t>(per_tree(traffic->bytes, summary))),
+                                    per_tree(traffic->calls, summary)));
   }
   return text;
 }

@@ -31,6 +31,7 @@ struct Summary {
   int shards = 1;
   MemoryUse memory{};                // the most on any device
   std::int64_t peak_host_bytes = 0;  // the most in any process
+  std::size_t paged_bytes = 0;
 
   std::optional<Plan> plan;       // the first group's; set if only the plan was asked for
   std::vector<GroupPlan> groups;  // likewise, of all
@@ -39,6 +40,8 @@ struct Summary {
   Settings searched;  // the best trial's values
   std::vector<MetricScore> scores;
   std::vector<StageTime> stages;
+  std::optional<Traffic> traffic;  // rank 0's, under --profile
+  std::int64_t trees = 0;          // that it was for
   std::vector<std::string> files;  // that it wrote
   std::optional<double> busy_share;
 

@@ -40,27 +40,25 @@ void advise(const Invocation& invocation, const Strategy& strategy, int groups) 
   }
 }
 
-// Each host reads its own copy of the config and the data.
-void check_ranks_agree(World& world, const Identity& identity) {
-  std::string mine;
-  for (const auto& [name, value] : identity) mine.append(name).append(value);
-  const std::vector<Bytes> all = world.allgather(std::as_bytes(std::span(mine)));
-  for (int rank = 1; rank < world.size(); ++rank) {
-    if (all[rank] == all[0]) continue;
-    throw InputError(fmt::format(
-        "rank {} has other data or parameters than rank 0; give every host the same files", rank));
-  }
+// By label.
+std::vector<Identity> identities_of(const Workbench& workbench, const Strategy& strategy,
+                                    std::size_t labels) {
+  Identity common = identity_of(strategy);
+  common.merge(workbench.identity());
+  std::vector<Identity> identities(labels, common);
+  for (std::size_t label = 0; label < labels; ++label)
+    identities[label].merge(identity_of_labels(workbench.data(label), workbench.folds(label)));
+  return identities;
 }
 
 // All are opened before any search, so that a change to the last label is refused at once. Only rank 0 has
 // any.
 std::vector<SweepFolder> open_folders(const Invocation& invocation, Workbench& workbench,
-                                      const Strategy& strategy, const Folders& paths) {
-  Manifest common{.identity = identity_of(strategy),
-                  .metric = strategy.space().deciding_metric(),
+                                      const Strategy& strategy, const Folders& paths,
+                                      const std::vector<Identity>& identities) {
+  Manifest common{.metric = strategy.space().deciding_metric(),
                   .trials = strategy.spec().trials,
                   .planned_bytes = workbench.summary().memory.planned_bytes};
-  common.identity.merge(identity_of_features(workbench.data(0)));
   for (const Dimension& dimension : strategy.space().dimensions()) {
     common.parameters.emplace_back(dimension.name(),
                                    dimension.interval() != nullptr && dimension.interval()->log);
@@ -68,7 +66,7 @@ std::vector<SweepFolder> open_folders(const Invocation& invocation, Workbench& w
   std::vector<SweepFolder> folders;
   for (std::size_t label = 0; label < paths.size(); ++label) {
     Manifest manifest = common;
-    manifest.identity.merge(identity_of_labels(workbench.data(label), workbench.folds(label)));
+    manifest.identity = identities[label];
     manifest.label = workbench.data(label).schema().label;
     check_ranks_agree(invocation.world, manifest.identity);
     on_first_rank(invocation.world, [&] {
@@ -84,7 +82,6 @@ std::vector<SweepFolder> open_folders(const Invocation& invocation, Workbench& w
 
 void run_sweep(const Invocation& invocation) {
   const Options& options = invocation.options;
-  const std::optional<double> time_limit = options.seconds("time-limit");
   const Space space = space_of(options);
   const Strategy strategy(space, search_spec(options, space));
   const Folders paths = label_folders(options);
@@ -94,7 +91,7 @@ void run_sweep(const Invocation& invocation) {
     workload.folds.push_back(fold_spec(options, workload.classes, label));
   options.require("data");
   if (!options.is_on("plan")) {
-    stop_gently(time_limit ? std::optional(*time_limit - invocation.clock.seconds()) : std::nullopt);
+    stop_gently(invocation.seconds_left());
     check_folders(invocation, paths);
   }
 
@@ -106,7 +103,9 @@ void run_sweep(const Invocation& invocation) {
     return print_summary(invocation, summary);
   }
 
-  std::vector<SweepFolder> folders = open_folders(invocation, workbench, strategy, paths);
+  std::vector<Identity> identities;
+  refuse_together(invocation.world, [&] { identities = identities_of(workbench, strategy, paths.size()); });
+  std::vector<SweepFolder> folders = open_folders(invocation, workbench, strategy, paths, identities);
   const bool lists_labels = paths.front() != options.text("out");
   std::vector<Summary> results;
   int stop = 0;
@@ -114,8 +113,8 @@ void run_sweep(const Invocation& invocation) {
     Summary& result = results.emplace_back();
     if (lists_labels)
       invocation.console.note("searching for the label " + (result.label = options.list("label")[label]));
-    stop = search_label(invocation, workbench, strategy, label, folders.empty() ? nullptr : &folders[label],
-                        result);
+    stop = search_label(invocation, workbench, strategy, label, identities[label],
+                        folders.empty() ? nullptr : &folders[label], result);
   }
 
   Summary summary = workbench.summary();

@@ -59,7 +59,7 @@ std::optional<ParamValue> value_for_label(const Options& options, const OptionSp
   }
   if (items.empty()) return std::nullopt;
   if (spec.kind == OptionKind::columns) return items;
-  if (spec.kind == OptionKind::paths) {
+  if (spec.kind == OptionKind::paths || spec.kind == OptionKind::path) {
     for (std::string& path : items) path = full_path(path);
     return items.size() == 1 ? ParamValue(items.front()) : ParamValue(items);
   }

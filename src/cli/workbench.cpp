@@ -7,11 +7,14 @@
 
 #include "cli/destinations.hpp"
 #include "cli/progress.hpp"
+#include "cli/signals.hpp"
 #include "cli/table_flags.hpp"
 #include "cli/units.hpp"
 #include "core/metric_traits.hpp"
 #include "core/params/convert.hpp"
+#include "io/model_file.hpp"
 #include "io/prediction_writer.hpp"
+#include "search/identity.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
@@ -54,7 +57,8 @@ Workbench::Workbench(const Invocation& invocation, bool classes, const std::opti
                      const Demand& demand)
     : Workbench(invocation, {classes, folds ? std::vector{*folds} : std::vector<FoldSpec>(), demand}) {}
 
-Workbench::Workbench(const Invocation& invocation, const Workload& workload) : invocation_(invocation) {
+Workbench::Workbench(const Invocation& invocation, const Workload& workload)
+    : invocation_(invocation), checkpoint_seconds_(invocation.options.seconds("checkpoint-every")) {
   // What is quick to refuse comes before the tables are read.
   const Options& options = invocation.options;
   if (!workload.has_separate_trials && options.list("label").size() > 1) {
@@ -63,10 +67,17 @@ Workbench::Workbench(const Invocation& invocation, const Workload& workload) : i
   }
   const std::vector<int> sizes = group_sizes(invocation, workload.has_separate_trials);
   const std::size_t budget_bytes = options.bytes("memory").value_or(0);
+  Demand demand = workload.demand;
+  demand.exchange = options
+                        .choice<Exchange>("exchange", {{"auto", Exchange::automatic},
+                                                       {"allreduce", Exchange::allreduce},
+                                                       {"scatter", Exchange::scatter}})
+                        .value_or(Exchange::automatic);
   const std::optional<Gpu> gpu = choose_gpu(invocation);
   const int sharers = ranks_on_device(invocation.world, gpu);
-  TableSupply supply(invocation, column_roles(options, workload.classes,
-                                              workload.folds.empty() ? nullptr : workload.folds.data()));
+  TableSupply supply(
+      invocation, load_initial_model(column_roles(options, workload.classes,
+                                                  workload.folds.empty() ? nullptr : workload.folds.data())));
 
   for (const int shards : sizes) {
     const bool is_last = shards == sizes.back();
@@ -74,13 +85,32 @@ Workbench::Workbench(const Invocation& invocation, const Workload& workload) : i
     load_site(shards, supply, workload);
     site_->opened = open_backend(invocation, *site_->group, gpu);
     if (options.is_on("profile")) site_->opened.backend->profile().enable();
+    demand.may_page = is_last;  // more shards are faster than streaming
     try {
-      refuse_together(invocation.world, [&] { plan_site(workload, budget_bytes, sharers); });
-      return;
+      refuse_together(invocation.world, [&] { plan_site(demand, budget_bytes, sharers); });
+      break;
     } catch (const InputError&) {
       if (is_last) throw;
     }
   }
+  if (const std::size_t paged = trainer().plan().paged_bytes; paged > 0) {
+    invocation.console.note(
+        fmt::format("the binned table does not fit the device, so {} of it stream from the host's memory; "
+                    "more --memory or more shards would be faster",
+                    bytes_text(paged)));
+  }
+}
+
+ColumnRoles Workbench::load_initial_model(ColumnRoles roles) {
+  const Setting* given = invocation_.options.find("init-model");
+  if (given == nullptr) return roles;
+  if (!find_option("init-model")->is_for(invocation_.command))
+    refuse(*given,
+           fmt::format("{} cannot go on from a model; leave {} out", invocation_.command, given->name));
+  fail_together(invocation_.world,
+                [&] { initial_model_ = std::make_shared<Model>(load_model(to_text(given->value))); });
+  // SCHEMA roles.initial_schema = initial_model_->schema;
+  return roles;
 }
 
 void Workbench::load_site(int shards, TableSupply& supply, const Workload& workload) {
@@ -101,9 +131,8 @@ void Workbench::load_site(int shards, TableSupply& supply, const Workload& workl
   });
 }
 
-void Workbench::plan_site(const Workload& workload, std::size_t budget_bytes, int ranks_per_device) {
+void Workbench::plan_site(Demand demand, std::size_t budget_bytes, int ranks_per_device) {
   Site& site = *site_;
-  Demand demand = workload.demand;
   demand.trials = 1 + (demand.trials - 1) / (invocation_.world.size() / site.group->size());
   for (std::size_t label = 1; label < site.labels.size(); ++label) {
     demand.classes = std::max(demand.classes, data(label).schema().classes.size());
@@ -120,17 +149,42 @@ void Workbench::use_label(std::size_t label) {
   if (std::exchange(label_, label) != label) trainer().use_labels(data(label), folds(label));
 }
 
+Identity Workbench::identity() const {
+  Identity identity = identity_of_features(data(0));
+  if (initial_model_) identity.merge(identity_of_initial_model(*initial_model_));
+  return identity;
+}
+
+CheckpointSpec Workbench::checkpoint_spec(std::size_t label, Identity identity) const {
+  return {data(label), std::move(identity), checkpoint_seconds_, allow_time_to_save};
+}
+
 TrialResult Workbench::train(const TrialRequest& request) {
-  Progress progress(invocation_.console);
-  trainer().start(request);
-  std::vector<TrialResult> finished;
-  while ((finished = trainer().advance()).empty()) {
+  return train(
+             {request}, [](const TrialResult& /*running*/) { return true; }, nullptr)
+      .value();
+}
+
+std::optional<TrialResult> Workbench::train(LongTrial trial,
+                                            const std::function<bool(const TrialResult&)>& go_on,
+                                            Checkpoints* checkpoints) {
+  const Params params = trial.request.params;
+  const auto share_of = [&](const TrialResult& running) {
+    return static_cast<double>(running.rounds_run) / params.rounds;
+  };
+  Progress progress(invocation_.console, trial.saved ? share_of(trial.saved->snapshot.progress) : 0);
+  const auto between_rounds = [&] {
     const TrialResult& running = *trainer().running().front();
-    progress.update(static_cast<double>(running.rounds_run) / request.params.rounds,
-                    [&] { return status_of(running, request.params); });
-  }
-  if (!finished.front().failure.empty()) throw InputError(finished.front().failure);
-  return std::move(finished.front());
+    progress.update(share_of(running), [&] { return status_of(running, params); });
+    return go_on(running);
+  };
+  trial.request.initial_model = initial_model_;
+  std::vector<LongTrial> alone;
+  alone.push_back(std::move(trial));
+  auto results = run_long_trials(trainer(), std::move(alone), between_rounds, checkpoints);
+  if (!results) return std::nullopt;
+  if (!results->front().failure.empty()) throw InputError(results->front().failure);
+  return std::move(results->front());
 }
 
 void Workbench::write_out_of_fold(std::span<const Model> models, const std::filesystem::path& path) const {
@@ -154,7 +208,12 @@ Summary Workbench::summary() const {
   summary.shards = group().size();
   summary.memory = {static_cast<std::size_t>(most[0]), static_cast<std::size_t>(most[1]), most[2]};
   summary.peak_host_bytes = most[3];
-  summary.stages = site.opened.backend->profile().stages();
+  summary.paged_bytes = site.trainer->plan().paged_bytes;
+  if (const Profile& profile = site.opened.backend->profile(); profile.enabled()) {
+    summary.stages = profile.stages();
+    summary.traffic = profile.traffic();
+    summary.trees = profile.trees();
+  }
   if (!folds(0).empty()) summary.facts.push_back({"folds", std::ssize(folds(0))});
   if (invocation_.options.is_on("plan")) {
     const Plan& plan = summary.plan.emplace(site.trainer->plan());

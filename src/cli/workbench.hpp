@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -13,6 +14,7 @@
 #include "core/dataset.hpp"
 #include "core/folds.hpp"
 #include "core/trainer.hpp"
+#include "search/long_run.hpp"
 
 namespace shardboost {
 
@@ -37,11 +39,19 @@ class Workbench {
   [[nodiscard]] std::string device() const { return site_->opened.backend->name(); }
   [[nodiscard]] const Dataset& data(std::size_t label) const { return site_->labels.at(label); }
   [[nodiscard]] const std::vector<Fold>& folds(std::size_t label) const { return site_->folds.at(label); }
+  [[nodiscard]] const std::shared_ptr<const Model>& initial_model() const { return initial_model_; }
+
+  // Of the features and the initial model. It is collective in the group, and reads a streamed table again.
+  [[nodiscard]] Identity identity() const;
+  [[nodiscard]] CheckpointSpec checkpoint_spec(std::size_t label, Identity identity) const;
 
   // Turns the trainer to another label, on the same binned table.
   void use_label(std::size_t label);
-  // Trains alone, showing progress. Throws InputError if training cannot go on.
+  // Trains alone, from the initial model, showing progress. Throws InputError if training cannot go on.
   TrialResult train(const TrialRequest& request);
+  // Likewise, as run_long_trials() does.
+  std::optional<TrialResult> train(LongTrial trial, const std::function<bool(const TrialResult&)>& go_on,
+                                   Checkpoints* checkpoints);
   // Collective in the first group alone.
   void write_out_of_fold(std::span<const Model> models, const std::filesystem::path& path) const;
 
@@ -60,9 +70,12 @@ class Workbench {
   };
 
   void load_site(int shards, TableSupply& supply, const Workload& workload);
-  void plan_site(const Workload& workload, std::size_t budget_bytes, int ranks_per_device);
+  ColumnRoles load_initial_model(ColumnRoles roles);
+  void plan_site(Demand demand, std::size_t budget_bytes, int ranks_per_device);
 
   const Invocation& invocation_;
+  std::optional<double> checkpoint_seconds_;
+  std::shared_ptr<const Model> initial_model_;
   std::unique_ptr<Site> site_;
   std::size_t label_ = 0;
 };

@@ -23,6 +23,12 @@ std::string objection_to(const cudaDeviceProp& gpu, int ordinal) {
   return mode == cudaComputeModeProhibited ? "its compute mode is 'prohibited'" : "";
 }
 
+std::string driver_text() {
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  return driver == 0 ? "" : fmt::format("CUDA {}.{}", driver / 1000, driver % 1000 / 10);
+}
+
 std::string explain(cudaError_t status) {
   int driver = 0;
   cudaDriverGetVersion(&driver);
@@ -38,9 +44,9 @@ GpuSurvey survey_gpus() {
   int count = 0;
   if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
     cudaGetLastError();
-    return {{}, {explain(status)}};
+    return {{}, {explain(status)}, driver_text()};
   }
-  GpuSurvey survey;
+  GpuSurvey survey{{}, {}, driver_text()};
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     cudaDeviceProp gpu{};
     cuda::check(cudaGetDeviceProperties(&gpu, ordinal), "describing the GPU");

@@ -20,6 +20,7 @@ struct Gpu {
 struct GpuSurvey {
   std::vector<Gpu> usable;
   std::vector<std::string> notes;  // why there is none, or why one was passed over
+  std::string driver{};            // such as "CUDA 13.0"; empty if there is none
 };
 
 GpuSurvey survey_gpus();

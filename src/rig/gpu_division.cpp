@@ -28,4 +28,15 @@ std::vector<std::size_t> divide_gpus(const std::vector<GpuOffer>& offers) {
   return taken;
 }
 
+std::optional<std::pair<int, int>> find_hidden_gpu(const std::vector<GpuSeat>& seats) {
+  for (int rank = 0; rank < std::ssize(seats); ++rank) {
+    for (int other = 0; other < std::ssize(seats); ++other) {
+      const GpuSeat& theirs = seats[other];
+      if (theirs.host != seats[rank].host || theirs.uuid.empty()) continue;
+      if (std::ranges::count(seats[rank].visible, theirs.uuid) == 0) return std::pair(rank, other);
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace shardboost

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace shardboost {
@@ -12,5 +14,14 @@ using GpuOffer = std::vector<std::string>;
 // For each rank, the index in its offer, which must not be empty, of the GPU that it takes. Ranks may see
 // different GPUs, or the same ones under other numbers, and share one only when they see no free one.
 std::vector<std::size_t> divide_gpus(const std::vector<GpuOffer>& offers);
+
+struct GpuSeat {
+  std::string host;
+  std::string uuid;  // of the rank's own GPU; empty if it has none
+  GpuOffer visible;
+};
+
+// A rank, and another on its host whose GPU it cannot see, as when a scheduler isolates GPUs by task.
+std::optional<std::pair<int, int>> find_hidden_gpu(const std::vector<GpuSeat>& seats);
 
 }  // namespace shardboost

@@ -1,6 +1,9 @@
 find_package(nlohmann_json 3 REQUIRED)
 
 shardboost_component(search
+  checkpoint_file.cpp
+  checkpoint_store.cpp
+  checkpoints.cpp
   coordinator.cpp
   dimension.cpp
   elimination.cpp
@@ -8,6 +11,7 @@ shardboost_component(search
   history.cpp
   identity.cpp
   journal.cpp
+  long_run.cpp
   outputs.cpp
   pruner.cpp
   sampler.cpp

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <list>
+#include <stdexcept>
 #include <utility>
 
 #include "search/encoding.hpp"
@@ -52,12 +53,11 @@ class Coordinator {
   }
 
   SearchOutcome run(const std::stop_token& abandoned) && {
-    while (!std::ranges::all_of(groups_, &Crew::gone) && !abandoned.stop_requested()) {
-      if (stop_status_ == 0) stop_status_ = station_.stop_status();
-      if (stop_status_ == 0) hand_out();
-      if (stop_status_ != 0 || is_finished()) dismiss_groups();
-      report();  // after handing out, since it waits for the disk
-      read_letters();
+    try {
+      direct(abandoned);
+    } catch (const std::runtime_error&) {
+      report();  // whatever has failed, the trials that came back are kept
+      throw;
     }
     report();
     const int stop_status = is_finished() ? 0 : stop_status_;
@@ -72,6 +72,17 @@ class Coordinator {
   };
 
   [[nodiscard]] bool is_finished() const { return history_.first_missing() >= strategy_.spec().trials; }
+
+  void direct(const std::stop_token& abandoned) {
+    while (!std::ranges::all_of(groups_, &Crew::gone)) {
+      if (abandoned.stop_requested()) return read_letters(0);
+      if (stop_status_ == 0) stop_status_ = station_.stop_status();
+      if (stop_status_ == 0) hand_out();
+      if (stop_status_ != 0 || is_finished()) dismiss_groups();
+      report();  // after handing out, since it waits for the disk
+      read_letters(kReportSeconds);
+    }
+  }
 
   void hand_out() {
     waiting_.remove_if([&](const WaitingTrial& trial) { return try_to_send(trial); });
@@ -104,7 +115,9 @@ class Coordinator {
     if (!group.can_take(trial.max_bin)) return false;
     ++group.in_flight;
     group.max_bin = trial.max_bin;
-    write(group, {.order = trial.order});
+    write(group, {.order = trial.order,
+                  .has_checkpoint = checkpoints_ != nullptr &&
+                                    checkpoints_->has(checkpoint_name(kTrialStem, trial.order.number))});
     if (any_came_back_) last_handed_out_ = clock_.now();
     return true;
   }
@@ -118,9 +131,9 @@ class Coordinator {
     station_.world.send(group.first_rank, Box::worker, encode(letter));
   }
 
-  void read_letters() {
-    for (double wait = kReportSeconds; const auto text = station_.world.receive(Box::coordinator, wait);
-         wait = 0) {
+  void read_letters(double wait) {
+    for (; const auto text = station_.world.receive(Box::coordinator, wait); wait = 0) {
+      if (checkpoints_ != nullptr && MailedStore::answer(station_.world, *checkpoints_, *text)) continue;
       const CoordinatorLetter letter = decode_coordinator_letter(*text);
       Crew& group = groups_.at(letter.group);
       group.trials_under_way = letter.trials_under_way;
@@ -138,8 +151,11 @@ class Coordinator {
   void add(TrialRecord record) { unreported_.push_back(&history_.add(std::move(record))); }
 
   void report() {
-    if (!unreported_.empty() && observer_.after_trials) observer_.after_trials(unreported_, history_);
-    unreported_.clear();
+    const std::vector<const TrialRecord*> finished = std::exchange(unreported_, {});
+    if (!finished.empty() && observer_.after_trials) observer_.after_trials(finished, history_);
+    for (const TrialRecord* trial : finished) {
+      if (checkpoints_ != nullptr) checkpoints_->remove(checkpoint_name(kTrialStem, trial->number));
+    }
     auto done = static_cast<double>(history_.trials().size());
     for (const Crew& group : groups_) done += group.trials_under_way;
     if (observer_.on_progress) observer_.on_progress(done, history_);
@@ -156,6 +172,7 @@ class Coordinator {
   const Strategy& strategy_;
   const SearchClock& clock_;
   const SearchObserver& observer_;
+  CheckpointFolder* checkpoints_ = station_.checkpoint_folder;
   History history_;
   double began_ = clock_.now();
 

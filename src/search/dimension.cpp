@@ -105,7 +105,7 @@ std::vector<ParamValue> Dimension::extremes() const {
       values.push_back(nth(std::min(index, *size_ - 1)));
     }
   }
-  if (!as_real(values.front())) return values;
+  if (const ParamSpec& spec = *find_param(parameter_); !spec.is_real() && !spec.is_integer()) return values;
 
   const auto number = [](const ParamValue& value) { return as_real(value).value(); };
   std::ranges::stable_sort(values, {}, number);

@@ -55,17 +55,18 @@ TrialState state_from(const Json& json) {
 }
 
 TrialRecord record_from(const Json& json) {
-  TrialRecord record{.number = json.at("trial"),
-                     .point = point_from(json.at("params")),
-                     .state = state_from(json.at("state")),
-                     .failure = json.value("failure", ""),
-                     .rounds_run = json.at("rounds"),
-                     .best_round = json.at("best_round"),
-                     .rung_scores = reals_from(json.at("rung_scores")),
-                     .curve_rounds = json.at("curve_rounds").get<std::vector<int>>(),
-                     .curve = reals_from(json.at("curve")),
-                     .run = {json.at("device"), json.at("started"), json.at("finished"),
-                             json.at("device_bytes"), json.at("host_bytes")}};
+  TrialRecord record{
+      .number = json.at("trial"),
+      .point = point_from(json.at("params")),
+      .state = state_from(json.at("state")),
+      .failure = json.value("failure", ""),
+      .rounds_run = json.at("rounds"),
+      .best_round = json.at("best_round"),
+      .rung_scores = reals_from(json.at("rung_scores")),
+      .curve_rounds = json.at("curve_rounds").get<std::vector<int>>(),
+      .curve = reals_from(json.at("curve")),
+      .run = {json.at("device"), json.at("started"), json.at("finished"), json.at("device_bytes"),
+              json.at("host_bytes"), json.value("resumed_rounds", 0)}};
   for (const Json& score : json.at("scores")) {
     record.scores.push_back({metric_from(score.at("metric")), reals_from(score.at("folds")),
                              real_from(score.at("mean")), real_from(score.at("std"))});
@@ -76,7 +77,9 @@ TrialRecord record_from(const Json& json) {
 }  // namespace
 
 std::string encode(const WorkerLetter& letter) {
-  Json json = {{"dismissed", letter.dismissed}};
+  Json json = {{"dismissed", letter.dismissed},
+               {"has_checkpoint", letter.has_checkpoint},
+               {"to_save", letter.to_save}};
   if (letter.order) {
     json["trial"] = letter.order->number;
     json["limits"] = letter.order->limits;
@@ -87,7 +90,9 @@ std::string encode(const WorkerLetter& letter) {
 
 WorkerLetter decode_worker_letter(std::string_view text) {
   Json json = Json::parse(text);
-  WorkerLetter letter{.dismissed = json.at("dismissed")};
+  WorkerLetter letter{.has_checkpoint = json.at("has_checkpoint"),
+                      .to_save = json.at("to_save").get<std::vector<std::int64_t>>(),
+                      .dismissed = json.at("dismissed")};
   if (json.contains("trial"))
     letter.order = {json.at("trial"), point_from(json["point"]), reals_from(json.at("limits"))};
   return letter;
@@ -126,6 +131,7 @@ std::string encode(const TrialRecord& record, const Space& space) {
                {"finished", record.run.finished},
                {"device_bytes", record.run.device_bytes},
                {"host_bytes", record.run.host_bytes}});
+  if (record.run.resumed_rounds > 0) json["resumed_rounds"] = record.run.resumed_rounds;
   return text_of(json);
 }
 

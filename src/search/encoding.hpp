@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "search/history.hpp"
 #include "search/manifest.hpp"
@@ -14,9 +15,10 @@
 // comes back as NaN, and any other comes back exactly.
 namespace shardboost {
 
-// With neither member set, it only says that the coordinator is alive.
 struct WorkerLetter {
   std::optional<TrialOrder> order{};
+  bool has_checkpoint = false;          // for that order
+  std::vector<std::int64_t> to_save{};  // trials; a group's first rank tells this to the others
   bool dismissed = false;
 };
 

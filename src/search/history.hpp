@@ -23,6 +23,7 @@ struct TrialRun {
   double finished = 0;
   std::uint64_t device_bytes = 0;
   std::uint64_t host_bytes = 0;
+  int resumed_rounds = 0;  // that came from a checkpoint
 };
 
 struct TrialRecord {

@@ -7,8 +7,13 @@
 #include <numeric>
 
 #include "core/parallel.hpp"
+#include "core/params/convert.hpp"
 #include "core/params/table.hpp"
+#include "dist/world.hpp"
+#include "io/model_file.hpp"
+#include "search/packing.hpp"
 #include "search/text_hash.hpp"
+#include "shardboost/error.hpp"
 
 namespace shardboost {
 namespace {
@@ -21,29 +26,100 @@ std::string digest_of(std::span<const std::string> names) {
   return digest_text(digest);
 }
 
-// Collective. A sum of one hash per row, each keyed by the row's number in the whole table.
+// A sum of one hash per row, each keyed by the row's number in the whole table. All but add() is collective.
+class RowDigest {
+ public:
+  RowDigest(Communicator& ranks, std::size_t rows)
+      : ranks_(ranks),
+        first_(sum_over_earlier_ranks(ranks, std::array{static_cast<std::int64_t>(rows)}).front()) {}
+
+  // `hash_row` takes a key, and a row's number in this run of the rank's rows.
+  template <class HashRow>
+  RowDigest& add(std::size_t first_row, std::size_t rows, const HashRow& hash_row) {
+    const std::vector<std::uint64_t> sums =
+        tally_rows(rows, std::uint64_t{0}, [&](std::uint64_t& sum, std::size_t row) {
+          sum += hash_row(hash_of(0, first_ + first_row + row), row);
+        });
+    sum_ = std::accumulate(sums.begin(), sums.end(), sum_);
+    return *this;
+  }
+
+  [[nodiscard]] std::string text() const {
+    return digest_text(reduce_over_ranks(ranks_, static_cast<std::int64_t>(sum_), Reduction::sum));
+  }
+
+ private:
+  Communicator& ranks_;
+  std::uint64_t first_;
+  std::uint64_t sum_ = 0;
+};
+
 template <class HashRow>
 std::string digest_rows(Communicator& ranks, std::size_t rows, const HashRow& hash_row) {
-  const std::uint64_t first =
-      sum_over_earlier_ranks(ranks, std::array{static_cast<std::int64_t>(rows)}).front();
-  const std::vector<std::uint64_t> sums =
-      tally_rows(rows, std::uint64_t{0},
-                 [&](std::uint64_t& sum, std::size_t row) { sum += hash_row(hash_of(0, first + row), row); });
-  const auto mine = static_cast<std::int64_t>(std::accumulate(sums.begin(), sums.end(), std::uint64_t{0}));
-  return digest_text(reduce_over_ranks(ranks, mine, Reduction::sum));
+  return RowDigest(ranks, rows).add(0, rows, hash_row).text();
 }
 
 std::uint64_t hash_of_value(std::uint64_t key, double value) {
   return hash_of(key, std::isnan(value) ? 1 : bits_as<std::uint64_t>(value + 0.0));  // -0 + 0 is 0
 }
 
-std::string digest_values(Communicator& ranks, const MatrixView& values) {
-  return digest_rows(ranks, values.rows, [&](std::uint64_t key, std::size_t row) {
-    for (std::size_t column = 0; column < values.columns; ++column)
-      key = hash_of_value(key, values.at(row, column));
-    return key;
-  });
+std::string digest_values(Communicator& ranks, const MatrixView& values,
+                          const FeatureSource* source = nullptr) {
+  RowDigest digest(ranks, values.rows);
+  const auto add_run = [&](std::size_t first_row, const MatrixView& run) {
+    digest.add(first_row, run.rows, [&](std::uint64_t key, std::size_t row) {
+      for (std::size_t column = 0; column < run.columns; ++column)
+        key = hash_of_value(key, run.at(row, column));
+      return key;
+    });
+  };
+  fail_together(ranks, [&] { scan_features(values, source, add_run); });
+  return digest.text();
 }
+
+std::string digest_types(const Schema& schema) {
+  std::uint64_t digest = 0;
+  for (const FeatureType& type : schema.types) {
+    digest = hash_of(hash_of(digest, static_cast<std::uint64_t>(type.kind)), type.levels.size());
+    for (const std::string& level : type.levels) digest = hash_of_text(digest, level);
+  }
+  return digest_text(digest);
+}
+
+// Everything about these rows but their labels.
+Identity identity_of_rows(Communicator& ranks, const LabeledRows& rows, const std::string& whose) {
+  const auto hash_weight = [&](std::uint64_t key, std::size_t row) {
+    return hash_of_value(key, rows.weight(row));
+  };
+  // Only where queries begin counts, since ranks may number them as they like.
+  const auto hash_query = [&](std::uint64_t key, std::size_t row) {
+    return row == 0 || rows.queries.at(row) != rows.queries.at(row - 1) ? key : 0;
+  };
+  const auto count = static_cast<std::int64_t>(rows.size());
+  return {{whose + " row count", std::to_string(reduce_over_ranks(ranks, count, Reduction::sum))},
+          {whose + " feature values", digest_values(ranks, rows.features, rows.source)},
+          {whose + " weights", digest_rows(ranks, rows.size(), hash_weight)},
+          {whose + " offsets", digest_values(ranks, rows.offsets)},
+          {whose + " queries", digest_rows(ranks, rows.queries.rows, hash_query)}};
+}
+
+// Calls phrase(name, one's value, the other's) for each name on which they differ, and joins the results.
+template <class Phrase>
+std::string list_differences(const Identity& one, const Identity& other, const Phrase& phrase) {
+  Identity names = one;
+  names.insert(other.begin(), other.end());
+  std::string list;
+  for (const auto& entry : names) {
+    const auto value_in = [&](const Identity& identity) {
+      return identity.contains(entry.first) ? identity.at(entry.first) : "unset";
+    };
+    if (value_in(one) == value_in(other)) continue;
+    list += (list.empty() ? "" : "; ") + phrase(entry.first, value_in(one), value_in(other));
+  }
+  return list;
+}
+
+}  // namespace
 
 std::string describe(const Dimension& dimension) {
   if (const Interval* interval = dimension.interval()) {
@@ -60,7 +136,15 @@ std::string describe(const Dimension& dimension) {
   return "[" + list + "]";
 }
 
-}  // namespace
+Identity identity_of(const Params& params) {
+  Identity identity;
+  for (const Setting& setting : settings_of(params)) identity[setting.name] = to_text(setting.value);
+  return identity;
+}
+
+Identity identity_of_initial_model(const Model& model) {
+  return {{"the initial model", digest_text(hash_of_text(0, model_to_json(model)))}};
+}
 
 Identity identity_of(const Strategy& strategy) {
   constexpr std::array kSamplers = {"grid", "random", "tpe"};
@@ -82,15 +166,16 @@ Identity identity_of(const Strategy& strategy) {
 }
 
 Identity identity_of_features(const Dataset& data) {
-  const LabeledRows& rows = data.given_training();
-  Communicator& ranks = data.ranks();
-  return {{"the data's row count",
-           std::to_string(reduce_over_ranks(ranks, static_cast<std::int64_t>(rows.size()), Reduction::sum))},
-          {"the data's feature names", digest_of(data.schema().features)},
-          {"the data's feature values", digest_values(ranks, rows.features)},
-          {"the data's weights", digest_rows(ranks, rows.size(), [&](std::uint64_t key, std::size_t row) {
-             return hash_of_value(key, rows.weight(row));
-           })}};
+  Identity identity = identity_of_rows(data.ranks(), data.given_training(), "the data's");
+  identity["the data's feature names"] = digest_of(data.schema().features);
+  identity["the data's categories"] = digest_types(data.schema());
+  return identity;
+}
+
+Identity identity_of_validation(const Dataset& data) {
+  Identity identity = identity_of_rows(data.ranks(), data.validation(), "the validation set's");
+  identity["the validation set's labels"] = digest_values(data.ranks(), data.validation().labels);
+  return identity;
 }
 
 Identity identity_of_labels(const Dataset& data, std::span<const Fold> folds) {
@@ -106,21 +191,43 @@ Identity identity_of_labels(const Dataset& data, std::span<const Fold> folds) {
 }
 
 std::string differences(const Identity& before, const Identity& now) {
-  Identity names = before;
-  names.insert(now.begin(), now.end());
-  std::string list;
-  for (const auto& entry : names) {
-    const std::string& name = entry.first;
-    const auto value_in = [&](const Identity& identity) {
-      return identity.contains(name) ? identity.at(name) : "unset";
-    };
-    const std::string was = value_in(before);
-    const std::string is = value_in(now);
-    if (was == is) continue;
-    list += list.empty() ? "" : "; ";
-    list += was.starts_with('#') ? name + " changed" : fmt::format("{} was {} and is now {}", name, was, is);
+  return list_differences(before, now,
+                          [](const std::string& name, const std::string& was, const std::string& is) {
+                            return was.starts_with('#') || is.starts_with('#')
+                                       ? name + " changed"
+                                       : fmt::format("{} was {} and is now {}", name, was, is);
+                          });
+}
+
+void check_ranks_agree(Communicator& ranks, const Identity& identity) {
+  const std::string mine = pack(identity);
+  const std::string first = gather_text(ranks, ranks.rank() == 0 ? mine : "").front();
+  const auto phrase = [](const std::string& name, const std::string& here, const std::string& there) {
+    if (here.starts_with('#') && there.starts_with('#')) return name + " has other contents";
+    const auto shown = [](const std::string& value) { return value.starts_with('#') ? "present" : value; };
+    return fmt::format("{} is {} there, and {} on rank 0", name, shown(here), shown(there));
+  };
+  fail_together(ranks, [&] {
+    if (mine == first) return;
+    throw InputError(fmt::format(
+        "rank {} on {} differs from rank 0: {}. Give every host the same program, options and files",
+        ranks.rank(), host_name(), list_differences(identity, unpack_identity(first), phrase)));
+  });
+}
+
+std::string pack(const Identity& identity) {
+  Packer packer;
+  for (const auto& [name, value] : identity) packer.text(name).text(value);
+  return packer.take();
+}
+
+Identity unpack_identity(std::string_view bytes) {
+  Identity identity;
+  for (Unpacker unpacker(bytes); !unpacker.done();) {
+    const std::string name(unpacker.text());
+    identity[name] = unpacker.text();
   }
-  return list;
+  return identity;
 }
 
 }  // namespace shardboost

@@ -41,7 +41,11 @@ SearchOutcome run_search(const Station& station, const Strategy& strategy, Histo
       }
     });
   }
-  run_worker(station, strategy, clock, has_failed);
+  try {
+    run_worker(station, strategy, clock, has_failed);
+  } catch (const std::exception&) {
+    if (!has_failed) throw;  // else the coordinator's failure is the cause
+  }
   if (coordinator.joinable()) coordinator.join();
   if (failure) std::rethrow_exception(failure);
   return outcome;

@@ -2,12 +2,14 @@
 
 #include <chrono>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 
 #include "core/trainer.hpp"
 #include "dist/world.hpp"
+#include "search/checkpoints.hpp"
 #include "search/history.hpp"
 #include "search/strategy.hpp"
 
@@ -21,6 +23,10 @@ struct Station {
   std::string device{};
   // The exit status, once this rank has been told to stop; else 0. Any thread may call it.
   std::function<int()> stop_status = [] { return 0; };
+  std::shared_ptr<const Model> initial_model{};  // that every trial adds its rounds to
+  // If they are set, on all ranks, long trials are saved and resumed. Only rank 0 uses its folder.
+  const CheckpointSpec* checkpoints = nullptr;
+  CheckpointFolder* checkpoint_folder = nullptr;
 
   [[nodiscard]] int group_number() const { return world.rank() / group.size(); }
 };
@@ -59,6 +65,8 @@ class SearchClock {
   double earlier_;
   Clock::time_point start_ = Clock::now();
 };
+
+inline constexpr const char* kTrialStem = "trial";  // of their checkpoints' names
 
 // Workers report their progress, and everyone looks whether to stop, at least this often.
 inline constexpr double kReportSeconds = 0.1;

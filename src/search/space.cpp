@@ -93,6 +93,7 @@ void Space::survey_corners() {
       classes.insert(is_classification(params.objective));
     } catch (const InputError&) {
       refusal = std::current_exception();  // trials here will fail, and the others may still run
+      survey_default_reals(corner);
     }
   }
   if (metrics.empty()) std::rethrow_exception(refusal);
@@ -106,6 +107,36 @@ void Space::survey_corners() {
   }
   deciding_metric_ = *metrics.begin();
   has_classes_ = *classes.begin();
+  check_metric_is_fixed();
+}
+
+// A choice may go only with a real parameter's default, which can lie inside its range.
+void Space::survey_default_reals(const Point& corner) {
+  Settings settings = fixed_;
+  for (std::size_t i = 0; i < dimensions_.size(); ++i) {
+    if (!find_param(dimensions_[i].parameter())->is_real())
+      settings.push_back(dimensions_[i].setting(corner[i]));
+  }
+  try {
+    demand_.include(normalized(params_from(settings)));
+  } catch (const InputError&) {
+    return;
+  }
+}
+
+void Space::check_metric_is_fixed() const {
+  const std::map<Metric::Kind, std::string_view> shapers = {{Metric::huber, "huber_delta"},
+                                                            {Metric::quantile, "quantile"},
+                                                            {Metric::tweedie, "tweedie_variance_power"}};
+  const auto shaper = shapers.find(deciding_metric_.kind);
+  for (const Dimension& dimension : dimensions_) {
+    if (shaper == shapers.end() || dimension.parameter() != shaper->second || dimension.size() == 1) continue;
+    refuse(dimension.setting(),
+           fmt::format(
+               "{} changes what the metric {} means, so trials would not compare; fix another metric, such "
+               "as mae, under [params]",
+               dimension.name(), name_of(deciding_metric_)));
+  }
 }
 
 }  // namespace shardboost

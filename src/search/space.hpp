@@ -34,6 +34,8 @@ class Space {
  private:
   void check_each_is_given_once() const;
   void survey_corners();
+  void survey_default_reals(const Point& corner);
+  void check_metric_is_fixed() const;
 
   Settings fixed_;
   std::vector<Dimension> dimensions_;

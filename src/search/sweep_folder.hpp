@@ -18,6 +18,7 @@ inline constexpr const char* kBestFile = "best.toml";
 inline constexpr const char* kModelFile = "model.json";
 inline constexpr const char* kOutOfFoldFile = "oof.csv";
 inline constexpr const char* kReportFile = "report.html";
+inline constexpr const char* kCheckpointFolder = "checkpoints";
 
 // Empty if the folder has none.
 std::optional<Manifest> read_manifest(const std::filesystem::path& folder);

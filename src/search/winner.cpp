@@ -1,5 +1,7 @@
 #include "search/winner.hpp"
 
+#include "search/long_run.hpp"
+
 namespace shardboost {
 
 Params final_params(const Space& space, const TrialRecord& trial) {
@@ -10,30 +12,26 @@ Params final_params(const Space& space, const TrialRecord& trial) {
 }
 
 std::optional<WinnerModels> train_winner(Trainer& trainer, const Params& params,
-                                         const std::function<bool()>& go_on) {
-  enum Id : std::uint8_t { folds, all_rows };
-  trainer.start(
-      {.id = folds, .params = params, .rows = TrialRows::folds, .keep_models = true, .score = false});
-  std::optional<TrialRequest> waiting = {
-      {.id = all_rows, .params = params, .rows = TrialRows::all, .keep_models = true, .score = false}};
-  WinnerModels models;
-  while (waiting || !trainer.idle()) {
-    if (!go_on()) {
-      while (!trainer.idle()) trainer.stop(trainer.running().front()->id);
-      return std::nullopt;
-    }
-    if (waiting && trainer.has_room(*waiting)) trainer.start(*std::exchange(waiting, std::nullopt));
-    for (TrialResult& result : trainer.advance()) {
-      if (!result.failure.empty()) {
-        models.failure = std::move(result.failure);
-      } else if (result.id == folds) {
-        models.folds = std::move(result.models);
-      } else {
-        models.all_rows = std::move(result.models.front());
-      }
-    }
+                                         const std::function<bool()>& go_on,
+                                         const std::shared_ptr<const Model>& initial_model,
+                                         Checkpoints* checkpoints) {
+  std::vector<LongTrial> trials;
+  for (const TrialRows rows : {TrialRows::folds, TrialRows::all}) {
+    const TrialRequest request{.id = std::ssize(trials),
+                               .params = params,
+                               .rows = rows,
+                               .keep_models = true,
+                               .score = false,
+                               .initial_model = initial_model};
+    trials.push_back({request, checkpoints != nullptr ? checkpoints->load_if_usable(request) : std::nullopt});
   }
-  return models;
+  std::optional<std::vector<TrialResult>> results =
+      run_long_trials(trainer, std::move(trials), go_on, checkpoints);
+  if (!results) return std::nullopt;
+  for (TrialResult& result : *results) {
+    if (!result.failure.empty()) return WinnerModels{std::move(result.failure), {}, {}};
+  }
+  return WinnerModels{{}, std::move(results->front().models), std::move(results->back().models.front())};
 }
 
 }  // namespace shardboost

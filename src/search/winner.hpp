@@ -1,11 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/trainer.hpp"
+#include "search/checkpoints.hpp"
 #include "search/history.hpp"
 #include "search/space.hpp"
 #include "shardboost/model.hpp"
@@ -22,8 +24,10 @@ struct WinnerModels {
 };
 
 // Collective. Trials keep no trees, so the winner is trained again: once per fold, and once on all rows.
-// Empty if `go_on`, which is asked before each round, says no.
+// Empty if `go_on`, which is asked between rounds, says no; `checkpoints` then let a later call go on.
 std::optional<WinnerModels> train_winner(Trainer& trainer, const Params& params,
-                                         const std::function<bool()>& go_on);
+                                         const std::function<bool()>& go_on,
+                                         const std::shared_ptr<const Model>& initial_model = {},
+                                         Checkpoints* checkpoints = nullptr);
 
 }  // namespace shardboost

@@ -7,6 +7,8 @@
 #include <cmath>
 #include <fstream>
 #include <map>
+#include <memory>
+#include <optional>
 
 #include "core/metric_traits.hpp"
 #include "core/params/choices.hpp"
@@ -39,15 +41,23 @@ void thin_curve(const std::vector<double>& curve, TrialRecord& record) {
 
 class Worker {
  public:
-  Worker(const Station& station, const Strategy& strategy, const SearchClock& clock)
-      : station_(station), trainer_(station.trainer), strategy_(strategy), clock_(clock) {}
+  Worker(const Station& station, const Strategy& strategy, const SearchClock& clock,
+         const std::atomic<bool>& abandoned)
+      : station_(station),
+        trainer_(station.trainer),
+        strategy_(strategy),
+        clock_(clock),
+        abandoned_(abandoned),
+        store_(station.world, abandoned) {
+    if (station.checkpoints != nullptr) checkpoints_.emplace(*station.checkpoints, store_, kTrialStem);
+  }
 
-  void run(const std::atomic<bool>& abandoned) {
+  void run() {
     while (follow_letters()) {
       for (TrialResult& result : trainer_.advance()) finish(std::move(result), TrialState::complete);
       prune();
       keep_in_touch();
-      if (abandoned) return;
+      if (abandoned_) return;
     }
     for (const auto& [number, trial] : open_) trainer_.stop(number);
     open_.clear();
@@ -58,7 +68,8 @@ class Worker {
   struct OpenTrial {
     TrialRecord record;
     std::vector<double> limits;
-    int rounds = 1;
+    TrialRequest request;
+    double saved_at = 0;
   };
 
   [[nodiscard]] bool leads() const { return station_.group.rank() == 0; }
@@ -69,8 +80,9 @@ class Worker {
     const std::vector<char> lines = concatenate_over_ranks<char>(station_.group, mine);
     for (const std::string_view line : split({lines.data(), lines.size()}, '\n')) {
       WorkerLetter letter = decode_worker_letter(line);
+      for (const std::int64_t number : letter.to_save) save(number);
       if (letter.dismissed) return false;
-      if (letter.order) start(std::move(*letter.order));
+      if (letter.order) start(std::move(*letter.order), letter.has_checkpoint);
     }
     return true;
   }
@@ -78,24 +90,47 @@ class Worker {
   // An idle group waits only briefly, so that its other ranks hear from their first.
   std::string collect_letters() {
     std::string lines;
+    bool dismissed = false;
     for (double wait = trainer_.idle() ? kReportSeconds : 0;
          const auto line = station_.world.receive(Box::worker, wait); wait = 0) {
       lines += *line + '\n';
+      dismissed = dismissed || decode_worker_letter(*line).dismissed;
     }
-    return lines;
+    WorkerLetter own;
+    for (const auto& [number, trial] : open_) {
+      if (checkpoints_ && checkpoints_->is_due(clock_.now() - trial.saved_at, dismissed))
+        own.to_save.push_back(number);
+    }
+    return own.to_save.empty() ? lines : encode(own) + '\n' + lines;
   }
 
-  void start(TrialOrder order) {
+  void save(std::int64_t number) {
+    OpenTrial& trial = open_.at(number);
+    checkpoints_->save(trial.request,
+                       {.snapshot = trainer_.snapshot(number), .rung_scores = trial.record.rung_scores});
+    trial.saved_at = clock_.now();
+  }
+
+  void start(TrialOrder order, bool has_checkpoint) {
     const SearchSpec& spec = strategy_.spec();
-    const Params params = strategy_.space().params_at(order.point);
-    open_[order.number] = {
-        {.number = order.number, .point = std::move(order.point), .run = {.started = clock_.now()}},
+    TrialRequest request{.id = order.number,
+                         .params = strategy_.space().params_at(order.point),
+                         .keep_curve = spec.curves || spec.pruner.kind != PrunerKind::none,
+                         .initial_model = station_.initial_model};
+    const double now = clock_.now();
+    OpenTrial& trial = open_[order.number] = {
+        {.number = order.number, .point = std::move(order.point), .run = {.started = now}},
         std::move(order.limits),
-        params.rounds};
+        request,
+        now};
+    if (std::optional<Checkpoint> saved =
+            has_checkpoint ? checkpoints_->load_if_usable(request) : std::nullopt) {
+      trial.record.rung_scores = std::move(saved->rung_scores);
+      trial.record.run.resumed_rounds = saved->snapshot.progress.rounds_run;
+      request.resume = std::make_shared<TrialSnapshot>(std::move(saved->snapshot));
+    }
     try {
-      trainer_.start({.id = order.number,
-                      .params = params,
-                      .keep_curve = spec.curves || spec.pruner.kind != PrunerKind::none});
+      trainer_.start(std::move(request));
     } catch (const InputError& error) {
       finish({.id = order.number, .failure = error.what(), .scores = {}, .curve = {}, .models = {}},
              TrialState::failed);
@@ -131,8 +166,8 @@ class Worker {
       record.scores = std::move(result.scores);
     }
     thin_curve(result.curve, record);
-    record.run = {station_.device, record.run.started, clock_.now(), trainer_.memory().peak_bytes,
-                  resident_bytes()};
+    record.run = {station_.device,  record.run.started,       clock_.now(), trainer_.memory().peak_bytes,
+                  resident_bytes(), record.run.resumed_rounds};
     write({.finished = encode(record, strategy_.space())});
   }
 
@@ -146,7 +181,8 @@ class Worker {
   void write(CoordinatorLetter letter) {
     letter.group = station_.group_number();
     for (const TrialResult* running : trainer_.running()) {
-      letter.trials_under_way += static_cast<double>(running->rounds_run) / open_.at(running->id).rounds;
+      letter.trials_under_way +=
+          static_cast<double>(running->rounds_run) / open_.at(running->id).request.params.rounds;
     }
     station_.world.send(0, Box::coordinator, encode(letter));
     written_at_ = clock_.now();
@@ -156,6 +192,9 @@ class Worker {
   Trainer& trainer_;
   const Strategy& strategy_;
   const SearchClock& clock_;
+  const std::atomic<bool>& abandoned_;
+  MailedStore store_;
+  std::optional<Checkpoints> checkpoints_;
   std::map<std::int64_t, OpenTrial> open_;
   double written_at_ = clock_.now();
 };
@@ -164,7 +203,7 @@ class Worker {
 
 void run_worker(const Station& station, const Strategy& strategy, const SearchClock& clock,
                 const std::atomic<bool>& abandoned) {
-  Worker(station, strategy, clock).run(abandoned);
+  Worker(station, strategy, clock, abandoned).run();
 }
 
 }  // namespace shardboost

@@ -115,5 +115,11 @@ TEST(GpuDivision, SharesEvenlyOrAsListed) {
   EXPECT_EQ(uuids_taken(std::vector<GpuOffer>(3, {"A", "B", "B"})), "ABB");
 }
 
+TEST(GpuDivision, IsolationIsFoundOnlyWithinAHost) {
+  EXPECT_EQ(find_hidden_gpu({{"a", "A", {"A", "B"}}, {"a", "B", {"A", "B"}}, {"b", "C", {"C"}}}),
+            std::nullopt);
+  EXPECT_EQ(find_hidden_gpu({{"a", "A", {"A", "B"}}, {"a", "B", {"B"}}}), std::pair(1, 0));
+}
+
 }  // namespace
 }  // namespace shardboost

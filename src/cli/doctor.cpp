@@ -1,0 +1,124 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <stdexcept>
+
+#include "cli/command.hpp"
+#include "cli/devices.hpp"
+#include "cli/json.hpp"
+#include "cli/units.hpp"
+#include "core/parallel.hpp"
+#include "dist/nccl_communicator.hpp"
+#include "rig/cores.hpp"
+#include "rig/gpu_division.hpp"
+#include "rig/sum_test.hpp"
+
+namespace shardboost {
+namespace {
+
+Json describe_this_rank(const Invocation& invocation, const std::optional<Gpu>& gpu) {
+  const GpuSurvey survey = survey_gpus();
+  Json rank = {{"rank", invocation.world.rank()},
+               {"host", host_name()},
+               {"cores", allowed_cores()},
+               {"threads", invocation.threads},
+               {"device", gpu ? fmt::format("cuda:{}", gpu->ordinal) : "cpu"},
+               {"gpu", gpu ? gpu->name : ""},
+               {"gpu_bytes", gpu ? gpu->total_bytes : 0},
+               {"uuid", gpu ? gpu->uuid : ""},
+               {"visible_gpus", Json::array()},
+               {"gpu_notes", survey.notes},
+               {"driver", survey.driver},
+               {"nccl", nccl_version()},
+               {"mpi", mpi_version()}};
+  for (const Gpu& visible : survey.usable) rank["visible_gpus"].push_back(visible.uuid);
+  return rank;
+}
+
+std::vector<std::string> find_risks(const Json& ranks) {
+  std::vector<std::string> risks;
+  for (const auto& [key, name] : {std::pair("driver", "the driver"), {"nccl", "NCCL"}, {"mpi", "MPI"}}) {
+    std::set<std::string> versions;
+    for (const Json& rank : ranks)
+      versions.insert(rank[key].get<std::string>().empty() ? "none" : rank[key].get<std::string>());
+    if (versions.size() > 1)
+      risks.push_back(fmt::format("hosts differ in {}: {}", name, fmt::join(versions, ", ")));
+  }
+  std::vector<GpuSeat> seats;
+  for (const Json& rank : ranks)
+    seats.push_back({rank["host"], rank["uuid"], rank["visible_gpus"].get<GpuOffer>()});
+  if (const auto pair = find_hidden_gpu(seats)) {
+    risks.push_back(
+        fmt::format("rank {} cannot see the GPU of rank {} on the same host, so NCCL may fail or take a slow "
+                    "path between "
+                    "them; under Slurm ask for GPUs per node, not per task, and give --gpu-bind=none",
+                    pair->first, pair->second));
+  }
+  return risks;
+}
+
+std::string rank_as_text(const Json& rank) {
+  const auto text = [&](const char* key) {
+    return rank[key].get<std::string>().empty() ? "none" : rank[key].get<std::string>();
+  };
+  std::string device = text("device");
+  if (device != "cpu")
+    device += fmt::format(" ({}, {}, {:.8})", text("gpu"), bytes_text(rank["gpu_bytes"]), text("uuid"));
+  return fmt::format("rank {} on {}: {}; {} on {}; {} visible; driver: {}; NCCL: {}; MPI: {}\n",
+                     rank["rank"].get<int>(), text("host"), device, count_text(rank["threads"], "thread"),
+                     count_text(rank["cores"], "core"), count_text(std::ssize(rank["visible_gpus"]), "GPU"),
+                     text("driver"), text("nccl"), text("mpi"));
+}
+
+std::string test_as_text(const SumTest& test, const std::string& collectives) {
+  const std::string_view verdict = test.exact ? "exact" : "WRONG";
+  if (collectives == "none") return fmt::format("test allreduce on one device: {}\n", verdict);
+  return fmt::format("test allreduce over {}: {}; {:.0f} us for one word, {:.2f} GB/s for {}\n", collectives,
+                     verdict, 1e6 * test.seconds_for_one_word, 1e-9 * test.bytes_per_second,
+                     bytes_text(SumTest::kBytes));
+}
+
+}  // namespace
+
+void run_doctor(const Invocation& invocation) {
+  World& world = invocation.world;
+  const Console& console = invocation.console;
+  const bool as_text = !invocation.options.is_on("json");
+  const std::optional<Gpu> gpu = choose_gpu(invocation);
+  Json ranks = Json::array();
+  for (const std::string& text : gather_text(world, json_text(describe_this_rank(invocation, gpu))))
+    ranks.push_back(Json::parse(text));
+
+  // All of this is said before the test, which may be what fails.
+  for (const Json& rank : ranks) {
+    if (as_text) console.print(printable(rank_as_text(rank)));
+  }
+  std::vector<std::string> warnings = find_risks(ranks);
+  if (const auto warning = binding_warning(world)) warnings.push_back(*warning);
+  for (const std::string& warning : warnings) console.warn(warning);
+
+  const OpenedBackend opened =
+      open_backend(world, world, gpu, invocation.threads,
+                   [&](const std::string& warning) { console.warn(warnings.emplace_back(warning)); });
+  const SumTest test = test_sums(*opened.backend, world);
+  const Json report = {{"command", invocation.command},
+                       {"ranks", world.is_one_process() ? 1 : world.size()},
+                       {"workers", world.size()},
+                       {"device", opened.backend->name()},
+                       {"collectives", opened.collectives},
+                       {"seconds", invocation.clock.seconds()},
+                       {"placement", ranks},
+                       {"warnings", warnings},
+                       {"allreduce",
+                        {{"exact", test.exact},
+                         {"seconds_for_one_word", test.seconds_for_one_word},
+                         {"bytes_per_second", test.bytes_per_second}}}};
+  console.print(as_text ? test_as_text(test, opened.collectives) : json_text(report));
+  if (!test.exact)
+    throw std::runtime_error("the test allreduce gave a wrong sum; do not train on these devices");
+}
+
+}  // namespace shardboost

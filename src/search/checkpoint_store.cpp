@@ -1,0 +1,108 @@
+#include "search/checkpoint_store.hpp"
+
+#include <cerrno>
+#include <fstream>
+#include <stdexcept>
+#include <system_error>
+
+#include "search/packing.hpp"
+
+namespace shardboost {
+namespace {
+
+// A letter's first byte. The coordinator's other letters are JSON.
+constexpr char kRequestMark = '#';
+constexpr char kDoneMark = '+';
+constexpr char kFailedMark = '-';
+
+}  // namespace
+
+void CheckpointFolder::append(const std::string& name, std::string_view bytes) {
+  try {
+    if (!unfinished_.contains(name)) make_output_folder(path_);
+    unfinished_.try_emplace(name, path_ / name).first->second.write(bytes);
+  } catch (const std::runtime_error& error) {
+    unfinished_.erase(name);
+    throw std::runtime_error(error.what());  // an InputError would be taken for one that all ranks have
+  }
+}
+
+void CheckpointFolder::commit(const std::string& name) { unfinished_.extract(name).mapped().commit(); }
+
+std::string CheckpointFolder::read(const std::string& name, std::uint64_t offset, std::size_t count) {
+  std::ifstream file(path_ / name, std::ios::binary);
+  if (!file && errno == ENOENT) return {};
+  if (!file)
+    throw std::system_error(errno, std::generic_category(), (path_ / name).string() + ": cannot be read");
+  std::string bytes(count, '\0');
+  file.seekg(static_cast<std::streamoff>(offset)).read(bytes.data(), static_cast<std::streamsize>(count));
+  bytes.resize(file.gcount());
+  return bytes;
+}
+
+bool CheckpointFolder::has(const std::string& name) const {
+  std::error_code unknown;
+  return std::filesystem::exists(path_ / name, unknown);
+}
+
+void CheckpointFolder::remove(const std::string& name) {
+  std::error_code ignored;
+  std::filesystem::remove(path_ / name, ignored);
+}
+
+void CheckpointFolder::clear() {
+  std::error_code ignored;
+  for (const std::filesystem::path& file : std::filesystem::directory_iterator(path_, ignored)) {
+    const std::string name = file.filename();
+    if (name.ends_with(".checkpoint") || (name.starts_with(".shardboost-") && name.ends_with(".tmp")))
+      remove(name);
+  }
+  std::filesystem::remove(path_, ignored);
+}
+
+void MailedStore::append(const std::string& name, std::string_view bytes) {
+  ask(Action::append, name, bytes);
+}
+
+void MailedStore::commit(const std::string& name) { ask(Action::commit, name, {}); }
+
+std::string MailedStore::read(const std::string& name, std::uint64_t offset, std::size_t count) {
+  return ask(Action::read, name, {}, offset, count);
+}
+
+std::string MailedStore::ask(Action action, const std::string& name, std::string_view bytes,
+                             std::uint64_t offset, std::uint64_t count) {
+  constexpr double kSecondsBetweenLooks = 0.1;
+  Packer request;
+  request.number(kRequestMark).number(world_.rank()).number(static_cast<std::uint8_t>(action));
+  world_.send(0, Box::coordinator, request.text(name).text(bytes).number(offset).number(count).take());
+  while (!abandoned_) {
+    const std::optional<std::string> reply = world_.receive(Box::checkpoint, kSecondsBetweenLooks);
+    if (!reply) continue;
+    if (reply->front() == kFailedMark) throw std::runtime_error(reply->substr(1));
+    return reply->substr(1);
+  }
+  throw std::runtime_error("the coordinator has failed");
+}
+
+bool MailedStore::answer(World& world, CheckpointStore& store, std::string_view letter) {
+  Unpacker request(letter);
+  if (request.number<char>() != kRequestMark) return false;
+  const int sender = request.number<int>();
+  const auto action = static_cast<Action>(request.number<std::uint8_t>());
+  const std::string name(request.text());
+  const std::string_view bytes = request.text();
+  const auto offset = request.number<std::uint64_t>();
+  std::string reply(1, kDoneMark);
+  try {
+    if (action == Action::append) store.append(name, bytes);
+    if (action == Action::commit) store.commit(name);
+    if (action == Action::read) reply += store.read(name, offset, request.number<std::uint64_t>());
+  } catch (const std::runtime_error& error) {
+    reply = kFailedMark + std::string(error.what());
+  }
+  world.send(sender, Box::checkpoint, std::move(reply));
+  return true;
+}
+
+}  // namespace shardboost
