@@ -42,6 +42,7 @@ po::options_description own_flags(std::string_view command) {
   for (const OptionSpec& spec : option_table()) {
     if (spec.is_for(command)) declare(flags, spec.flag, spec.placeholder, spec.help);
   }
+  if (command == "predict") declare(flags, "rounds", "N", "Use only the trees of the first N rounds.");
   return flags;
 }
 

@@ -23,6 +23,7 @@ namespace shardboost {
 namespace {
 
 constexpr double kSecondsBetweenSaves = 30;
+constexpr const char* kRefitStem = "refit";
 
 Settings searched_settings(const Space& space, const TrialRecord& trial) {
   Settings settings;
@@ -150,7 +151,9 @@ class LabelSearch {
   int refit(const History& results) {
     const std::optional<TrialRecord> best = trial_to_refit(results);
     if (!best) return 0;
-    invocation_.console.note(fmt::format("refitting trial {}", best->number));
+    const bool is_saved = checkpoint_folder_.has(checkpoint_name(kRefitStem, 0));
+    invocation_.console.note(
+        fmt::format("{} trial {}", is_saved ? "resuming the refit of" : "refitting", best->number));
     int stop = 0;
     const auto anyone_works = [&](bool works) {
       std::array<std::int64_t, 2> news{works ? 1 : 0, stop_status()};
@@ -161,7 +164,7 @@ class LabelSearch {
     };
     std::optional<WinnerModels> models;
     if (world_.rank() < workbench_.group().size()) {
-      Checkpoints checkpoints(checkpoint_spec_, checkpoint_folder_, "refit");
+      Checkpoints checkpoints(checkpoint_spec_, checkpoint_folder_, kRefitStem);
       models = train_winner(
           workbench_.trainer(), final_params(space_, *best), [&] { return anyone_works(true) && stop == 0; },
           workbench_.initial_model(), &checkpoints);

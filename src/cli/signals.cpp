@@ -22,7 +22,7 @@ void on_signal(int number) {
   const int status = number == SIGUSR1 || number == SIGALRM ? kWorkLeft : kAfterSignal + number;
   if (!is_gentle) _exit(status);
   if (int none = 0; asked_status.compare_exchange_strong(none, status)) {
-    alarm(kGraceSeconds);
+    alarm(number == SIGUSR1 ? kSavingSeconds : kGraceSeconds);  // a scheduler sends that one in good time
   } else if (number == SIGALRM) {
     _exit(asked_status);
   }

@@ -14,7 +14,7 @@ struct Stopped {
 void exit_on_signals();
 
 // From now on those signals, and the end of the time limit, only set stop_status(). The process is still
-// ended if it has not stopped a few seconds later.
+// ended if it has not stopped a few seconds later, or a minute after SIGUSR1.
 void stop_gently(std::optional<double> time_limit_seconds);
 
 // If the process is stopping, this lets it live for another minute.

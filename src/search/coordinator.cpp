@@ -133,7 +133,10 @@ class Coordinator {
 
   void read_letters(double wait) {
     for (; const auto text = station_.world.receive(Box::coordinator, wait); wait = 0) {
-      if (checkpoints_ != nullptr && MailedStore::answer(station_.world, *checkpoints_, *text)) continue;
+      if (checkpoints_ != nullptr && MailedStore::answer(station_.world, *checkpoints_, *text)) {
+        station_.checkpoints->before_saving();
+        continue;
+      }
       const CoordinatorLetter letter = decode_coordinator_letter(*text);
       Crew& group = groups_.at(letter.group);
       group.trials_under_way = letter.trials_under_way;

@@ -62,11 +62,12 @@ def run(arguments, status=0, ranks=1, own_hosts=False, env=None):
 
 
 @contextlib.contextmanager
-def started(arguments, ranks=1):
+def started(arguments, ranks=1, own_hosts=False):
     """A running command, which is ended if the test leaves it running."""
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    environment = os.environ | ENVIRONMENT | (NCCL_ON_ONE_GPU if own_hosts else {})
     with subprocess.Popen(
-        command_line(arguments, ranks), env=os.environ | ENVIRONMENT, text=True, **streams
+        command_line(arguments, ranks, own_hosts), env=environment, text=True, **streams
     ) as process:
         try:
             yield process
@@ -87,6 +88,32 @@ def wait_for_trials(process, folder, count):
     while process.poll() is None and not (journal.exists() and journal.read_bytes().count(b"\n") >= count):
         assert time.monotonic() < deadline
         time.sleep(0.002)
+
+
+def wait_for_file(process, path, unlike=None):
+    """Returns once the file exists, with another inode than `unlike`."""
+    deadline = time.monotonic() + 120
+    while not (os.path.exists(path) and os.stat(path).st_ino != unlike):
+        assert process.poll() is None, process.communicate()[1]
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+
+
+def interrupt_rank(train, rank, number, own_hosts=False):
+    """Signals one of three ranks in an endless training. Returns what the job said, once all have ended."""
+    arguments = f"{train} --rounds 99999999 --checkpoint saved --checkpoint-every 0.2"
+    with started(arguments, ranks=3, own_hosts=own_hosts) as process:
+        wait_for_file(process, "saved/train-0.checkpoint")
+        ranks = ranks_of(process)
+        mark = f"OMPI_COMM_WORLD_RANK={rank}\0".encode()
+        os.kill(next(each for each in ranks if mark in Path(f"/proc/{each}/environ").read_bytes()), number)
+        errors = process.communicate(timeout=120)[1]
+    assert process.returncode not in (0, 75)
+    deadline = time.monotonic() + 30
+    while any(os.path.exists(f"/proc/{each}/exe") for each in ranks):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return errors
 
 
 def kill_after_trials(arguments, folder, count, ranks=1):
@@ -142,7 +169,7 @@ def results(folder):
     }
 
 
-def make_table(path, objective="l2", rows=600, seed=0, sort=False):
+def make_table(path, objective="l2", rows=600, seed=0, sort=False, more_features=0):
     """Features a to e, the first two with missing values; the weight w; the label y. Returns y and w."""
     random = np.random.default_rng(seed)
     x = random.normal(size=(rows, 5))
@@ -152,7 +179,8 @@ def make_table(path, objective="l2", rows=600, seed=0, sort=False):
     x[:, :2][random.random((rows, 2)) < 0.1] = np.nan
     w = random.choice([0, 0.25, 1, 3.7], size=rows, p=[0.05, 0.3, 0.4, 0.25])
     order = np.argsort(y, kind="stable") if sort else np.arange(rows)
-    write_csv(path, **dict(zip("abcde", x[order].T, strict=True)), w=w[order], y=y[order])
+    more = {f"x{i}": y[order] + 9 * random.normal(size=rows) for i in range(more_features)}
+    write_csv(path, **dict(zip("abcde", x[order].T, strict=True)), **more, w=w[order], y=y[order])
     return y[order], w[order]
 
 

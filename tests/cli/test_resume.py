@@ -185,7 +185,7 @@ def test_a_damaged_folder_is_refused_and_left_alone(search, name, old, new, mess
 def check_stopped_after_first_trial(output):
     assert json.loads(output)["best_trial"] == 0
     assert [row["trial"] for row in read_rows("out/trials.csv")] == ["0"]
-    assert set(os.listdir("out")) == FILES - {"model.json", "oof.csv"}
+    assert set(os.listdir("out")) - {"checkpoints"} == FILES - {"model.json", "oof.csv"}
 
 
 @pytest.mark.parametrize(
