@@ -88,7 +88,7 @@ def connect(hosts: Hosts) -> None:
         run_inside(
             holder, f"ip address add {SUBNET}.{i + 1}/24 dev eth0; ip link set eth0 up; ip link set lo up"
         )
-        entries += f'{SUBNET}.{i + 1}) shift; exec {" ".join(inside(holder))} sh -c "$*";;\n'
+        entries += f'{SUBNET}.{i + 1}) shift; exec {" ".join(inside(holder))} sh -c "$*" >/dev/null 2>&1;;\n'
     agent = hosts.folder / "enter"
     agent.write_text(f"#!/bin/sh\ncase $1 in\n{entries}esac\nexit 255\n")
     agent.chmod(0o755)

@@ -8,6 +8,8 @@
 #   SHARDBOOST_NETWORK  the interface that joins the hosts, such as eth0, if they have several
 set -euo pipefail
 
+readonly seconds_to_end=4
+
 refuse() {
   echo "error: $*" >&2
   exit 2
@@ -42,4 +44,28 @@ if [[ -n ${SHARDBOOST_NETWORK:-} ]]; then
 fi
 for variable in "${!NCCL_@}" "${!UCX_@}"; do options+=(-x "$variable"); done
 
-exec mpirun "${options[@]}" "$(realpath "$program")" "$@"
+# After the ranks have ended, mpirun still waits for a host that is cut off, for as long as TCP tries.
+relay_errors() {
+  local line
+  trap '' INT
+  while IFS= read -r line || [[ -n $line ]]; do
+    printf '%s\n' "$line" >&2
+    if [[ $line == "error: "* ]]; then
+      timeout --foreground "$seconds_to_end" cat >&2 || kill -ALRM $$ 2>/dev/null
+      return
+    fi
+  done
+}
+
+mpirun "${options[@]}" "$(realpath "$program")" "$@" <&0 2> >(relay_errors) &
+readonly mpirun=$!
+gave_up=false
+trap 'gave_up=true; pkill -KILL --parent $mpirun || true; kill -KILL $mpirun 2>/dev/null || true' ALRM
+trap 'kill -USR1 $mpirun' USR1
+trap 'kill -TERM $mpirun' TERM HUP
+trap '[[ -t 0 || -t 2 ]] || kill -TERM $mpirun' INT # a terminal has told mpirun itself
+
+# A signal ends a wait early.
+while kill -0 $mpirun 2>/dev/null; do wait $mpirun 2>/dev/null || true; done
+if $gave_up; then exit 1; fi
+wait $mpirun

@@ -5,7 +5,7 @@ cd "$(dirname "$(readlink -f "$0")")/.."
 
 readonly build=${SHARDBOOST_BUILD:-build}
 
-launch/setup.sh libgtest-dev libgmock-dev python3 python3-venv iproute2
+launch/setup.sh libgtest-dev libgmock-dev python3 python3-venv iproute2 procps
 [[ -x .venv/bin/pip ]] || python3 -m venv .venv
 .venv/bin/pip install --quiet --disable-pip-version-check --requirement tests/requirements.txt
 

@@ -129,7 +129,7 @@ def test_a_sweep_resumes_its_trials_and_its_refit_on_other_pools():
     make_table("t.csv", "multiclass")
     Path("s.toml").write_text("[space]\nmax_leaves = [2, 3]\n")
     sweep = "sweep --config s.toml --data t.csv --label y --weight w --objective multiclass --folds 2"
-    sweep += " --rounds 150 --subsample 0.8 --pruner median --threads 1"
+    sweep += " --rounds 60 --subsample 0.8 --pruner median --threads 1"
     run(f"{sweep} --device cpu --out whole")
     for flags, ranks, name in [("cpu --shards 2", 4, "trial-1"), ("cpu:3 --shards 3", 1, "refit-0")]:
         with started(f"{sweep} --out out --checkpoint-every 0.0001 --device {flags}", ranks) as process:

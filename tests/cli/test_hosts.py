@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -62,7 +63,7 @@ def cut_off(hosts, host, process):
     """Returns what the job said, once it has ended on every host."""
     hosts.set_link(host, works=False)
     errors = process.communicate(timeout=60)[1]
-    assert process.returncode not in (0, 75)
+    assert process.returncode == 1
     deadline = time.monotonic() + 60
     while any(ranks_on(holder) for holder in hosts.holders):
         assert time.monotonic() < deadline
@@ -98,6 +99,15 @@ def test_a_sweep_that_loses_a_link_ends_and_resumes_to_one_ranks_results(hosts):
     assert (resumed["ranks"], resumed["shards"]) == (3, 1)
     assert 2 <= resumed["resumed_trials"] < 60
     assert results("out") == results("one")
+
+
+def test_the_script_passes_on_a_signal_to_stop_and_the_status(hosts):
+    train = f"train {DATA} --rounds 99999999 --model m.json --checkpoint saved --checkpoint-every 0.1"
+    process = launch(hosts, train)
+    wait_for_file(process, "saved/train-0.checkpoint")
+    process.send_signal(signal.SIGUSR1)
+    assert "the same command resumes" in process.communicate(timeout=60)[1]
+    assert process.returncode == 75
 
 
 def launch_with_stand_in(host_file):
