@@ -20,6 +20,7 @@ generate_table() {
 }
 
 launch/setup.sh
+launch/arrow.sh
 launch/build.sh "$build"
 
 rm -rf "$demo/sweep"

@@ -52,7 +52,6 @@ bool is_parameter(std::string_view key) {
 }
 
 std::string advice_for_unknown(std::string_view section, const std::string& key) {
-  if (is_unsupported_option(key)) return fmt::format("{} is not supported; leave it out", key);
   if (const OptionSpec* spec = find_option(key)) {
     return spec->section.empty() ? fmt::format("{} belongs above the first section", key)
                                  : fmt::format("{} belongs under [{}], as {}", key, spec->section, spec->key);
@@ -161,6 +160,11 @@ class ConfigReader {
   }
 
   void read_parameter(const Entry& entry) {
+    // LightGBM has it among the parameters.
+    if (const OptionSpec* option = find_option(entry.key);
+        option != nullptr && option->flag == "init-model") {
+      return read_option("", entry);
+    }
     if (!is_parameter(entry.key) && find_option(entry.key) != nullptr) {
       refuse_entry(entry, advice_for_unknown("params", entry.key));
     }
@@ -192,8 +196,10 @@ class ConfigReader {
     for (const Entry& entry : entries_of(table)) {
       if (!is_one_of(entry.key, kIntervalKeys)) {
         refuse_entry(
-            entry, fmt::format(R"({}: unknown key "{}"; a range has low and high, and may have step or log)",
-                               dimension.key, entry.key));
+            entry,
+            fmt::format(
+                R"({}: unknown key "{}"; did you mean "{}"? A range has low and high, and may have step or log)",
+                dimension.key, entry.key, nearest(entry.key, split(kIntervalKeys))));
       }
       const Setting given{fmt::format("{}.{}", dimension.key, entry.key), scalar_of(entry), origin_of(entry)};
       if (entry.key == "log") {
@@ -249,7 +255,7 @@ class ConfigReader {
       const std::vector<std::string_view> columns = split(text, ',');
       items.assign(columns.begin(), columns.end());
     }
-    if (items.empty() && spec.flag != "ignore")
+    if (items.empty() && !is_one_of(spec.flag, "ignore categorical"))
       refuse_entry(entry, fmt::format("{} lists nothing", entry.key));
     if (spec.kind == OptionKind::paths) {
       for (std::string& item : items) item = resolve(entry, item);

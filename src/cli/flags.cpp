@@ -63,7 +63,6 @@ po::options_description accepted_flags(std::string_view command) {
 
 [[noreturn]] void refuse_flag(std::string_view command, const std::string& flag,
                               const po::options_description& accepted) {
-  if (is_unsupported_option(flag)) throw InputError(fmt::format("--{} is not supported; leave it out", flag));
   if (find_option(flag) != nullptr || find_param(flag) != nullptr) {
     throw InputError(fmt::format("{0} does not take --{1}; see shardboost {0} --help", command, flag));
   }

@@ -17,7 +17,7 @@ constexpr auto kTable = std::to_array<OptionSpec>({
     {"config", "", "config", path, "FILE", kAll, "A TOML file of options and parameters. Flags override it."},
 
     {"data", "data", "path", paths, "PATH...", kReaders,
-     "CSV, TSV, LibSVM or .npy files, or folders of them."},
+     "CSV, TSV, LibSVM, Parquet or .npy files, folders of them, or - for standard input."},
     {"valid", "data", "valid", paths, "PATH...", "train",
      "Rows to score the model on, and to stop early by."},
     {"label", "data", "label", values, "COLUMN", kTrainers,
@@ -25,22 +25,31 @@ constexpr auto kTable = std::to_array<OptionSpec>({
     {"weight", "data", "weight", value, "COLUMN", kTrainers,
      "Row weights. By default FILE.weight, if it exists."},
     {"group", "data", "group", value, "COLUMN", kTrainers,
-     "Rows with equal values stay in one fold. It is not a feature."},
+     "Rows with equal values stay in one fold, and in a ranking are one query. It is not a feature."},
+    {"offset", "data", "offset", value, "COLUMN", kReaders,
+     "Added to the margin, such as the logarithm of an exposure. Prediction reads it too."},
+    {"categorical", "data", "categorical", columns, "A,B", kTrainers,
+     "Columns whose values are levels, not amounts. Columns of text need not be named."},
     {"features", "data", "features", columns, "A,B", kTrainers,
      "The columns to learn from; by default all others."},
     {"ignore", "data", "ignore", columns, "A,B", kTrainers, "Columns to leave out."},
-    {"data-format", "data", "format", value, "NAME", kReaders, "csv, libsvm or npy; by default detected."},
+    {"data-format", "data", "format", value, "NAME", kReaders,
+     "csv, libsvm, parquet or npy; by default detected."},
     {"separator", "data", "separator", value, "CHAR", kReaders,
      "A character, tab or space; by default detected."},
     {"header", "data", "header", toggle, "", kReaders,
      "The first line names the columns; --no-header says that it does not. By default detected."},
     {"decimal", "data", "decimal", value, "CHAR", kReaders,
      "The decimal mark, a point or a comma; by default detected."},
+    {"date-order", "data", "date_order", value, "ORDER", kReaders,
+     "dmy, mdy or ymd, for dates such as 01/02/2024; by default detected."},
     {"skip-lines", "data", "skip_lines", value, "N", kReaders, "Lines above the header or the first row."},
     {"absent-is-missing", "data", "absent_is_missing", toggle, "", kReaders,
      "An entry that LibSVM omits is missing, not 0."},
     {"init-model", "data", "init_model", path, "FILE", "train cv sweep",
      "A model to add the rounds to. Also spelled input_model."},
+    {"stream", "data", "stream", toggle, "", kReaders,
+     "Parse the files again in place of holding their values; --no-stream holds them. By default by size."},
 
     {"model", "", "model", path, "FILE", "train predict export inspect", "The model file."},
     {"out", "", "out", path, "PATH", "predict cv sweep select report export",
@@ -115,10 +124,6 @@ const OptionSpec* find_option(std::string_view flag) {
     if (spec.flag == dashed) return &spec;
   }
   return nullptr;
-}
-
-bool is_unsupported_option(std::string_view flag) {
-  return is_one_of(replaced(flag, '_', '-'), "offset categorical");
 }
 
 }  // namespace shardboost

@@ -36,7 +36,4 @@ std::span<const OptionSpec> option_table();
 // Null if there is none. An underscore may stand for a dash.
 const OptionSpec* find_option(std::string_view flag);
 
-// Whether it is a flag that users of other trainers may expect, for something that is not done here.
-bool is_unsupported_option(std::string_view flag);
-
 }  // namespace shardboost

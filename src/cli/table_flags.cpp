@@ -1,8 +1,10 @@
 #include "cli/table_flags.hpp"
 
+#include <algorithm>
 #include <climits>
 
-#include "search/text_hash.hpp"
+#include "core/params/choices.hpp"
+#include "core/params/table.hpp"
 
 namespace shardboost {
 namespace {
@@ -18,10 +20,40 @@ std::optional<char> separator_of(const Options& options) {
   return text.front();
 }
 
+// Every value that a parameter is given, or searched over.
+std::vector<Setting> values_given(const Options& options, std::string_view parameter) {
+  std::vector<Setting> values;
+  for (const Setting& setting : options.settings) {
+    const ParamSpec* spec = find_param(setting.name);
+    if (spec != nullptr && spec->name == parameter) values.push_back(setting);
+  }
+  for (const Dimension& dimension : options.space) {
+    if (dimension.parameter() != parameter) continue;
+    for (const ParamValue& value : dimension.extremes()) values.push_back(dimension.setting(value));
+  }
+  return values;
+}
+
+std::vector<Objective> objectives_given(const Options& options) {
+  std::vector<Objective> objectives;
+  for (const Setting& setting : values_given(options, "objective"))
+    objectives.push_back(parse_objective(setting));
+  return objectives;
+}
+
+bool needs_queries(const Options& options) {
+  for (const Setting& setting : values_given(options, "metric")) {
+    for (const Metric metric : parse_metrics(setting)) {
+      if (metric.kind == Metric::ndcg || metric.kind == Metric::map) return true;
+    }
+  }
+  return std::ranges::count(objectives_given(options), Objective::lambdarank) > 0;
+}
+
 FoldKind implied_fold_kind(const Options& options, bool classes) {
   if (options.find("fold-column") != nullptr) return FoldKind::column;
   if (options.find("gap") != nullptr) return FoldKind::time;
-  if (options.find("group") != nullptr) return FoldKind::group;
+  if (options.find("group") != nullptr || needs_queries(options)) return FoldKind::group;
   return classes ? FoldKind::stratified : FoldKind::kfold;
 }
 
@@ -37,7 +69,7 @@ FoldKind fold_kind(const Options& options, bool classes) {
     refuse(*options.find("fold-kind"),
            "stratified folds need classes; use kfold, or objective binary or multiclass");
   }
-  if (kind == FoldKind::group) options.require("group");
+  if (kind == FoldKind::group && !needs_queries(options)) options.require("group");
   if (kind == FoldKind::column) options.require("fold-column");
   if (const Setting* gap = options.find("gap"); gap != nullptr && kind != FoldKind::time) {
     refuse(*gap, "only time folds have a gap; give --fold-kind time, or leave the gap out");
@@ -58,13 +90,18 @@ TableSource table_source(const Invocation& invocation, std::string_view flag) {
   source.format = options.choice<TableFormat>("data-format", {{"csv", TableFormat::delimited},
                                                               {"tsv", TableFormat::delimited},
                                                               {"libsvm", TableFormat::libsvm},
+                                                              {"parquet", TableFormat::parquet},
                                                               {"npy", TableFormat::npy}});
   source.separator = separator_of(options);
   source.header = options.toggle("header");
   source.decimal_mark = options.choice<char>("decimal", {{".", '.'}, {",", ','}});
+  source.date_order = options.choice<DateOrder>(
+      "date-order", {{"dmy", DateOrder::dmy}, {"mdy", DateOrder::mdy}, {"ymd", DateOrder::ymd}});
   if (const auto lines = options.integer("skip-lines", 0, INT_MAX))
     source.skip_lines = static_cast<int>(*lines);
   source.absent_is_missing = options.is_on("absent-is-missing");
+  source.offset = options.text("offset");
+  source.stream = options.toggle("stream");
   source.threads = invocation.threads;
   return source;
 }
@@ -79,10 +116,19 @@ ColumnRoles column_roles(const Options& options, bool classes, const FoldSpec* f
   roles.weight = options.text("weight");
   roles.features = options.list("features");
   roles.ignore = options.list("ignore");
+  roles.categorical = options.list("categorical");
+  roles.offset = options.text("offset");
+  roles.objectives = objectives_given(options);
+  roles.queries = needs_queries(options);
+  if (!roles.offset.empty() && std::ranges::count(roles.objectives, Objective::multiclass) > 0) {
+    refuse(*options.find("offset"),
+           "one offset for all classes would change nothing under multiclass; leave it out");
+  }
   // Neither is ever a feature, so that train learns from the same columns as cv with the same config.
-  for (const std::string& column : options.list("group")) {
-    (folds != nullptr && folds->kind == FoldKind::group ? roles.text_columns : roles.ignore)
-        .push_back(column);
+  if (roles.queries || (folds != nullptr && folds->kind == FoldKind::group)) {
+    roles.group = options.text("group");
+  } else if (const std::string group = options.text("group"); !group.empty()) {
+    roles.ignore.push_back(group);
   }
   for (const std::string& column : options.list("fold-column")) {
     (folds != nullptr ? roles.integer_columns : roles.ignore).push_back(column);
@@ -105,11 +151,7 @@ FoldSpec fold_spec(const Options& options, bool classes, std::size_t label) {
 
 std::vector<std::int64_t> fold_keys(const Table& table) {
   if (!table.integer_columns.empty()) return table.integer_columns.front();
-  std::vector<std::int64_t> keys;
-  if (table.text_columns.empty()) return keys;
-  for (const std::string& group : table.text_columns.front())
-    keys.push_back(static_cast<std::int64_t>(hash_of_text(0, group)));
-  return keys;
+  return {table.groups.begin(), table.groups.end()};
 }
 
 void announce(const Console& console, const Table& table) {

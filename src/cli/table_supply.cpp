@@ -2,43 +2,23 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "cli/destinations.hpp"
 #include "cli/table_flags.hpp"
 #include "cpu/backend.hpp"
+#include "io/data_paths.hpp"
 #include "io/table_reader.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
 namespace {
 
-std::size_t bytes_per_value(const MatrixView& values) {
-  return values.type == ValueType::float32 ? sizeof(float) : sizeof(double);
-}
-
-// This rank's run of rows. The features are not copied.
-Table share_of(const Table& whole, const Communicator& group) {
-  const std::size_t begin = whole.local_rows * group.rank() / group.size();
-  const std::size_t end = whole.local_rows * (group.rank() + 1) / group.size();
-  const auto run_of = [&]<class T>(const std::vector<T>& column) {
-    return column.empty() ? column : std::vector<T>(column.data() + begin, column.data() + end);
-  };
-  Table part;
-  part.schema = whole.schema;
-  part.local_rows = end - begin;
-  part.first_row = static_cast<std::int64_t>(begin);
-  part.total_rows = whole.total_rows;
-  part.feature_storage = whole.feature_storage;
-  part.features = whole.features;
-  part.features.rows = part.local_rows;
-  part.features.data = static_cast<const std::byte*>(whole.features.data) +
-                       whole.features.offset_of(begin) * bytes_per_value(whole.features);
-  for (const LabelColumn& label : whole.labels) {
-    part.labels.push_back({label.name, label.position, label.classes, run_of(label.values)});
-  }
-  part.weights = run_of(whole.weights);
-  for (const auto& column : whole.integer_columns) part.integer_columns.push_back(run_of(column));
-  for (const auto& column : whole.text_columns) part.text_columns.push_back(run_of(column));
-  return part;
+TableSource streaming_source(const Invocation& invocation, std::string_view flag, Communicator& ranks) {
+  TableSource source = table_source(invocation, flag);
+  source.may_stream = true;
+  spool_pipes(ranks, source);
+  return source;
 }
 
 void check_declared_classes(const Invocation& invocation, const Table& table) {
@@ -60,12 +40,17 @@ bool reads_validation(const Invocation& invocation) {
 TableSupply::TableSupply(const Invocation& invocation, ColumnRoles roles)
     : invocation_(invocation), roles_(std::move(roles)) {
   World& world = invocation.world;
+  const auto read_first = [&](Communicator& ranks, int threads) {
+    training_source_ = streaming_source(invocation, "data", ranks);
+    if (reads_validation(invocation)) validation_source_ = streaming_source(invocation, "valid", ranks);
+    first_reading_ = read(ranks, threads);
+  };
   if (world.is_one_process()) {
     LoneCommunicator alone;
-    on_first_rank(world, [&] { first_reading_ = read(alone, invocation.threads * world.size()); });
+    on_first_rank(world, [&] { read_first(alone, invocation.threads * world.size()); });
     first_reading_ = share_from_first_thread(world, first_reading_);
   } else {
-    first_reading_ = read(world, invocation.threads);
+    read_first(world, invocation.threads);
   }
 
   const Table& training = first_reading_->training;
@@ -76,31 +61,32 @@ TableSupply::TableSupply(const Invocation& invocation, ColumnRoles roles)
   } else if (invocation.options.find("valid") != nullptr) {
     invocation.console.note(fmt::format("{} scores its folds, and does not read valid", invocation.command));
   }
-  feature_bytes_ = static_cast<double>(training.total_rows) *
-                   static_cast<double>(training.schema.features.size() * bytes_per_value(training.features));
+  rows_ = static_cast<double>(training.total_rows);
+  features_ = training.schema.features.size();
 }
 
-std::shared_ptr<const Tables> TableSupply::read(Communicator& ranks, int threads) const {
-  const auto source = [&](std::string_view flag) {
-    TableSource files = table_source(invocation_, flag);
-    files.threads = threads;
-    return files;
-  };
+std::shared_ptr<const Tables> TableSupply::read(Communicator& ranks, int threads) {
+  training_source_.threads = threads;
+  validation_source_.threads = threads;
   auto tables = std::make_shared<Tables>();
-  tables->training = read_training_table(ranks, source("data"), roles_);
+  tables->training = read_training_table(ranks, training_source_, roles_);
   if (reads_validation(invocation_)) {
-    tables->validation = read_validation_table(ranks, source("valid"), roles_, tables->training);
+    tables->validation = read_validation_table(ranks, validation_source_, roles_, tables->training);
   }
   return tables;
 }
 
 bool TableSupply::fits_hosts(int group_size) const {
-  constexpr double kShareForFeatures = 0.6;  // the rest is for labels, folds and training
+  constexpr double kShareForTables = 0.6;  // the rest is for training
+  constexpr double kBytesPerRow = 32;      // for labels, weights and folds
   World& world = invocation_.world;
   if (world.is_one_process()) return true;
   LoneCommunicator alone;
   const auto available = static_cast<double>(make_cpu_backend(alone, 1)->free_bytes());
-  const bool fits = feature_bytes_ / group_size * world.local_size() <= kShareForFeatures * available;
+  double bytes = rows_ / group_size * static_cast<double>(features_ * sizeof(double));
+  if (training_source_.stream != false) bytes = std::min<double>(bytes, kMostHeldFeatureBytes);
+  bytes += rows_ / group_size * kBytesPerRow;
+  const bool fits = bytes * world.local_size() <= kShareForTables * available;
   return reduce_over_ranks(world, fits ? 0 : 1, Reduction::max) == 0;
 }
 
@@ -108,8 +94,8 @@ std::shared_ptr<const Tables> TableSupply::for_group(Communicator& group) {
   const World& world = invocation_.world;
   if (world.is_one_process()) {
     if (group.size() == 1) return first_reading_;
-    return std::make_shared<Tables>(
-        Tables{share_of(first_reading_->training, group), share_of(first_reading_->validation, group)});
+    return std::make_shared<Tables>(Tables{first_reading_->training.part(group.rank(), group.size()),
+                                           first_reading_->validation.part(group.rank(), group.size())});
   }
   if (group.size() == world.size() && first_reading_) return first_reading_;
   first_reading_.reset();

@@ -26,12 +26,16 @@ class TableSupply {
   std::shared_ptr<const Tables> for_group(Communicator& group);
 
  private:
-  [[nodiscard]] std::shared_ptr<const Tables> read(Communicator& ranks, int threads) const;
+  [[nodiscard]] std::shared_ptr<const Tables> read(Communicator& ranks, int threads);
 
   const Invocation& invocation_;
   ColumnRoles roles_;
+  // They keep the copies of pipes, which can be read only once.
+  TableSource training_source_;
+  TableSource validation_source_;
   std::shared_ptr<const Tables> first_reading_;  // whole in one process, else divided among all ranks
-  double feature_bytes_ = 0;                     // of the whole training table
+  double rows_ = 0;                              // of the whole training table
+  std::size_t features_ = 0;
 };
 
 }  // namespace shardboost

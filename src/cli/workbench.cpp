@@ -109,7 +109,7 @@ ColumnRoles Workbench::load_initial_model(ColumnRoles roles) {
            fmt::format("{} cannot go on from a model; leave {} out", invocation_.command, given->name));
   fail_together(invocation_.world,
                 [&] { initial_model_ = std::make_shared<Model>(load_model(to_text(given->value))); });
-  // SCHEMA roles.initial_schema = initial_model_->schema;
+  roles.initial_schema = initial_model_->schema;
   return roles;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "io/column_finder.hpp"
+#include "io/schema_match.hpp"
 #include "io/text.hpp"
 #include "shardboost/error.hpp"
 
@@ -26,7 +27,7 @@ Positions find_all(const ColumnFinder& finder, const std::vector<std::string>& t
 
 std::size_t choose_label(const TableFile& file, const ColumnFinder& finder, const std::string& label) {
   if (file.columns().sparse) {
-    if (label.empty() || label == "0" || folded(label) == "label") return file.columns().count;
+    if (label.empty() || label == "0" || folded(label) == "label") return file.columns().sparse_label();
     fail(file, fmt::format("a LibSVM row starts with its label, so leave out --label {}", shown(label)));
   }
   if (label.empty()) fail(file, "say which column is the label with --label, by name or by 0-based position");
@@ -35,14 +36,14 @@ std::size_t choose_label(const TableFile& file, const ColumnFinder& finder, cons
 
 // Whether each position has a role other than feature.
 std::vector<bool> positions_taken(const TableFile& file, const ColumnMap& map) {
-  std::vector<bool> taken(file.columns().count + 1);
-  for (const std::size_t label : map.labels) {
-    if (label == map.weight) fail(file, file.columns().describe(label) + " cannot be both label and weight");
-    taken[label] = true;
+  const std::pair<std::optional<std::size_t>, std::string_view> roles[] = {
+      {map.weight, "weight"}, {map.offset, "offset"}, {map.group, "group"}};
+  for (const auto& [position, role] : roles) {
+    if (std::ranges::find(map.labels, position) == map.labels.end()) continue;
+    fail(file, fmt::format("{} cannot be both label and {}", file.columns().describe(*position), role));
   }
-  if (map.weight) taken[*map.weight] = true;
-  for (const std::size_t position : map.integers) taken[position] = true;
-  for (const std::size_t position : map.texts) taken[position] = true;
+  std::vector<bool> taken(file.columns().positions());
+  for (const std::size_t position : map.others()) taken[position] = true;
   return taken;
 }
 
@@ -79,6 +80,15 @@ Positions choose_features(const TableFile& file, const ColumnFinder& finder, con
 
 }  // namespace
 
+Positions ColumnMap::others() const {
+  Positions positions = labels;
+  positions.insert(positions.end(), integers.begin(), integers.end());
+  for (const std::optional<std::size_t>& position : {weight, offset, group}) {
+    if (position) positions.push_back(*position);
+  }
+  return positions;
+}
+
 ColumnMap choose_columns(const TableFile& file, const ColumnRoles& roles,
                          std::vector<std::string>& warnings) {
   const ColumnFinder finder(file);
@@ -87,14 +97,55 @@ ColumnMap choose_columns(const TableFile& file, const ColumnRoles& roles,
   map.labels.insert(map.labels.begin(), choose_label(file, finder, roles.label));
   if (!roles.weight.empty()) map.weight = finder.by_name_or_position(roles.weight, "--weight");
   map.integers = find_all(finder, roles.integer_columns, "the folds");
-  map.texts = find_all(finder, roles.text_columns, "the groups");
-  map.features = choose_features(file, finder, roles, positions_taken(file, map), warnings);
+  if (!roles.offset.empty()) map.offset = finder.by_name_or_position(roles.offset, "--offset");
+  map.group = find_group(file, roles);
+  const std::vector<bool> taken = positions_taken(file, map);
+  if (!roles.initial_schema) {
+    map.features = choose_features(file, finder, roles, taken, warnings);
+  } else {
+    map.features = match_features(file, *roles.initial_schema);
+    for (const std::size_t position : map.features) {
+      if (!taken[position]) continue;
+      fail(file,
+           file.columns().describe(position) + " is a feature of the model, so it can have no other use");
+    }
+  }
 
   // Later files are matched by name, so a duplicate is refused even where a position picked the column.
   if (!file.columns().names.empty()) {
     for (const std::size_t position : map.features) (void)finder.find(file.columns().names[position]);
   }
   return map;
+}
+
+std::optional<std::size_t> find_group(const TableFile& file, const ColumnRoles& roles) {
+  const FileColumns& columns = file.columns();
+  if (columns.has_query_ids && (roles.group == "qid" || (roles.queries && roles.group.empty()))) {
+    return columns.sparse_query_id();
+  }
+  if (roles.group.empty()) return std::nullopt;
+  return ColumnFinder(file).by_name_or_position(roles.group, "--group");
+}
+
+std::vector<bool> named_categorical(const TableFile& file, const ColumnMap& map, const ColumnRoles& roles) {
+  std::vector<bool> by_position(file.columns().positions());
+  for (const std::size_t position : find_all(ColumnFinder(file), roles.categorical, "--categorical")) {
+    by_position[position] = true;
+  }
+  std::vector<bool> by_feature;
+  for (const std::size_t position : map.features) by_feature.push_back(by_position[position]);
+  return by_feature;
+}
+
+void refuse_nested_columns(const TableFile& file, const ColumnMap& map) {
+  for (const Positions& positions : {map.others(), map.features}) {
+    for (const std::size_t position : positions) {
+      if (file.columns().type(position) != Stored::nested) continue;
+      fail(file, file.columns().describe(position) +
+                     " is nested, or of another type that is not a number, a time or text; list it under "
+                     "--ignore, or flatten it into columns");
+    }
+  }
 }
 
 void name_columns(const FileColumns& columns, const ColumnMap& map, Table& table) {
@@ -105,9 +156,11 @@ void name_columns(const FileColumns& columns, const ColumnMap& map, Table& table
     if (!named && !columns.sparse) label.position = static_cast<int>(position);
   }
   if (named && map.weight) table.weight_name = columns.names[*map.weight];
+  if (named && map.group) table.group_name = columns.names[*map.group];
 
   Schema& schema = table.schema;
   schema.named_features = named;
+  if (map.offset) schema.offset = named ? columns.names[*map.offset] : std::to_string(*map.offset);
   schema.label = table.labels[0].name;
   schema.label_position = table.labels[0].position;
   for (const std::size_t position : map.features) {
@@ -146,10 +199,12 @@ ColumnMap follow_columns(const TableFile& file, const TableFile& first, const Co
     position = finder.by_name(known.names[position], purpose);
   };
   ColumnMap followed = map;
-  for (Positions* positions : {&followed.features, &followed.labels, &followed.integers, &followed.texts}) {
+  for (Positions* positions : {&followed.features, &followed.labels, &followed.integers}) {
     std::ranges::for_each(*positions, follow);
   }
-  if (followed.weight) follow(*followed.weight);
+  for (auto* position : {&followed.weight, &followed.offset, &followed.group}) {
+    if (*position) follow(**position);
+  }
   return followed;
 }
 

@@ -15,9 +15,13 @@ namespace shardboost {
 struct ColumnMap {
   std::vector<std::size_t> features;
   std::vector<std::size_t> labels;
-  std::optional<std::size_t> weight;
   std::vector<std::size_t> integers;
-  std::vector<std::size_t> texts;
+  std::optional<std::size_t> weight;
+  std::optional<std::size_t> offset;
+  std::optional<std::size_t> group;
+
+  // Those that are not features.
+  [[nodiscard]] std::vector<std::size_t> others() const;
 };
 
 // Each function throws InputError, naming the file, if a column is absent or ambiguous.
@@ -25,7 +29,16 @@ struct ColumnMap {
 // Gives the columns of a training table's first file their roles.
 ColumnMap choose_columns(const TableFile& file, const ColumnRoles& roles, std::vector<std::string>& warnings);
 
-// Fills in the schema, the labels' names and the weight's name.
+// The column of groups, which in LibSVM may be the query ids.
+std::optional<std::size_t> find_group(const TableFile& file, const ColumnRoles& roles);
+
+// Which of the features `roles` calls categorical.
+std::vector<bool> named_categorical(const TableFile& file, const ColumnMap& map, const ColumnRoles& roles);
+
+// Refuses a column that is read and does not hold single values.
+void refuse_nested_columns(const TableFile& file, const ColumnMap& map);
+
+// Fills in the schema but for its types, and the names of the other columns.
 void name_columns(const FileColumns& columns, const ColumnMap& map, Table& table);
 
 // Finds the columns that `map` picks from `first` in another file of the same table.

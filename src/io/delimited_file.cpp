@@ -1,11 +1,12 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "io/dialect.hpp"
 #include "io/formats.hpp"
+#include "io/limits.hpp"
 #include "io/record_cursor.hpp"
-#include "io/row_writer.hpp"
 #include "io/text.hpp"
-#include "shardboost/error.hpp"
 
 namespace shardboost {
 namespace {
@@ -25,11 +26,67 @@ std::string separator_name(char separator) {
   }
 }
 
+class DelimitedCursor final : public RowCursor {
+ public:
+  DelimitedCursor(RecordCursor records, const Dialect& dialect, const FileColumns& columns,
+                  bool skip_bare_separators, bool has_quotes)
+      : records_(std::move(records)),
+        dialect_(&dialect),
+        columns_(&columns),
+        skip_bare_separators_(skip_bare_separators),
+        has_quotes_(has_quotes) {}
+
+  Row next() override {
+    records_.skip_empty_lines(skip_bare_separators_);
+    start_ = records_.position();
+    records_.read();
+    check_shape();
+    return {records_.cells(), {}};
+  }
+
+  void skip(std::size_t rows) override {
+    for (std::size_t row = 0; row < rows; ++row) {
+      records_.skip_empty_lines(skip_bare_separators_);
+      has_quotes_ ? records_.read() : records_.skip_line();
+    }
+  }
+
+  [[nodiscard]] std::size_t position() const override { return start_; }
+
+ private:
+  void check_shape() const {
+    if (records_.flaw() != RecordCursor::Flaw::none) {
+      throw BadRow(
+          "a quote opens on this line and is not closed at the end of a cell; write a quote that is text as "
+          "\"\"");
+    }
+    const std::size_t found = records_.cells().size();
+    if (found != columns_->count) {
+      throw BadRow(fmt::format("the row has {} {}-separated cell{}, but the {} has {}; {}", found,
+                               separator_name(dialect_->separator), found == 1 ? "" : "s",
+                               columns_->names.empty() ? "first row" : "header", columns_->count,
+                               found > columns_->count ? "put quotes around a cell that holds the separator"
+                                                       : "write a missing value as an empty cell"));
+    }
+    if (dialect_->has_distinct_header && std::ranges::equal(records_.cells(), columns_->names)) {
+      throw BadRow("the header is repeated here; remove the line, or give the joined files one by one");
+    }
+  }
+
+  RecordCursor records_;
+  const Dialect* dialect_;
+  const FileColumns* columns_;
+  bool skip_bare_separators_;
+  bool has_quotes_;
+  std::size_t start_ = 0;
+};
+
 class DelimitedFile final : public TableFile {
  public:
   DelimitedFile(InputFile input, Dialect dialect, bool labeled)
       : TableFile(std::move(input)), dialect_(std::move(dialect)), skip_bare_separators_(labeled) {
     columns_ = {.count = dialect_.width, .names = std::move(dialect_.names)};
+    style_ = dialect_.numbers;
     body_ = dialect_.body;
   }
 
@@ -52,26 +109,20 @@ class DelimitedFile final : public TableFile {
       survey.rows[0] = count_lines(lines);
       survey.ends_in_quotes[1] = 1;
     }
-    input_.release(lines);
     return survey;
   }
 
-  void parse(const Piece& piece, RowWriter& writer) const override {
+  [[nodiscard]] std::unique_ptr<RowCursor> open(const Piece& piece,
+                                                std::span<const Want> /*wants*/) const override {
+    const std::string_view text = input_.bytes();
     const std::string_view lines = lines_of(piece);
-    RecordCursor cursor(input_.bytes(), position_of(lines), dialect_.separator);
-    if (piece.starts_in_quotes) cursor.resume_in_quotes();
-    for (std::size_t row = 0; row < piece.rows; ++row) {
-      cursor.skip_empty_lines(skip_bare_separators_);
-      const std::size_t start = cursor.position();
-      cursor.read();
-      try {
-        check_shape(cursor);
-        writer.write_row(cursor.cells(), dialect_.numbers);
-      } catch (const BadRow& error) {
-        throw InputError(fmt::format("{}: {}", input_.place(start), error.what()));
-      }
-    }
-    input_.release(lines);
+    const std::size_t start = lines.data() - text.data();
+    // The last record may go on past the piece, but a quote that is never closed must not take the whole
+    // file.
+    RecordCursor records(text.substr(0, start + lines.size() + kLongestLine), start, dialect_.separator);
+    if (piece.starts_in_quotes != 0) records.resume_in_quotes();
+    return std::make_unique<DelimitedCursor>(std::move(records), dialect_, columns_, skip_bare_separators_,
+                                             lines.find('"') != std::string_view::npos);
   }
 
  private:
@@ -95,30 +146,15 @@ class DelimitedFile final : public TableFile {
     survey.ends_in_quotes[answer] = cursor.flaw() == RecordCursor::Flaw::open_quote ? 1 : 0;
   }
 
-  void check_shape(const RecordCursor& record) const {
-    if (record.flaw() != RecordCursor::Flaw::none) {
-      throw BadRow(
-          "a quote opens on this line and is not closed at the end of a cell; write a quote that is text as "
-          "\"\"");
-    }
-    const std::size_t found = record.cells().size();
-    if (found == columns_.count) return;
-    throw BadRow(fmt::format("the row has {} {}-separated cell{}, but the {} has {}; {}", found,
-                             separator_name(dialect_.separator), found == 1 ? "" : "s",
-                             columns_.names.empty() ? "first row" : "header", columns_.count,
-                             found > columns_.count ? "put quotes around a cell that holds the separator"
-                                                    : "write a missing value as an empty cell"));
-  }
-
   Dialect dialect_;
   bool skip_bare_separators_;
 };
 
 }  // namespace
 
-std::unique_ptr<TableFile> open_delimited(InputFile input, std::size_t start, const TableSource& source,
+std::unique_ptr<TableFile> open_delimited(InputFile input, TextHead head, const TableSource& source,
                                           const FileExpectations& expected) {
-  Dialect dialect = detect_dialect(input, start, source, expected.names);
+  Dialect dialect = detect_dialect(input, head, source, expected);
   return std::make_unique<DelimitedFile>(std::move(input), std::move(dialect), expected.labeled);
 }
 

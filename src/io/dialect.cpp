@@ -6,11 +6,13 @@
 #include <cmath>
 #include <map>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "io/limits.hpp"
 #include "io/record_cursor.hpp"
 #include "io/text.hpp"
+#include "io/times.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
@@ -20,12 +22,12 @@ constexpr std::size_t kMostSampledRecords = 200;
 constexpr std::size_t kFewestSampledRecords = 4;
 constexpr std::size_t kSampledBytes = 1 << 18;
 
-enum class CellKind : std::uint8_t { missing, number, word };
+enum class CellKind : std::uint8_t { missing, number, word };  // dates and times count as numbers
 
 CellKind kind_of(std::string_view cell) {
   std::optional<double> value = parse_number(cell, {'.', true});
   if (!value) value = parse_number(cell, {',', true});
-  if (!value) return CellKind::word;
+  if (!value) return read_time(cell).orders.any() ? CellKind::number : CellKind::word;
   return std::isnan(*value) ? CellKind::missing : CellKind::number;
 }
 
@@ -34,6 +36,7 @@ struct Record {
   std::size_t end = 0;
   std::vector<std::string> cells;
   std::vector<CellKind> kinds;
+  bool lost_its_mark = false;  // it was a comment, and may be the header
 
   [[nodiscard]] std::size_t count(CellKind kind) const { return std::ranges::count(kinds, kind); }
   [[nodiscard]] bool is_comment() const { return cells[0].starts_with('#') && kinds[0] == CellKind::word; }
@@ -41,7 +44,8 @@ struct Record {
 
 using Records = std::span<const Record>;
 
-std::vector<Record> sample_records(std::string_view text, std::size_t start, char separator) {
+std::vector<Record> sample_records(const InputFile& file, std::string_view text, std::size_t start,
+                                   char separator) {
   std::vector<Record> records;
   RecordCursor cursor(text, start, separator);
   while (records.size() < kFewestSampledRecords ||
@@ -52,6 +56,10 @@ std::vector<Record> sample_records(std::string_view text, std::size_t start, cha
     record.start = cursor.position();
     cursor.read();
     record.end = cursor.position();
+    if (cursor.cells().size() > kMostColumns) {
+      throw InputError(
+          fmt::format("{}: there are more than {} columns", file.place(record.start), kMostColumns));
+    }
     for (const std::string_view cell : cursor.cells()) {
       record.cells.emplace_back(cell);
       record.kinds.push_back(kind_of(cell));
@@ -69,31 +77,56 @@ std::size_t usual_width(Records records) {
              : std::ranges::max_element(counts, {}, [](auto entry) { return entry.second; })->first;
 }
 
-// The separator that gives the most records of one width, and then the most numbers.
-char detect_separator(std::string_view text, std::size_t start) {
-  char best = ',';
-  std::pair<std::size_t, std::size_t> best_score;
-  for (const char separator : {'\t', ';', ',', '|', ' '}) {
-    // Blanks also occur within cells, so they are the last resort.
-    if (separator == ' ' && best_score.first > 0) break;
-    const std::vector<Record> records = sample_records(text, start, separator);
-    const std::size_t width = usual_width(records);
-    if (width < 2) continue;
-    std::pair<std::size_t, std::size_t> score;
-    for (const Record& record : records) {
-      score.first += record.cells.size() == width ? 1 : 0;
-      score.second += record.count(CellKind::number);
-    }
-    if (score > best_score) {
-      best = separator;
-      best_score = score;
-    }
+bool holds_all(const Record& record, std::span<const std::string> names) {
+  if (names.empty()) return false;
+  std::set<std::string> cells;
+  for (const std::string& cell : record.cells) cells.insert(name_key(as_utf8(cell)));
+  return std::ranges::all_of(names, [&](const auto& name) { return cells.contains(name_key(name)); });
+}
+
+// How well a separator splits the sample.
+struct SeparatorFit {
+  char separator = ',';
+  bool finds_names = false;
+  std::size_t even_records = 0;  // of the usual width
+  std::size_t numbers = 0;
+  std::size_t words = 0;
+
+  [[nodiscard]] bool beats(const SeparatorFit& other) const {
+    if (finds_names != other.finds_names) return finds_names;
+    if (separator != ' ')
+      return std::tie(even_records, numbers) > std::tie(other.even_records, other.numbers);
+    // Blanks also occur within cells, so they must do better than draw, as they do in 1,5 2,5.
+    if (even_records != other.even_records)
+      return even_records > other.even_records && numbers >= other.numbers;
+    return other.separator == ',' && 2 * words < other.words;
   }
-  return best;
+};
+
+char detect_separator(const InputFile& file, std::string_view text, std::size_t start,
+                      std::span<const std::string> expected_names) {
+  // A table of one column has no separator, whatever its cells hold.
+  const std::string_view first_line = text.substr(start, line_end(text, start) - start);
+  if (expected_names.size() == 1 && name_key(as_utf8(first_line)) == name_key(expected_names[0])) return '\t';
+
+  SeparatorFit best;
+  for (const char separator : {'\t', ';', ',', '|', ' '}) {
+    const std::vector<Record> records = sample_records(file, text, start, separator);
+    const std::size_t width = usual_width(records);
+    SeparatorFit fit{separator};
+    for (const Record& record : records) {
+      fit.finds_names = fit.finds_names || holds_all(record, expected_names);
+      fit.even_records += record.cells.size() == width ? 1 : 0;
+      fit.numbers += record.count(CellKind::number);
+      fit.words += record.count(CellKind::word);
+    }
+    if (width >= 2 && fit.beats(best)) best = fit;
+  }
+  return best.separator;
 }
 
 // A mark is certain if some cells are numbers only with it, and none only with the other.
-NumberStyle detect_number_style(Records rows) {
+NumberStyle detect_number_style(Records rows, char separator) {
   std::size_t points = 0;
   std::size_t commas = 0;
   for (const Record& row : rows) {
@@ -105,7 +138,8 @@ NumberStyle detect_number_style(Records rows) {
     }
   }
   if (commas > 0 && points == 0) return {',', true};
-  return {'.', points > 0 && commas == 0};
+  // Semicolons are what spreadsheets use where the comma is the mark, and there 1.234 is over a thousand.
+  return {'.', points > 0 && commas == 0, separator == ';' && points == 0};
 }
 
 // The first column that holds a word in `first` that does not recur, and mostly numbers below.
@@ -141,14 +175,22 @@ bool counts_columns(const Record& first, Records below) {
   return count >= 6 || (count >= 3 && !below.empty() && has_fractions(below.front()));
 }
 
-bool holds_all(const Record& record, std::span<const std::string> names) {
-  std::set<std::string> cells;
-  for (const std::string& cell : record.cells) cells.insert(name_key(as_utf8(cell)));
-  return !names.empty() &&
-         std::ranges::all_of(names, [&](const auto& name) { return cells.contains(name_key(name)); });
+// In a table of nothing but words: whether each is alone in its column, while those below it repeat.
+bool words_over_levels(const Record& first, Records below) {
+  bool levels_repeat = false;
+  for (std::size_t column = 0; column < first.cells.size(); ++column) {
+    std::set<std::string_view> levels;
+    for (const Record& row : below) {
+      if (column < row.cells.size()) levels.insert(row.cells[column]);
+    }
+    if (levels.contains(first.cells[column]) || first.kinds[column] != CellKind::word) return false;
+    levels_repeat = levels_repeat || 2 * levels.size() < below.size();
+  }
+  return levels_repeat;
 }
 
-bool starts_with_header(const InputFile& file, Records records, std::span<const std::string> expected_names) {
+bool starts_with_header(const InputFile& file, Records records, const FileExpectations& expected) {
+  const std::span<const std::string> expected_names = expected.names;
   const Record& first = records.front();
   const Records below = records.subspan(1);
   if (holds_all(first, expected_names) || counts_columns(first, below)) return true;
@@ -161,12 +203,28 @@ bool starts_with_header(const InputFile& file, Records records, std::span<const 
                     "what the row is with --header or --no-header",
                     file.place(first.start), *column, shown(first.cells[*column])));
   }
-  return !has_numbers && first.count(CellKind::word) > 0 && (below.empty() || !expected_names.empty());
+  if (has_numbers || first.count(CellKind::word) == 0 || expected.headless) return false;
+  return below.empty() || !expected_names.empty() || words_over_levels(first, below);
+}
+
+// R's write.table starts each row with its name, in quotes or as a number, and leaves no gap in the header.
+bool has_row_names(std::string_view text, const Record& header, Records rows) {
+  std::set<std::string_view> row_names;
+  const auto is_named = [&](const Record& row) {
+    const std::string& name = row.cells[0];
+    return row.cells.size() == header.cells.size() + 1 && !name.empty() && row_names.insert(name).second &&
+           (text[row.start] == '"' || name == std::to_string(row_names.size()));
+  };
+  return header.cells.size() >= 2 && rows.size() >= 2 && std::ranges::all_of(rows, is_named);
 }
 
 // How many records come before the table. Apart from comments, only lines above a clear header count, so
 // that a damaged first row is never dropped.
 std::size_t count_titles(Records records, std::span<const std::string> expected_names) {
+  const auto is_marked = [](const Record& record) { return record.is_comment() || record.lost_its_mark; };
+  const auto unmarked = std::ranges::find_if_not(records, is_marked);
+  if (unmarked != records.end() && holds_all(*unmarked, expected_names)) return unmarked - records.begin();
+
   const std::size_t width = usual_width(records);
   const auto is_title = [&](const Record& record) {
     const std::size_t filled = record.cells.size() - record.count(CellKind::missing);
@@ -196,10 +254,11 @@ void drop_comment_marks(std::vector<Record>& records) {
     if (record.cells[0] != "#" || record.cells.size() != width + 1) continue;
     record.cells.erase(record.cells.begin());
     record.kinds.erase(record.kinds.begin());
+    record.lost_its_mark = true;
   }
 }
 
-std::vector<std::string> names_in(const Record& header, Records rows) {
+std::vector<std::string> names_in(std::string_view text, const Record& header, Records rows) {
   std::vector<std::string> names;
   for (const std::string& cell : header.cells) names.push_back(as_utf8(cell));
 
@@ -208,16 +267,21 @@ std::vector<std::string> names_in(const Record& header, Records rows) {
     return row.cells.size() == names.size() + 1 && row.cells.back().empty();
   };
   if (rows.empty()) return names;
-  if (std::ranges::all_of(rows, ends_in_separator)) names.emplace_back();
+  if (std::ranges::all_of(rows, ends_in_separator)) {
+    names.emplace_back();
+  } else if (has_row_names(text, header, rows)) {
+    names.emplace(names.begin());
+  }
   while (names.size() > usual_width(rows) && names.back().empty()) names.pop_back();
   return names;
 }
 
 }  // namespace
 
-Dialect detect_dialect(const InputFile& file, std::size_t start, const TableSource& source,
-                       std::span<const std::string> expected_names) {
-  const std::string_view text = file.bytes();
+Dialect detect_dialect(const InputFile& file, TextHead head, const TableSource& source,
+                       const FileExpectations& expected) {
+  const std::string_view text = head.text;
+  std::size_t start = head.start;
   std::optional<char> separator = source.separator;
   // Excel's way to say it.
   if (const std::string_view line = text.substr(start, line_end(text, start) - start);
@@ -227,22 +291,19 @@ Dialect detect_dialect(const InputFile& file, std::size_t start, const TableSour
   }
 
   Dialect dialect;
-  dialect.separator = separator ? *separator : detect_separator(text, start);
+  dialect.separator = separator ? *separator : detect_separator(file, text, start, expected.names);
   dialect.body = text.size();
-  std::vector<Record> sample = sample_records(text, start, dialect.separator);
+  std::vector<Record> sample = sample_records(file, text, start, dialect.separator);
   if (sample.empty()) return dialect;
   if (dialect.separator == ' ') drop_comment_marks(sample);
 
-  const std::size_t titles = source.skip_lines ? 0 : count_titles(sample, expected_names);
+  const std::size_t titles = source.skip_lines ? 0 : count_titles(sample, expected.names);
   const Records records = Records(sample).subspan(titles);
   const Record& first = records.front();
-  if (first.cells.size() > kMostColumns) {
-    throw InputError(
-        fmt::format("{}: there are more than {} columns", file.place(first.start), kMostColumns));
-  }
-  const bool header = source.header ? *source.header : starts_with_header(file, records, expected_names);
+  const bool header = source.header ? *source.header : starts_with_header(file, records, expected);
   const Records rows = records.subspan(header ? 1 : 0);
-  if (header) dialect.names = names_in(first, rows);
+  if (header) dialect.names = names_in(text, first, rows);
+  dialect.has_distinct_header = header && first.cells.size() > 1 && first.count(CellKind::word) > 0;
   dialect.width = header ? dialect.names.size() : first.cells.size();
   const auto fits = [&](const Record& row) { return row.cells.size() == dialect.width; };
   if (rows.size() > 1 && std::ranges::none_of(rows, fits)) {
@@ -252,7 +313,8 @@ Dialect detect_dialect(const InputFile& file, std::size_t start, const TableSour
                     file.place(first.start), dialect.width, usual_width(rows)));
   }
 
-  dialect.numbers = source.decimal_mark ? NumberStyle{*source.decimal_mark, true} : detect_number_style(rows);
+  dialect.numbers = source.decimal_mark ? NumberStyle{*source.decimal_mark, true}
+                                        : detect_number_style(rows, dialect.separator);
   dialect.title_lines = titles > 0 ? line_number(text, first.start) - 1 : 0;
   // Without titles, rows of bare separators may come before the first sampled record.
   dialect.body = header ? first.end : titles > 0 ? first.start : start;

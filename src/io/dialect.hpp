@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
 #include <string>
 #include <vector>
 
+#include "io/formats.hpp"
 #include "io/input_file.hpp"
 #include "io/numbers.hpp"
 #include "io/table_options.hpp"
@@ -15,15 +15,16 @@ namespace shardboost {
 struct Dialect {
   char separator = ',';
   NumberStyle numbers;
-  std::size_t width = 0;           // cells in each record; 0 if the file has none
-  std::vector<std::string> names;  // empty without a header
-  std::size_t title_lines = 0;     // above the header or the first row
-  std::size_t body = 0;            // where the rows start
+  std::size_t width = 0;             // cells in each record; 0 if the file has none
+  std::vector<std::string> names;    // empty without a header
+  bool has_distinct_header = false;  // that no row could equal by chance
+  std::size_t title_lines = 0;       // above the header or the first row
+  std::size_t body = 0;              // where the rows start
 };
 
-// Decides what `source` leaves open from the records at `start` and after. `expected_names` are column
-// names that the caller will ask for. Throws InputError if the first row could be a header or data.
-Dialect detect_dialect(const InputFile& file, std::size_t start, const TableSource& source,
-                       std::span<const std::string> expected_names);
+// Decides what `source` leaves open from the first records. Throws InputError if the first row could be a
+// header or data.
+Dialect detect_dialect(const InputFile& file, TextHead head, const TableSource& source,
+                       const FileExpectations& expected);
 
 }  // namespace shardboost

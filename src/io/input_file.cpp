@@ -2,23 +2,24 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
-#include <system_error>
 
-#include "io/file_descriptor.hpp"
+#include "io/compression.hpp"
+#include "io/limits.hpp"
 #include "io/text.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
 namespace {
 
-namespace fs = std::filesystem;
 using namespace std::string_view_literals;
+
+constexpr std::size_t kSignatureBytes = 8;
+constexpr std::size_t kHeadBytes = 1 << 20;
+constexpr std::size_t kMostUnreleasedBytes = 16 << 20;
 
 struct ForeignFormat {
   std::string_view magic;
@@ -26,110 +27,152 @@ struct ForeignFormat {
 };
 
 constexpr std::array kForeignFormats = {
-    ForeignFormat{"\x1f\x8b", "is compressed with gzip; decompress it first"},
-    ForeignFormat{"\x28\xb5\x2f\xfd", "is compressed with zstd; decompress it first"},
-    ForeignFormat{"\xfd\x37zXZ", "is compressed with xz; decompress it first"},
-    ForeignFormat{"BZh91AY", "is compressed with bzip2; decompress it first"},
+    ForeignFormat{"\xfd\x37zXZ", "is compressed with xz; decompress it first, or use gzip or zstd"},
+    ForeignFormat{"BZh91AY", "is compressed with bzip2; decompress it first, or use gzip or zstd"},
+    ForeignFormat{"\x04\x22\x4d\x18", "is compressed with lz4; decompress it first, or use gzip or zstd"},
+    ForeignFormat{"\x1f\x8b", "is compressed twice; decompress it once"},
     ForeignFormat{"PK\x03\x04",
                   "is a zip archive, a workbook or an .npz file; save the table as CSV or .npy"},
     ForeignFormat{"\xd0\xcf\x11\xe0", "is an Excel workbook; save the table as CSV"},
-    ForeignFormat{"PAR1\x15", "is a Parquet file; save the table as CSV or .npy"},
+    ForeignFormat{"ARROW1\0"sv, "is an Arrow or Feather file; save the table as Parquet"},
     ForeignFormat{"\xff\xfe\0\0"sv, "is UTF-32; save it as UTF-8"},
 };
 
-[[noreturn]] void fail_to_read(const std::string& name, int error) {
-  throw InputError(fmt::format("{}: cannot be read: {}", name, std::generic_category().message(error)));
-}
-
-std::string read_to_end(const FileDescriptor& file, const std::string& name) {
-  std::string contents;
-  std::array<char, 1 << 16> block{};
-  while (const ssize_t count = ::read(file.get(), block.data(), block.size())) {
-    if (count < 0 && errno != EINTR) fail_to_read(name, errno);
-    if (count > 0) contents.append(block.data(), count);
-  }
-  return contents;
-}
-
-bool holds_rows(const fs::directory_entry& entry) {
-  constexpr std::array kSideFiles = {".weight"sv, ".query"sv, ".group"sv, ".init"sv, ".position"sv};
-  const std::string name = entry.path().filename().string();
-  std::error_code ignored;
-  return !entry.is_directory(ignored) && !name.starts_with('.') && !name.starts_with('_') &&
-         std::ranges::none_of(kSideFiles, [&](std::string_view end) { return name.ends_with(end); });
+std::string_view without_text_marks(std::string_view text) {
+  constexpr std::string_view kByteOrderMark = "\ufeff";
+  constexpr char kDosEndOfFile = 0x1A;
+  while (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  if (text.ends_with(kDosEndOfFile)) text.remove_suffix(1);
+  return text;
 }
 
 }  // namespace
 
-InputFile::InputFile(const fs::path& path) : name_(path.string()) {
-  const FileDescriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  struct stat status {};
-  if (!file.is_open() || ::fstat(file.get(), &status) != 0) fail_to_read(name_, errno);
+void refuse_long_line(const std::string& place) {
+  throw InputError(
+      fmt::format("{}: a line is longer than {} MiB, so this is not a table, or it has lost its line ends",
+                  place, kLongestLine >> 20));
+}
 
-  const auto size = static_cast<std::size_t>(status.st_size);
-  void* const address =
-      S_ISREG(status.st_mode) ? ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0) : MAP_FAILED;
-  mapped_ = address != MAP_FAILED;
-  if (mapped_) {
-    storage_ = std::shared_ptr<void>(address, [size](void* start) { ::munmap(start, size); });
-    bytes_ = {static_cast<const char*>(address), size};
-  } else {
-    hold(read_to_end(file, name_));
+InputFile::InputFile(const std::filesystem::path& path, std::shared_ptr<const Mapping> spooled)
+    : name_(path.string()), stored_(std::move(spooled)) {
+  if (!stored_) {
+    const FileDescriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    struct stat status {};
+    if (!file.is_open() || ::fstat(file.get(), &status) != 0) fail_to_read(name_, errno);
+    if (S_ISREG(status.st_mode)) {
+      stored_ = std::make_shared<Mapping>(file, status.st_size, name_);
+      stamp_ = current_stamp();
+    } else {
+      Spool spool(name_);
+      for (std::string block; !(block = read_block(file, name_)).empty();) spool.append(block);
+      stored_ = spool.map();
+    }
   }
-}
-
-void InputFile::hold(std::string contents) {
-  const auto held = std::make_shared<const std::string>(std::move(contents));
-  storage_ = held;
-  bytes_ = *held;
-  mapped_ = false;
-}
-
-std::string InputFile::place(std::size_t position) const {
-  return fmt::format("{}:{}", name_, line_number(bytes_, position));
+  signature_ = decompressed_start(kSignatureBytes);
 }
 
 void InputFile::decode_text() {
   for (const auto& [magic, advice] : kForeignFormats) {
-    if (bytes_.starts_with(magic)) throw InputError(fmt::format("{} {}", name_, advice));
+    if (signature_.starts_with(magic)) throw InputError(fmt::format("{} {}", name_, advice));
   }
   const auto zeros_from = [&](std::size_t i) {
-    return bytes_.size() >= 4 && bytes_[i] == 0 && bytes_[i + 2] == 0;
+    return signature_.size() >= 4 && signature_[i] == 0 && signature_[i + 2] == 0;
   };
-  const bool big_endian = bytes_.starts_with("\xfe\xff") || zeros_from(0);
-  if (big_endian || bytes_.starts_with("\xff\xfe") || zeros_from(1)) hold(utf16_to_utf8(bytes_, big_endian));
-
-  constexpr std::string_view kByteOrderMark = "\ufeff";
-  while (bytes_.starts_with(kByteOrderMark)) bytes_.remove_prefix(kByteOrderMark.size());
-  constexpr char kDosEndOfFile = 0x1A;
-  if (bytes_.ends_with(kDosEndOfFile)) bytes_.remove_suffix(1);
+  encoding_ = Encoding::utf8;
+  if (signature_.starts_with("\xff\xfe") || zeros_from(1)) encoding_ = Encoding::utf16_little;
+  if (signature_.starts_with("\xfe\xff") || zeros_from(0)) encoding_ = Encoding::utf16_big;
+  decoded_->mapping = nullptr;
 }
 
-void InputFile::release(std::string_view part) const {
-  if (!mapped_) return;
-  const std::size_t into_page = reinterpret_cast<std::uintptr_t>(part.data()) % ::sysconf(_SC_PAGESIZE);
-  ::madvise(const_cast<char*>(part.data() - into_page), part.size() + into_page, MADV_DONTNEED);
-}
-
-std::vector<fs::path> list_data_files(std::span<const fs::path> paths) {
-  std::vector<fs::path> files;
-  for (const fs::path& path : paths) {
-    std::error_code error;
-    if (!fs::is_directory(path, error)) {
-      files.push_back(path);
-      continue;
-    }
-    const auto first = std::ssize(files);
-    for (const fs::directory_entry& entry : fs::directory_iterator(path, error)) {
-      if (holds_rows(entry)) files.push_back(entry.path());
-    }
-    if (error) fail_to_read(path.string(), error.value());
-    if (first == std::ssize(files))
-      throw InputError(fmt::format("{}: the folder has no data files", path.string()));
-    std::sort(files.begin() + first, files.end());
+std::string_view InputFile::bytes() const {
+  const std::lock_guard lock(decoded_->mutex);
+  if (!decoded_->mapping) {
+    const std::shared_ptr<const Mapping> plain = is_compressed(stored_->bytes()) ? decompressed() : stored_;
+    decoded_->mapping = is_utf16() ? converted(*plain) : plain;
   }
-  if (files.empty()) throw InputError("there is no table to read; give one with --data");
-  return files;
+  const std::string_view all = decoded_->mapping->bytes();
+  return encoding_ == Encoding::binary ? all : without_text_marks(all);
+}
+
+std::string_view InputFile::head(std::size_t lines, std::string& buffer) const {
+  if (!is_compressed(stored_->bytes()) && !is_utf16()) return bytes();
+  buffer = decompressed_start(kHeadBytes);
+  const bool is_whole = buffer.size() < kHeadBytes;
+  if (is_utf16()) buffer = utf16_to_utf8(buffer, encoding_ == Encoding::utf16_big);
+  std::string_view text = without_text_marks(buffer);
+  if (is_whole) return text;
+
+  text = text.substr(0, text.find_last_of("\r\n") + 1);
+  std::size_t found = 0;
+  for_each_line(text, [&](std::string_view line) { found += trimmed(line).empty() ? 0 : 1; });
+  return found >= lines ? text : bytes();
+}
+
+std::string InputFile::place(std::size_t position) const {
+  return fmt::format("{}:{}", name_, line_number(bytes(), position));
+}
+
+std::string InputFile::decompressed_start(std::size_t size) const {
+  if (!is_compressed(stored_->bytes())) return std::string(stored_->bytes().substr(0, size));
+  std::string start;
+  decompress(stored_->bytes(), name_, [&](std::string_view block) {
+    return start.append(block.substr(0, size - start.size())).size() < size;
+  });
+  stored_->release();
+  return start;
+}
+
+std::shared_ptr<const Mapping> InputFile::decompressed() const {
+  Spool spool(name_);
+  std::size_t line_bytes = 0;
+  decompress(stored_->bytes(), name_, [&](std::string_view block) {
+    line_bytes = line_end(block, 0) < block.size() ? 0 : line_bytes + block.size();
+    if (encoding_ != Encoding::binary && line_bytes > 2 * kLongestLine) refuse_long_line(name_);
+    spool.append(block);
+    stored_->release();
+    return true;
+  });
+  return spool.map();
+}
+
+std::shared_ptr<const Mapping> InputFile::converted(const Mapping& utf16) const {
+  const bool big_endian = encoding_ == Encoding::utf16_big;
+  Spool spool(name_);
+  for (std::string_view rest = utf16.bytes(); !rest.empty(); utf16.release()) {
+    std::string_view block = rest.substr(0, kHeadBytes);
+    const bool splits_a_pair =
+        block.size() < rest.size() && (block[block.size() - (big_endian ? 2 : 1)] & 0xFC) == 0xD8;
+    if (splits_a_pair) block.remove_suffix(2);
+    spool.append(utf16_to_utf8(block, big_endian));
+    rest.remove_prefix(block.size());
+  }
+  return spool.map();
+}
+
+// Reading a page maps its neighbours too, so releasing only what was read would leave much behind.
+void InputFile::release() const {
+  const std::lock_guard lock(decoded_->mutex);
+  decoded_->unreleased_bytes = 0;
+  if (decoded_->mapping) decoded_->mapping->release();
+}
+
+void InputFile::release_after(std::size_t bytes_read) const {
+  if ((decoded_->unreleased_bytes += bytes_read) >= kMostUnreleasedBytes) release();
+}
+
+std::optional<InputFile::Stamp> InputFile::current_stamp() const {
+  struct stat status {};
+  if (::stat(name_.c_str(), &status) != 0) return std::nullopt;
+  return Stamp{status.st_ino, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+}
+
+void InputFile::check_unchanged() const {
+  if (!stamp_) return;
+  // A file that was deleted, or replaced by another, lives on in the mapping.
+  const std::optional<Stamp> now = current_stamp();
+  if (!now || now->inode != stamp_->inode || now == stamp_) return;
+  throw InputError(name_ + " was changed while it was in use; leave it as it is until the command ends");
 }
 
 }  // namespace shardboost

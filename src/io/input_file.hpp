@@ -1,41 +1,76 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
-#include <span>
+#include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "io/mapping.hpp"
 
 namespace shardboost {
 
-// A file's contents. A regular file is mapped, so only the parts that are looked at are read.
+// A file's contents. Compressed or UTF-16 ones are decoded into a spool, but only once they are needed.
+// Its const members may be called from several threads. Each throws InputError if the file cannot be read.
 class InputFile {
  public:
-  // Throws InputError if it cannot be read.
-  explicit InputFile(const std::filesystem::path& path);
+  // `spooled` stands in for a pipe that has been read already.
+  explicit InputFile(const std::filesystem::path& path, std::shared_ptr<const Mapping> spooled = nullptr);
 
   [[nodiscard]] const std::string& name() const { return name_; }
-  [[nodiscard]] std::string_view bytes() const { return bytes_; }
+  [[nodiscard]] std::size_t stored_size() const { return stored_->bytes().size(); }
+  // Enough of the first bytes to tell the format by.
+  [[nodiscard]] std::string_view signature() const { return signature_; }
+  [[nodiscard]] std::string_view bytes() const;
+  // Whole lines from the start of bytes(), at least this many if there are. They may lie in `buffer`.
+  [[nodiscard]] std::string_view head(std::size_t lines, std::string& buffer) const;
   // "name:line" of a byte.
   [[nodiscard]] std::string place(std::size_t position) const;
 
-  // Drops a byte-order mark and converts UTF-16 to UTF-8. Throws InputError for archives and the like.
+  // From now on, bytes() are UTF-8 if they were UTF-16, and lack a byte-order mark. Refuses archives.
   void decode_text();
-  // Lets go of the memory behind a part that has been read. It can still be read again.
-  void release(std::string_view part) const;
+
+  // Lets go of the pages that were read, once enough bytes have been reported. They can be read again.
+  void release_after(std::size_t bytes_read) const;
+  void release() const;
+  // A table is read more than once, and must not be overwritten meanwhile.
+  void check_unchanged() const;
 
  private:
-  void hold(std::string contents);
+  enum class Encoding : std::uint8_t { binary, utf8, utf16_little, utf16_big };
+
+  struct Stamp {
+    std::uint64_t inode;
+    std::int64_t size, seconds, nanoseconds;
+
+    bool operator==(const Stamp&) const = default;
+  };
+
+  struct Decoded {
+    std::mutex mutex;
+    std::shared_ptr<const Mapping> mapping;
+    std::atomic<std::size_t> unreleased_bytes = 0;
+  };
+
+  [[nodiscard]] bool is_utf16() const { return encoding_ >= Encoding::utf16_little; }
+  [[nodiscard]] std::string decompressed_start(std::size_t size) const;
+  [[nodiscard]] std::shared_ptr<const Mapping> decompressed() const;
+  [[nodiscard]] std::shared_ptr<const Mapping> converted(const Mapping& utf16) const;
+  [[nodiscard]] std::optional<Stamp> current_stamp() const;
 
   std::string name_;
-  std::shared_ptr<const void> storage_;
-  std::string_view bytes_;
-  bool mapped_ = false;
+  std::shared_ptr<const Mapping> stored_;
+  std::optional<Stamp> stamp_;  // of a regular file
+  std::string signature_;
+  Encoding encoding_ = Encoding::binary;
+  std::unique_ptr<Decoded> decoded_ = std::make_unique<Decoded>();
 };
 
-// Replaces each folder by its files in order of name, less hidden files, markers and side files.
-std::vector<std::filesystem::path> list_data_files(std::span<const std::filesystem::path> paths);
+// Throws InputError for a line beyond kLongestLine.
+[[noreturn]] void refuse_long_line(const std::string& place);
 
 }  // namespace shardboost

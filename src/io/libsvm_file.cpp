@@ -7,9 +7,7 @@
 #include "io/formats.hpp"
 #include "io/limits.hpp"
 #include "io/numbers.hpp"
-#include "io/row_writer.hpp"
 #include "io/text.hpp"
-#include "shardboost/error.hpp"
 
 namespace shardboost {
 namespace {
@@ -45,7 +43,9 @@ std::optional<Entry> parse_entry(std::string_view word) {
   return Entry{index, {colon + 1, end}};
 }
 
-bool is_query_id(std::string_view word) { return word.starts_with("qid:"); }
+constexpr std::string_view kQueryIdPrefix = "qid:";
+
+bool is_query_id(std::string_view word) { return word.starts_with(kQueryIdPrefix); }
 
 // Where the rows start. A header has no entries, and tells nothing that is needed.
 std::size_t after_header(std::string_view text, std::size_t start, std::optional<bool> header) {
@@ -58,12 +58,80 @@ std::size_t after_header(std::string_view text, std::size_t start, std::optional
   return start;
 }
 
+// Removes lines from the text up to its next row, which it returns. Empty if there is none.
+std::string_view take_row(std::string_view& text) {
+  std::string_view row;
+  while (row.empty() && !text.empty()) {
+    const std::size_t end = line_end(text, 0);
+    row = without_comment(text.substr(0, end));
+    text.remove_prefix(next_line(text, end));
+  }
+  return row;
+}
+
+class LibsvmCursor final : public RowCursor {
+ public:
+  // `absent` is the cell that stands for an entry that is left out.
+  LibsvmCursor(std::string_view file, std::string_view lines, const FileColumns& columns,
+               std::string_view absent)
+      : file_(file),
+        lines_(lines),
+        columns_(&columns),
+        absent_(absent),
+        cells_(columns.positions(), absent) {}
+
+  Row next() override {
+    for (const std::size_t index : given_) cells_[index] = absent_;
+    given_.clear();
+    std::string_view line = take_row(lines_);
+    start_ = line.data() - file_.data();
+    cells_[columns_->sparse_label()] = take_label(line);
+    cells_[columns_->sparse_query_id()] = {};
+    while (!line.empty()) store(take_word(line));
+    return {cells_, {}};
+  }
+
+  void skip(std::size_t rows) override {
+    for (std::size_t row = 0; row < rows; ++row) take_row(lines_);
+  }
+
+  [[nodiscard]] std::size_t position() const override { return start_; }
+
+ private:
+  void store(std::string_view word) {
+    if (is_query_id(word)) {
+      cells_[columns_->sparse_query_id()] = word.substr(kQueryIdPrefix.size());
+      return;
+    }
+    const std::optional<Entry> entry = parse_entry(word);
+    if (!entry) throw BadRow(fmt::format("{} is not of the form index:value", shown(word)));
+    if (entry->index >= columns_->count) {
+      throw BadRow(fmt::format("feature {} is beyond the limit of {} columns; renumber the features",
+                               entry->index, kMostColumns));
+    }
+    std::string_view& cell = cells_[entry->index];
+    if (cell.data() != absent_.data()) throw BadRow(fmt::format("feature {} is given twice", entry->index));
+    cell = entry->value;
+    given_.push_back(entry->index);
+  }
+
+  std::string_view file_;
+  std::string_view lines_;
+  const FileColumns* columns_;
+  std::string_view absent_;
+  std::vector<std::string_view> cells_;
+  std::vector<std::size_t> given_;
+  std::size_t start_ = 0;
+};
+
 class LibsvmFile final : public TableFile {
  public:
-  LibsvmFile(InputFile input, std::size_t start, const TableSource& source)
+  LibsvmFile(InputFile input, TextHead head, const TableSource& source)
       : TableFile(std::move(input)), absent_(source.absent_is_missing ? "" : "0") {
+    body_ = after_header(head.text, head.start, source.header);
+    std::string_view rows = head.text.substr(body_);
     columns_.sparse = true;
-    body_ = after_header(input_.bytes(), start, source.header);
+    columns_.has_query_ids = take_row(rows).find(kQueryIdPrefix) != std::string_view::npos;
   }
 
   [[nodiscard]] std::string describe() const override {
@@ -72,59 +140,24 @@ class LibsvmFile final : public TableFile {
 
   [[nodiscard]] PieceSurvey survey(const Piece& piece) const override {
     PieceSurvey survey;
-    for_each_row(piece, [&](std::string_view line) {
-      ++survey.rows[0];
-      while (!line.empty()) {
-        const std::optional<Entry> entry = parse_entry(take_word(line));
-        if (!entry || entry->index >= kMostColumns) continue;  // parse() will say so
-        survey.columns = std::max(survey.columns, static_cast<std::int64_t>(entry->index) + 1);
+    std::string_view lines = lines_of(piece);
+    for (std::string_view row; !(row = take_row(lines)).empty(); ++survey.rows[0]) {
+      while (!row.empty()) {
+        const std::optional<Entry> entry = parse_entry(take_word(row));
+        // The cursor will say what is wrong with any other.
+        if (entry && entry->index < kMostColumns) survey.columns = std::max(survey.columns, entry->index + 1);
       }
-    });
+    }
     return survey;
   }
 
-  void parse(const Piece& piece, RowWriter& writer) const override {
-    std::vector<std::string_view> cells(columns_.count + 1);
-    for_each_row(piece, [&](std::string_view line) {
-      try {
-        split_row(line, cells);
-        writer.write_row(cells, {});
-      } catch (const BadRow& error) {
-        throw InputError(fmt::format("{}: {}", input_.place(position_of(line)), error.what()));
-      }
-    });
+  [[nodiscard]] std::unique_ptr<RowCursor> open(const Piece& piece,
+                                                std::span<const Want> /*wants*/) const override {
+    return std::make_unique<LibsvmCursor>(input_.bytes(), lines_of(piece), columns_, absent_);
   }
 
  private:
-  template <class Visit>
-  void for_each_row(const Piece& piece, const Visit& visit) const {
-    const std::string_view lines = lines_of(piece);
-    for_each_line(lines, [&](std::string_view line) {
-      line = without_comment(line);
-      if (!line.empty()) visit(line);
-    });
-    input_.release(lines);
-  }
-
-  void split_row(std::string_view line, std::vector<std::string_view>& cells) const {
-    std::ranges::fill(cells, absent_);
-    cells.back() = take_label(line);
-    while (!line.empty()) {
-      const std::string_view word = take_word(line);
-      if (is_query_id(word)) continue;
-      const std::optional<Entry> entry = parse_entry(word);
-      if (!entry) throw BadRow(fmt::format("{} is not of the form index:value", shown(word)));
-      if (entry->index >= columns_.count) {
-        throw BadRow(fmt::format("feature {} is beyond the limit of {} columns; renumber the features",
-                                 entry->index, kMostColumns));
-      }
-      std::string_view& cell = cells[entry->index];
-      if (cell.data() != absent_.data()) throw BadRow(fmt::format("feature {} is given twice", entry->index));
-      cell = entry->value;
-    }
-  }
-
-  std::string_view absent_;  // the cell that stands for an entry that is left out
+  std::string_view absent_;
 };
 
 }  // namespace
@@ -147,8 +180,8 @@ bool looks_like_libsvm(std::string_view text) {
   return entries > others;
 }
 
-std::unique_ptr<TableFile> open_libsvm(InputFile input, std::size_t start, const TableSource& source) {
-  return std::make_unique<LibsvmFile>(std::move(input), start, source);
+std::unique_ptr<TableFile> open_libsvm(InputFile input, TextHead head, const TableSource& source) {
+  return std::make_unique<LibsvmFile>(std::move(input), head, source);
 }
 
 }  // namespace shardboost

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <charconv>
 #include <cmath>
@@ -9,7 +10,6 @@
 
 #include "io/formats.hpp"
 #include "io/limits.hpp"
-#include "io/row_writer.hpp"
 #include "io/text.hpp"
 #include "shardboost/error.hpp"
 
@@ -35,38 +35,37 @@ T value_of(T stored) {
   return stored;
 }
 
-template <class Stored>
+template <class Item>
 auto load(const char* address, bool swapped) {
-  std::array<char, sizeof(Stored)> bytes{};
+  std::array<char, sizeof(Item)> bytes{};
   std::memcpy(bytes.data(), address, bytes.size());
   if (swapped) std::ranges::reverse(bytes);
-  return value_of(std::bit_cast<Stored>(bytes));
+  return value_of(std::bit_cast<Item>(bytes));
 }
 
 // How to read one type of value.
-struct Element {
+struct NpyElement {
   std::string_view code;
   std::size_t size;
-  bool fits_float32;
   void (*read_row)(const char* first, std::size_t stride, bool swapped, std::span<double> values);
   std::string (*spell)(const char* address, bool swapped);  // exactly, even beyond 2^53
 };
 
-template <class Stored>
-constexpr Element element(std::string_view code) {
-  return {code, sizeof(Stored), sizeof(Stored) <= 2 || std::is_same_v<Stored, float>,
+template <class Item>
+constexpr NpyElement element(std::string_view code) {
+  return {code, sizeof(Item),
           [](const char* first, std::size_t stride, bool swapped, std::span<double> values) {
             for (std::size_t i = 0; i < values.size(); ++i) {
-              values[i] = static_cast<double>(load<Stored>(first + i * stride, swapped));
+              values[i] = static_cast<double>(load<Item>(first + i * stride, swapped));
             }
           },
           [](const char* address, bool swapped) {
-            using Wide = std::conditional_t<std::is_integral_v<Stored>, Stored, double>;
-            return fmt::format("{}", static_cast<Wide>(load<Stored>(address, swapped)));
+            using Wide = std::conditional_t<std::is_integral_v<Item>, Item, double>;
+            return fmt::format("{}", static_cast<Wide>(load<Item>(address, swapped)));
           }};
 }
 
-constexpr std::array kElements = {
+constexpr std::array kNpyElements = {
     element<double>("f8"),        element<float>("f4"),         element<Half>("f2"),
     element<std::int64_t>("i8"),  element<std::int32_t>("i4"),  element<std::int16_t>("i2"),
     element<std::int8_t>("i1"),   element<std::uint64_t>("u8"), element<std::uint32_t>("u4"),
@@ -79,6 +78,46 @@ std::string_view after_key(std::string_view header, std::string_view key) {
   return colon == std::string_view::npos ? "" : trimmed(header.substr(colon + 1));
 }
 
+// Where an array's values lie.
+struct NpyLayout {
+  const char* first = nullptr;
+  const NpyElement* element = nullptr;
+  bool swapped = false;
+  std::size_t row_stride = 0;
+  std::size_t column_stride = 0;
+};
+
+class NpyCursor final : public RowCursor {
+ public:
+  NpyCursor(const NpyLayout& layout, std::size_t row, std::span<const Want> wants)
+      : layout_(layout), row_(row), cells_(wants.size()) {
+    for (std::size_t column = 0; column < wants.size(); ++column) {
+      if (wants[column] == Want::number) numbers_.resize(column + 1);
+      if (wants[column] == Want::cell) spelled_.emplace_back(column, "");
+    }
+  }
+
+  Row next() override {
+    const char* const first = layout_.first + row_++ * layout_.row_stride;
+    layout_.element->read_row(first, layout_.column_stride, layout_.swapped, numbers_);
+    for (auto& [column, text] : spelled_) {
+      text = layout_.element->spell(first + column * layout_.column_stride, layout_.swapped);
+      cells_[column] = text;
+    }
+    return {cells_, numbers_};
+  }
+
+  void skip(std::size_t rows) override { row_ += rows; }
+  [[nodiscard]] std::size_t position() const override { return row_ - 1; }
+
+ private:
+  NpyLayout layout_;
+  std::size_t row_;
+  std::vector<double> numbers_;
+  std::vector<std::pair<std::size_t, std::string>> spelled_;
+  std::vector<std::string_view> cells_;
+};
+
 class NpyFile final : public TableFile {
  public:
   explicit NpyFile(InputFile input) : TableFile(std::move(input)) {
@@ -86,12 +125,12 @@ class NpyFile final : public TableFile {
     read_type(after_key(header, "descr"));
     column_major_ = after_key(header, "fortran_order").starts_with("True");
     read_shape(after_key(header, "shape"));
+    columns_.types.assign(columns_.count, Stored::number);
   }
 
   [[nodiscard]] std::string describe() const override {
     return fmt::format(".npy of type {}", element_->code);
   }
-  [[nodiscard]] bool fits_float32() const override { return element_->fits_float32; }
 
   [[nodiscard]] PieceSurvey survey(const Piece& piece) const override {
     PieceSurvey survey;
@@ -99,23 +138,15 @@ class NpyFile final : public TableFile {
     return survey;
   }
 
-  void parse(const Piece& piece, RowWriter& writer) const override {
-    const std::size_t row_stride = column_major_ ? element_->size : row_size();
-    const std::size_t column_stride = element_->size * (column_major_ ? rows_ : 1);
-    const std::string_view body = input_.bytes().substr(body_);
-    std::vector<double> values(columns_.count);
-    for (std::size_t row = row_from(piece.begin); row < row_from(piece.end); ++row) {
-      const char* const first = body.data() + row * row_stride;
-      element_->read_row(first, column_stride, swapped_, values);
-      try {
-        writer.write_row(values, [&](std::size_t column) {
-          return element_->spell(first + column * column_stride, swapped_);
-        });
-      } catch (const BadRow& error) {
-        fail(fmt::format("row {}: {}", row, error.what()));
-      }
-    }
-    if (!column_major_) input_.release(body.substr(piece.begin, piece.end - piece.begin));
+  [[nodiscard]] std::unique_ptr<RowCursor> open(const Piece& piece,
+                                                std::span<const Want> wants) const override {
+    const NpyLayout layout{body().data(), element_, swapped_, column_major_ ? element_->size : row_size(),
+                           element_->size * (column_major_ ? rows_ : 1)};
+    return std::make_unique<NpyCursor>(layout, row_from(piece.begin), wants);
+  }
+
+  [[nodiscard]] std::string place(std::size_t position) const override {
+    return fmt::format("{}: row {}", name(), position);
   }
 
  private:
@@ -146,8 +177,8 @@ class NpyFile final : public TableFile {
   void read_type(std::string_view text) {
     const std::string_view type = text.substr(0, text.find(','));
     const auto* const found =
-        std::ranges::find(kElements, type.size() == 5 ? type.substr(2, 2) : "", &Element::code);
-    if (found == kElements.end()) {
+        std::ranges::find(kNpyElements, type.size() == 5 ? type.substr(2, 2) : "", &NpyElement::code);
+    if (found == kNpyElements.end()) {
       fail(fmt::format("arrays of type {} cannot be read; save plain numbers, as array.astype(float) gives",
                        shown(type)));
     }
@@ -171,13 +202,13 @@ class NpyFile final : public TableFile {
     if (columns_.count == 0 || columns_.count > kMostColumns) {
       fail(fmt::format("the array has {} columns, and must have 1 to {}", columns_.count, kMostColumns));
     }
-    if (body_size() / row_size() != rows_ || body_size() % row_size() != 0) {
+    if (body().size() / row_size() != rows_ || body().size() % row_size() != 0) {
       fail(fmt::format("it declares {} rows of {} bytes but holds {} bytes, so it is cut short or damaged",
-                       rows_, row_size(), body_size()));
+                       rows_, row_size(), body().size()));
     }
   }
 
-  const Element* element_ = nullptr;
+  const NpyElement* element_ = nullptr;
   bool swapped_ = false;
   bool column_major_ = false;
   std::size_t rows_ = 0;
@@ -185,7 +216,7 @@ class NpyFile final : public TableFile {
 
 }  // namespace
 
-bool looks_like_npy(std::string_view bytes) { return bytes.starts_with(kMagic); }
+bool looks_like_npy(std::string_view signature) { return signature.starts_with(kMagic); }
 
 std::unique_ptr<TableFile> open_npy(InputFile input) { return std::make_unique<NpyFile>(std::move(input)); }
 

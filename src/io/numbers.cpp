@@ -71,6 +71,9 @@ std::optional<double> parse_plain_number(std::string_view text, char decimal_mar
 
 std::optional<double> parse_number(std::string_view text, NumberStyle style) {
   if (text.empty()) return kMissing;
+  if (style.doubtful && text.find('.') != std::string_view::npos && fits_other_mark(text, style)) {
+    return std::nullopt;
+  }
   if (const auto value = parse_plain_number(text, style.decimal_mark)) return value;
 
   const std::string word = folded(text);
@@ -78,6 +81,24 @@ std::optional<double> parse_number(std::string_view text, NumberStyle style) {
   if (word == "true") return 1;
   if (word == "false") return 0;
   return parse_plain_number(plain_spelling(text, style), style.decimal_mark);
+}
+
+bool fits_other_mark(std::string_view text, NumberStyle style) {
+  return parse_number(text, {style.decimal_mark == '.' ? ',' : '.', true}).has_value();
+}
+
+bool is_decorated_number(std::string_view text) {
+  constexpr std::array kDecorations = {"$"sv, "€"sv, "£"sv, "¥"sv, "₹"sv, "%"sv, "("sv, ")"sv, "-"sv};
+  const std::string utf8 = as_utf8(text);
+  std::string_view bare = trimmed(utf8);
+  for (int layer = 0; layer < 2; ++layer) {
+    for (const std::string_view decoration : kDecorations) {
+      if (bare.starts_with(decoration)) bare = trimmed(bare.substr(decoration.size()));
+      if (bare.ends_with(decoration)) bare = trimmed(bare.substr(0, bare.size() - decoration.size()));
+    }
+  }
+  return !bare.empty() && is_digit(bare.front()) && bare != trimmed(utf8) &&
+         (parse_number(bare, {'.', true}) || parse_number(bare, {',', true}));
 }
 
 std::optional<std::int64_t> parse_integer(std::string_view text, NumberStyle style) {

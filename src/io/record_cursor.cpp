@@ -31,6 +31,8 @@ void RecordCursor::skip_empty_lines(bool bare_separators_too) {
   position_ = after_empty_lines(text_, position_, separator_, bare_separators_too);
 }
 
+void RecordCursor::skip_line() { position_ = next_line(text_, position_); }
+
 void RecordCursor::skip_padding() {
   while (position_ < text_.size() && is_padding(text_[position_], separator_)) ++position_;
 }

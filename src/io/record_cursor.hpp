@@ -34,6 +34,8 @@ class RecordCursor {
   // Passes the rest of a record, from inside a quoted cell.
   void resume_in_quotes();
   void skip_empty_lines(bool bare_separators_too);
+  // Passes a record that is known to hold no quotes.
+  void skip_line();
 
   [[nodiscard]] std::size_t position() const { return position_; }
   // Without quotes and padding, and valid until the next call. There are at most kMostColumns + 1.

@@ -4,158 +4,128 @@
 
 #include <cmath>
 
+#include "core/levels.hpp"
+#include "io/cells.hpp"
+#include "io/limits.hpp"
 #include "io/text.hpp"
+#include "shardboost/error.hpp"
 
 namespace shardboost {
 namespace {
 
-std::string not_a_number(std::string_view cell, NumberStyle style, std::string_view advice) {
-  const char other_mark = style.decimal_mark == '.' ? ',' : '.';
-  if (parse_number(cell, {other_mark, true})) {
-    return fmt::format(
-        "{} is ambiguous, or unlike the file's other numbers; give the decimal mark with --decimal",
-        shown(cell));
-  }
-  return fmt::format("{} is not a number ({})", shown(cell), advice);
+[[noreturn]] void refuse_many_classes(const TableShare& share) {
+  throw InputError(
+      fmt::format("{}: the label has more than {} classes; if it is an amount, use --objective l2",
+                  share.name(), kMostClasses));
 }
 
-[[noreturn]] void refuse_missing_label(std::string_view cell) {
-  throw BadRow(fmt::format("the label is missing{}; remove the row, or give it weight 0",
-                           cell.empty() ? "" : " (" + shown(cell) + ")"));
-}
-
-double parse_amount(std::string_view cell, NumberStyle style) {
-  const std::optional<double> value = parse_number(cell, style);
-  if (!value) throw BadRow(not_a_number(cell, style, "for classes, use --objective binary or multiclass"));
-  if (std::isnan(*value)) refuse_missing_label(cell);
-  if (std::abs(*value) > kLargestLabel) {
-    throw BadRow(fmt::format("the label {} is too large; labels must be finite and within ±{}", shown(cell),
-                             kLargestLabel));
-  }
-  return *value;
-}
-
-// The label as the model keeps it: as written, unless that would need the file's style to be understood.
-std::string class_spelling(std::string_view cell, NumberStyle style) {
-  cell = trimmed(cell);
-  const std::optional<double> value = parse_number(cell, style);
-  // Among features "None" is a missing value, but it is a common name for a class.
-  if (!value || folded(cell) == "none") return as_utf8(cell);
-  if (std::isnan(*value)) refuse_missing_label(cell);
-  if (std::isinf(*value)) throw BadRow(fmt::format("the label {} is infinite", shown(cell)));
-  return parse_number(cell, {}) == value ? as_utf8(cell) : fmt::format("{}", *value);
-}
-
-template <class Value>
-void copy_features(std::span<const double> values, std::span<const std::size_t> positions, Table& table,
-                   std::size_t row) {
-  Value* features = static_cast<Value*>(table.feature_storage.get()) + row * positions.size();
-  for (const std::size_t position : positions) *features++ = static_cast<Value>(values[position]);
+double offset_or_zero(std::string_view cell, NumberStyle style) {
+  const double value = parse_number(cell, style).value_or(0);
+  return std::abs(value) <= kLargestLabel ? value : 0;
 }
 
 }  // namespace
 
-double parse_weight(std::string_view cell, NumberStyle style) {
-  const std::optional<double> value = parse_number(cell, style);
-  if (!value) throw BadRow(not_a_number(cell, style, "every row needs a weight"));
-  if (std::isnan(*value)) throw BadRow("the weight is missing; give 0 to leave the row out");
-  if (*value < 0)
-    throw BadRow(fmt::format("the weight {} is negative; give 0 to leave the row out", shown(cell)));
-  if (*value > kLargestWeight) {
-    throw BadRow(
-        fmt::format("the weight {} is too large; scale weights to at most {}", shown(cell), kLargestWeight));
-  }
-  return *value;
-}
-
-RowWriter::RowWriter(Table& table, const Piece& piece, const FileColumns& columns, const ColumnMap& map,
-                     const LabelRules& rules)
+RowWriter::RowWriter(Table& table, const TableShare& share, const LabelRules& rules, std::size_t index,
+                     std::size_t count)
     : table_(&table),
-      columns_(&columns),
-      map_(&map),
+      share_(&share),
       rules_(&rules),
-      first_row_(piece.first_row),
-      row_(piece.first_row),
-      classes_(map.labels.size()) {}
+      index_(index),
+      count_(count),
+      classes_(table.labels.size()) {}
 
-// Writes everything but the features.
-template <class CellAt>
-void RowWriter::finish_row(const CellAt& cell_at, NumberStyle style) {
+bool RowWriter::write(std::size_t local_row, const Row& row, std::size_t file) {
+  const ColumnMap& map = share_->maps[file];
+  const NumberStyle style = share_->files[file]->style();
+  Table& table = *table_;
   std::size_t position = 0;
+  const auto cell = [&](std::size_t at) { return row.cells[position = at]; };
   try {
-    if (map_->weight) {
-      position = *map_->weight;
-      table_->weights[row_] = parse_weight(cell_at(position), style);
+    if (map.weight) table.weights[local_row] = parse_weight(cell(*map.weight), style);
+    const bool has_weight = table.weights.empty() || table.weights[local_row] > 0;
+    for (std::size_t i = 0; has_weight && i < map.labels.size(); ++i) {
+      table.labels[i].values[local_row] = label_value(i, cell(map.labels[i]), style);
     }
-    for (std::size_t i = 0; i < map_->labels.size() && row_counts(row_); ++i) {
-      position = map_->labels[i];
-      table_->labels[i].values[row_] = rules_->classes
-                                           ? static_cast<double>(class_number(i, cell_at(position), style))
-                                           : parse_amount(cell_at(position), style);
+    if (map.offset)
+      table.offsets[local_row] = (has_weight ? parse_offset : offset_or_zero)(cell(*map.offset), style);
+    if (map.group) table.groups[local_row] = group_value(cell(*map.group), style);
+    for (std::size_t i = 0; i < map.integers.size(); ++i) {
+      const std::optional<std::int64_t> value = parse_integer(cell(map.integers[i]), style);
+      if (!value) throw BadRow(shown(row.cells[position]) + " is not a 64-bit integer");
+      table.integer_columns[i][local_row] = *value;
     }
-    for (std::size_t i = 0; i < map_->integers.size(); ++i) {
-      position = map_->integers[i];
-      const std::optional<std::int64_t> value = parse_integer(cell_at(position), style);
-      if (!value) throw BadRow(shown(cell_at(position)) + " is not a 64-bit integer");
-      table_->integer_columns[i][row_] = *value;
-    }
-    for (std::size_t i = 0; i < map_->texts.size(); ++i) {
-      table_->text_columns[i][row_] = as_utf8(trimmed(cell_at(map_->texts[i])));
-    }
+    return has_weight;
   } catch (const BadRow& error) {
-    throw BadRow(fmt::format("{}: {}", columns_->describe(position), error.what()));
+    throw BadRow(fmt::format("{}: {}", share_->files[file]->columns().describe(position), error.what()));
   }
-  ++row_;
 }
 
-void RowWriter::write_row(std::span<const std::string_view> cells, NumberStyle style) {
-  double* features = static_cast<double*>(table_->feature_storage.get()) + row_ * map_->features.size();
-  for (const std::size_t position : map_->features) {
-    const std::optional<double> value = parse_number(cells[position], style);
-    if (!value) {
-      const char* const advice = map_->labels.empty()
-                                     ? "the model was trained on numbers there"
-                                     : "correct it, or list the column under --ignore if it is text";
-      throw BadRow(
-          fmt::format("{}: {}", columns_->describe(position), not_a_number(cells[position], style, advice)));
-    }
-    *features++ = *value;
+double RowWriter::label_value(std::size_t label, std::string_view cell, NumberStyle style) {
+  if (!rules_->classes) {
+    const double amount = parse_amount(cell, style);
+    for (const Objective objective : rules_->objectives) check_domain(amount, objective);
+    return amount;
   }
-  finish_row([&](std::size_t position) { return cells[position]; }, style);
-}
 
-void RowWriter::write_row(std::span<const double> values,
-                          const std::function<std::string(std::size_t)>& spell) {
-  if (table_->features.type == ValueType::float32) {
-    copy_features<float>(values, map_->features, *table_, row_);
-  } else {
-    copy_features<double>(values, map_->features, *table_, row_);
-  }
-  finish_row(spell, {});
-}
-
-std::size_t RowWriter::class_number(std::size_t label, std::string_view cell, NumberStyle style) {
   SeenClasses& seen = classes_[label];
-  if (const auto found = seen.numbers.find(cell); found != seen.numbers.end()) return found->second;
-
-  std::string spelling = class_spelling(cell, style);
-  if (!rules_->known.empty() && !rules_->known[label].find(spelling)) {
-    throw BadRow(
-        fmt::format("no training row has the class {}; correct or remove this row", shown(spelling)));
+  auto found = seen.numbers.find(cell);
+  if (found == seen.numbers.end()) {
+    constexpr std::size_t kMostSpellingsOfAClass = 16;
+    if (seen.spellings.size() > kMostSpellingsOfAClass * kMostClasses) refuse_many_classes(*share_);
+    std::string spelling = parse_class(cell, style);
+    if (!rules_->known.empty() && !rules_->known[label].find(spelling)) {
+      throw BadRow(
+          fmt::format("no training row has the class {}; correct or remove this row", shown(spelling)));
+    }
+    found = seen.numbers.emplace(cell, seen.spellings.size()).first;
+    seen.spellings.push_back(std::move(spelling));
   }
-  seen.spellings.push_back(std::move(spelling));
-  return seen.numbers.emplace(cell, seen.spellings.size() - 1).first->second;
+  return static_cast<double>(found->second * count_ + index_);
 }
 
-void RowWriter::renumber_classes(std::size_t label, const ClassMap& classes) {
-  std::vector<double> indexes;
-  for (const std::string& spelling : classes_[label].spellings) {
-    indexes.push_back(static_cast<double>(classes.find(spelling).value()));
+double RowWriter::group_value(std::string_view cell, NumberStyle style) {
+  if (cell.empty() || cell != last_group_) {
+    const std::optional<std::string> level = parse_level(cell, style);
+    if (!level && table_->has_queries) throw BadRow("the query is missing; every row of a ranking needs one");
+    last_group_ = cell;
+    last_group_key_ = static_cast<double>(group_key(level.value_or("")));
   }
-  std::vector<double>& values = table_->labels[label].values;
-  for (std::size_t row = first_row_; row < row_; ++row) {
-    if (row_counts(row)) values[row] = indexes[static_cast<std::size_t>(values[row])];
+  return last_group_key_;
+}
+
+void number_classes(Communicator& ranks, std::span<const RowWriter> writers) {
+  Table& table = *writers[0].table_;
+  const std::vector<ClassMap>& known = writers[0].rules_->known;
+  const auto agree_on_classes = [&](std::size_t label) {
+    LevelCounts mine;
+    for (const RowWriter& writer : writers) {
+      for (const std::string& spelling : writer.classes_[label].spellings) mine[spelling] = 1;
+    }
+    std::vector<std::string> spellings;
+    for (const auto& entry : sum_over_ranks(ranks, std::move(mine))) spellings.push_back(entry.first);
+    return ClassMap(spellings);
+  };
+
+  for (std::size_t label = 0; label < table.labels.size(); ++label) {
+    const ClassMap classes = known.empty() ? agree_on_classes(label) : known[label];
+    if (classes.names().size() > kMostClasses) refuse_many_classes(*writers[0].share_);
+    std::vector<double> indexes;  // by provisional number
+    for (const RowWriter& writer : writers) {
+      const std::vector<std::string>& spellings = writer.classes_[label].spellings;
+      indexes.resize(std::max(indexes.size(), spellings.size() * writer.count_));
+      for (std::size_t i = 0; i < spellings.size(); ++i) {
+        indexes[i * writer.count_ + writer.index_] = static_cast<double>(classes.find(spellings[i]).value());
+      }
+    }
+    std::vector<double>& values = table.labels[label].values;
+    for (std::size_t row = 0; row < values.size(); ++row) {
+      if (table.weights.empty() || table.weights[row] > 0)
+        values[row] = indexes[static_cast<std::size_t>(values[row])];
+    }
+    table.labels[label].classes = classes.names();
   }
+  table.schema.classes = table.labels[0].classes;
 }
 
 }  // namespace shardboost

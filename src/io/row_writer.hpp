@@ -4,47 +4,36 @@
 #include <functional>
 #include <map>
 #include <span>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/communicator.hpp"
 #include "io/class_map.hpp"
-#include "io/column_map.hpp"
-#include "io/numbers.hpp"
 #include "io/table.hpp"
+#include "io/table_share.hpp"
 
 namespace shardboost {
 
-// What is wrong with a row. The file that it came from adds where it is.
-class BadRow : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
 struct LabelRules {
   bool classes = false;
-  std::vector<ClassMap> known;  // for each label of a validation table, the training classes
+  std::vector<Objective> objectives{};
+  std::vector<ClassMap> known{};  // for each label, the classes that are allowed; empty if any is
 };
 
-// Throws BadRow unless the cell holds a usable weight.
-double parse_weight(std::string_view cell, NumberStyle style);
-
-// Checks one piece's rows and stores them in their places in the table, whose columns must have their sizes.
-// Class labels get numbers of this writer's own until renumber_classes().
+// Checks all of a row but its features, and stores it in the table, whose columns must have their sizes.
+// Each thread has its own. Class labels get provisional numbers until number_classes().
 class RowWriter {
  public:
-  RowWriter(Table& table, const Piece& piece, const FileColumns& columns, const ColumnMap& map,
-            const LabelRules& rules);
+  // It is number `index` of `count` writers.
+  RowWriter(Table& table, const TableShare& share, const LabelRules& rules, std::size_t index,
+            std::size_t count);
 
-  // Each takes the next row, indexed by position in the file, and throws BadRow.
-  void write_row(std::span<const std::string_view> cells, NumberStyle style);
-  void write_row(std::span<const double> values, const std::function<std::string(std::size_t)>& spell);
+  // Returns whether the row has weight. Throws BadRow.
+  bool write(std::size_t local_row, const Row& row, std::size_t file);
 
-  [[nodiscard]] const std::vector<std::string>& class_spellings(std::size_t label) const {
-    return classes_[label].spellings;
-  }
-  void renumber_classes(std::size_t label, const ClassMap& classes);
+  // Collective. Gives the table its classes, and each row the index of its own.
+  friend void number_classes(Communicator& ranks, std::span<const RowWriter> writers);
 
  private:
   struct SeenClasses {
@@ -52,20 +41,19 @@ class RowWriter {
     std::vector<std::string> spellings;                       // by number
   };
 
-  template <class CellAt>
-  void finish_row(const CellAt& cell_at, NumberStyle style);
-  std::size_t class_number(std::size_t label, std::string_view cell, NumberStyle style);
-  [[nodiscard]] bool row_counts(std::size_t row) const {
-    return table_->weights.empty() || table_->weights[row] > 0;
-  }
+  double label_value(std::size_t label, std::string_view cell, NumberStyle style);
+  double group_value(std::string_view cell, NumberStyle style);
 
   Table* table_;
-  const FileColumns* columns_;
-  const ColumnMap* map_;
+  const TableShare* share_;
   const LabelRules* rules_;
-  std::size_t first_row_;
-  std::size_t row_;
+  std::size_t index_;
+  std::size_t count_;
   std::vector<SeenClasses> classes_;
+  std::string last_group_;  // a cell
+  double last_group_key_ = 0;
 };
+
+void number_classes(Communicator& ranks, std::span<const RowWriter> writers);
 
 }  // namespace shardboost

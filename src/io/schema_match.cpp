@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <numeric>
+#include <utility>
 
 #include "io/column_finder.hpp"
+#include "io/limits.hpp"
 #include "io/text.hpp"
 #include "shardboost/error.hpp"
 
@@ -101,23 +104,57 @@ Positions match_sparse(const TableFile& file, const Schema& schema) {
   return first_positions(schema.features.size());
 }
 
+// The schema with its offset as one more feature, the last.
+Schema with_offset_as_feature(Schema schema) {
+  if (!schema.named_features) {
+    const auto position = static_cast<int>(std::min(parse_position(schema.offset).value_or(0), kMostColumns));
+    std::vector<int>& positions = schema.feature_positions;
+    const auto features = std::ssize(schema.features);
+    if (positions.empty()) std::ranges::copy(training_positions(schema), std::back_inserter(positions));
+    positions.erase(std::remove(positions.begin() + features, positions.end(), position), positions.end());
+    positions.insert(positions.begin() + features, position);
+  }
+  schema.features.push_back(std::exchange(schema.offset, ""));
+  return schema;
+}
+
+void match_features_and_offset(const TableFile& file, const Schema& schema, ColumnMap& map) {
+  if (schema.offset.empty()) {
+    map.features = match_features(file, schema);
+    return;
+  }
+  if (schema.named_features && !file.columns().names.empty()) {
+    (void)ColumnFinder(file).by_name(schema.offset,
+                                     "the offset that training had (a column of zeros leaves it out)");
+  }
+  map.features = match_features(file, with_offset_as_feature(schema));
+  map.offset = map.features.back();
+  map.features.pop_back();
+}
+
+}  // namespace
+
+std::size_t columns_spanned(const Schema& schema) {
+  if (!schema.offset.empty()) return columns_spanned(with_offset_as_feature(schema));
+  if (!numbered_like_libsvm(schema) || schema.feature_positions.empty()) return schema.features.size();
+  return std::ranges::max(schema.feature_positions) + 1;
+}
+
 Positions match_features(const TableFile& file, const Schema& schema) {
   if (file.columns().sparse) return match_sparse(file, schema);
   if (schema.named_features && !file.columns().names.empty()) return match_by_name(file, schema);
   return match_by_position(file, schema);
 }
 
-}  // namespace
-
-std::size_t columns_spanned(const Schema& schema) {
-  if (!numbered_like_libsvm(schema) || schema.feature_positions.empty()) return schema.features.size();
-  return std::ranges::max(schema.feature_positions) + 1;
-}
-
-ColumnMap match_prediction_columns(const TableFile& file, const Schema& schema,
+ColumnMap match_prediction_columns(const TableFile& file, const Schema& schema, const std::string& offset,
                                    std::vector<std::string>& warnings) {
   ColumnMap map;
-  map.features = match_features(file, schema);
+  if (offset.empty() || offset == schema.offset) {
+    match_features_and_offset(file, schema, map);
+  } else {
+    map.features = match_features(file, schema);
+    map.offset = ColumnFinder(file).by_name_or_position(offset, "--offset");
+  }
   if (schema.named_features && file.columns().names.empty()) {
     warnings.push_back(file.name() + " has no column names, so its columns are taken in the model's order");
   }
@@ -130,7 +167,7 @@ ColumnMap match_validation_columns(const TableFile& file, const Table& training,
   const ColumnFinder finder(file);
   ColumnMap map;
   if (columns.sparse && training.labels.size() == 1) {
-    map.labels = {columns.count};
+    map.labels = {columns.sparse_label()};
     if (numbered_like_libsvm(schema) && !roles.weight.empty()) {
       map.weight = finder.by_name_or_position(roles.weight, "--weight");
     }
@@ -147,7 +184,11 @@ ColumnMap match_validation_columns(const TableFile& file, const Table& training,
                     "header and columns",
                     file.name(), columns.count, file.describe()));
   }
-  map.features = match_features(file, schema);
+  if (roles.queries) {
+    const bool by_name = !training.group_name.empty() && !columns.names.empty();
+    map.group = by_name ? finder.by_name(training.group_name, "--group") : find_group(file, roles);
+  }
+  match_features_and_offset(file, schema, map);
   return map;
 }
 

@@ -11,10 +11,13 @@
 
 namespace shardboost {
 
-// How many columns a sparse file needs, to cover the schema's features.
+// How many columns a sparse file needs, to cover the schema's features and offset.
 std::size_t columns_spanned(const Schema& schema);
 
-ColumnMap match_prediction_columns(const TableFile& file, const Schema& schema,
+std::vector<std::size_t> match_features(const TableFile& file, const Schema& schema);
+
+// `offset` names a column in place of the schema's, unless it is empty.
+ColumnMap match_prediction_columns(const TableFile& file, const Schema& schema, const std::string& offset,
                                    std::vector<std::string>& warnings);
 ColumnMap match_validation_columns(const TableFile& file, const Table& training, const ColumnRoles& roles);
 

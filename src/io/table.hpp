@@ -12,6 +12,8 @@
 
 namespace shardboost {
 
+class FileFeatures;
+
 struct LabelColumn {
   std::string name;                  // empty if the file names none
   int position = -1;                 // as Schema::label_position
@@ -27,20 +29,29 @@ struct Table {
   std::int64_t first_row = 0;  // the number of this rank's first row among all ranks'
   std::int64_t total_rows = 0;
 
-  std::shared_ptr<void> feature_storage;
-  MatrixView features;
+  MatrixView features;  // without data if they stream
+  std::shared_ptr<const void> feature_storage;
+  std::shared_ptr<const FileFeatures> streamed_features;
+
   std::vector<LabelColumn> labels;  // the label, then ColumnRoles::more_labels; none for prediction
   std::vector<double> weights;      // empty if every weight is 1
-  std::string weight_name;          // empty unless they come from a named column
+  std::vector<double> offsets;      // empty without an offset column
+  std::vector<double> groups;       // each row's group_key(); empty without groups
+  bool has_queries = false;         // whether the groups are queries, each whole on a rank
   std::vector<std::vector<std::int64_t>> integer_columns;
-  std::vector<std::vector<std::string>> text_columns;
+  // Each is empty unless the values come from a named column.
+  std::string weight_name;
+  std::string group_name;
 
-  // What was understood, in one line: "train.csv: 7000 rows, 28 features; tab-separated, no header".
+  // What was understood, in one line.
   std::string summary;
   std::vector<std::string> warnings;  // the same on every rank
 
+  [[nodiscard]] LabeledRows unlabeled_rows() const;
   [[nodiscard]] LabeledRows labeled_rows(std::size_t label = 0) const;
   [[nodiscard]] Schema schema_for(std::size_t label) const;
+  // One of `parts` nearly equal runs of the rows, which split no query. The features are not copied.
+  [[nodiscard]] Table part(int index, int parts) const;
 };
 
 }  // namespace shardboost

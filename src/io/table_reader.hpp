@@ -12,12 +12,13 @@ namespace shardboost {
 
 Table read_training_table(Communicator& ranks, const TableSource& source, const ColumnRoles& roles);
 
-// Takes the features, the label and its classes from `training`, which was read with `roles`.
+// Takes the features, their levels, the label and its classes from `training`, which was read with `roles`.
 // The weight column may be absent.
 Table read_validation_table(Communicator& ranks, const TableSource& source, const ColumnRoles& roles,
                             const Table& training);
 
-// Reads the schema's features, in its order. Other columns are ignored, and there may be no rows.
+// Reads the schema's features, in its order and as its types, and its offset. Other columns are ignored, and
+// there may be no rows.
 Table read_prediction_table(Communicator& ranks, const TableSource& source, const Schema& schema);
 
 }  // namespace shardboost

@@ -3,25 +3,24 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <exception>
 
 #include "core/parallel.hpp"
+#include "io/data_paths.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
 namespace {
 
-// Small enough to share among threads and to stay in cache, large enough that there are few to exchange.
-constexpr std::size_t kPieceBytes = 1 << 20;
+struct SurveyedPiece {
+  Piece piece;
+  PieceSurvey survey;
+};
 
-void open_files(const TableSource& source, bool several_ranks, FileExpectations expected, TableShare& share) {
-  const std::vector<std::filesystem::path> paths = list_data_files(source.paths);
+void open_files(const TableSource& source, FileExpectations expected, TableShare& share) {
+  const std::vector<std::filesystem::path> paths = list_data_files(source.paths, share.warnings);
   for (const std::filesystem::path& path : paths) {
-    std::error_code ignored;
-    if (several_ranks && std::filesystem::is_other(path, ignored)) {
-      throw InputError(path.string() + ": several ranks cannot share a pipe; save it as a file");
-    }
     std::unique_ptr<TableFile> file = open_table_file(path, source, expected);
+    file->input().release();
     if (file->columns().count == 0 && !file->columns().sparse) {
       share.warnings.push_back(path.string() + " is empty");
       continue;
@@ -35,7 +34,8 @@ void open_files(const TableSource& source, bool several_ranks, FileExpectations 
 
 void check_same_files(Communicator& ranks, const TableShare& share) {
   std::vector<std::size_t> sizes;
-  for (const auto& file : share.files) sizes.insert(sizes.end(), {file->body_size(), file->columns().count});
+  for (const auto& file : share.files)
+    sizes.insert(sizes.end(), {file->input().stored_size(), file->columns().count});
   const std::vector<Bytes> all = ranks.allgather(std::as_bytes(std::span(sizes)));
   for (std::size_t rank = 1; rank < all.size(); ++rank) {
     if (all[rank] == all[0]) continue;
@@ -45,74 +45,106 @@ void check_same_files(Communicator& ranks, const TableShare& share) {
   }
 }
 
-std::vector<Piece> cut_pieces(const TableShare& share, std::size_t rank, std::size_t ranks) {
-  std::size_t total = 0;
-  for (const auto& file : share.files) total += file->body_size();
-  const std::size_t my_begin = total * rank / ranks;
-  const std::size_t my_end = total * (rank + 1) / ranks;
+std::vector<SurveyedPiece> survey_my_part(const TableShare& share, std::size_t rank, std::size_t ranks,
+                                          int threads) {
+  std::vector<std::size_t> starts = {0};
+  for (const auto& file : share.files) starts.push_back(starts.back() + file->input().stored_size());
 
-  std::vector<Piece> pieces;
-  std::size_t file_begin = 0;
-  for (std::size_t file = 0; file < share.files.size(); ++file) {
-    const std::size_t file_end = file_begin + share.files[file]->body_size();
-    const std::size_t end = std::min(my_end, file_end);
-    for (std::size_t begin = std::max(my_begin, file_begin); begin < end; begin += kPieceBytes) {
-      pieces.push_back({file, begin - file_begin, std::min(begin + kPieceBytes, end) - file_begin});
+  // Cutting a compressed file decodes it, which is worth a thread each.
+  std::vector<std::vector<Piece>> by_file(share.files.size());
+  parallel_for(by_file.size(), threads, [&](std::size_t file, int) {
+    const std::size_t begin = std::max(starts.back() * rank / ranks, starts[file]);
+    const std::size_t end = std::min(starts.back() * (rank + 1) / ranks, starts[file + 1]);
+    if (begin < end) by_file[file] = share.files[file]->cut(begin - starts[file], end - starts[file]);
+  });
+
+  std::vector<SurveyedPiece> mine;
+  for (std::size_t file = 0; file < by_file.size(); ++file) {
+    for (Piece& piece : by_file[file]) {
+      piece.file = file;
+      mine.push_back({piece, {}});
     }
-    file_begin = file_end;
   }
-  return pieces;
+  parallel_for(mine.size(), threads, [&](std::size_t i, int) {
+    const TableFile& file = *share.files[mine[i].piece.file];
+    mine[i].survey = file.survey(mine[i].piece);
+    file.done_with(mine[i].piece);
+  });
+  return mine;
 }
 
-// Goes through every rank's pieces in order, since each one's end tells how the next one starts.
-void number_rows(std::span<const PieceSurvey> surveys, std::size_t my_first_piece, TableShare& share) {
+// Goes through the pieces in order, since each one's end tells how the next one starts.
+void number_rows(std::span<const SurveyedPiece> all, TableShare& share) {
   share.file_rows.assign(share.files.size(), 0);
   std::int64_t in_quotes = 0;
-  for (std::size_t i = 0; i < surveys.size(); ++i) {
-    const PieceSurvey& survey = surveys[i];
-    if (i > 0 && survey.file != surveys[i - 1].file) in_quotes = 0;
-    const std::int64_t rows = survey.rows[in_quotes];
-    if (i < my_first_piece) {
-      share.first_row += rows;
-    } else if (i - my_first_piece < share.pieces.size()) {
-      Piece& piece = share.pieces[i - my_first_piece];
-      piece.starts_in_quotes = in_quotes != 0;
-      piece.first_row = share.local_rows;
-      piece.rows = rows;
-      share.local_rows += rows;
-    }
-    share.file_rows[survey.file] += rows;
-    share.total_rows += rows;
-    in_quotes = survey.ends_in_quotes[in_quotes];
+  for (auto [piece, survey] : all) {
+    piece.starts_in_quotes = piece.begin == 0 ? 0 : in_quotes;
+    piece.first_row = share.total_rows;
+    piece.rows = survey.rows[piece.starts_in_quotes];
+    in_quotes = survey.ends_in_quotes[piece.starts_in_quotes];
+    if (piece.rows > 0) share.pieces.push_back(piece);
+    share.file_rows[piece.file] += piece.rows;
+    share.total_rows += piece.rows;
   }
-  std::erase_if(share.pieces, [](const Piece& piece) { return piece.rows == 0; });
 }
 
 }  // namespace
 
-TableShare share_table(Communicator& ranks, const TableSource& source, FileExpectations expected,
-                       std::size_t sparse_columns) {
+std::string TableShare::name() const {
+  const std::string& first = files[0]->name();
+  return files.size() == 1 ? first : fmt::format("{} and {} more", first, files.size() - 1);
+}
+
+std::span<const Piece> TableShare::pieces_of(TableRows rows) const {
+  if (rows.begin >= rows.end) return {};
+  const auto after = [&](std::int64_t row) {
+    return std::ranges::upper_bound(pieces, row, {}, &Piece::first_row);
+  };
+  return {after(rows.begin) - 1, after(rows.end - 1)};
+}
+
+std::string TableShare::place(std::int64_t row) const {
+  PieceReader reader(*this, pieces_of({row, row + 1}).front(), {});
+  reader.read(row, [](const Row& /*row*/) {});
+  return reader.place();
+}
+
+TableShare share_table(Communicator& ranks, TableSource source, FileExpectations expected) {
+  std::size_t sparse_columns = expected.sparse_columns;
+  spool_pipes(ranks, source);
   TableShare share;
-  fail_together(ranks, [&] { open_files(source, ranks.size() > 1, std::move(expected), share); });
+  fail_together(ranks, [&] { open_files(source, std::move(expected), share); });
   check_same_files(ranks, share);
 
-  share.pieces = cut_pieces(share, ranks.rank(), ranks.size());
-  std::vector<PieceSurvey> mine(share.pieces.size());
-  fail_together(ranks, [&] {
-    parallel_for(mine.size(), source.threads, [&](std::size_t i, int) {
-      mine[i] = share.files[share.pieces[i].file]->survey(share.pieces[i]);
-      mine[i].file = static_cast<std::int64_t>(share.pieces[i].file);
-    });
-  });
-  const std::vector<PieceSurvey> all = concatenate_over_ranks<PieceSurvey>(ranks, mine);
-  number_rows(all, sum_over_earlier_ranks(ranks, std::array<std::int64_t, 1>{std::ssize(mine)})[0], share);
+  std::vector<SurveyedPiece> mine;
+  fail_together(ranks, [&] { mine = survey_my_part(share, ranks.rank(), ranks.size(), source.threads); });
+  const std::vector<SurveyedPiece> all = concatenate_over_ranks<SurveyedPiece>(ranks, mine);
+  number_rows(all, share);
+  const auto start_of = [&](int rank) {
+    return static_cast<std::int64_t>(static_cast<__int128_t>(share.total_rows) * rank / ranks.size());
+  };
+  share.mine = {start_of(ranks.rank()), start_of(ranks.rank() + 1)};
 
-  for (const PieceSurvey& survey : all)
-    sparse_columns = std::max<std::size_t>(sparse_columns, survey.columns);
+  for (const SurveyedPiece& surveyed : all)
+    sparse_columns = std::max(sparse_columns, surveyed.survey.columns);
   for (const auto& file : share.files) {
     if (file->columns().sparse) file->widen(sparse_columns);
   }
   return share;
+}
+
+PieceReader::PieceReader(const TableShare& share, const Piece& piece, std::span<const Want> wants)
+    : file_(share.files[piece.file].get()), piece_(&piece), next_row_(piece.first_row) {
+  file_->input().check_unchanged();
+  cursor_ = file_->open(piece, wants);
+}
+
+TableRows PieceReader::within(TableRows rows) const {
+  return {std::max(rows.begin, piece_->first_row), std::min(rows.end, piece_->first_row + piece_->rows)};
+}
+
+void PieceReader::refuse(const BadRow& error) const {
+  throw InputError(fmt::format("{}: {}", place(), error.what()));
 }
 
 }  // namespace shardboost

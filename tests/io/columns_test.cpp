@@ -1,3 +1,4 @@
+#include "core/levels.hpp"
 #include "dist/thread_communicator.hpp"
 #include "reading.hpp"
 
@@ -13,12 +14,6 @@ ColumnRoles weighted_classes() {
   ColumnRoles roles = labeled_by("y", true);
   roles.weight = "w";
   return roles;
-}
-
-Read validation_of(const TableSource& training, const TableSource& validation, const ColumnRoles& roles) {
-  return [=](Communicator& ranks) {
-    return read_validation_table(ranks, validation, roles, read_training_table(ranks, training, roles));
-  };
 }
 
 TEST_F(Columns, AreChosenByNameOrPositionWhateverTheCase) {
@@ -43,7 +38,7 @@ TEST_F(Columns, ExtraColumnsAreReadExactlyAndAreNotFeatures) {
   ColumnRoles roles = labeled_by("y");
   roles.more_labels = {"z"};
   roles.integer_columns = {"event"};
-  roles.text_columns = {"site"};
+  roles.group = "site";
   LoneCommunicator alone;
   const Table table = read_training_table(
       alone, file("y,z,event,site,x\n1,2,9007199254740993,007,3\n4,5,-6.0,\"a,b\",7\n"), roles);
@@ -51,7 +46,8 @@ TEST_F(Columns, ExtraColumnsAreReadExactlyAndAreNotFeatures) {
   EXPECT_EQ(table.schema_for(1).label, "z");
   EXPECT_EQ(table.labeled_rows(1).labels.at(1), 5);
   EXPECT_EQ(table.integer_columns[0], (std::vector<std::int64_t>{9007199254740993, -6}));
-  EXPECT_EQ(table.text_columns[0], (Names{"007", "a,b"}));
+  EXPECT_EQ(table.groups,
+            (Values{static_cast<double>(group_key("7")), static_cast<double>(group_key("a,b"))}));
   EXPECT_TRUE(mentions(train_error(file("y,z,event,site,x\n1,2,2.5,a,3\n"), roles), "not a 64-bit integer"));
 }
 

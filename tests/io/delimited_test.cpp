@@ -35,6 +35,9 @@ TEST_F(Delimited, EveryWayOfSavingATableGivesTheSameTable) {
       "y,a,b\n1,-1.5,1234.5,\n0,2,,\n",
       "y,a,b,\n1,-1.5,1234.5\n0,2,\n",
       ",y,a,b\n0,1,-1.5,1234.5\n1,0,2,\n",
+      "\"y\" \"a\" \"b\"\n\"1\" 1 -1.5 1234.5\n\"2\" 0 2 NA\n",
+      "\"\",\"y\",\"a\",\"b\"\n\"1\",1,-1.5,1234.5\n\"2\",0,2,NA\n",
+      "y a b\n1 -1,5 1234,5\n0 2 NA\n",
       "Sales by month\n\ny,a,b\n1,-1.5,1234.5\n0,2,\n",
       "Sales,,\n,,\ny,a,b\n1,-1.5,1234.5\n0,2,\n",
       "# made by a script\nExported:,2024\ny,a,b\n1,-1.5,1234.5\n0,2,\n",
@@ -94,7 +97,9 @@ TEST_F(Delimited, ALargeFileIsReadInOrderAndItsFirstErrorIsReported) {
   EXPECT_EQ(train(file(text), roles).features, expected);
 
   text.replace(text.find(",15000,"), 7, ",15OOO,");
-  EXPECT_TRUE(mentions(train_error(file(text + "1,2\r\n"), roles), "t.csv:30002: column \"x\": \"15OOO\""));
+  EXPECT_TRUE(mentions(train_error(file(text + "1,x,\r\n"), roles), "t.csv:30002: column \"x\": \"15OOO\""));
+  text.replace(text.find(",15OOO,"), 7, ",1,2,3,");
+  EXPECT_TRUE(mentions(train_error(file(text + "1,2\r\n"), roles), "t.csv:30002: the row has 5"));
 }
 
 TEST_F(Delimited, ExtremeAndAdjacentValuesAreKeptExactly) {
@@ -111,7 +116,12 @@ TEST_F(Delimited, BadInputIsRefusedWithItsPlaceAndCause) {
       {"y,x\n1,2\n\n3\n4,5\n", "t.csv:4: the row has 1 comma-separated cell, but the header has 2"},
       {"y,x\r1,2\r3,4,5\r", "t.csv:3: the row has 3 comma-separated cells"},
       {"y,x\n1,2\n3,\"12,5O\"\n", "t.csv:3: column \"x\": \"12,5O\" is not a number"},
-      {"y,x\n1,red\n2,blue\n", "--ignore"},
+      {"y,x\n1,1\n2,2\n3,blue\n",
+       "t.csv:4: column \"x\": \"blue\" is not a number (correct it, or list the column under --categorical"},
+      {"y,x\n1,$5\n2,$6.50\n", "t.csv:2: column \"x\": \"$5\" is not a plain number"},
+      {"y,x\n1,5\n2,(6)\n", "t.csv:3: column \"x\": \"(6)\" is not a plain number"},
+      {"y;x\n1;987\n2;1.234\n", "t.csv:3: column \"x\": \"1.234\" is ambiguous"},
+      {"y,x\n1,2\ny,x\n3,4\n", "t.csv:3: the header is repeated"},
       {"y,x\n1,\"1,234\"\n2,7\n", "--decimal"},
       {"y,x\n1,2\n2,\"3\n4,5\n", "t.csv:3: a quote opens"},
       {"y,x\n1,\"a\n2,\"b\n", "t.csv:2: a quote opens"},
@@ -119,14 +129,15 @@ TEST_F(Delimited, BadInputIsRefusedWithItsPlaceAndCause) {
       {"y,x\n1,2\n-inf,3\n", "t.csv:3: column \"y\": the label \"-inf\" is too large"},
       {"y,x\n1e76,2\n", "t.csv:2: column \"y\": the label \"1e76\" is too large"},
       {"y,x\ncat,2\n", "--objective"},
-      {"y,x\nm,kg\n1,2\n3,4\n", "t.csv:2: column \"x\": \"kg\" is not a number"},
-      {"y,x\n1,\x1b[31m\n", "\"\\x1b[31m\""},
+      {"y,x\n0,kg\n1,2\n3,4\n", "t.csv:2: column \"x\": \"kg\" is not a number"},
+      {"y,x\n1,2\n1,\x1b[31m\n", "\"\\x1b[31m\""},
       {"y,x,x\n1,2,3\n", "columns 1 and 2 have the duplicate name \"x\""},
       {"z,x\n1,2\n", "no column \"y\" for --label; its columns are \"z\", \"x\""},
       {"y\n1\n", "no column is left to be a feature"},
       {"y,x\n", "there are no rows"},
       {"\n\n", "the file is empty"},
-      {"\x1f\x8b\x08\0"s, "gzip"},
+      {"\x1f\x8b\x08\0"s, "the gzip data is damaged (it is cut short)"},
+      {"PK\x03\x04", "is a zip archive"},
   };
   for (const auto& [text, expected] : cases) EXPECT_TRUE(mentions(train_error(file(text)), expected));
 }
@@ -143,6 +154,9 @@ TEST_F(Delimited, AFirstRowOfDataIsNeverTakenForAHeader) {
 
 TEST_F(Delimited, AHeaderIsFoundWithoutNamesInTheOptions) {
   EXPECT_EQ(train(file("t,u\n1,2\n"), labeled_by("0")).schema.features, Names{"u"});
+  EXPECT_EQ(train(file("t,u\n1,2024-01-31\n"), labeled_by("0")).schema.features, Names{"u"});
+  EXPECT_EQ(train(file("t,u\na,x\nb,x\na,x\n"), labeled_by("0", true)).schema.features, Names{"u"});
+  EXPECT_EQ(train(file("b,x\na,x\nb,x\na,x\n"), labeled_by("0", true)).labels.size(), 4U);
   EXPECT_EQ(train(file(",0,1,2\n0,1.5,2.5,3\n"), labeled_by("2")).features, (Values{1.5, 2.5}));
 }
 
@@ -158,9 +172,9 @@ TEST_F(Delimited, EachGuessCanBeOverridden) {
 }
 
 TEST_F(Delimited, TheSummarySaysWhatWasUnderstood) {
-  EXPECT_TRUE(mentions(
-      train(file("Title\ny;a;b\n1;2,5;3\n2;3;4\n")).summary,
-      "t.csv: 2 rows, 2 features; semicolon-separated, with a header, decimal commas, starting on line 2"));
+  EXPECT_TRUE(mentions(train(file("Title\ny;a;b\n1;2,5;3\n2;3;4\n")).summary,
+                       "t.csv: 2 rows, 2 features (2 numeric, 0 categorical); semicolon-separated, with a "
+                       "header, decimal commas, starting on line 2"));
 }
 
 TEST_F(Delimited, WindowsNamesBecomeUtf8) {

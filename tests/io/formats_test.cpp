@@ -113,9 +113,9 @@ TEST_F(RealTables, ReadAsTheyAre) {
   } tables[] = {
       {"regression.train", "0", {}, 7000, 28, 2},
       {"optdigits_train.csv", "64", {}, 3823, 64, 10},
-      {"bike_hour.csv", "cnt", {"instant", "dteday", "casual", "registered"}, 17379, 12, 0},
-      {"california_housing.csv", "median_house_value", {"ocean_proximity"}, 20640, 8, 0},
-      {"adult_test.csv", "14", {"1", "3", "5", "6", "7", "8", "9", "13"}, 16281, 6, 2},
+      {"bike_hour.csv", "cnt", {"instant", "casual", "registered"}, 17379, 13, 0},
+      {"california_housing.csv", "median_house_value", {}, 20640, 9, 0},
+      {"adult_test.csv", "14", {}, 16281, 14, 2},
       {"agaricus.txt.train", "", {}, 6513, 127, 2},
       {"rank.test", "", {}, 768, 301, 5},
   };

@@ -13,12 +13,16 @@ namespace {
 
 WholeTable join_rows(Communicator& ranks, const Table& table) {
   Values features;
-  for (std::size_t row = 0; row < table.features.rows; ++row) {
-    for (std::size_t column = 0; column < table.features.columns; ++column) {
-      const double value = table.features.at(row, column);
-      features.push_back(std::isnan(value) ? kGap : value);
-    }
-  }
+  scan_features(table.features, table.unlabeled_rows().source,
+                [&](std::size_t first_row, const MatrixView& run) {
+                  EXPECT_EQ(first_row * run.columns, features.size());
+                  for (std::size_t row = 0; row < run.rows; ++row) {
+                    for (std::size_t column = 0; column < run.columns; ++column) {
+                      const double value = run.at(row, column);
+                      features.push_back(std::isnan(value) ? kGap : value);
+                    }
+                  }
+                });
   const auto rows = static_cast<std::int64_t>(table.local_rows);
   EXPECT_EQ(table.first_row, sum_over_earlier_ranks(ranks, {&rows, 1})[0]);
   EXPECT_EQ(table.total_rows, reduce_over_ranks(ranks, rows, Reduction::sum));
@@ -26,6 +30,8 @@ WholeTable join_rows(Communicator& ranks, const Table& table) {
           concatenate_over_ranks<double>(ranks, features),
           concatenate_over_ranks<double>(ranks, table.labels.empty() ? Values() : table.labels[0].values),
           concatenate_over_ranks<double>(ranks, table.weights),
+          concatenate_over_ranks<double>(ranks, table.offsets),
+          concatenate_over_ranks<double>(ranks, table.groups),
           table.summary,
           table.warnings};
 }
@@ -43,7 +49,21 @@ Result agreed_result(const std::function<Result(Communicator&)>& work) {
   return expected;
 }
 
+// The run on three ranks streams, and so is compared with those that do not.
+TableSource on(const Communicator& ranks, TableSource source) {
+  source.may_stream = true;
+  source.stream = ranks.size() == 3;
+  return source;
+}
+
 }  // namespace
+
+Read validation_of(const TableSource& training, const TableSource& validation, const ColumnRoles& roles) {
+  return [=](Communicator& ranks) {
+    return read_validation_table(ranks, on(ranks, validation), roles,
+                                 read_training_table(ranks, training, roles));
+  };
+}
 
 WholeTable read_everywhere(const Read& read) {
   return agreed_result<WholeTable>([&](Communicator& ranks) { return join_rows(ranks, read(ranks)); });
@@ -98,7 +118,8 @@ std::string FileTest::contents_of(const std::string& name) const {
 }
 
 WholeTable FileTest::train(const TableSource& source, const ColumnRoles& roles) {
-  return read_everywhere([&](Communicator& ranks) { return read_training_table(ranks, source, roles); });
+  return read_everywhere(
+      [&](Communicator& ranks) { return read_training_table(ranks, on(ranks, source), roles); });
 }
 
 std::string FileTest::train_error(const TableSource& source, const ColumnRoles& roles) {
@@ -106,7 +127,8 @@ std::string FileTest::train_error(const TableSource& source, const ColumnRoles& 
 }
 
 WholeTable FileTest::predict(const TableSource& source, const Schema& schema) {
-  return read_everywhere([&](Communicator& ranks) { return read_prediction_table(ranks, source, schema); });
+  return read_everywhere(
+      [&](Communicator& ranks) { return read_prediction_table(ranks, on(ranks, source), schema); });
 }
 
 std::string FileTest::predict_error(const TableSource& source, const Schema& schema) {

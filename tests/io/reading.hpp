@@ -26,6 +26,8 @@ struct WholeTable {
   Values features;  // row-major
   Values labels;
   Values weights;
+  Values offsets;
+  Values groups;
   std::string summary;
   Names warnings;
 
@@ -37,6 +39,8 @@ using Read = std::function<Table(Communicator&)>;
 // Each reads on 1, 3 and 4 ranks, and fails the test unless all ranks of all runs agree.
 WholeTable read_everywhere(const Read& read);
 std::string error_everywhere(const Read& read);
+
+Read validation_of(const TableSource& training, const TableSource& validation, const ColumnRoles& roles);
 
 testing::AssertionResult mentions(const std::string& message, std::string_view part);
 // The message of the InputError that `work` throws.

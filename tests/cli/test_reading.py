@@ -1,0 +1,211 @@
+"""Files as people save them train to the same model as a clean one."""
+
+import gzip
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from harness import (
+    PROGRAM,
+    command_line,
+    read_numbers,
+    read_rows,
+    real_table,
+    refusal,
+    report,
+    run,
+    write_csv,
+)
+
+QUICK = "--rounds 4 --min-child-samples 2 --device cpu --threads 1"
+
+
+@pytest.fixture
+def frame():
+    random = np.random.default_rng(0)
+    rows = 120
+    table = pd.DataFrame(
+        {
+            "price": random.integers(-8000, 8000, rows) / 4,
+            "city": random.choice(["Köln", "New York", 'a,"b"\nc'], rows),
+            "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(0, 300, rows), "D"),
+            "sold": random.random(rows) < 0.5,
+        }
+    )
+    table["y"] = table.price / 1000 + (table.city == "Köln") + table.day.dt.month // 4 + table.sold
+    table["y"] = table.y.round(2)
+    table.loc[::7, "price"] = np.nan
+    table.loc[::11, "city"] = None
+    table.to_csv("clean.csv", index=False)
+    return table
+
+
+def model_of(data, options="--label y", ranks=1):
+    run(f"train --data {data} {options} --model model.json {QUICK}", ranks=ranks)
+    return Path("model.json").read_bytes()
+
+
+FORMS = {
+    "tabs.tsv": {"sep": "\t", "encoding": "utf-16", "na_rep": "NA"},
+    "excel.csv": {
+        "sep": ";",
+        "decimal": ",",
+        "encoding": "cp1252",
+        "date_format": "%d.%m.%Y",
+        "na_rep": "#N/A",
+    },
+    "windows.csv": {
+        "encoding": "utf-8-sig",
+        "lineterminator": "\r\n",
+        "quoting": 1,
+        "date_format": "%m/%d/%Y",
+    },
+    "pipes.csv": {"sep": "|", "na_rep": "?", "date_format": "%d %b %Y"},
+    "spaces.txt": {"sep": " ", "na_rep": "null"},
+    "indexed.csv.gz": {"index": True},
+}
+
+
+def test_every_form_gives_the_clean_files_model_on_one_rank_and_three(frame):
+    expected = model_of("clean.csv")
+    for name, form in FORMS.items():
+        frame.to_csv(name, **{"index": False} | form)
+        assert model_of(name) == expected, name
+    with pa.CompressedOutputStream("titled.zst", "zstd") as file:
+        file.write(b"Sales\n# by a script\n\n" + Path("clean.csv").read_bytes())
+    assert model_of("titled.zst") == expected
+
+    # One start of mpirun for all forms. Dates have one order in a table, so the American file is left out.
+    names = [name for name in [*FORMS, "titled.zst"] if name != "windows.csv"]
+    assert model_of(" ".join(names), ranks=3) == model_of(" ".join(["clean.csv"] * len(names)))
+    assert model_of("windows.csv", ranks=3) == expected
+
+
+@pytest.mark.usefixtures("frame")
+def test_streaming_changes_no_result():
+    def outputs(options, ranks=1):
+        run(f"cv --data clean.csv --label y --folds 2 --out cv {QUICK} {options}", ranks=ranks)
+        predictions = run(f"predict --data clean.csv --model cv/fold-0.json {options}", ranks=ranks).stdout
+        return [Path("cv", name).read_bytes() for name in ("fold-0.json", "oof.csv")], predictions
+
+    expected = outputs("--no-stream")
+    assert outputs("--stream") == expected
+    assert outputs("--stream", ranks=3) == expected
+    run(f"cv --data clean.csv --label y --folds 2 --out cv {QUICK.replace('cpu', 'cpu:3')} --stream")
+    assert Path("cv/oof.csv").read_bytes() == expected[0][1]
+
+
+@pytest.mark.usefixtures("frame")
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_standard_input_is_read_like_a_file(ranks):
+    command = command_line(f"train --data - --label y --model piped.json {QUICK}", ranks)
+    piped = gzip.compress(Path("clean.csv").read_bytes())
+    subprocess.run(command, input=piped, capture_output=True, timeout=300, check=True)
+    assert Path("piped.json").read_bytes() == model_of("clean.csv")
+
+
+@pytest.mark.usefixtures("frame")
+def test_one_line_says_what_was_understood():
+    said = run(f"train --data clean.csv --label ' Y' --categorical SOLD --model m.json {QUICK}").stderr
+    assert "clean.csv: 120 rows, 4 features (1 numeric, 2 categorical, 1 of dates or times); " in said
+    assert "comma-separated, with a header" in said
+
+
+def test_levels_match_by_value_and_an_unseen_one_goes_the_way_of_missing():
+    write_csv("t.csv", c=["a", "b", "c", ""] * 30, x=[0] * 120, y=[1, 2, 3, 4] * 30)
+    model_of("t.csv", "--label y --learning-rate 1 --reg-lambda 0")
+    write_csv("new.csv", x=[0] * 4, c=["c", "a", "z", ""])
+    said = run("predict --data new.csv --model model.json --out p.csv").stderr
+    assert read_numbers("p.csv") == pytest.approx([3, 1, 4, 4])
+    assert 'unseen in training in 1 of 4 rows, such as "z"' in said
+
+
+def test_an_offset_is_added_in_training_and_in_prediction():
+    offsets = np.arange(60) % 7
+    write_csv("t.csv", x=np.arange(60) % 2, o=offsets, y=offsets + 10)
+    model_of("t.csv", "--label y --offset o")
+    write_csv("new.csv", x=[0, 1], o=[100, 200], other=[1, 2])
+    run("predict --data new.csv --model model.json --out p.csv")
+    assert read_numbers("p.csv") == pytest.approx([110, 210])
+    run("predict --data new.csv --model model.json --out p.csv --offset other")
+    assert read_numbers("p.csv") == pytest.approx([11, 12])
+
+
+def test_a_label_outside_a_searched_objectives_domain_is_refused_by_line():
+    write_csv("t.csv", x=[1, 2, 3], y=[1, 0, 2])
+    Path("s.toml").write_text('[params]\nmetric = "rmse"\n[space]\nobjective = ["poisson", "gamma"]\n')
+    assert 't.csv:3: column "y": the label is 0, but gamma' in refusal(
+        "sweep --config s.toml --data t.csv --label y --out s"
+    )
+
+
+def test_a_ranking_takes_its_folds_from_its_queries_on_any_workers():
+    random = np.random.default_rng(0)
+    queries = np.repeat(np.arange(12), random.integers(3, 20, 12))
+    x = random.random(len(queries))
+    write_csv("t.csv", q=queries, x=x, y=(x * 4).astype(int))
+    command = f"cv --data t.csv --label y --group q --objective lambdarank --folds 3 --out cv {QUICK}"
+    expected = report(command)["metrics"], read_rows("cv/oof.csv")
+    assert min(expected[0].values()) > 0.9
+    for how in [{"arguments": command.replace("cpu", "cpu:3")}, {"arguments": command, "ranks": 3}]:
+        assert (report(**how)["metrics"], read_rows("cv/oof.csv")) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "rows"),
+    [
+        ("adult_test.csv", "--label 14 --objective binary", 16281),
+        ("agaricus.txt.test", "--objective binary", 1611),
+        ("agaricus.txt.train", "--objective binary", 6513),
+        ("bike_hour.csv", "--label cnt", 17379),
+        ("california_housing.csv", "--label median_house_value", 20640),
+        ("optdigits_test.csv", "--label 64 --objective multiclass", 1797),
+        ("optdigits_train.csv", "--label 64 --objective multiclass", 3823),
+        ("rank.test", "--objective lambdarank", 768),
+        ("rank.train", "--objective lambdarank", 3005),
+        ("regression.test", "--label 0", 500),
+        ("regression.train", "--label 0", 7000),
+    ],
+)
+def test_real_tables_train_as_they_are(name, options, rows):
+    assert (
+        report(f"train --data {real_table(name)} {options} --model m.json --rounds 1 --device cpu")["rows"]
+        == rows
+    )
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ("[data]\nlable = 'y'", 'did you mean "label"'),
+        ("[params]\nmax_dept = 3", "max_depth"),
+        ("\n[serach]", "did you mean [search]"),
+        ("[cv]\nkind = 'stratifed'", "stratified"),
+        ("[cv]\nfolds = 'five'", "an integer"),
+        ("[data]\nheader = 3", "true or false"),
+        ("[space]\neta = { low = 0.5, high = 0.1 }", "low"),
+        ("[space]\neta = { low = 0.1, hihg = 0.5 }", 'did you mean "high"'),
+        ("[space]\nmax_depth = []", "max_depth"),
+        ("[params]\nobjective = 'poison'", "poisson"),
+    ],
+)
+def test_a_bad_config_is_refused_with_its_line_and_the_nearest_choice(lines, expected):
+    write_csv("t.csv", x=range(9), y=range(9))
+    Path("c.toml").write_text(lines)
+    message = refusal("cv --config c.toml --data t.csv --label y")
+    assert "c.toml:2: " in message
+    assert expected in message
+
+
+def test_parquet_without_its_module_is_refused_with_the_remedy(frame):
+    frame.to_parquet("t.parquet")
+    Path("bin").mkdir()
+    Path("bin/shardboost").write_bytes(PROGRAM.read_bytes())
+    Path("bin/shardboost").chmod(0o755)
+    command = ["bin/shardboost", "train", "--data", "t.parquet", "--label", "y", "--model", "m.json"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
+    assert done.returncode == 2
+    assert "run launch/arrow.sh" in done.stderr
