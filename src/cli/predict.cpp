@@ -1,18 +1,48 @@
+#include <fmt/core.h>
+
 #include "cli/command.hpp"
 #include "cli/destinations.hpp"
 #include "cli/devices.hpp"
 #include "cli/summary.hpp"
 #include "cli/table_flags.hpp"
+#include "core/forest.hpp"
 #include "io/model_file.hpp"
 #include "io/prediction_writer.hpp"
 #include "io/table_reader.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
+namespace {
+
+// Only the flag counts: a config file's rounds are those to train.
+std::size_t rounds_to_use(const Options& options, const Model& model) {
+  std::size_t rounds = kAllRounds;
+  for (const Setting& setting : options.settings) {
+    if (setting.name != "rounds" || !setting.origin.empty()) continue;
+    const std::int64_t given = as_integer(setting.value).value_or(0);
+    if (given < 1 || given > static_cast<std::int64_t>(model.rounds()))
+      refuse_value(setting, fmt::format("a whole number from 1 to {}, the model's rounds", model.rounds()));
+    rounds = given;
+  }
+  return rounds;
+}
+
+// With little work, the CPU is done before a GPU has started.
+bool is_worth_a_gpu(const Model& model, const PredictionRequest& request, std::int64_t rows) {
+  constexpr double kWalksWorthAGpu = 5e8;
+  if (request.kind == PredictionKind::leaf) return false;
+  double walks = 0;  // down a tree, for one row; SHAP takes about as long for each node
+  for (const Tree& tree : trees_of(model, request.rounds))
+    walks += request.kind == PredictionKind::shap ? static_cast<double>(tree.size()) : 1;
+  return walks * static_cast<double>(rows) > kWalksWorthAGpu;
+}
+
+}  // namespace
 
 void run_predict(const Invocation& invocation) {
   const Options& options = invocation.options;
-  const TableSource source = table_source(invocation, "data");
+  TableSource source = table_source(invocation, "data");
+  source.may_stream = true;
   options.require("model");
   const PredictionKind kind = options
                                   .choice<PredictionKind>("output", {{"value", PredictionKind::value},
@@ -35,16 +65,14 @@ void run_predict(const Invocation& invocation) {
 
   Model model;
   fail_together(invocation.world, [&] { model = load_model(options.text("model")); });
+  PredictionRequest request{kind, rounds_to_use(options, model)};
   const Table table = read_prediction_table(invocation.world, source, model.schema);
   announce(invocation.console, table);
-  // Under this many walks down a tree, the CPU is done before a GPU has started.
-  constexpr double kWalksWorthAGpu = 5e8;
-  const double walks = static_cast<double>(table.total_rows) * static_cast<double>(model.trees.size());
-  if (!gpu && walks > kWalksWorthAGpu) gpu = choose_gpu(invocation);
+  if (!gpu && is_worth_a_gpu(model, request, table.total_rows)) gpu = choose_gpu(invocation);
   LoneCommunicator lone;
   const std::unique_ptr<Backend> backend = gpu ? make_cuda_backend(lone, gpu->ordinal, nullptr) : nullptr;
-  write_predictions(invocation.world, model, {table.features, {}, {}}, {kind, kAllRounds, backend.get()},
-                    prints ? "" : out);
+  request.backend = backend.get();
+  write_predictions(invocation.world, model, table.unlabeled_rows(), request, prints ? "" : out);
   if (prints) return;
 
   Summary summary;
