@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import make_table, read_numbers, refusal, report, run
+from harness import make_table, read_numbers, refusal, report, run, write_csv
 from models import FEATURES, predicted, probing_rows, write_model
 
 xgboost = pytest.importorskip("xgboost")
@@ -110,6 +110,19 @@ def test_a_trained_model_is_exported(rival, objective):
     assert not Path("e.json.categories.json").exists()
     assert_close(loaded.predict(x), predicted(data="t.csv"), rival)
     assert_close(loaded.shap(x), predicted("shap", data="t.csv"), rival)
+
+
+@each_rival
+def test_a_model_that_learned_categories_is_exported(rival):
+    random = np.random.default_rng(0)
+    shop, x = random.integers(100, size=2000), random.normal(size=2000).astype(np.float32)
+    columns = {"shop": np.where(shop < 5, "", np.char.add("shop ", shop.astype(str))), "x": x}
+    write_csv("t.csv", **columns, y=random.poisson(np.exp(shop % 3 + x / 2)))
+    run("train --data t.csv --label y --objective poisson --rounds 10 --device cpu --model m.json")
+    assert "level_sets" in Path("m.json").read_text()
+    loaded = exported(rival)
+    assert_close(loaded.predict(coded(columns)), predicted(data="t.csv"), rival)
+    assert_close(loaded.shap(coded(columns)), predicted("shap", data="t.csv"), rival)
 
 
 def test_xgboost_takes_our_offset_as_its_base_margin():

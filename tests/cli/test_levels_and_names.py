@@ -19,7 +19,7 @@ def test_the_parity_of_a_level_is_learned(levels, missing):
     if missing:
         column, parity = np.append(column, [""] * 50), np.append(parity, [1] * 50)
     write_csv("t.csv", level=column, y=parity)
-    run(f"{TRAIN} --categorical level --objective binary --rounds 30")
+    run(f"{TRAIN} --categorical level --objective binary --rounds 8")
     assert np.array_equal(predicted("class", data="t.csv")[:, 0], parity)
 
 
@@ -35,8 +35,8 @@ def test_levels_match_by_value_and_an_unseen_one_is_missing_with_a_counted_warni
     assert values == pytest.approx([40, 20, 40, 40, 40], abs=1e-3)
     assert values[0] == values[2]
     errors = run("predict --data new.csv --model m.json").stderr
-    [warning] = [line for line in errors.splitlines() if "warning" in line]
-    assert all(part in warning for part in ['"letter"', '"z"', " 3 "])
+    [warning] = [line for line in errors.splitlines() if "unseen" in line]
+    assert all(part in warning for part in ["warning", '"letter"', '"z"', "3 of 5 rows"])
 
 
 NAMES = ["a,b", "[0]", 'say "hi"', "x<1", "two words", "größe é 桓"]
