@@ -1,6 +1,6 @@
 """Compares our held-out loss with XGBoost's and LightGBM's at equal parameters.
 
-    python bench/quality.py --build build --data FOLDER [tables objectives ranking categories]
+    python bench/quality.py --build build --data FOLDER [tables objectives options ranking categories]
 
 It needs NumPy, pandas, scikit-learn, XGBoost and LightGBM. Data row i is held out in fold i mod 5, and a loss
 is over all rows, computed here from each library's predictions.
@@ -172,6 +172,23 @@ def objectives(bench: Bench) -> None:
         print_row(objective, ours, theirs, f"{ours / theirs:.4f}")
 
 
+def options(bench: Bench) -> None:
+    table = bench.houses()
+    cases: dict[str, Params] = {
+        "GOSS": {"data_sample_strategy": "goss"},
+        "Monotone in rooms and income": {"monotone_constraints": "0,0,0,1,0,0,0,1,0"},
+        "Three interaction sets": {"interaction_constraints": "[0,1,8],[2,7],[3,4,5,6]"},
+        "max_delta_step 20,000": {"max_delta_step": 20000},
+    }
+    print_head("RMSE with", "shardboost", "LightGBM", "Ratio")
+    for name, params in cases.items():
+        ours, theirs = (
+            metrics.root_mean_squared_error(table.y, fit(table, params))
+            for fit in (bench.ours, bench.lightgbm)
+        )
+        print_row(name, ours, theirs, f"{ours / theirs:.4f}")
+
+
 def ndcg_at_5(y: Array, scores: Array, sizes: Array) -> float:
     ends = np.cumsum(sizes)[:-1]
     queries = zip(np.split(2**y - 1, ends), np.split(scores, ends), strict=True)
@@ -235,7 +252,13 @@ def categories(bench: Bench) -> None:
 
 
 def main() -> None:
-    parts = {"tables": real_tables, "objectives": objectives, "ranking": ranking, "categories": categories}
+    parts = {
+        "tables": real_tables,
+        "objectives": objectives,
+        "options": options,
+        "ranking": ranking,
+        "categories": categories,
+    }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", default=list(parts), help=f"some of {', '.join(parts)}")
     parser.add_argument("--build", type=Path, default=Path("build"))
