@@ -1,10 +1,12 @@
 #include "core/parallel.hpp"
 
+#include <pthread.h>
 #include <sched.h>
 
 #include <atomic>
 #include <chrono>
 #include <exception>
+#include <memory>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -110,6 +112,17 @@ class Crew {
   std::vector<std::jthread> helpers_;  // last, so that they are joined first
 };
 
+thread_local std::unique_ptr<Crew> own_crew;
+
+// The child of a fork has none of the helpers, so it can neither use their crew nor join them.
+void forget_crew() { [[maybe_unused]] const Crew* orphan = own_crew.release(); }
+
+Crew& crew() {
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, forget_crew);
+  if (!own_crew) own_crew = std::make_unique<Crew>();
+  return *own_crew;
+}
+
 }  // namespace
 
 int allowed_cores() {
@@ -130,9 +143,8 @@ void parallel_for(std::size_t items, int threads, const std::function<void(std::
     for (std::size_t item = 0; item < items; ++item) work(item, 0);
     return;
   }
-  thread_local Crew crew;
   Loop loop(items, threads, work);
-  crew.run(loop, threads);
+  crew().run(loop, threads);
   loop.rethrow_failure();
 }
 

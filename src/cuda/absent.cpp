@@ -1,4 +1,5 @@
 // Stands in for the CUDA backend in a build without nvcc.
+#include "cuda/device_array.hpp"
 #include "cuda/devices.hpp"
 #include "shardboost/error.hpp"
 
@@ -20,5 +21,21 @@ std::unique_ptr<Backend> make_cuda_backend(Communicator& /*ranks*/, int /*ordina
 }
 
 std::size_t used_gpu_bytes() { throw InputError(kNoCuda); }
+
+void wait_for_gpu() { throw InputError(kNoCuda); }
+
+std::vector<double> download_rows(const MatrixView& /*matrix*/, std::span<const std::uint32_t> /*rows*/) {
+  throw InputError(kNoCuda);
+}
+
+void start_margins_on_gpu(double* /*margins*/, std::size_t /*rows*/, std::span<const double> /*base*/,
+                          bool /*has_offsets*/) {
+  throw InputError(kNoCuda);
+}
+
+void margins_to_values_on_gpu(Objective /*objective*/, double* /*margins*/, std::size_t /*rows*/,
+                              std::size_t /*outputs*/) {
+  throw InputError(kNoCuda);
+}
 
 }  // namespace shardboost

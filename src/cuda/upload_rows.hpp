@@ -33,8 +33,14 @@ void pack_rows(const MatrixView& host, std::size_t first, std::size_t rows, Valu
                   });
 }
 
+// Likewise for a view of the stream's GPU, into that GPU's memory. The rows' numbers must fit a staging
+// buffer.
+template <class Value>
+void pack_rows_on_gpu(Stream& stream, const MatrixView& matrix, std::size_t first, std::size_t rows,
+                      Value* packed);
+
 // Sends the matrix a chunk at a time to destination(first row), and calls arrived(first row, rows) after
-// each.
+// each. A matrix that is on the GPU already does not leave it.
 template <class Value, class Destination, class Arrived>
 void upload_rows(Stream& stream, const MatrixView& host, Destination destination, Arrived arrived) {
   if (host.rows == 0) return;
@@ -42,9 +48,13 @@ void upload_rows(Stream& stream, const MatrixView& host, Destination destination
   const std::size_t chunk = Stream::kStagingBytes / row_bytes;
   for (std::size_t first = 0; first < host.rows; first += chunk) {
     const std::size_t rows = std::min(chunk, host.rows - first);
-    stream.upload_with(destination(first), rows * row_bytes, [&](std::byte* staged) {
-      pack_rows(host, first, rows, reinterpret_cast<Value*>(staged));
-    });
+    if (host.gpu >= 0) {
+      pack_rows_on_gpu<Value>(stream, host, first, rows, destination(first));
+    } else {
+      stream.upload_with(destination(first), rows * row_bytes, [&](std::byte* staged) {
+        pack_rows(host, first, rows, reinterpret_cast<Value*>(staged));
+      });
+    }
     arrived(first, rows);
   }
 }

@@ -1,0 +1,121 @@
+#include <algorithm>
+
+#include "core/objective.hpp"
+#include "cuda/device_array.hpp"
+#include "cuda/launch.cuh"
+#include "cuda/upload_rows.hpp"
+
+namespace shardboost::cuda {
+namespace {
+
+// Row i of the result is row picked[i] of the matrix, or without `picked` row first + i.
+template <class Value>
+__global__ void pack_array_rows(const MatrixView matrix, const std::uint32_t* picked, std::size_t first,
+                                std::size_t rows, Value* packed) {
+  grid_stride(rows * matrix.columns, [&](std::size_t i) {
+    const std::size_t row = i / matrix.columns;
+    const std::size_t offset = (picked != nullptr ? picked[row] : first + row) * matrix.row_stride +
+                               (i - row * matrix.columns) * matrix.column_stride;
+    packed[i] = matrix.type == ValueType::float32
+                    ? static_cast<Value>(static_cast<const float*>(matrix.data)[offset])
+                    : static_cast<Value>(static_cast<const double*>(matrix.data)[offset]);
+  });
+}
+
+__global__ void repeat_base_margins(double* margins, std::size_t count, const double* base,
+                                    std::size_t outputs, bool has_offsets) {
+  grid_stride(count, [&](std::size_t i) {
+    margins[i] = has_offsets ? base[i % outputs] + margins[i] : base[i % outputs];
+  });
+}
+
+__global__ void margins_to_values(Objective objective, double* margins, std::size_t rows,
+                                  std::uint32_t outputs) {
+  grid_stride(rows, [&](std::size_t row) {
+    double* own = margins + row * outputs;
+    const double normalizer = objective == Objective::multiclass ? log_sum_exp(Margins{own, 1, outputs}) : 0;
+    for (std::uint32_t output = 0; output < outputs; ++output)
+      own[output] = predicted_value(objective, own[output] - normalizer);
+  });
+}
+
+std::uint32_t blocks_to_cover(std::size_t count) {
+  constexpr std::size_t kMostBlocks = 4096;
+  return static_cast<std::uint32_t>(
+      std::clamp<std::size_t>(divide_up<std::size_t>(count, kThreads), 1, kMostBlocks));
+}
+
+template <class T>
+DeviceBuffer<T> copy_on_device(std::span<const T> host) {
+  DeviceBuffer<T> buffer = allocate_on_device<T>(host.size());
+  check(cudaMemcpy(buffer.get(), host.data(), host.size_bytes(), cudaMemcpyHostToDevice), "uploading");
+  return buffer;
+}
+
+void finish_array_kernel() {
+  check(cudaGetLastError(), "launching a kernel");
+  check(cudaStreamSynchronize(nullptr), "working on a device array");
+}
+
+}  // namespace
+
+template <class Value>
+void pack_rows_on_gpu(Stream& stream, const MatrixView& matrix, std::size_t first, std::size_t rows,
+                      Value* packed) {
+  const auto pack = [&](const std::uint32_t* picked) {
+    launch<pack_array_rows<Value>>(stream, {blocks_to_cover(rows * matrix.columns)}, matrix, picked, first,
+                                   rows, packed);
+  };
+  if (matrix.picked_rows == nullptr) return pack(nullptr);
+  // The kernel reads the rows' numbers from the pinned buffer, which is not reused before it has ended.
+  stream.upload_with(packed, 0, [&](std::byte* staged) {
+    auto* picked = reinterpret_cast<std::uint32_t*>(staged);
+    std::copy_n(matrix.picked_rows + first, rows, picked);
+    pack(picked);
+  });
+}
+
+template void pack_rows_on_gpu(Stream&, const MatrixView&, std::size_t, std::size_t, float*);
+template void pack_rows_on_gpu(Stream&, const MatrixView&, std::size_t, std::size_t, double*);
+
+}  // namespace shardboost::cuda
+
+namespace shardboost {
+
+void wait_for_gpu() { cuda::check(cudaDeviceSynchronize(), "waiting for a device array"); }
+
+std::vector<double> download_rows(const MatrixView& matrix, std::span<const std::uint32_t> rows) {
+  std::vector<double> values(rows.size() * matrix.columns);
+  if (values.empty()) return values;
+  const std::size_t run =
+      std::min(rows.size(), divide_up(cuda::Stream::kStagingBytes, matrix.columns * sizeof(double)));
+  const auto picked = cuda::copy_on_device(rows);
+  const auto packed = cuda::allocate_on_device<double>(run * matrix.columns);
+  for (std::size_t first = 0; first < rows.size(); first += run) {
+    const std::size_t part = std::min(run, rows.size() - first);
+    const std::size_t count = part * matrix.columns;
+    cuda::pack_array_rows<double><<<cuda::blocks_to_cover(count), cuda::kThreads>>>(
+        matrix, picked.get() + first, 0, part, packed.get());
+    cuda::finish_array_kernel();
+    cuda::check(cudaMemcpy(&values[first * matrix.columns], packed.get(), count * sizeof(double),
+                           cudaMemcpyDeviceToHost),
+                "downloading");
+  }
+  return values;
+}
+
+void start_margins_on_gpu(double* margins, std::size_t rows, std::span<const double> base, bool has_offsets) {
+  const auto own_base = cuda::copy_on_device(base);
+  const std::size_t count = rows * base.size();
+  cuda::repeat_base_margins<<<cuda::blocks_to_cover(count), cuda::kThreads>>>(margins, count, own_base.get(),
+                                                                              base.size(), has_offsets);
+  cuda::finish_array_kernel();
+}
+
+void margins_to_values_on_gpu(Objective objective, double* margins, std::size_t rows, std::size_t outputs) {
+  cuda::margins_to_values<<<cuda::blocks_to_cover(rows), cuda::kThreads>>>(
+      objective, margins, rows, static_cast<std::uint32_t>(outputs));
+  cuda::finish_array_kernel();
+}
+
+}  // namespace shardboost
