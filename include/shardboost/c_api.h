@@ -1,0 +1,146 @@
+/* The C interface of shardboost. Link with -lshardboost.
+ *
+ * A function that can fail returns a status, sets no output then, and leaves a message for
+ * shardboost_last_error(). Text is UTF-8. Any thread may use any handle, but none may be freed while in use.
+ */
+#ifndef SHARDBOOST_C_API_H
+#define SHARDBOOST_C_API_H
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum {
+  SHARDBOOST_OK = 0,
+  SHARDBOOST_FAILED = 1,   /* such as a lost device, or no memory */
+  SHARDBOOST_BAD_INPUT = 2 /* data, settings or files that the caller can mend */
+} shardboost_status;
+
+/* Of this thread's last call that failed. It lasts until the next one does. */
+const char* shardboost_last_error(void);
+const char* shardboost_version(void);
+
+/* A list of settings ends with one whose name is NULL. NULL is an empty list. */
+typedef struct {
+  const char* name;
+  const char* value;
+} shardboost_setting;
+
+typedef struct shardboost_table shardboost_table;
+typedef struct shardboost_model shardboost_model;
+typedef struct shardboost_pool shardboost_pool;
+
+/* Tables. */
+
+typedef enum { SHARDBOOST_FLOAT = 0, SHARDBOOST_DOUBLE = 1 } shardboost_type;
+
+/* Rows in the caller's memory. NaN is a missing value. Members that are not needed are 0. */
+typedef struct {
+  const void* features; /* not copied, so they must outlive the table and its pools */
+  shardboost_type type;
+  size_t rows;
+  size_t columns;
+  size_t row_stride; /* in values; if both strides are 0, the features are row-major without gaps */
+  size_t column_stride;
+  const double* labels; /* these four are copied, and have one value per row */
+  const double* weights;
+  const double* offsets;
+  const double* queries;           /* neighbours with equal values are one query */
+  const char* const* names;        /* by column */
+  const unsigned char* categories; /* by column: not 0 if its numbers stand for levels */
+} shardboost_rows;
+
+shardboost_status shardboost_table_from_memory(const shardboost_rows* rows, shardboost_table** table);
+
+/* A file or folder that the command line can read. It is read when it is used, since the objective or the
+ * model decides how. The settings are label, weight, offset, group, features, ignore and categorical. */
+shardboost_status shardboost_table_from_file(const char* path, const shardboost_setting* columns,
+                                             shardboost_table** table);
+
+/* Training. Settings are any parameters under any spelling, and device, threads, memory, shards and timeout.
+ * Folds come from the settings folds, fold_kind, shuffle, fold_seed and gap. */
+
+typedef struct {
+  double score; /* the first metric at the best round, as the mean over the folds; NaN if there is none */
+  double deviation;
+  int best_round;
+  int rounds;
+} shardboost_result;
+
+/* `valid` and `result` may be NULL. */
+shardboost_status shardboost_train(const shardboost_table* table, const shardboost_table* valid,
+                                   const shardboost_setting* settings, shardboost_model** model,
+                                   shardboost_result* result);
+
+/* With 5 folds, unless the settings say otherwise. */
+shardboost_status shardboost_cv(const shardboost_table* table, const shardboost_setting* settings,
+                                shardboost_result* result);
+
+/* Pools keep a table binned for many trials. */
+
+enum { SHARDBOOST_TRAIN = 0, SHARDBOOST_HELD_OUT = 1, SHARDBOOST_UNUSED = 2 };
+
+typedef struct {
+  const unsigned char* roles; /* [fold][row] */
+  size_t folds;
+  size_t rows;
+} shardboost_folds;
+
+/* Every trial starts from these settings, whose objective says whether labels are classes. If `folds` is
+ * NULL they are made as for shardboost_cv(). The table may be freed before the pool. */
+shardboost_status shardboost_pool_open(const shardboost_table* table, const shardboost_setting* settings,
+                                       const shardboost_folds* folds, shardboost_pool** pool);
+size_t shardboost_pool_folds(const shardboost_pool* pool);
+
+/* Called on the calling thread after each round. It ends that trial by returning anything but 0. */
+typedef int (*shardboost_callback)(void* context, size_t trial, int round, double score);
+
+/* Runs `count` trials side by side, each with its list of parameters. `callback` may be NULL, and so may
+ * `models`, which otherwise gets count * folds of them, trial by trial. */
+shardboost_status shardboost_pool_evaluate(shardboost_pool* pool, const shardboost_setting* const* trials,
+                                           size_t count, shardboost_callback callback, void* context,
+                                           shardboost_result* results, shardboost_model** models);
+
+/* Models. */
+
+typedef enum {
+  SHARDBOOST_VALUE = 0, /* for binary, the probability of the last class; for multiclass, a column each */
+  SHARDBOOST_MARGIN = 1,
+  SHARDBOOST_CLASS = 2, /* an index for shardboost_model_class() */
+  SHARDBOOST_LEAF = 3,  /* a column per tree */
+  SHARDBOOST_SHAP = 4   /* for each output, a column per feature and then the bias */
+} shardboost_output;
+
+typedef struct {
+  double* values; /* row-major */
+  size_t rows;
+  size_t columns;
+} shardboost_predictions;
+
+/* Of the settings, device and threads matter. */
+shardboost_status shardboost_predict(const shardboost_model* model, const shardboost_table* table,
+                                     shardboost_output output, const shardboost_setting* settings,
+                                     shardboost_predictions* predictions);
+
+/* The label of a class, or NULL beyond the last. It lasts as long as the model. */
+const char* shardboost_model_class(const shardboost_model* model, size_t index);
+
+shardboost_status shardboost_model_save(const shardboost_model* model, const char* path);
+shardboost_status shardboost_model_load(const char* path, shardboost_model** model);
+
+/* Each takes NULL too. */
+void shardboost_table_free(shardboost_table* table);
+void shardboost_model_free(shardboost_model* model);
+void shardboost_pool_free(shardboost_pool* pool);
+void shardboost_predictions_free(shardboost_predictions* predictions);
+
+/* Closes the devices that are kept open between calls. Under mpirun every rank must call it last. */
+shardboost_status shardboost_release(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

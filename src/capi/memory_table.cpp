@@ -1,0 +1,162 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <set>
+#include <unordered_map>
+#include <vector>
+
+#include "capi/table.hpp"
+#include "core/levels.hpp"
+#include "core/metric_traits.hpp"
+#include "io/class_map.hpp"
+#include "shardboost/error.hpp"
+
+namespace shardboost::capi {
+namespace {
+
+constexpr double kMissingValue = std::numeric_limits<double>::quiet_NaN();
+
+struct Columns {
+  std::vector<double> labels, weights, offsets, queries;
+  std::vector<double> features{};  // only if they had to be encoded
+};
+
+class MemoryTable final : public shardboost_table {
+ public:
+  explicit MemoryTable(const shardboost_rows& rows) {
+    const bool is_packed = rows.row_stride == 0 && rows.column_stride == 0;
+    features_ = {.data = rows.features,
+                 .type = rows.type == SHARDBOOST_FLOAT ? ValueType::float32 : ValueType::float64,
+                 .rows = rows.rows,
+                 .columns = rows.columns,
+                 .row_stride = is_packed ? rows.columns : rows.row_stride,
+                 .column_stride = is_packed ? 1 : rows.column_stride};
+    const auto copy = [&](const double* values) {
+      return values != nullptr ? std::vector<double>(values, values + rows.rows) : std::vector<double>();
+    };
+    columns_ = {copy(rows.labels), copy(rows.weights), copy(rows.offsets), copy(rows.queries)};
+    schema_.named_features = rows.names != nullptr;
+    for (std::size_t column = 0; column < rows.columns; ++column) {
+      if (rows.names != nullptr && rows.names[column] == nullptr)
+        throw InputError(fmt::format("the name of column {} is NULL", column));
+      schema_.features.push_back(rows.names != nullptr ? rows.names[column] : fmt::format("f{}", column));
+      if (rows.categories == nullptr || rows.categories[column] == 0) continue;
+      schema_.types.resize(rows.columns);
+      schema_.types[column] = {FeatureType::Kind::category, levels_of(column)};
+    }
+    if (std::set(schema_.features.begin(), schema_.features.end()).size() != rows.columns)
+      throw InputError("two columns have the same name; give each its own");
+  }
+
+  [[nodiscard]] ReadRows for_training(const Params& params) const override {
+    Schema schema = schema_;
+    if (is_classification(params.objective)) {
+      std::set<double> labels;
+      for (std::size_t row = 0; row < columns_.labels.size(); ++row) {
+        if (counts(row) && !std::isnan(columns_.labels[row])) labels.insert(columns_.labels[row]);
+      }
+      for (const double label : labels) schema.classes.push_back(canonical_level(label));
+    }
+    return for_validation(params, schema);
+  }
+
+  [[nodiscard]] ReadRows for_validation(const Params& /*params*/, const Schema& training) const override {
+    const auto columns = std::make_shared<Columns>(columns_);
+    if (!training.classes.empty()) encode_classes(columns->labels, training);
+    return read(training, columns);
+  }
+
+  [[nodiscard]] ReadRows for_prediction(const Schema& schema) const override {
+    if (!schema.offset.empty() && columns_.offsets.size() != features_.rows)
+      throw InputError("the model was trained with offsets; give the table some");
+    return read(schema, std::make_shared<Columns>(Columns{{}, {}, columns_.offsets, {}}));
+  }
+
+ private:
+  [[nodiscard]] bool counts(std::size_t row) const {
+    return columns_.weights.empty() || columns_.weights[row] > 0;
+  }
+
+  [[nodiscard]] std::vector<std::string> levels_of(std::size_t column) const {
+    LevelCounts levels;
+    for (std::size_t row = 0; row < features_.rows; ++row) {
+      const double value = features_.at(row, column);
+      if (counts(row) && !std::isnan(value)) ++levels[canonical_level(value)];
+    }
+    return order_levels(levels);
+  }
+
+  void encode_classes(std::vector<double>& labels, const Schema& schema) const {
+    const ClassMap classes(schema.classes);
+    std::unordered_map<double, double> known;
+    for (std::size_t row = 0; row < labels.size(); ++row) {
+      double& label = labels[row];
+      if (counts(row) && !known.contains(label)) {
+        const auto index = std::isnan(label) ? std::nullopt : classes.find(canonical_level(label));
+        if (!index)
+          throw InputError(fmt::format("row {}: the label {} is no class of the training rows", row, label));
+        known[label] = static_cast<double>(*index);
+      }
+      label = counts(row) ? known[label] : 0;
+    }
+  }
+
+  [[nodiscard]] std::vector<std::size_t> places_of(const Schema& schema) const {
+    const bool by_name = schema.named_features && schema_.named_features;
+    if (!by_name && schema.features.size() != features_.columns) {
+      throw InputError(fmt::format("the model has {} features and the data has {}", schema.features.size(),
+                                   features_.columns));
+    }
+    std::unordered_map<std::string_view, std::size_t> named;
+    for (const std::string& name : schema_.features) named.emplace(name, named.size());
+    std::vector<std::size_t> places;
+    for (const std::string& name : schema.features) {
+      if (by_name && !named.contains(name)) throw InputError(fmt::format("no column is named \"{}\"", name));
+      places.push_back(by_name ? named[name] : places.size());
+    }
+    return places;
+  }
+
+  MatrixView encode_features(const Schema& schema, std::vector<double>& values) const {
+    const std::vector<std::size_t> places = places_of(schema);
+    if (schema.types.empty() && places.size() == features_.columns && std::ranges::is_sorted(places))
+      return features_;
+    values.resize(features_.rows * places.size());
+    for (std::size_t feature = 0; feature < places.size(); ++feature) {
+      const bool is_category = schema.is_category(feature);
+      const LevelCodes codes = is_category ? LevelCodes(schema.types[feature].levels) : LevelCodes();
+      for (std::size_t row = 0; row < features_.rows; ++row) {
+        double value = features_.at(row, places[feature]);
+        if (is_category && !std::isnan(value)) {
+          const auto code = codes.find(canonical_level(value));
+          value = code ? *code : kMissingValue;
+        }
+        values[row * places.size() + feature] = value;
+      }
+    }
+    return MatrixView::row_major(values.data(), features_.rows, places.size());
+  }
+
+  [[nodiscard]] ReadRows read(const Schema& schema, const std::shared_ptr<Columns>& columns) const {
+    return {schema,
+            {api::Features(encode_features(schema, columns->features)), MatrixView::column(columns->labels),
+             MatrixView::column(columns->weights), MatrixView::column(columns->offsets),
+             MatrixView::column(columns->queries)},
+            columns};
+  }
+
+  MatrixView features_;
+  Columns columns_;
+  Schema schema_;
+};
+
+}  // namespace
+
+std::unique_ptr<shardboost_table> make_memory_table(const shardboost_rows& rows) {
+  if (rows.features == nullptr && rows.rows != 0) throw InputError("the features are NULL");
+  return std::make_unique<MemoryTable>(rows);
+}
+
+}  // namespace shardboost::capi
