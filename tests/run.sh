@@ -5,11 +5,12 @@ cd "$(dirname "$(readlink -f "$0")")/.."
 
 readonly build=${SHARDBOOST_BUILD:-build}
 
-launch/setup.sh libgtest-dev libgmock-dev python3 python3-venv iproute2 procps
+launch/setup.sh libgtest-dev libgmock-dev python3 python3-dev python3-venv iproute2 procps
 [[ -x .venv/bin/pip ]] || python3 -m venv .venv
 .venv/bin/pip install --quiet --disable-pip-version-check --requirement tests/requirements.txt
 
-launch/build.sh "$build" -DSHARDBOOST_TESTS=ON -DSHARDBOOST_BENCH=ON "$@"
+launch/build.sh "$build" -DSHARDBOOST_TESTS=ON -DSHARDBOOST_BENCH=ON \
+  -DSHARDBOOST_PYTHON=ON -DPython_EXECUTABLE="$PWD/.venv/bin/python" "$@"
 
 SHARDBOOST_TEST_DATA=$(realpath -m "${SHARDBOOST_TEST_DATA:-../shared/data}")
 SHARDBOOST=$(realpath "$build/shardboost")
@@ -23,3 +24,4 @@ awk '/: Skipped$/ { getline; reason = $0 }
   "$build/Testing/Temporary/LastTest.log"
 
 .venv/bin/pytest tests/cli
+PYTHONPATH=$(realpath "$build/python") .venv/bin/pytest tests/python

@@ -1,0 +1,82 @@
+"""The classes of a label, in the order that the command line gives them."""
+
+import contextlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from . import _core, _ranks
+from ._arrays import Array, as_floats
+from ._columns import Column, read_column
+from ._core import InputError
+
+
+def _name_of(value: Any) -> str:
+    if isinstance(value, float):
+        return _core.canonical_number(value)
+    return value.decode() if isinstance(value, bytes) else str(value)
+
+
+def count_numbered(labels: Array) -> int:
+    """K if the labels are just 0 to K - 1, which is much quicker to see than sorting them; else 0."""
+    return _core.count_class_indexes(as_floats(labels, "labels")) if labels.dtype.kind in "iuf" else 0
+
+
+def _used_levels(labels: Array, counted: Array | None) -> tuple[Column, Array]:
+    column = read_column(labels, "label").as_category()
+    unlabelled = column.values < 0 if counted is None else (column.values < 0) & counted
+    if unlabelled.any():
+        raise InputError(
+            f"row {unlabelled.argmax()}: the label is missing; drop the row, or give it weight 0"
+        )
+    return column, np.unique(column.values if counted is None else column.values[counted])
+
+
+@dataclass(frozen=True)
+class Classes:
+    names: list[str]
+    values: Array  # the labels that the names stand for
+
+    @staticmethod
+    def numbered(count: int, dtype: Any = np.int64) -> "Classes":
+        return Classes([str(index) for index in range(count)], np.arange(count).astype(dtype))
+
+    @staticmethod
+    def named(names: list[str]) -> "Classes":
+        """For a model from a file, which has only the names."""
+        if names == ["False", "True"]:
+            return Classes(names, np.array([False, True]))
+        for kind in (int, float):
+            with contextlib.suppress(ValueError):
+                return Classes(names, np.array([kind(name) for name in names]))
+        return Classes(names, np.array(names))
+
+    @staticmethod
+    def of(labels: Array, counted: Array | None, local_rows: bool) -> "Classes":
+        """Those of the counted rows."""
+        if counted is None and not local_rows and (count := count_numbered(labels)):
+            return Classes.numbered(count, labels.dtype)
+        with _ranks.failing_together():
+            column, used = _used_levels(labels, counted)
+        by_name = {_name_of(column.levels[place]): column.levels[place] for place in used}
+        if local_rows:
+            by_name = {name: value for of_rank in _ranks.gather(by_name) for name, value in of_rank.items()}
+        names = _core.order_classes(list(by_name))
+        dtype = labels.dtype if labels.dtype.kind in "biufO" and not local_rows else None
+        return Classes(names, np.array([by_name[name] for name in names], dtype))
+
+    def indexes_of(self, labels: Array, counted: Array | None) -> Array:
+        if (count := count_numbered(labels)) and self.names[:count] == Classes.numbered(count).names:
+            return labels
+        column, used = _used_levels(labels, counted)
+        indexes = np.zeros(len(column.levels) + 1, np.float32)
+        found = _core.find_classes(self.names, [_name_of(column.levels[place]) for place in used])
+        for place, index in zip(used, found, strict=True):
+            if index is None:
+                row = (column.values == place).argmax()
+                raise InputError(
+                    f"row {row}: the label {column.levels[place]!r} is no class of the training rows"
+                )
+            indexes[place] = index
+        return indexes[column.values]

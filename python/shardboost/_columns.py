@@ -1,0 +1,123 @@
+"""Reads a column of any data frame as numbers, times or levels."""
+
+import numbers
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._arrays import Array, as_floats, library_of, to_host
+from ._core import InputError, Kind
+
+
+def level_name(value: Any) -> str:
+    if isinstance(value, bytes):
+        value = value.decode()
+    if isinstance(value, float | np.floating):
+        return _core.canonical_number(float(value))
+    return _core.canonical_level(str(value))
+
+
+def is_missing(value: Any) -> bool:
+    return value is None or type(value).__name__ == "NAType" or value != value
+
+
+@dataclass(frozen=True)
+class Column:
+    kind: Kind
+    # Numbers or seconds, with NaN for missing; for a category, indexes into `levels`, with -1 for missing.
+    values: Array
+    levels: tuple[Any, ...] = ()
+
+    def as_category(self) -> "Column":
+        if self.kind is Kind.category:
+            return self
+        present = self.values == self.values
+        levels, found = np.unique(self.values[present], return_inverse=True)
+        indexes = np.full(len(self.values), -1)
+        indexes[present] = found
+        return Column(Kind.category, indexes, tuple(levels.tolist()))
+
+    def as_numbers(self, name: str) -> Array:
+        if self.kind is not Kind.category:
+            return as_floats(self.values, f'column "{name}"')
+        try:
+            return np.array([*map(float, self.levels), np.nan])[self.values]
+        except (TypeError, ValueError) as error:
+            raise InputError(f'column "{name}" had numbers or times in training, and now: {error}') from None
+
+
+def _from_objects(values: Array) -> Column:
+    items = [None if is_missing(item) else item for item in values.tolist()]
+    if all(item is None or isinstance(item, numbers.Number) for item in items):
+        return Column(Kind.number, np.array(items, np.float64))
+    places: dict[Any, int] = {}
+    indexes = [-1 if item is None else places.setdefault(item, len(places)) for item in items]
+    return Column(Kind.category, np.array(indexes), tuple(places))
+
+
+def _from_numpy(values: Array) -> Column:
+    if values.dtype.kind == "M":
+        whole = values.astype("M8[s]")
+        seconds = whole.astype(np.int64) + (values - whole) / np.timedelta64(1, "ns") / 1e9
+        return Column(Kind.time, seconds)
+    if values.dtype.kind == "m":
+        return Column(Kind.number, values / np.timedelta64(1, "s"))
+    return _from_objects(values) if values.dtype.kind in "OSUT" else Column(Kind.number, values)
+
+
+def _from_pandas(series: Any) -> Column:
+    pandas = sys.modules["pandas"]
+    dtype = series.dtype
+    if isinstance(dtype, pandas.CategoricalDtype):
+        return Column(Kind.category, series.cat.codes.to_numpy(), tuple(dtype.categories.tolist()))
+    if isinstance(dtype, pandas.ArrowDtype):
+        return _from_arrow(sys.modules["pyarrow"].array(series))
+    if isinstance(dtype, pandas.DatetimeTZDtype):
+        return _from_numpy(series.dt.tz_convert(None).to_numpy())
+    if dtype.kind in "biuf" and series.hasnans and not isinstance(dtype, np.dtype):
+        return Column(Kind.number, series.to_numpy(np.float64, na_value=np.nan))
+    if dtype.kind != "O":
+        return _from_numpy(series.to_numpy())
+    held = pandas.api.types.infer_dtype(series, skipna=True)
+    if held in ("date", "datetime"):
+        return _from_pandas(pandas.to_datetime(series, utc=True))
+    if held != "string":
+        return _from_objects(series.to_numpy(object))
+    indexes, levels = pandas.factorize(series)
+    return Column(Kind.category, indexes, tuple(levels.tolist()))
+
+
+def _from_polars(series: Any) -> Column:
+    polars = sys.modules["polars"]
+    if series.dtype not in (polars.String, polars.Categorical, polars.Enum):
+        return _from_numpy(series.to_numpy())
+    text = series.cast(polars.String)
+    indexes = text.rank("dense").cast(polars.Int64).fill_null(0).to_numpy() - 1
+    return Column(Kind.category, indexes, tuple(text.drop_nulls().unique().sort().to_list()))
+
+
+def _from_arrow(array: Any) -> Column:
+    arrow = sys.modules["pyarrow"]
+    if isinstance(array, arrow.ChunkedArray):
+        array = array.combine_chunks()
+    if "string" in str(array.type) and not arrow.types.is_dictionary(array.type):
+        array = array.cast(arrow.large_string()).dictionary_encode()
+    if not arrow.types.is_dictionary(array.type):
+        return _from_numpy(array.to_numpy(zero_copy_only=False))
+    indexes = array.indices.cast(arrow.int64()).fill_null(-1).to_numpy()
+    return Column(Kind.category, indexes, tuple(array.dictionary.to_pylist()))
+
+
+def read_column(values: Any, name: str) -> Column:
+    readers = {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}
+    reader = readers.get(library_of(values), lambda other: _from_numpy(to_host(other)))
+    try:
+        column = reader(values)
+    except TypeError as error:
+        raise InputError(f'column "{name}" holds neither numbers, times nor text: {error}') from None
+    if column.values.ndim != 1:
+        raise InputError(f'column "{name}" holds several values in a row; give each a column')
+    return column

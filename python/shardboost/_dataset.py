@@ -1,0 +1,133 @@
+"""A table with its labels."""
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ._arrays import Array, as_column, as_floats, to_host
+from ._core import InputError
+from ._parts import sizes_of_runs
+from ._table import Table
+
+
+class Version:
+    """Stands for a dataset as it is now. What was made from it ends with it."""
+
+    def __init__(self) -> None:
+        self.on_end: Callable[[int], None] | None = None
+
+    def __del__(self) -> None:
+        if self.on_end is not None:
+            self.on_end(id(self))
+
+    def __reduce__(self) -> tuple[type["Version"], tuple[()]]:
+        return Version, ()
+
+
+def _query_numbers(group: Any, qid: Any, rows: int) -> Array | None:
+    if group is not None and qid is not None:
+        raise InputError("give group, the size of each query, or qid, the query of each row, and not both")
+    if qid is not None:
+        ids = as_column(qid, "qid", rows)
+        group = sizes_of_runs(ids)
+        if len(group) != len(set(ids[np.cumsum(group) - 1].tolist())):
+            raise InputError("the rows of a query must be neighbours; sort the rows by qid")
+    if group is None:
+        return None
+    sizes = to_host(group).ravel()
+    if sizes.sum() != rows or (sizes < 0).any() or (sizes % 1 != 0).any():
+        raise InputError(
+            f"group must be the number of rows in each query, {rows} in all, and it sums to {sizes.sum()}; "
+            "for the query of each row, use qid"
+        )
+    return np.repeat(np.arange(len(sizes), dtype=np.float64), sizes.astype(np.int64))
+
+
+class Dataset:
+    """Rows to train on or to score. It refers to your arrays, so leave them as they are while it is in use.
+
+    It is binned on first use, and stays binned on the device until it is deleted, another dataset is trained
+    on, or `release()` is called.
+
+    Args:
+        x: a NumPy, CuPy or PyTorch array, a SciPy sparse matrix, or a pandas, Polars or Arrow table.
+        y: the labels. For classification, any values.
+        weight: one for each row. A row of weight 0 is as good as deleted.
+        max_bin: unless the parameters give another.
+        offset: added to the margins; one column per class for multiclass.
+        group: for ranking, the number of rows in each query.
+        qid: in place of `group`, the query of each row.
+        feature_names: in place of the columns' own.
+        categorical: names or positions of columns of numbers that are codes. Text needs no listing.
+        missing: a number that stands for a missing value, besides NaN.
+        absent_is_missing: whether a cell that a sparse matrix leaves out is missing, or else 0.
+        local_rows: under mpirun, each rank passes only its own rows, which are joined in rank order.
+    """
+
+    def __init__(
+        self,
+        x: Any,
+        y: Any = None,
+        weight: Any = None,
+        max_bin: int | None = 255,
+        *,
+        offset: Any = None,
+        group: Any = None,
+        qid: Any = None,
+        feature_names: Sequence[str] | None = None,
+        categorical: Sequence[str | int] = (),
+        missing: float = np.nan,
+        absent_is_missing: bool = False,
+        local_rows: bool = False,
+    ) -> None:
+        self._table = Table(x, feature_names, missing, np.nan if absent_is_missing else 0)
+        self._categorical = [categorical] if isinstance(categorical, str) else list(categorical)
+        self._max_bin = max_bin
+        self._local_rows = local_rows
+        self._set_label(y)
+        self._set_weight(weight)
+        self._set_offset(offset)
+        self._set_queries(group, qid)
+
+    def __len__(self) -> int:
+        return self._table.rows
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {len(self)} rows and {self._table.width} features>"
+
+    def subset(self, rows: Any) -> "Dataset":
+        """A copy of these rows."""
+        rows = np.arange(len(self))[rows]
+        part = copy.copy(self)
+        part._table = self._table.take(rows)
+        for name in ("_label", "_weight", "_offset", "_qid"):
+            values = getattr(self, name)
+            setattr(part, name, None if values is None else values[rows])
+        part._version = Version()
+        return part
+
+    def _set_label(self, y: Any) -> None:
+        self._label = None if y is None else as_column(y, "the labels", len(self))
+        name = getattr(y, "name", "")
+        self._label_name = name if isinstance(name, str) else ""
+        self._version = Version()
+
+    def _set_weight(self, weight: Any) -> None:
+        self._weight = (
+            None if weight is None else as_floats(as_column(weight, "the weights", len(self)), "weights")
+        )
+        self._version = Version()
+
+    def _set_offset(self, offset: Any) -> None:
+        self._offset = None if offset is None else as_floats(to_host(offset), "offsets")
+        self._version = Version()
+
+    def _set_queries(self, group: Any, qid: Any = None) -> None:
+        self._qid = _query_numbers(group, qid, len(self))
+        self._version = Version()
+
+    def _counted(self) -> Array | None:
+        """Which rows have a weight above zero; None if all have."""
+        return None if self._weight is None or self._weight.all() else self._weight != 0

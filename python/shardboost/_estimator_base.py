@@ -1,0 +1,251 @@
+"""What our estimators and the look-alikes share: scikit-learn's conventions, around `fit` of _training."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
+
+from . import _core
+from ._arrays import Array, is_on_gpu, join, like, to_host
+from ._classes import Classes, count_numbered
+from ._core import InputError
+from ._dataset import Dataset
+from ._model import Model
+from ._parts import Part
+from ._recipe import Objective, Recipe, merged, take
+from ._results import Callback, Result
+from ._table import Table, is_frame
+from ._training import fit
+
+
+class OnLabels:
+    """Calls a function of (y_true, y_pred), with weights and query sizes too if it asks for them."""
+
+    def __init__(self, function: Callable[..., Any], by_position: bool) -> None:
+        self.function = function
+        self.__name__ = getattr(function, "__name__", "custom")
+        self._by_position = by_position  # as LightGBM does; else only as sample_weight
+
+    @cached_property
+    def _wanted(self) -> list[str]:
+        parameters = inspect.signature(self.function).parameters
+        if "sample_weight" in parameters:
+            return ["sample_weight"]
+        return list(parameters)[2:4] if self._by_position and len(parameters) <= 4 else []
+
+    def __call__(self, predictions: Array, part: Part) -> Any:
+        more = dict(zip(self._wanted, (part.weight, part.group), strict=False))
+        return self.function(part.label, predictions, **more)
+
+    def as_objective(self) -> Objective:
+        def weighted(margins: Array, part: Part) -> tuple[Any, Any]:
+            gradients, hessians = self(margins, part)
+            if self._wanted or part.weight is None:
+                return gradients, hessians
+            return (to_host(gradients).T * part.weight).T, (to_host(hessians).T * part.weight).T
+
+        return weighted
+
+
+def nth(values: Sequence[Any] | Mapping[int, Any] | None, place: int) -> Any:
+    """For one of the validation sets."""
+    if values is None or isinstance(values, Mapping):
+        return (values or {}).get(place)
+    if place >= len(values):
+        raise InputError("a list for the validation sets must have an item for each of them")
+    return values[place]
+
+
+def listed_pairs(eval_set: Any) -> list[Any]:
+    is_one_pair = isinstance(eval_set, tuple) and len(eval_set) == 2 and not isinstance(eval_set[0], tuple)
+    return [eval_set] if is_one_pair else list(eval_set or ())
+
+
+class Estimator(BaseEstimator):  # type: ignore[misc]
+    """Takes any parameter under any spelling, besides those that its signature names."""
+
+    _passes_weights_by_position: ClassVar[bool] = False
+    model_: Model
+
+    def _store(self, arguments: dict[str, Any], more: dict[str, Any]) -> None:
+        """Takes the locals() of __init__, and its extra keywords."""
+        for name in self._get_param_names():
+            if name in arguments:
+                setattr(self, name, arguments[name])
+        self._more: list[str] = []
+        self.set_params(**more)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return dict(super().get_params(deep)) | {name: getattr(self, name) for name in self._more}
+
+    def set_params(self, **params: Any) -> Any:
+        named = self._get_param_names() if params else ()
+        for name, value in params.items():
+            if name not in named and name not in self._more:
+                self._more = [*self._more, name]
+            setattr(self, name, value)
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.required = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "model_" in vars(self)
+
+    @property
+    def _model(self) -> Model:
+        check_is_fitted(self)
+        return self.model_
+
+    def _features(self, x: Any) -> Any:
+        if (
+            is_frame(x)
+            or is_on_gpu(x)
+            or (type(x) is np.ndarray and x.dtype.kind == "f" and x.ndim == 2 and x.size)
+        ):
+            return x
+        x = to_host(x) if hasattr(x, "detach") or isinstance(x, np.ma.MaskedArray) else x
+        return check_array(
+            x, accept_sparse=True, ensure_all_finite=False, ensure_min_samples=0, estimator=self
+        )
+
+    def _labels(self, y: Any) -> Array:
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        return column_or_1d(to_host(y), warn=True)  # type: ignore[no-any-return]
+
+    def _table_options(self) -> dict[str, Any]:
+        return {}
+
+    def _dataset(self, x: Any, y: Any, weight: Any, **options: Any) -> Dataset:
+        data = Dataset(self._features(x), self._labels(y), weight, None, **self._table_options(), **options)
+        data._label_name = y.name if isinstance(getattr(y, "name", None), str) else ""
+        return data
+
+    def _datasets(
+        self, training: Mapping[str, Any], eval_set: Any, eval_lists: Mapping[str, Any], **options: Any
+    ) -> tuple[Dataset, list[Dataset]]:
+        """`training` has x, y, weight and other columns. `eval_lists` has a list for each of the latter."""
+        data = self._dataset(**training, **options)
+        valid = []
+        for place, (x, y) in enumerate(listed_pairs(eval_set)):
+            own = {"x": x, "y": y} | {name: nth(values, place) for name, values in eval_lists.items()}
+            is_training = all(own.get(name) is value for name, value in training.items())
+            valid.append(
+                data if is_training else self._dataset(**own, feature_names=options.get("feature_names"))
+            )
+        return data, valid
+
+    def _default_objective(self, data: Dataset, params: dict[str, Any]) -> dict[str, Any]:
+        return params
+
+    def _with_objective(self, params: dict[str, Any], data: Dataset) -> dict[str, Any]:
+        params = self._default_objective(data, params)
+        if callable(objective := take(dict(params), "objective")):
+            return merged(
+                params, {"objective": OnLabels(objective, self._passes_weights_by_position).as_objective()}
+            )
+        return params
+
+    def _fit(
+        self,
+        recipe: Recipe,
+        data: Dataset,
+        valid: Mapping[str, Dataset],
+        callbacks: Sequence[Callback],
+        initial: Model | None,
+    ) -> Result:
+        classes = isinstance(self, ClassifierMixin)
+        if not classes and recipe.objective is None and recipe.configure().wants_classes:
+            raise InputError(
+                f"{type(self).__name__} cannot fit classes; use a classifier, or another objective"
+            )
+        return fit(recipe, data, valid, callbacks, initial=initial, classes=classes, keep=False)
+
+    def _adopt(self, model: Model) -> None:
+        self.model_ = model
+        self.n_features_in_ = len(model.feature_names)
+        if hasattr(self, "feature_names_in_"):
+            delattr(self, "feature_names_in_")
+        if model._core.schema.named_features:
+            self.feature_names_in_ = np.array(model.feature_names, object)
+        if model.classes is not None:
+            self.classes_ = np.sort(model.classes)
+            self.n_classes_ = len(self.classes_)
+
+    def _predict(self, x: Any, output: str, rounds: slice = slice(None), offset: Any = None) -> Any:
+        model, options = self._model, self._table_options()
+        absent = np.nan if options.get("absent_is_missing") else 0
+        table = Table(self._features(x), None, options.get("missing", np.nan), absent)
+        if table.width != self.n_features_in_ and (
+            table.names is None or not hasattr(self, "feature_names_in_")
+        ):
+            raise InputError(
+                f"X has {table.width} features, but {type(self).__name__} is expecting {self.n_features_in_} "
+                "features as input"
+            )
+        switches = {name: getattr(self, name, None) for name in ("device", "n_jobs")}
+        return model[rounds]._predict(table, output, offset, switches)
+
+
+class RegressorBase(RegressorMixin, Estimator):  # type: ignore[misc]
+    pass
+
+
+class ClassifierBase(ClassifierMixin, Estimator):  # type: ignore[misc]
+    def _labels(self, y: Any) -> Array:
+        labels = super()._labels(y)
+        if not count_numbered(labels):
+            check_classification_targets(labels)
+        return labels
+
+    def _default_objective(self, data: Dataset, params: dict[str, Any]) -> dict[str, Any]:
+        objective = take(dict(params), "objective")
+        if callable(objective):
+            return merged({"metric": "logloss"}, params)
+        if objective is not None and _core.Config([("objective", objective)]).objective != "binary":
+            return params
+        assert data._label is not None
+        count = len(Classes.of(data._label, data._counted(), False).names)
+        if count < 2 and data._counted() is None:
+            raise InputError(f"a classifier needs two classes or more, and the labels have {count} class")
+        return merged(params, {"objective": "multiclass" if count > 2 else "binary"})
+
+    def _probabilities(self, x: Any, rounds: slice = slice(None), offset: Any = None) -> Any:
+        model = self._model
+        values = self._predict(x, "value", rounds, offset)
+        if (
+            model.params["objective"] == "custom"
+        ):  # its margins are taken for log-odds, as its metrics take them
+            config = _core.Config([("objective", "binary" if values.ndim == 1 else "multiclass")])
+            on_host = _core.values_from(
+                config, np.ascontiguousarray(to_host(values).reshape(len(values), -1))
+            )
+            values = like(values, on_host.reshape(values.shape))
+        if values.ndim == 1:
+            values = join([1 - values[:, None], values[:, None]], 1)
+        assert model.classes is not None
+        order = np.argsort(model.classes).tolist()  # numbers as text are in another order in the model
+        return values if order == sorted(order) else values[:, order]
+
+
+def shares(importances: Array) -> Array:
+    total = importances.sum()
+    return importances / total if total > 0 else importances
+
+
+def without(params: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    return {name: value for name, value in params.items() if name not in names}
+
+
+def require_queries(datasets: Iterable[Dataset]) -> None:
+    if any(each._qid is None for each in datasets):
+        raise InputError("a ranker needs the queries: give group, and eval_group for each validation set")

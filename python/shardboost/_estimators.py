@@ -1,0 +1,188 @@
+"""Estimators for scikit-learn."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from ._arrays import Array
+from ._dataset import Dataset
+from ._estimator_base import (
+    ClassifierBase,
+    Estimator,
+    OnLabels,
+    RegressorBase,
+    require_queries,
+    shares,
+    without,
+)
+from ._model import Model, Path
+from ._recipe import Metric, Recipe, listed_metrics, merged, take
+from ._results import Callback
+from ._training import as_model
+
+
+def _on_labels(metric: Any) -> Any:
+    if isinstance(metric, Metric):
+        return replace(metric, function=OnLabels(metric.function, by_position=False))
+    return OnLabels(metric, by_position=False) if callable(metric) else metric
+
+
+class _Booster(Estimator):
+    """Gradient-boosted trees.
+
+    A parameter that is None has its default. Any other parameter can be given under any spelling, such as
+    `num_leaves`, `eta` or `early_stopping_rounds`, and so can `memory`, `shards` and `timeout`.
+
+    Args:
+        objective: a name, or a function `(y_true, margins) -> (gradients, hessians)`.
+        metric: names, functions `(y_true, y_pred) -> loss`, or a `Metric` of such a function.
+        categorical_features: names or positions of columns of numbers that are codes.
+        importance_type: gain, split or cover.
+
+    Attributes:
+        model_: the `Model`.
+        best_round_: the rounds that were kept.
+        evals_result_: by validation set and metric, the score after each round.
+    """
+
+    metric: Any
+    categorical_features: Sequence[str | int] | None
+    importance_type: Any
+
+    def __init__(
+        self,
+        *,
+        objective: Any = None,
+        metric: Any = None,
+        n_estimators: int | None = None,
+        learning_rate: float | None = None,
+        max_leaves: int | None = None,
+        max_depth: int | None = None,
+        max_bin: int | None = None,
+        min_child_samples: int | None = None,
+        min_child_weight: float | None = None,
+        reg_lambda: float | None = None,
+        reg_alpha: float | None = None,
+        subsample: float | None = None,
+        colsample_bytree: float | None = None,
+        early_stopping: int | None = None,
+        categorical_features: Sequence[str | int] | None = None,
+        importance_type: str = "gain",
+        random_state: Any = None,
+        device: str | None = None,
+        n_jobs: int | None = None,
+        **params: Any,
+    ) -> None:
+        self._store(locals(), params)
+
+    def _fit_datasets(
+        self,
+        data: Dataset,
+        valid: list[Dataset],
+        eval_metric: Any,
+        callbacks: Sequence[Callback],
+        init_model: Any,
+    ) -> Any:
+        own = without(self.get_params(deep=False), ("categorical_features", "importance_type"))
+        params = self._with_objective(merged(own, {"metric": eval_metric}), data)
+        if (metrics := take(params, "metric")) is not None:
+            params["metric"] = [
+                *map(_on_labels, listed_metrics(metrics, take(dict(params), "objective", "l2")))
+            ]
+        initial = init_model._model if isinstance(init_model, Estimator) else as_model(init_model)
+        named = {f"valid_{place}": each for place, each in enumerate(valid)}
+        self._adopt(self._fit(Recipe(params), data, named, callbacks, initial).models[0])
+        self.best_round_ = self.model_.rounds
+        self.evals_result_ = self.model_.history
+        return self
+
+    def _categorical(self) -> Sequence[str | int]:
+        return () if self.categorical_features is None else self.categorical_features
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        offset: Any = None,
+        eval_set: Any = None,
+        eval_sample_weight: Any = None,
+        eval_offset: Any = None,
+        eval_metric: Any = None,
+        callbacks: Sequence[Callback] = (),
+        init_model: Model | Path | Estimator | None = None,
+    ) -> Any:
+        """Trains on any table that `Dataset` takes, and holds no data and no device memory afterwards.
+
+        `eval_set` is a list of (X, y) to score after each round; early stopping follows the last. The other
+        `eval_` lists have an item for each.
+        """
+        data, valid = self._datasets(
+            {"x": X, "y": y, "weight": sample_weight, "offset": offset},
+            eval_set,
+            {"weight": eval_sample_weight, "offset": eval_offset},
+            categorical=self._categorical(),
+        )
+        return self._fit_datasets(data, valid, eval_metric, callbacks, init_model)
+
+    def predict(self, X: Any, *, rounds: int | None = None, offset: Any = None) -> Any:
+        """With the first `rounds`, or all. The result for an array on a GPU is an array on that GPU."""
+        output = "value" if self._model.classes is None else "class"
+        return self._predict(X, output, slice(rounds), offset)
+
+    def apply(self, X: Any) -> Any:
+        """For each row and tree, the number of the node that the row ends in."""
+        return self._predict(X, "leaf")
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Each feature's share, by `importance_type`."""
+        return shares(self._model.feature_importance(self.importance_type))
+
+
+class Regressor(_Booster, RegressorBase):
+    __doc__ = _Booster.__doc__
+
+
+class Classifier(_Booster, ClassifierBase):
+    __doc__ = _Booster.__doc__
+
+    def predict_proba(self, X: Any, *, rounds: int | None = None, offset: Any = None) -> Any:
+        """A column for each of `classes_`."""
+        return self._probabilities(X, slice(rounds), offset)
+
+
+class Ranker(_Booster):
+    __doc__ = _Booster.__doc__
+
+    def _default_objective(self, data: Dataset, params: dict[str, Any]) -> dict[str, Any]:
+        return merged({"objective": "lambdarank"}, params)
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        group: Any = None,
+        qid: Any = None,
+        offset: Any = None,
+        eval_set: Any = None,
+        eval_group: Any = None,
+        eval_qid: Any = None,
+        eval_sample_weight: Any = None,
+        eval_offset: Any = None,
+        eval_metric: Any = None,
+        callbacks: Sequence[Callback] = (),
+        init_model: Model | Path | Estimator | None = None,
+    ) -> Any:
+        """As `Regressor.fit`, with `group`, the number of rows in each query, or `qid`, each row's query."""
+        data, valid = self._datasets(
+            {"x": X, "y": y, "weight": sample_weight, "offset": offset, "group": group, "qid": qid},
+            eval_set,
+            {"weight": eval_sample_weight, "offset": eval_offset, "group": eval_group, "qid": eval_qid},
+            categorical=self._categorical(),
+        )
+        require_queries([data, *valid])
+        return self._fit_datasets(data, valid, eval_metric, callbacks, init_model)

@@ -1,0 +1,189 @@
+"""A trained model."""
+
+import copy
+import os
+import warnings
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from . import _core
+from ._arrays import Array, as_offsets, doubles_on_gpu, is_on_gpu, like, to_host
+from ._classes import Classes
+from ._core import InputError, Output
+from ._recipe import engine_values, merged
+from ._table import Table, core_features
+
+Path: TypeAlias = str | os.PathLike[str]
+OutputName: TypeAlias = Literal["value", "margin", "class", "leaf", "shap"]
+
+_OUTPUTS = dict(zip(("value", "margin", "class", "leaf", "shap"), Output, strict=True))
+_IMPORTANCES = ("gain", "split", "cover")
+
+
+def _choose(name: str, value: str, choices: Any) -> None:
+    if value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+class Model:
+    """Trees, and nothing else: no data and no device memory. It can be pickled.
+
+    Attributes:
+        history: by set of rows and by metric, the score after each round of the training that made it.
+    """
+
+    def __init__(self, core: _core.Model, classes: Classes | None = None) -> None:
+        self._core = core
+        names = core.schema.classes
+        self._classes = classes or (Classes.named(names) if names else None)
+        self.history: dict[str, dict[str, list[float]]] = {}
+        self._switches: dict[str, Any] = {}  # where it was trained, which is where it predicts
+
+    @staticmethod
+    def from_json(text: str) -> "Model":
+        return Model(_core.Model.from_json(text))
+
+    def to_json(self) -> str:
+        """What `save` writes."""
+        return self._core.to_json()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_core": self.to_json()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _core=_core.Model.from_json(state["_core"]))
+
+    def __copy__(self) -> "Model":
+        twin = object.__new__(Model)
+        vars(twin).update(vars(self))
+        return twin
+
+    def __repr__(self) -> str:
+        return (
+            f"<Model: {self.params['objective']}, {self.rounds} rounds, {len(self.feature_names)} features>"
+        )
+
+    @property
+    def rounds(self) -> int:
+        return self._core.rounds
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """Every parameter, under its own name."""
+        return dict(self._core.params)
+
+    @property
+    def feature_names(self) -> list[str]:
+        return self._core.schema.features
+
+    @property
+    def classes(self) -> Array | None:
+        """The labels, in the order of the predicted columns; None for regression and ranking."""
+        return None if self._classes is None else self._classes.values
+
+    def __getitem__(self, rounds: slice) -> "Model":
+        """A model of these consecutive rounds, as in `model[:50]`."""
+        first, end, step = rounds.indices(self.rounds)
+        if step != 1:
+            raise InputError("a model can be cut only to consecutive rounds")
+        part = copy.copy(self)
+        if (first, end) != (0, self.rounds):
+            part._core = self._core.slice(first, max(first, end))
+        return part
+
+    def _without_base(self) -> "Model":
+        part = copy.copy(self)
+        part._core = self._core.without_base()
+        return part
+
+    def feature_importance(self, kind: Literal["gain", "split", "cover"] = "gain") -> Array:
+        """For each feature: the total gain of its splits, their number, or their total hessian."""
+        _choose("kind", kind, _IMPORTANCES)
+        return self._core.importance()[:, _IMPORTANCES.index(kind)].copy()
+
+    def save(self, path: Path) -> None:
+        """Writes the file that `load` and the command line read. It appears whole or not at all."""
+        self._core.save(_file_name(path))
+
+    def export(self, path: Path, format: Literal["xgboost", "lightgbm"]) -> None:
+        """Writes a model file of XGBoost or LightGBM."""
+        _choose("format", format, ("xgboost", "lightgbm"))
+        for warning in self._core.export(_file_name(path), format == "xgboost"):
+            warnings.warn(warning, stacklevel=2)
+
+    def predict(
+        self,
+        x: Any,
+        output: OutputName = "value",
+        *,
+        rounds: int | None = None,
+        offset: Any = None,
+        device: str | None = None,
+    ) -> Any:
+        """Predicts for each row. The result for an array on a GPU is an array on that GPU.
+
+        Args:
+            x: any table that `Dataset` takes. Named columns are matched by name, and others by position.
+            output: `value` (for binary, the probability of the last class; for multiclass, a column per
+                class), `margin`, `class`, `leaf` (a column per tree) or `shap` (a column per feature and then
+                the bias; for multiclass, that for each class).
+            rounds: use only this many of the first rounds.
+            offset: added to the margins.
+            device: by default, a GPU for large jobs unless training was told to use the CPU.
+        """
+        model = self if rounds is None else self[:rounds]
+        return model._predict(Table(x), output, offset, {"device": device})
+
+    def _predict(self, table: Table, name: str, offset: Any = None, switches: Any = None) -> Any:
+        _choose("output", name, _OUTPUTS)
+        output, schema = _OUTPUTS[name], self._core.schema
+        if output is Output.classes and self.classes is None:
+            raise InputError("this model has no classes to predict; use the output value")
+        if offset is None and schema.offset and output is not Output.leaves:
+            if schema.offset not in (table.names or ()):
+                raise InputError(f'the model was trained with the offset "{schema.offset}"; give offset')
+            offset = table.column((table.names or []).index(schema.offset)).as_numbers(schema.offset)
+        matrix, outputs = table.encode(schema), self._core.outputs
+
+        if is_on_gpu(matrix) and output not in (Output.leaves, Output.shap):
+            if offset is not None and not is_on_gpu(offset):
+                offset = like(matrix, as_offsets(offset, table.rows, outputs))
+            shape = (table.rows, outputs)
+            values = doubles_on_gpu(matrix, shape, None if offset is None else offset.reshape(shape))
+            self._core.predict_on_gpu(matrix, output, values, offset is not None)
+            if output is Output.classes:
+                return self._labels(values.argmax(1) if outputs > 1 else (values[:, 0] > 0) * 1)
+            return values if outputs > 1 else values[:, 0]
+
+        offsets = None if offset is None else as_offsets(offset, table.rows, outputs)
+        config = _core.Config(engine_values(merged(self._switches, switches)))
+        values = self._core.predict(core_features(matrix, table.absent), output, offsets, config)
+        if output is Output.classes:
+            return self._labels(values[:, 0].astype(np.intp))
+        if output is Output.leaves:
+            return like(matrix, values.astype(np.int32))
+        if output is Output.shap:
+            return like(
+                matrix,
+                values.reshape(table.rows, outputs, len(schema.features) + 1) if outputs > 1 else values,
+            )
+        return values if outputs > 1 else values[:, 0]
+
+    def _labels(self, indexes: Any) -> Any:
+        assert self.classes is not None
+        if self.classes.dtype.kind in "biuf":
+            return like(indexes, self.classes)[indexes]
+        return self.classes[to_host(indexes)]  # a GPU holds no text
+
+
+def _file_name(path: Path) -> bytes:
+    name = os.fsencode(path)
+    if b"\0" in name:
+        raise InputError(f"{path!r} is no file's name, as it holds a null character")
+    return name
+
+
+def load(path: Path) -> Model:
+    """Reads a model that `Model.save` or the command line wrote."""
+    return Model(_core.Model.load(_file_name(path)))

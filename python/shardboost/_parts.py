@@ -1,0 +1,55 @@
+"""The rows that a custom objective or metric is asked about."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from . import _core
+from ._arrays import Array
+
+if TYPE_CHECKING:
+    from ._dataset import Dataset
+
+
+def sizes_of_runs(values: Array) -> Array:
+    starts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]]) if len(values) else np.zeros(0, int)
+    return np.diff(starts, append=len(values))
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Rows of a dataset: all of them, or those that a fold trains on or holds out.
+
+    Attributes:
+        dataset: where they come from.
+        index: their numbers in it, or None for all.
+        label: for classes, the class's number.
+        weight: None if every weight is 1.
+        qid: equal within a query; None without queries.
+    """
+
+    dataset: "Dataset"
+    index: Array | None
+    label: Array
+    weight: Array | None
+    qid: Array | None
+
+    @property
+    def group(self) -> Array | None:
+        """The number of rows in each query."""
+        return None if self.qid is None else sizes_of_runs(self.qid)
+
+    @cached_property
+    def subset(self) -> "Dataset":
+        """These rows as a dataset, with their features."""
+        return self.dataset if self.index is None else self.dataset.subset(self.index)
+
+    @cached_property
+    def _rows(self) -> _core.Rows:
+        return _core.Rows(None, self.label, self.weight, None, self.qid)
+
+    def _take(self, index: Array) -> "Part":
+        weight, qid = (None if values is None else values[index] for values in (self.weight, self.qid))
+        return replace(self, index=index, label=self.label[index], weight=weight, qid=qid)

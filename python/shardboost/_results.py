@@ -1,0 +1,133 @@
+"""What training tells its callbacks, and what it gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ._arrays import Array
+from ._model import Model
+
+
+def to_frame(rows: Any) -> Any:
+    import pandas
+
+    return pandas.DataFrame(rows)
+
+
+def mean_and_deviation(folds: Any) -> tuple[float, float]:
+    """Over the folds where the metric is defined, summed in the engine's order."""
+    defined = [value for value in np.asarray(folds).tolist() if value == value]
+    if not defined:
+        return np.nan, np.nan
+    total = squares = 0.0
+    for value in defined:
+        total += value
+    mean = total / len(defined)
+    for value in defined:
+        squares += (value - mean) * (value - mean)
+    return mean, float(np.sqrt(squares / len(defined)))
+
+
+class Evaluation(NamedTuple):
+    """One metric on one set of rows, with a value for each fold."""
+
+    data: str
+    metric: str
+    folds: Array
+    higher_is_better: bool
+
+    @property
+    def mean(self) -> float:
+        return mean_and_deviation(self.folds)[0]
+
+    @property
+    def std(self) -> float:
+        return mean_and_deviation(self.folds)[1]
+
+
+@dataclass(frozen=True)
+class Round:
+    """A trial after one of its rounds.
+
+    Attributes:
+        trial: its place in the batch.
+        round: how many rounds it has run, from 1.
+        score: the deciding metric's mean over the folds; NaN if no rows are scored.
+        evaluations: every metric on every set of rows.
+    """
+
+    trial: int
+    round: int
+    score: float
+    evaluations: list[Evaluation]
+
+
+# A callback ends its trial by returning True.
+Callback: TypeAlias = Callable[[Round], Any]
+
+
+@dataclass
+class Result:
+    """One set of parameters, trained and scored.
+
+    Attributes:
+        params: as they were given.
+        metric: the name of the deciding metric.
+        score: its mean over the folds at the best round; NaN if there is none.
+        score_std: its standard deviation over the folds.
+        fold_scores: its value in each fold.
+        scores: the mean of every metric.
+        rounds: how many were run.
+        best_round: how many are kept, which is all unless early stopping is on.
+        history: the evaluations of each round, if each was scored.
+        models: one per fold, if they were kept.
+        stopped: whether a callback ended the trial.
+        failure: why it could not be trained; empty if it could.
+    """
+
+    params: dict[str, Any]
+    metric: str = ""
+    score: float = np.nan
+    score_std: float = np.nan
+    fold_scores: list[float] = field(default_factory=list)
+    scores: dict[str, float] = field(default_factory=dict)
+    rounds: int = 0
+    best_round: int = 0
+    history: list[list[Evaluation]] = field(default_factory=list, repr=False)
+    models: list[Model] = field(default_factory=list, repr=False)
+    stopped: bool = False
+    failure: str = ""
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame with a row for each round: every metric's mean and standard deviation."""
+        rows = []
+        for number, evaluations in enumerate(self.history, 1):
+            row: dict[str, float] = {"round": number}
+            for each in evaluations:
+                row |= {f"{each.data} {each.metric}": each.mean, f"{each.data} {each.metric} std": each.std}
+            rows.append(row)
+        return to_frame(rows)
+
+
+class Results(list[Result]):
+    """The results of a batch, in its order."""
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame with a row for each trial."""
+        return to_frame(
+            [
+                {"score": each.score, "score_std": each.score_std, "best_round": each.best_round}
+                | each.params
+                for each in self
+            ]
+        )
+
+
+def curves_of(history: list[list[Evaluation]]) -> dict[str, dict[str, list[float]]]:
+    curves: dict[str, dict[str, list[float]]] = {}
+    for evaluations in history:
+        for each in evaluations:
+            curves.setdefault(each.data, {}).setdefault(each.metric, []).append(each.mean)
+    return curves

@@ -1,0 +1,249 @@
+"""Turns any table into the matrix that the engine reads, without a copy where it can."""
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _core, _ranks
+from ._arrays import (
+    Array,
+    as_floats,
+    as_gpu_floats,
+    doubles_on_gpu,
+    is_on_gpu,
+    is_sparse,
+    library_of,
+    like,
+    to_host,
+)
+from ._columns import Column, is_missing, level_name, read_column
+from ._core import FeatureType, InputError, Kind, Schema
+
+_NUMBER = FeatureType(Kind.number, [])
+
+
+def is_frame(x: Any) -> bool:
+    return library_of(x) in ("pandas", "polars", "pyarrow") and hasattr(x, "columns")
+
+
+def _as_table(x: Any) -> Any:
+    if isinstance(x, str) or hasattr(x, "__fspath__"):
+        raise InputError(
+            f"a path is no table; read {x} with pandas, Polars or Arrow, or use the command line"
+        )
+    if is_frame(x) or is_sparse(x):
+        return x
+    if is_on_gpu(x):
+        return as_gpu_floats(x)
+    if hasattr(x, "__arrow_c_stream__") and not hasattr(x, "__array__"):
+        import pyarrow
+
+        return pyarrow.table(x)
+    return to_host(x)
+
+
+def _names_of(x: Any) -> list[str] | None:
+    if not is_frame(x):
+        return None
+    names = list(x.column_names if library_of(x) == "pyarrow" else x.columns)
+    return (
+        None if all(isinstance(name, int | np.integer) for name in names) else [str(name) for name in names]
+    )
+
+
+def _canonical_csr(x: Any) -> Any:
+    x = x.tocsr()
+    x.check_format(full_check=True)
+    if not x.has_canonical_format:
+        x = x.copy()
+        x.sum_duplicates()
+    return x
+
+
+def core_features(matrix: Any, absent: float) -> _core.Features:
+    """The engine's view of what Table.encode() gave."""
+    if not is_sparse(matrix):
+        return _core.Features(matrix)
+    starts, indexes = (
+        np.ascontiguousarray(matrix.indptr, np.int64),
+        np.ascontiguousarray(matrix.indices, np.int32),
+    )
+    values = np.ascontiguousarray(as_floats(matrix.data, "features"), np.float64)
+    return _core.Features.sparse(matrix.shape[1], starts, indexes, values, absent)
+
+
+class Table:
+    """Feature values as the user holds them."""
+
+    def __init__(
+        self, x: Any, names: Sequence[str] | None = None, missing: float = np.nan, absent: float = 0
+    ) -> None:
+        self.x = _as_table(x)
+        if len(self.x.shape) != 2:
+            raise InputError(
+                f"features must have two dimensions, rows and columns, not the shape {self.x.shape}"
+            )
+        self.rows, self.width = map(int, self.x.shape)
+        self.names = _names_of(self.x) if names is None else [str(name) for name in names]
+        if self.names is not None and len(self.names) != self.width:
+            raise InputError(f"there are {self.width} features and {len(self.names)} names")
+        self.missing = missing
+        self.absent = absent  # what a sparse matrix means by a cell without an entry
+        if is_sparse(self.x):
+            self.x = _canonical_csr(self.x)
+
+    def take(self, rows: Array) -> "Table":
+        library = library_of(self.x)
+        taken = self.x.take(rows) if library in ("pandas", "pyarrow") else self.x[like(self.x, rows)]
+        return Table(taken, self.names, self.missing, self.absent)
+
+    def column(self, index: int) -> Column:
+        x, library = self.x, library_of(self.x)
+        if library == "pandas":
+            values = x.iloc[:, index]
+        elif is_frame(x):
+            values = x.to_series(index) if library == "polars" else x.column(index)
+        elif is_sparse(x):
+            entries = x[:, [index]].tocoo()
+            values = np.full(self.rows, self.absent, np.float64)
+            values[entries.row] = entries.data
+        else:
+            values = x[:, index]
+        column = read_column(values, self.names[index] if self.names else str(index))
+        if column.kind is Kind.number and not np.isnan(self.missing):
+            return Column(Kind.number, np.where(column.values == self.missing, np.nan, column.values))
+        return column
+
+    def _has_only_numbers(self) -> bool:
+        if library_of(self.x) == "pandas":
+            return all(isinstance(each, np.dtype) and each.kind in "iuf" for each in set(self.x.dtypes))
+        return not is_frame(self.x) and not (isinstance(self.x, np.ndarray) and self.x.dtype.kind in "OSUTMm")
+
+    def describe(
+        self, categorical: Sequence[str | int], counted: Array | None, known: Schema | None, local_rows: bool
+    ) -> Schema:
+        """The features for training on the `counted` rows, after those `known` to an earlier model."""
+        schema = Schema()
+        schema.named_features = known.named_features if known else self.names is not None
+        names = known.features if known else self.names or [f"f{index}" for index in range(self.width)]
+        schema.features = names
+        with _ranks.failing_together():
+            places = self._places(schema)
+            types = known.types or [_NUMBER] * len(names) if known else self._kinds(names, categorical)
+        if local_rows:  # a rank's part of a column may be empty, and so of no kind
+            shared = zip(*_ranks.gather([each.kind.value for each in types]), strict=False)
+            types = [
+                FeatureType(Kind(max(kinds)), own.levels) for kinds, own in zip(shared, types, strict=False)
+            ]
+        if all(each is _NUMBER or each.kind is Kind.number for each in types):
+            return schema
+        schema.types = [
+            self._with_levels(each, self.column(place), name, counted, local_rows)
+            if each.kind is Kind.category
+            else each
+            for each, place, name in zip(types, places, names, strict=True)
+        ]
+        return schema
+
+    def _kinds(self, names: list[str], categorical: Sequence[str | int]) -> list[FeatureType]:
+        types = [_NUMBER] * self.width
+        if not self._has_only_numbers():
+            types = [FeatureType(self.column(place).kind, []) for place in range(self.width)]
+        for feature in categorical:
+            if feature not in (names if isinstance(feature, str) else range(self.width)):
+                raise InputError(
+                    f"{feature!r} is listed as categorical, but is no feature's name or position"
+                )
+            types[names.index(feature) if isinstance(feature, str) else feature] = FeatureType(
+                Kind.category, []
+            )
+        return types
+
+    @staticmethod
+    def _with_levels(
+        known: FeatureType, column: Column, name: str, counted: Array | None, local_rows: bool
+    ) -> FeatureType:
+        column = column.as_category()
+        indexes = column.values if counted is None else column.values[counted]
+        counts = np.bincount(indexes[indexes >= 0], minlength=len(column.levels)).tolist()
+        pairs = [
+            (level_name(level), n)
+            for level, n in zip(column.levels, counts, strict=True)
+            if n and not is_missing(level)
+        ]
+        if local_rows:
+            pairs = [(level, n) for of_rank in _ranks.gather(pairs) for level, n in of_rank]
+        levels, names_rows = _core.order_levels(pairs, known.levels)
+        if names_rows:
+            warnings.warn(
+                f'column "{name}" has {len(levels)} levels; leave it out if it only names rows', stacklevel=2
+            )
+        return FeatureType(Kind.category, levels)
+
+    def _places(self, schema: Schema) -> list[int]:
+        """For each of the schema's features, its column here."""
+        wanted = schema.features
+        if self.names is None or not schema.named_features:
+            if self.width != len(wanted):
+                raise InputError(f"the model has {len(wanted)} features and the data has {self.width}")
+            return list(range(self.width))
+        counts = Counter(self.names)
+        for name in wanted:
+            if counts[name] != 1:
+                found = "no column is" if counts[name] == 0 else f"{counts[name]} columns are"
+                raise InputError(f'{found} named "{name}"; each feature needs one column of its name')
+        places = {name: place for place, name in enumerate(self.names)}
+        return [places[name] for name in wanted]
+
+    def encode(self, schema: Schema, warn_of_unseen: bool = True) -> Any:
+        """The schema's features as floats: in a NumPy array, a CSR matrix, or an array on the same GPU."""
+        places, types = self._places(schema), schema.types
+        has_categories = any(each.kind is Kind.category for each in types)
+        if self._has_only_numbers() and not has_categories:
+            return self._as_matrix(places)
+
+        def read(feature: int) -> Array:
+            column, name = self.column(places[feature]), names[feature]
+            if not types or types[feature].kind is not Kind.category:
+                return column.as_numbers(name)
+            return _codes_of(column.as_category(), types[feature], name if warn_of_unseen else None)
+
+        names = schema.features
+        if is_on_gpu(self.x):
+            matrix = doubles_on_gpu(self.x, (self.rows, len(places)), self._as_matrix(places))
+            for feature, each in enumerate(types):
+                if each.kind is Kind.category:
+                    matrix[:, feature] = like(self.x, read(feature))
+            return matrix
+        columns = [read(feature) for feature in range(len(places))]
+        return np.stack(columns).T if columns else np.empty((self.rows, 0))
+
+    def _as_matrix(self, places: list[int]) -> Any:
+        x = self.x.to_numpy() if is_frame(self.x) else self.x
+        if places != list(range(self.width)):
+            x = x[:, places]
+        if isinstance(x, np.ndarray):
+            x = as_floats(x, "features")
+        if np.isnan(self.missing):
+            return x
+        x = x.astype(np.float64) if is_sparse(x) else x * 1
+        values = x.data if is_sparse(x) else x
+        values[values == self.missing] = np.nan
+        return x
+
+
+def _codes_of(column: Column, feature: FeatureType, name_to_warn_of: str | None) -> Array:
+    present = [place for place, level in enumerate(column.levels) if not is_missing(level)]
+    codes = np.full(len(column.levels) + 1, np.nan, np.float32)  # the last is for the index -1
+    codes[present] = _core.find_levels(feature, [level_name(column.levels[place]) for place in present])
+    unseen = [place for place in present if np.isnan(codes[place])]
+    if name_to_warn_of is not None and (rows := int(np.isin(column.values, unseen).sum()) if unseen else 0):
+        warnings.warn(
+            f'column "{name_to_warn_of}": {rows} rows have levels that training did not see, '
+            "which count as missing",
+            stacklevel=2,
+        )
+    return codes[column.values]

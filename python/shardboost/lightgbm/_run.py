@@ -1,0 +1,102 @@
+"""One training or cross-validation, as LightGBM's callbacks and results see it."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from .._core import InputError
+from .._lookalike import ModelInTraining, Unsupported
+from .._model import Model
+from .._recipe import Judge, Params, Recipe, take
+from .._results import Callback, Evaluation, Result, Round
+from ._params import metric_name, translate
+from .basic import Booster, Dataset
+from .callback import CallbackEnv, EarlyStopException, Evaluations, early_stopping
+
+
+class Run:
+    def __init__(
+        self,
+        params: Params,
+        judges: Iterable[Judge],
+        callbacks: Iterable[Callable[[CallbackEnv], Any]] | None,
+        initial: Model | None,
+        train_name: str,
+        is_cv: bool = False,
+    ) -> None:
+        self._given = dict(params)
+        own, self._shows_metrics = translate(params)
+        self._callbacks = list(callbacks or ())
+        first_only, min_delta = (
+            take(own, "first_metric_only", False),
+            take(own, "early_stopping_min_delta", 0.0),
+        )
+        patience = take(own, "early_stopping", 0)
+        self.recipe = Recipe(own, tuple(judges))
+        self._config = self.recipe.configure()
+        if patience > 0:
+            self._callbacks.append(early_stopping(patience, first_only, not self._config.quiet, min_delta))
+        for callback in self._callbacks:
+            if getattr(callback, "before_iteration", False):
+                raise Unsupported(
+                    f"before_iteration of the callback {callback!r} is not supported by shardboost"
+                )
+        self._callbacks.sort(key=lambda callback: getattr(callback, "order", -1))
+
+        self._first = initial.rounds if initial else 0
+        self._is_cv = is_cv
+        self._model = ModelInTraining()
+        vars(self._model)["_train_data_name"] = train_name
+        self.stop: EarlyStopException | None = None
+
+    def numbered_classes(self, data: Dataset) -> int | None:
+        """Outside the estimators, labels are the numbers of their classes, or else -1 and 1."""
+        config = self._config
+        if config.objective == "binary" and data._label is not None and (data._label == -1).any():
+            return None
+        if config.objective == "multiclass" and config.classes < 2:
+            raise InputError("multiclass needs num_class, the number of classes")
+        return max(config.classes, 2) if config.wants_classes else None
+
+    @property
+    def callbacks(self) -> list[Callback]:
+        return [self._after_round] if self._callbacks else []
+
+    def _after_round(self, report: Round) -> bool:
+        iteration, end = self._first + report.round - 1, self._first + self._config.rounds
+        env = CallbackEnv(
+            self._model, self._given, iteration, self._first, end, self.as_tuples(report.evaluations)
+        )
+        try:
+            for callback in self._callbacks:
+                callback(env)
+        except EarlyStopException as stop:
+            self.stop = stop.with_traceback(None)
+        return self.stop is not None
+
+    def as_tuples(self, evaluations: list[Evaluation]) -> Evaluations:
+        is_multiclass = self._config.objective == "multiclass" or self._config.classes > 2
+        built_in = len(self._config.metrics)
+        tuples: Evaluations = []
+        seen: dict[str, int] = {}
+        for each in evaluations:
+            seen[each.data] = seen.get(each.data, 0) + 1
+            is_built_in = seen[each.data] <= built_in
+            if self._shows_metrics or not is_built_in:
+                name = metric_name(each.metric, is_multiclass) if is_built_in else each.metric
+                tuples.append((each.data, name, each.mean, each.higher_is_better, *[each.std] * self._is_cv))
+        return tuples
+
+    def booster(self, result: Result, job: int = 0) -> Booster:
+        model = result.models[job]
+        booster = Booster(
+            self._given, model=model if self.stop is None else model[: self.stop.best_iteration + 1]
+        )
+        booster.best_iteration = 0 if self.stop is None else self.stop.best_iteration + 1
+        last = self.as_tuples(result.history[-1]) if result.history else []
+        for data, metric, value, *_ in last if self.stop is None else self.stop.best_score:
+            booster.best_score.setdefault(data, {})[metric] = value
+        return booster
+
+    def kept_history(self, result: Result) -> list[Evaluations]:
+        end = None if self.stop is None or not self._is_cv else self.stop.best_iteration + 1 - self._first
+        return [self.as_tuples(evaluations) for evaluations in result.history[:end]]

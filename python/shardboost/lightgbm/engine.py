@@ -1,0 +1,127 @@
+"""LightGBM's train and cv."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._lookalike import judge_of, listed, on_dataset, query_folds, refuse_given, stratified_folds
+from .._model import Model
+from .._recipe import merged, take
+from .._training import as_model, cross_validate, fit
+from ._run import Run
+from .basic import Booster, Dataset
+from .callback import columns_of
+
+
+def initial_model(init_model: Any) -> Model | None:
+    init_model = getattr(init_model, "booster_", init_model)
+    return init_model.model if isinstance(init_model, Booster) else as_model(init_model)
+
+
+def _params_for(params: dict[str, Any], train_set: Dataset, rounds: int) -> dict[str, Any]:
+    if not isinstance(train_set, Dataset):
+        raise TypeError(f"train_set must be a Dataset, not {type(train_set).__name__}")
+    params = merged({"num_iterations": rounds}, train_set.params, params)
+    if (categorical := take(params, "categorical_feature")) is not None and not train_set._categorical:
+        train_set.set_categorical_feature(categorical)
+    if callable(objective := take(dict(params), "objective")):
+        return merged(params, {"objective": on_dataset(objective)})
+    return params
+
+
+def train(
+    params: dict[str, Any],
+    train_set: Dataset,
+    num_boost_round: int = 100,
+    valid_sets: Sequence[Dataset] | Dataset | None = None,
+    valid_names: Sequence[str] | str | None = None,
+    feval: Any = None,
+    init_model: Any = None,
+    keep_training_booster: bool = False,
+    callbacks: Sequence[Callable[..., Any]] | None = None,
+) -> Booster:
+    """As lightgbm.train. Any booster can be an `init_model`, so `keep_training_booster` changes nothing."""
+    names = listed(valid_names)
+    valid = {
+        names[place] if place < len(names) else "training" if each is train_set else f"valid_{place}": each
+        for place, each in enumerate(listed(valid_sets))
+    }
+    valid = dict(sorted(valid.items(), key=lambda named: named[1] is not train_set))
+    train_name = next((name for name, each in valid.items() if each is train_set), "training")
+    initial = initial_model(init_model)
+    judges = [judge_of(on_dataset(each)) for each in listed(feval)]
+    run = Run(_params_for(params, train_set, num_boost_round), judges, callbacks, initial, train_name)
+    return run.booster(
+        fit(
+            run.recipe,
+            train_set,
+            valid,
+            run.callbacks,
+            initial=initial,
+            classes=run.numbered_classes(train_set),
+        )
+    )
+
+
+class CVBooster:
+    """The folds' boosters. A method of theirs gives a list with each one's result."""
+
+    def __init__(self, boosters: list[Booster]) -> None:
+        self.boosters = boosters
+        self.best_iteration = boosters[0].best_iteration or -1
+
+    def __getattr__(self, name: str) -> Callable[..., list[Any]]:
+        if name.startswith("_") or name == "boosters":
+            raise AttributeError(name)
+        methods = [getattr(booster, name) for booster in self.boosters]
+        return lambda *arguments, **keywords: [method(*arguments, **keywords) for method in methods]
+
+
+def cv(
+    params: dict[str, Any],
+    train_set: Dataset,
+    num_boost_round: int = 100,
+    folds: Any = None,
+    nfold: int = 5,
+    stratified: bool = True,
+    shuffle: bool = True,
+    metrics: Any = None,
+    feval: Any = None,
+    init_model: Any = None,
+    fpreproc: Any = None,
+    seed: int = 0,
+    callbacks: Sequence[Callable[..., Any]] | None = None,
+    eval_train_metric: bool = False,
+    return_cvbooster: bool = False,
+) -> dict[str, Any]:
+    """As lightgbm.cv. The folds share one binned table and train side by side."""
+    refuse_given("cv", fpreproc=fpreproc)
+    initial = initial_model(init_model)
+    judges = [judge_of(on_dataset(each)) for each in listed(feval)]
+    params = merged(_params_for(params, train_set, num_boost_round), {"metric": metrics})
+    run = Run(params, judges, callbacks, initial, "train", is_cv=True)
+    if folds is None and stratified and train_set._qid is None:
+        folds = stratified_folds(train_set, nfold, shuffle, seed)
+    elif folds is None:
+        folds = query_folds(
+            train_set, nfold, np.random.RandomState(seed).permutation if shuffle else np.arange
+        )
+    result = cross_validate(
+        run.recipe,
+        train_set,
+        folds,
+        run.callbacks,
+        initial=initial,
+        classes=run.numbered_classes(train_set),
+        keep_models=return_cvbooster,
+        train_metrics=eval_train_metric,
+    )
+    columns: dict[str, Any] = {}
+    for evaluations in run.kept_history(result):
+        for evaluation in evaluations:
+            for name, value in columns_of(evaluation).items():
+                columns.setdefault(f"{evaluation[0]} {name}", []).append(value)
+    if return_cvbooster:
+        columns["cvbooster"] = CVBooster([run.booster(result, fold) for fold in range(len(result.models))])
+    return columns

@@ -1,0 +1,235 @@
+"""XGBoost's estimators."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from .._arrays import Array
+from .._core import InputError
+from .._dataset import Dataset
+from .._estimator_base import (
+    ClassifierBase,
+    Estimator,
+    OnLabels,
+    RegressorBase,
+    require_queries,
+    shares,
+    without,
+)
+from .._lookalike import judge_of, listed, refuse_given
+from .._model import Path
+from .._recipe import given, merged
+from ._run import Run, monitor_for
+from .callback import EarlyStopping, EvalsLog, TrainingCallback
+from .core import Booster, categorical_of, rounds_in, weights_by_row
+from .training import booster_of, initial_model
+
+_NOT_FOR_TRAINING = (
+    "callbacks",
+    "early_stopping_rounds",
+    "eval_metric",
+    "feature_types",
+    "importance_type",
+    "missing",
+)
+
+
+def _named_loss(function: Callable[..., float]) -> Callable[..., tuple[str, float]]:
+    on_labels = OnLabels(function, by_position=False)
+    return lambda predictions, part: (on_labels.__name__, on_labels(predictions, part))
+
+
+class XGBModel(Estimator):
+    """As xgboost.XGBModel. A parameter that is None has XGBoost's default, and any other can be given too."""
+
+    callbacks: Sequence[TrainingCallback] | None
+    early_stopping_rounds: int | None
+    eval_metric: Any
+    feature_types: Sequence[str] | None
+    importance_type: str | None
+    missing: float | None
+    _booster: Booster
+
+    def __init__(
+        self,
+        *,
+        objective: str | Callable[..., Any] | None = None,
+        n_estimators: int | None = None,
+        learning_rate: float | None = None,
+        max_depth: int | None = None,
+        max_leaves: int | None = None,
+        max_bin: int | None = None,
+        grow_policy: str | None = None,
+        gamma: float | None = None,
+        min_child_weight: float | None = None,
+        max_delta_step: float | None = None,
+        subsample: float | None = None,
+        colsample_bytree: float | None = None,
+        colsample_bylevel: float | None = None,
+        colsample_bynode: float | None = None,
+        reg_alpha: float | None = None,
+        reg_lambda: float | None = None,
+        scale_pos_weight: float | None = None,
+        monotone_constraints: Any = None,
+        interaction_constraints: Any = None,
+        random_state: Any = None,
+        missing: float | None = np.nan,
+        feature_types: Sequence[str] | None = None,
+        importance_type: str | None = None,
+        eval_metric: Any = None,
+        early_stopping_rounds: int | None = None,
+        callbacks: Sequence[TrainingCallback] | None = None,
+        tree_method: str | None = None,
+        device: str | None = None,
+        n_jobs: int | None = None,
+        verbosity: int | None = None,
+        **kwargs: Any,
+    ) -> None:
+        self._store(locals(), kwargs)
+
+    def get_xgb_params(self) -> dict[str, Any]:
+        """For `train` and `cv`."""
+        params = without(given(self.get_params(deep=False)), (*_NOT_FOR_TRAINING, "n_estimators"))
+        names = [each for each in listed(self.eval_metric) if not callable(each)]
+        return params | ({"eval_metric": names} if names else {})
+
+    def _table_options(self) -> dict[str, Any]:
+        return {"missing": np.nan if self.missing is None else self.missing, "absent_is_missing": True}
+
+    def _dataset(self, x: Any, y: Any, weight: Any, **options: Any) -> Dataset:
+        data = super()._dataset(x, y, None, **options)
+        data._set_weight(weights_by_row(data, weight))
+        return data
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        sample_weight: Any = None,
+        base_margin: Any = None,
+        eval_set: Any = None,
+        verbose: bool | int | None = True,
+        xgb_model: Any = None,
+        sample_weight_eval_set: Any = None,
+        base_margin_eval_set: Any = None,
+        group: Any = None,
+        qid: Any = None,
+        eval_group: Any = None,
+        eval_qid: Any = None,
+        feature_weights: Any = None,
+    ) -> Any:
+        refuse_given("fit", feature_weights=feature_weights)
+        data, valid = self._datasets(
+            {"x": X, "y": y, "weight": sample_weight, "offset": base_margin, "group": group, "qid": qid},
+            eval_set,
+            {
+                "weight": sample_weight_eval_set,
+                "offset": base_margin_eval_set,
+                "group": eval_group,
+                "qid": eval_qid,
+            },
+            categorical=categorical_of(self.feature_types),
+        )
+        if isinstance(self, XGBRanker):
+            require_queries([data, *valid])
+        params = self._with_objective(
+            merged(self.get_xgb_params(), {"n_estimators": vars(self)["n_estimators"]}), data
+        )
+        judges = [
+            judge_of(_named_loss(each), lambda _: False)
+            for each in listed(self.eval_metric)
+            if callable(each)
+        ]
+        stopper = EarlyStopping(self.early_stopping_rounds) if self.early_stopping_rounds else None
+        initial = initial_model(xgb_model)
+        run = Run(
+            params,
+            judges,
+            self.callbacks,
+            initial,
+            early_stopping=stopper,
+            monitor=monitor_for(verbose if valid else None),
+        )
+
+        named = {f"validation_{place}": each for place, each in enumerate(valid)}
+        result = self._fit(run.recipe, data, named, run.callbacks, initial)
+        self._booster, self.evals_result_ = run.finish(result, booster_of(result.models[0], {}))
+        self._adopt(self._booster.model)
+        return self
+
+    def get_booster(self) -> Booster:
+        check_is_fitted(self)
+        return self._booster
+
+    def evals_result(self) -> EvalsLog:
+        if not vars(self).get("evals_result_"):
+            raise InputError("there are no scores, since fit had no eval_set")
+        return self.evals_result_
+
+    @property
+    def best_iteration(self) -> int:
+        return self.get_booster().best_iteration
+
+    @property
+    def best_score(self) -> float:
+        return self.get_booster().best_score
+
+    @property
+    def feature_importances_(self) -> Array:
+        return shares(self.get_booster()._importances(self.importance_type or "gain"))
+
+    def _rounds(self, iteration_range: tuple[int, int] | None) -> slice:
+        best = getattr(self.get_booster(), "best_iteration", -1)
+        return rounds_in(
+            iteration_range if iteration_range and iteration_range[1] else (0, best + 1), self._model
+        )
+
+    def predict(
+        self,
+        X: Any,
+        output_margin: bool = False,
+        validate_features: bool = True,
+        base_margin: Any = None,
+        iteration_range: tuple[int, int] | None = None,
+    ) -> Any:
+        """Up to the best round, after early stopping."""
+        output = "margin" if output_margin else "value" if self._model.classes is None else "class"
+        return self._predict(X, output, self._rounds(iteration_range), base_margin)
+
+    def apply(self, X: Any, iteration_range: tuple[int, int] | None = None) -> Any:
+        return self._predict(X, "leaf", self._rounds(iteration_range))
+
+    def save_model(self, fname: Path) -> None:
+        """Writes shardboost's file, with the rounds that `predict` uses."""
+        self._model[self._rounds(None)].save(fname)
+
+    def load_model(self, fname: Path | bytearray) -> None:
+        self._booster = Booster(model_file=fname)
+        self._adopt(self._booster.model)
+
+
+class XGBRegressor(XGBModel, RegressorBase):
+    """As xgboost.XGBRegressor."""
+
+
+class XGBClassifier(XGBModel, ClassifierBase):
+    """As xgboost.XGBClassifier, and the labels may be any values."""
+
+    def predict_proba(
+        self,
+        X: Any,
+        validate_features: bool = True,
+        base_margin: Any = None,
+        iteration_range: tuple[int, int] | None = None,
+    ) -> Any:
+        return self._probabilities(X, self._rounds(iteration_range), base_margin)
+
+
+class XGBRanker(XGBModel):
+    """As xgboost.XGBRanker."""
+
+    def _default_objective(self, data: Dataset, params: dict[str, Any]) -> dict[str, Any]:
+        return merged({"objective": "rank:ndcg"}, params)

@@ -1,0 +1,129 @@
+"""XGBoost's train and cv."""
+
+import importlib.util
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._lookalike import judge_of, listed, on_dataset, query_folds, refuse_given, stratified_folds
+from .._model import Model
+from .._recipe import Judge, given, merged
+from .._results import to_frame
+from .._training import as_model, cross_validate, fit
+from ._run import Run, monitor_for
+from .callback import EarlyStopping, TrainingCallback, is_maximized
+from .core import Booster, DMatrix
+
+
+def initial_model(xgb_model: Any) -> Model | None:
+    xgb_model = xgb_model.get_booster() if hasattr(xgb_model, "get_booster") else xgb_model
+    return xgb_model.model if isinstance(xgb_model, Booster) else as_model(xgb_model)
+
+
+def booster_of(model: Model, params: dict[str, Any]) -> Booster:
+    booster = Booster(params)
+    booster._model = model
+    return booster
+
+
+def _params_for(params: Any, dtrain: DMatrix, rounds: int, obj: Callable[..., Any] | None) -> dict[str, Any]:
+    if not isinstance(dtrain, DMatrix):
+        raise TypeError(f"dtrain must be a DMatrix, not {type(dtrain).__name__}")
+    if isinstance(params, list):  # pairs, in which eval_metric may repeat
+        params = dict(params) | {"eval_metric": [value for name, value in params if name == "eval_metric"]}
+    own = {"num_boost_round": rounds, "objective": obj and on_dataset(obj)}
+    return merged({"max_bin": dtrain._max_bin}, given(params), own)
+
+
+def _judges(*functions: Callable[..., Any] | None) -> list[Judge]:
+    return [judge_of(on_dataset(function), is_maximized) for function in functions if function is not None]
+
+
+def _stopper(rounds: int | None, maximize: bool | None) -> EarlyStopping | None:
+    return EarlyStopping(rounds, maximize=maximize) if rounds else None
+
+
+def train(
+    params: Any,
+    dtrain: DMatrix,
+    num_boost_round: int = 10,
+    evals: Sequence[tuple[DMatrix, str]] | None = None,
+    obj: Callable[..., Any] | None = None,
+    feval: Callable[..., Any] | None = None,
+    maximize: bool | None = None,
+    early_stopping_rounds: int | None = None,
+    evals_result: dict[str, Any] | None = None,
+    verbose_eval: bool | int | None = True,
+    xgb_model: Any = None,
+    callbacks: Sequence[TrainingCallback] | None = None,
+    custom_metric: Callable[..., Any] | None = None,
+) -> Booster:
+    """As xgboost.train. `feval` is another name for `custom_metric`."""
+    params, initial = _params_for(params, dtrain, num_boost_round, obj), initial_model(xgb_model)
+    valid = {name: data for data, name in evals or ()}
+    stopper, monitor = _stopper(early_stopping_rounds, maximize), monitor_for(verbose_eval if valid else None)
+    run = Run(
+        params, _judges(feval, custom_metric), callbacks, initial, early_stopping=stopper, monitor=monitor
+    )
+    result = fit(run.recipe, dtrain, valid, run.callbacks, initial=initial, classes=run.numbered_classes())
+    booster, log = run.finish(result, booster_of(result.models[0], params))
+    if evals_result is not None:
+        evals_result.update(log)
+    assert isinstance(booster, Booster)
+    return booster
+
+
+def cv(
+    params: Any,
+    dtrain: DMatrix,
+    num_boost_round: int = 10,
+    nfold: int = 3,
+    stratified: bool = False,
+    folds: Any = None,
+    metrics: Any = (),
+    obj: Callable[..., Any] | None = None,
+    feval: Callable[..., Any] | None = None,
+    maximize: bool | None = None,
+    early_stopping_rounds: int | None = None,
+    fpreproc: Any = None,
+    as_pandas: bool = True,
+    verbose_eval: bool | int | None = None,
+    show_stdv: bool = True,
+    seed: int = 0,
+    callbacks: Sequence[TrainingCallback] | None = None,
+    shuffle: bool = True,
+    custom_metric: Callable[..., Any] | None = None,
+) -> Any:
+    """As xgboost.cv. The folds share one binned table and train side by side."""
+    refuse_given("cv", fpreproc=fpreproc)
+    params = merged(
+        _params_for(params, dtrain, num_boost_round, obj), {"eval_metric": listed(metrics) or None}
+    )
+    stopper, monitor = _stopper(early_stopping_rounds, maximize), monitor_for(verbose_eval, show_stdv)
+    run = Run(
+        params,
+        _judges(feval, custom_metric),
+        callbacks,
+        None,
+        early_stopping=stopper,
+        monitor=monitor,
+        is_cv=True,
+    )
+    if folds is None and stratified:
+        folds = stratified_folds(dtrain, nfold, True, seed)
+    elif folds is None:
+        folds = query_folds(dtrain, nfold, np.random.RandomState(seed).permutation if shuffle else np.arange)
+    result = cross_validate(
+        run.recipe, dtrain, folds, run.callbacks, classes=run.numbered_classes(), train_metrics=True
+    )
+
+    model, log = run.finish(result)
+    kept = vars(model).get("best_iteration", result.rounds) + 1
+    columns = {
+        f"{data}-{metric}-{part}": [score[place] for score in scores[:kept]]
+        for data, metrics_of_data in log.items()
+        for metric, scores in metrics_of_data.items()
+        for place, part in enumerate(("mean", "std"))
+    }
+    return to_frame(columns) if as_pandas and importlib.util.find_spec("pandas") else columns

@@ -1,0 +1,20 @@
+import os
+
+import pytest
+
+import shardboost as sb
+
+# The tables are tiny, and the rivals' threads would spin.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "gpu: needs a GPU, and skips without one")
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(request, tmp_path, monkeypatch):
+    if request.node.get_closest_marker("gpu") and not sb.has_gpu():
+        pytest.skip("no GPU")
+    monkeypatch.chdir(tmp_path)
