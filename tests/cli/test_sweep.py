@@ -1,5 +1,6 @@
 """What a sweep tries and writes."""
 
+import json
 import re
 import shlex
 from pathlib import Path
@@ -97,23 +98,34 @@ def test_each_of_several_labels_gets_the_search_that_it_would_get_alone():
 
 
 def test_the_planner_takes_the_smallest_group_in_which_the_table_fits():
-    make_table("t.csv", rows=20_000)
+    make_table("t.csv", rows=2000, more_features=70)
     Path("s.toml").write_text("[params]\nrounds = 2\nmax_bin = 15\n[space]\nmax_leaves = [2, 3]\n")
     sweep = "sweep --data t.csv --label y --config s.toml --folds 2"
 
     def least_bytes(shards):
-        message = refusal(f"{sweep} --device cpu:4 --shards {shards} --memory 1 --plan")
-        return int(re.search(r"needs (\d+) bytes", message)[1])
+        """With the whole table on the devices."""
+        budget = 1 << 30
+        while True:
+            plan = report(f"{sweep} --device cpu:4 --shards {shards} --memory {budget} --plan")["plan"]
+            if plan["paged_bytes"]:
+                return budget + 1
+            budget = plan["bytes"] - 1
 
-    for shards in (1, 2, 4):
-        plan = report(f"{sweep} --device cpu:4 --memory {least_bytes(shards)} --plan")["plan"]
-        assert (plan["shards"], len(plan["groups"])) == (shards, 4 // shards)
-    assert "needs" in refusal(f"{sweep} --device cpu:4 --memory {least_bytes(4) - 1} --out out")
+    least = {shards: least_bytes(shards) for shards in (1, 2, 4)}
+    for shards, budget in least.items():
+        plan = report(f"{sweep} --device cpu:4 --memory {budget} --plan")["plan"]
+        assert (plan["shards"], len(plan["groups"]), plan["paged_bytes"]) == (shards, 4 // shards, 0)
+    paged = run(f"{sweep} --device cpu:4 --memory {least[4] - 1} --out paged --json")
+    assert "stream from the host's memory" in paged.stderr
+    assert json.loads(paged.stdout)["shards"] == 4
+    assert json.loads(paged.stdout)["memory"]["paged_bytes"] > 0
+    assert re.search(r"needs \d+ bytes", refusal(f"{sweep} --device cpu:4 --memory 1 --out out"))
     assert "a divisor of" in refusal(f"{sweep} --device cpu:4 --shards 3 --out out")
-    budget = least_bytes(1) - 1
+    budget = least[1] - 1
     result = report(f"{sweep} --device cpu --memory {budget} --out out", ranks=4)
     assert result["shards"] == 2
     assert result["memory"]["peak_bytes"] <= result["memory"]["planned_bytes"] <= budget
+    assert results("out") == results("paged")
 
 
 def test_a_lookahead_that_leaves_devices_idle_gets_a_warning(data):

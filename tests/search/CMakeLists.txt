@@ -1,1 +1,1 @@
-shardboost_tests(search SOURCES search_test.cpp space_test.cpp tpe_test.cpp LIBRARIES shardboost_search shardboost_cpu)
+shardboost_tests(search SOURCES checkpoint_test.cpp search_test.cpp space_test.cpp tpe_test.cpp LIBRARIES shardboost_search shardboost_cpu)
