@@ -16,7 +16,9 @@ MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none
 PREPARATION = ("cuts", "allocation", "upload and binning", "coarsening", "base margins")
 
 
-def training(name: str, folder: Path, rows: int = 0, rounds: int = 0, columns: int = 0) -> list[str]:
+def training(
+    name: str, folder: Path, rows: int = 0, rounds: int = 0, columns: int = 0, depth: int = 0
+) -> list[str]:
     """Writes a workload's table, and returns the arguments that train its first trial. 0 is its own size."""
     workload = WORKLOADS[name]
     workload = replace(workload, rows=rows or workload.rows, columns=columns or workload.columns)
@@ -26,7 +28,7 @@ def training(name: str, folder: Path, rows: int = 0, rounds: int = 0, columns: i
     flags = (
         f"--label 0 --objective {trial.objective} --rounds {rounds or trial.rounds} --max-bin {trial.max_bin}"
     )
-    flags += f" --max-depth {trial.max_depth} --max-leaves {trial.max_leaves} --min-child-samples 1"
+    flags += f" --max-depth {depth or trial.max_depth} --max-leaves {trial.max_leaves} --min-child-samples 1"
     paths = ["--data", str(folder / "table.npy"), "--model", str(folder / "model.json")]
     return ["train", *paths, *flags.split(), "--json", "--quiet"]
 

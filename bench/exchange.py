@@ -18,6 +18,8 @@ def main() -> None:
     parser.add_argument("--ranks", type=int, default=2)
     parser.add_argument("--megabits", type=int, default=0)
     parser.add_argument("--columns", type=int, nargs="+", default=[32, 64, 128, 512, 2000])
+    parser.add_argument("--depth", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--runs", type=int, default=3, help="the best counts")
     args = parser.parse_args()
@@ -33,7 +35,7 @@ def main() -> None:
         for columns in args.columns:
             command = [
                 *launcher,
-                *training("wide", folder, rows=10_000, rounds=2, columns=columns),
+                *training("wide", folder, rows=5000, rounds=args.rounds, columns=columns, depth=args.depth),
                 "--profile",
             ]
             command += ["--device", args.device, "--threads", "1", "--exchange"]

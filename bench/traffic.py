@@ -12,7 +12,7 @@ from pathlib import Path
 
 from commands import PROGRAM, report_of, training
 
-WORKERS = 8
+WORKERS = 2
 MIB = 1 << 20
 
 
@@ -23,6 +23,7 @@ class Job:
     title: str
     workload: str
     counted_rows: int
+    counted_trees: int
     trees: int
     seconds: float
     row_stages: float  # upload, gradients, routing, histograms and leaves, which shards divide
@@ -39,10 +40,10 @@ class Link:
 
 
 JOBS = [
-    Job("tall", "tall", 200_000, 500, 1.38, 1.232, 0.158, 0.128),
-    Job("tall, 110M rows", "tall", 200_000, 100, 2.68, 2.607, 0.032, 0.041),
-    Job("bins300", "bins300", 200_000, 100, 0.251, 0.174, 0.037, 0.057),
-    Job("wide", "wide", 20_000, 100, 0.84, 0.412, 0.237, 0.178),
+    Job("tall", "tall", 100_000, 10, 500, 1.38, 1.232, 0.158, 0.128),
+    Job("tall, 110M rows", "tall", 100_000, 10, 100, 2.68, 2.607, 0.032, 0.041),
+    Job("bins300", "bins300", 100_000, 10, 100, 0.251, 0.174, 0.037, 0.057),
+    Job("wide", "wide", 10_000, 1, 100, 0.84, 0.412, 0.237, 0.178),
 ]
 LINKS = [Link("8 on NVLink", 8, 20e-6, 300e9), Link("64 on InfiniBand", 64, 60e-6, 40e9)]
 GROUP_FEATURES = 32
@@ -64,7 +65,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             command = [
                 PROGRAM,
-                *training(job.workload, Path(folder), job.counted_rows, rounds=2),
+                *training(job.workload, Path(folder), job.counted_rows, job.counted_trees),
                 "--profile",
             ]
             for exchange in ["allreduce", "scatter"] if job.workload == "wide" else ["allreduce"]:

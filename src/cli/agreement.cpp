@@ -20,14 +20,18 @@ namespace {
 constexpr std::uintmax_t kSampleBlockBytes = 32 << 10;
 constexpr std::uintmax_t kSampleBlocks = 256;
 
-// Pipes have no contents to compare.
+bool is_piped(const std::string& path) {
+  std::error_code unknown;
+  return path == "-" || path == "/dev/stdin" || std::filesystem::is_other(path, unknown);
+}
+
 std::vector<std::filesystem::path> files_among(const std::vector<std::string>& paths) {
   namespace fs = std::filesystem;
   std::vector<fs::path> files;
   std::error_code unknown;
   for (const std::string& path : paths) {
     const auto first = std::ssize(files);
-    if (!fs::is_directory(path, unknown) && !fs::is_other(path, unknown)) files.emplace_back(path);
+    if (!fs::is_directory(path, unknown) && !is_piped(path)) files.emplace_back(path);
     for (const fs::directory_entry& entry : fs::directory_iterator(path, unknown)) {
       const bool is_hidden = entry.path().filename().string().find_first_of("._") == 0;
       if (entry.is_regular_file(unknown) && !is_hidden) files.push_back(entry.path());
@@ -57,11 +61,23 @@ std::string fingerprint(const std::vector<std::string>& paths) {
   return fmt::format("#{:x}", digest);
 }
 
-void add_options(const Invocation& invocation, Identity& job) {
+// Collective. The options that only rank 0 reads, since it has a pipe for them; other hosts may have nothing.
+std::string piped_options(const Invocation& invocation) {
+  std::string flags;
+  for (const OptionSpec& spec : option_table()) {
+    if (invocation.world.rank() != 0 || (spec.kind != OptionKind::paths && spec.kind != OptionKind::path))
+      continue;
+    if (std::ranges::any_of(invocation.options.list(spec.flag), is_piped))
+      flags.append(spec.flag).append(" ");
+  }
+  return gather_text(invocation.world, flags).front();
+}
+
+void add_options(const Invocation& invocation, std::string_view piped, Identity& job) {
   const Options& options = invocation.options;
   for (const OptionSpec& spec : option_table()) {
     if (!spec.is_for(invocation.command) || options.find(spec.flag) == nullptr) continue;
-    if (is_one_of(spec.flag, "config memory timeout quiet")) continue;
+    if (is_one_of(spec.flag, "config memory timeout quiet") || is_one_of(spec.flag, piped)) continue;
     const bool is_input = spec.kind == OptionKind::paths || spec.flag == "init-model" ||
                           (spec.flag == "model" && invocation.command == "predict");
     job[fmt::format("--{}", spec.flag)] = is_input ? fingerprint(options.list(spec.flag))
@@ -79,8 +95,9 @@ void check_same_job(const Invocation& invocation, std::string_view version) {
                   {"--device", invocation.switches.device.kind == DeviceKind::cpu    ? "cpu"
                                : invocation.switches.device.kind == DeviceKind::cuda ? "cuda"
                                                                                      : "auto"}};
+  const std::string piped = piped_options(invocation);
   fail_together(invocation.world, [&] {
-    add_options(invocation, job);
+    add_options(invocation, piped, job);
     for (const Setting& setting : invocation.options.settings) {
       const std::string_view name = canonical_name(setting);
       const auto number = as_real(setting.value);  // a flag's "0.10" is a config's 0.1

@@ -1,6 +1,7 @@
 #include "cli/options.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -28,6 +29,15 @@ void Options::override_with(const Options& flags) {
   for (const Setting& setting : flags.settings) {
     std::erase_if(space,
                   [&](const Dimension& searched) { return searched.parameter() == canonical_name(setting); });
+  }
+}
+
+void Options::refuse_choice(const Setting& given, const std::vector<std::string_view>& names) {
+  try {
+    refuse_value(given, fmt::format("one of {}", fmt::join(names, ", ")));
+  } catch (const InputError& refusal) {
+    throw InputError(
+        fmt::format(R"({}; did you mean "{}"?)", refusal.what(), nearest(to_text(given.value), names)));
   }
 }
 

@@ -46,15 +46,17 @@ class Options {
       std::string_view flag, const std::vector<std::pair<std::string_view, Value>>& choices) const {
     const Setting* given = find(flag);
     if (given == nullptr) return std::nullopt;
-    std::string names;
+    std::vector<std::string_view> names;
     for (const auto& [name, value] : choices) {
       if (name == as_word(given->value)) return value;
-      names.append(names.empty() ? "one of " : ", ").append(name);
+      names.push_back(name);
     }
-    refuse_value(*given, names);
+    refuse_choice(*given, names);
   }
 
  private:
+  [[noreturn]] static void refuse_choice(const Setting& given, const std::vector<std::string_view>& names);
+
   std::map<std::string_view, Setting> given_;
 };
 

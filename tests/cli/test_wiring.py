@@ -131,4 +131,4 @@ def test_either_exchange_gives_the_same_model_and_the_profile_counts_its_traffic
         assert traffic["bytes"] == 2 * traffic["bytes_per_tree"] > 2 * 90 * 15 * 16
         calls[exchange] = traffic["calls_per_tree"]
     assert calls["scatter"] == calls["allreduce"] + 2  # each level's best splits
-    assert "one of auto, allreduce, scatter" in refusal(f"{train} --exchange ring")
+    assert 'did you mean "scatter"?' in refusal(f"{train} --exchange scater")
