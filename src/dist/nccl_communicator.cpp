@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <nccl.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdlib>
 #include <set>
@@ -64,7 +65,8 @@ class NcclCommunicator final : public DeviceCommunicator {
     ncclComm_t handle = nullptr;
     const ncclResult_t started = nccl().init_rank(&handle, ranks.size(), id, ranks.rank(), &config);
     handle_.reset(handle);
-    complete(started);
+    constexpr double kSecondsToConnect = 60;  // beyond the timeout, which may be far shorter
+    complete(started, kSecondsToConnect);
   }
 
   void allreduce(std::int64_t* values, std::size_t count, Reduction reduction, void* stream) override {
@@ -117,12 +119,13 @@ class NcclCommunicator final : public DeviceCommunicator {
   }
 
   // A call in progress may not have reached the stream yet.
-  void complete(ncclResult_t result) {
+  void complete(ncclResult_t result, double free_seconds = 0) {
     throw_if_failed(result);
     const auto start = std::chrono::steady_clock::now();
     while (result == ncclInProgress) {
       std::this_thread::yield();
-      result = poll(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+      const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - start;
+      result = poll(std::max(waited.count() - free_seconds, 0.0));
     }
   }
 

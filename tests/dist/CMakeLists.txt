@@ -4,11 +4,12 @@ shardboost_tests(dist
 
 if(SHARDBOOST_HAS_MPI)
   add_executable(mpi_tests mpi_world_test.cpp)
-  target_link_libraries(mpi_tests PRIVATE shardboost_dist GTest::gtest)
+  target_link_libraries(mpi_tests PRIVATE shardboost_dist GTest::gtest MPI::MPI_CXX)
   set_target_properties(mpi_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
   set(three_ranks ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3 $<TARGET_FILE:mpi_tests>)
   add_test(NAME mpi COMMAND ${three_ranks} --gtest_filter=MpiRanks.*)
+  add_test(NAME mpi_of_the_caller COMMAND ${three_ranks} --gtest_filter=MpiRanks.Gather* --start-mpi)
   add_test(NAME mpi_deadline COMMAND ${three_ranks} --gtest_filter=SilentMpiRank.*)
   set_tests_properties(mpi_deadline PROPERTIES PASS_REGULAR_EXPRESSION "rank 1 on [^ ]+ was silent for 1 s")
 
@@ -17,5 +18,5 @@ if(SHARDBOOST_HAS_MPI)
     OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
     OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
     ASAN_OPTIONS=detect_leaks=0)
-  set_tests_properties(mpi mpi_deadline PROPERTIES ENVIRONMENT "${mpi_environment}" TIMEOUT 120)
+  set_tests_properties(mpi mpi_of_the_caller mpi_deadline PROPERTIES ENVIRONMENT "${mpi_environment}" TIMEOUT 120)
 endif()

@@ -1,10 +1,12 @@
 // Runs under mpirun, on three ranks.
 
 #include <gtest/gtest.h>
+#include <mpi.h>
 
 #include <chrono>
 #include <csignal>
 #include <cstdio>
+#include <string_view>
 #include <thread>
 
 #include "dist/world.hpp"
@@ -104,7 +106,13 @@ TEST(SilentMpiRank, IsNamedAtTheDeadline) {
 
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
+  // As mpi4py does, a caller may start MPI first, and end it while the world still exists.
+  const bool owns_mpi = argc > 1 && std::string_view(argv[1]) == "--start-mpi";
+  int level = 0;
+  if (owns_mpi) MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level);
   const auto joined = shardboost::join_world();
   shardboost::world = joined.get();
-  return RUN_ALL_TESTS();
+  const int status = RUN_ALL_TESTS();
+  if (owns_mpi) MPI_Finalize();
+  return status;
 }
