@@ -28,9 +28,9 @@ def parse_arguments() -> argparse.Namespace:
     installed = [name for name in RIVALS if importlib.util.find_spec(name)]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "scenarios", nargs="*", help=f"of: {', '.join(SCENARIOS | VARIATIONS)}; the first six by default"
+        "scenarios", nargs="*", help=f"of: {', '.join(SCENARIOS | VARIATIONS)}; the first seven by default"
     )
-    parser.add_argument("--variations", action="store_true", help="add every variation on the six")
+    parser.add_argument("--variations", action="store_true", help="add every variation on those")
     parser.add_argument(
         "--device", choices=["cuda", "cpu"], default="cuda" if shutil.which("nvidia-smi") else "cpu"
     )
@@ -86,7 +86,7 @@ def compare(scenario: str, args: argparse.Namespace) -> bool:
     if scenario in SCENARIOS:
         for rival in args.rivals:
             show(scenario, rival, measure(scenario, rival, args.device, args.runs, args), our_seconds)
-        if args.device == "cuda" and args.shrink == 1:
+        if args.device == "cuda" and args.shrink == 1 and scenario in RECORDED:
             seconds, loss = RECORDED[scenario]
             show(scenario, "xgboost, recorded on H100", {"seconds": seconds, "loss": loss}, our_seconds)
     if not args.check_cpu:

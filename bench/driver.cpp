@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <span>
 #include <string>
@@ -26,10 +27,13 @@ struct Order {
   const float* y;
   const Role* roles;  // [fold][row]
   const Trial* trials;
+  const std::int64_t* levels;  // by column; 0 for a number
   std::size_t rows, auc_rows, columns, folds, classes, trial_count, budget_bytes, profile;
 };
 
 namespace {
+
+constexpr std::array kObjectives{Objective::l2, Objective::l1, Objective::binary, Objective::multiclass};
 
 LoneCommunicator lone;
 std::unique_ptr<Backend> backend;
@@ -38,7 +42,7 @@ std::string reply;
 
 Params params_of(const Trial& trial, const Order& order) {
   Params params;
-  params.objective = static_cast<Objective>(trial.objective);
+  params.objective = kObjectives.at(trial.objective);
   params.rounds = static_cast<int>(trial.rounds);
   params.max_bin = static_cast<int>(trial.max_bin);
   params.max_depth = static_cast<int>(trial.max_depth);
@@ -57,6 +61,11 @@ void train(const Order& order) {
   Schema schema;
   schema.features.resize(order.columns);
   schema.classes.resize(order.classes);
+  for (std::size_t column = 0; column < order.columns; ++column) {
+    if (order.levels[column] == 0) continue;
+    schema.types.resize(order.columns);
+    schema.types[column] = {FeatureType::Kind::category, std::vector<std::string>(order.levels[column])};
+  }
   const auto rows_from = [&](std::size_t first, std::size_t count) {
     return LabeledRows{MatrixView::row_major(order.x + first * order.columns, count, order.columns),
                        MatrixView::row_major(order.y + first, count, 1),
@@ -93,6 +102,9 @@ std::uint64_t fingerprint(const Model& model, std::uint64_t hash) {
                                 2.0 * node.feature + node.missing_left}) {
         hash = hash_of(hash, bits_as<std::uint64_t>(part));
       }
+    }
+    for (const LevelSet& set : tree.level_sets) {
+      for (const std::uint16_t code : set) hash = hash_of(hash, code);
     }
   }
   return hash;

@@ -12,6 +12,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -77,7 +78,8 @@ def time_ours(scenario: Scenario, x: np.ndarray, y: np.ndarray, args: argparse.N
 
 
 def time_rival(workload: Workload, x: np.ndarray, y: np.ndarray, args: argparse.Namespace) -> dict[str, Any]:
-    bin_rows, first = RIVALS[args.library], workload.trials[0]
+    bin_rows = partial(RIVALS[args.library], levels=workload.levels_by_column())
+    first = workload.trials[0]
     bin_rows(x[:WARM_UP_ROWS], y[:WARM_UP_ROWS], first.max_bin, args.device)(replace(first, rounds=2))(x[:10])
     peak = PeakMemory(args.device)
 

@@ -28,7 +28,7 @@ class _Trial(ctypes.Structure):
 
 
 class _Order(ctypes.Structure):
-    _fields_ = _fields(ctypes.c_void_p, "x y roles trials") + _fields(
+    _fields_ = _fields(ctypes.c_void_p, "x y roles trials levels") + _fields(
         ctypes.c_size_t, "rows auc_rows columns folds classes trial_count budget_bytes profile"
     )
 
@@ -62,11 +62,13 @@ class Shardboost:
             settings = asdict(trial) | {"objective": OBJECTIVES.index(trial.objective)}
             trials[i] = _Trial(**settings, min_child_samples=scenario.min_child_samples)
         self._outputs = scenario.classes or 1
+        levels = np.array(workload.levels_by_column(), np.int64)
         order = _Order(
             x=x.ctypes.data,
             y=y.ctypes.data,
             roles=roles.ctypes.data,
             trials=ctypes.addressof(trials),
+            levels=levels.ctypes.data,
             rows=rows,
             auc_rows=workload.rows - rows if scenario.auc_each_round else 0,
             columns=workload.columns,

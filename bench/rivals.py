@@ -10,14 +10,15 @@ Predict = Callable[[np.ndarray], np.ndarray]
 Train = Callable[[Trial], Predict]
 
 
-def xgboost(x: np.ndarray, y: np.ndarray, max_bin: int, device: str) -> Train:
+def xgboost(x: np.ndarray, y: np.ndarray, max_bin: int, device: str, levels: list[int]) -> Train:
     import xgboost as xgb
 
     if device == "cuda":  # bins on the GPU, its fastest way in
         import cupy
 
         x = cupy.asarray(x)
-    data = xgb.QuantileDMatrix(x, y, max_bin=max_bin)
+    types = ["c" if count else "q" for count in levels]
+    data = xgb.QuantileDMatrix(x, y, max_bin=max_bin, feature_types=types, enable_categorical=any(levels))
     if device == "cuda":
         del x
         cupy.get_default_memory_pool().free_all_blocks()
@@ -36,11 +37,11 @@ def xgboost(x: np.ndarray, y: np.ndarray, max_bin: int, device: str) -> Train:
     return train
 
 
-def lightgbm(x: np.ndarray, y: np.ndarray, max_bin: int, device: str) -> Train:
+def lightgbm(x: np.ndarray, y: np.ndarray, max_bin: int, device: str, levels: list[int]) -> Train:
     import lightgbm as lgb
 
     fixed = dict(device_type=device, max_bin=max_bin, min_data_in_leaf=1, verbose=-1)
-    data = lgb.Dataset(x, y, params=fixed).construct()
+    data = lgb.Dataset(x, y, params=fixed, categorical_feature=np.flatnonzero(levels).tolist()).construct()
 
     def train(t: Trial) -> Predict:
         params = dict(
@@ -55,9 +56,11 @@ def lightgbm(x: np.ndarray, y: np.ndarray, max_bin: int, device: str) -> Train:
     return train
 
 
-def catboost(x: np.ndarray, y: np.ndarray, max_bin: int, device: str) -> Train:
+def catboost(x: np.ndarray, y: np.ndarray, max_bin: int, device: str, levels: list[int]) -> Train:
     import catboost as cb
 
+    if any(levels):
+        raise ValueError("CatBoost takes no categories from an array of floats")
     data = cb.Pool(x, y)
     data.quantize(border_count=max_bin - 1)
 

@@ -32,6 +32,10 @@ class Workload:
     trials: tuple[Trial, ...]
     split: str = "holdout"  # "holdout" (last 5%), "kfold" (5 blocks) or "time" (2 expanding windows)
     indicator_columns: int = 0
+    levels: tuple[int, ...] = ()  # of the first columns, which are then categorical
+
+    def levels_by_column(self) -> list[int]:
+        return [*self.levels] + [0] * (self.columns - len(self.levels))
 
     def folds(self) -> Iterator[tuple[Rows, slice]]:
         n = self.rows
@@ -51,6 +55,7 @@ class Workload:
         model = np.random.default_rng(seed)
         weights = (model.normal(size=self.columns) / np.sqrt(self.columns)).astype(np.float32)
         triples = model.integers(self.columns, size=(12, 3))
+        effects = [model.normal(scale=0.4, size=count).astype(np.float32) for count in self.levels]
         chunk = 2**23 // self.columns
 
         def fill(start: int) -> None:
@@ -63,6 +68,10 @@ class Workload:
             for a, b, c in triples:
                 signal += 0.4 * np.sin(2 * block[:, a]) * block[:, b] + 0.3 * (block[:, c] > 0.5)
             signal += random.standard_normal(len(block), dtype=np.float32)
+            for column, effect in enumerate(effects):
+                codes = (random.random(len(block)) ** 2 * len(effect)).astype(int)  # some levels are common
+                block[:, column] = codes
+                signal += effect[codes]
             y[start : start + chunk] = signal > 1 if self.trials[0].objective == "binary" else signal
 
         with ThreadPoolExecutor() as pool:

@@ -14,6 +14,9 @@ struct TestTable {
   std::vector<double> values;  // row-major
   std::vector<double> labels;
   std::vector<double> weights;  // or empty
+  std::vector<double> offsets{};
+  std::vector<double> queries{};
+  std::vector<std::size_t> levels{};  // by column, 0 for a number; or empty
 
   [[nodiscard]] std::size_t rows() const { return labels.size(); }
   [[nodiscard]] double weight(std::size_t row) const { return weights.empty() ? 1 : weights[row]; }
@@ -36,6 +39,7 @@ struct TableSpec {
   int distinct = 0;  // values per column; 0 for real numbers
   double noise = 0.3;
   std::uint64_t seed = 1;
+  std::vector<std::size_t> levels{};  // of further, categorical columns
 };
 
 // Seeded, with a label that can be learned from the first few columns.

@@ -37,18 +37,6 @@ std::vector<Params> two_trials(Objective objective, int max_bin = 255) {
   return {by_leaves, by_depth};
 }
 
-void expect_same_everywhere(const Problem& problem, const std::vector<Params>& trials,
-                            const std::vector<Placement>& placements) {
-  const std::vector<TrialResult> expected = run_trials(problem, trials, kReference);
-  for (const Placement& placement : placements) {
-    const std::vector<TrialResult> results = run_trials(problem, trials, placement);
-    for (std::size_t i = 0; i < trials.size(); ++i) {
-      EXPECT_TRUE(same_results(results[i], expected[i]))
-          << "trial " << i << " on " << placement.ranks << " ranks";
-    }
-  }
-}
-
 TEST_P(SameBits, ForEachObjectiveOnAnyThreadsAndRanks) {
   for (const Objective objective : {Objective::l2, Objective::l1, Objective::binary, Objective::multiclass}) {
     for (const bool plain : {true, false}) {

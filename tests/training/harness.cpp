@@ -48,6 +48,7 @@ void with_trainer(const Problem& problem, const std::vector<Params>& trials, con
                   const std::function<void(Trainer&, Backend&, int)>& work) {
   Demand demand;
   demand.trials = std::ssize(trials);
+  demand.exchange = placement.exchange;
   for (const Params& params : trials) demand.include(params);
   run_on_threads(placement.ranks, [&](Communicator& ranks) {
     set_default_threads(placement.threads);
@@ -100,6 +101,18 @@ testing::AssertionResult same_results(const TrialResult& a, const TrialResult& b
     return testing::AssertionFailure() << "the scores differ";
   }
   return testing::AssertionSuccess();
+}
+
+void expect_same_everywhere(const Problem& problem, const std::vector<Params>& trials,
+                            const std::vector<Placement>& placements) {
+  const std::vector<TrialResult> expected = run_trials(problem, trials, {});
+  for (const Placement& placement : placements) {
+    const std::vector<TrialResult> results = run_trials(problem, trials, placement);
+    for (std::size_t i = 0; i < trials.size(); ++i) {
+      EXPECT_TRUE(same_results(results[i], expected[i]))
+          << "trial " << i << " on " << placement.ranks << " ranks";
+    }
+  }
 }
 
 std::size_t leaves_in(const Tree& tree) { return (tree.size() + 1) / 2; }

@@ -21,6 +21,7 @@ struct Placement {
   int threads = 1;
   std::size_t budget = 0;
   std::size_t shared_memory_cap = 0;
+  Exchange exchange = Exchange::automatic;
 };
 
 // What to train on.
@@ -42,6 +43,10 @@ Model train(const TestTable& table, const Params& params, const Placement& place
 
 // Compares bit for bit.
 testing::AssertionResult same_results(const TrialResult& a, const TrialResult& b);
+
+// Against one CPU thread.
+void expect_same_everywhere(const Problem& problem, const std::vector<Params>& trials,
+                            const std::vector<Placement>& placements);
 
 std::size_t leaves_in(const Tree& tree);
 int depth_of(const Tree& tree);

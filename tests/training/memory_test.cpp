@@ -30,7 +30,12 @@ TEST_P(Memory, IsAsAfterTheFirstFitAfterFiveHundred) {
   train(table, params, here());
   const std::size_t heap = heap_bytes();
   const std::size_t device = device_bytes(GetParam());
-  for (int fit = 1; fit < 500; ++fit) train(table, params, here());
+#ifdef __SANITIZE_ADDRESS__
+  constexpr int kFits = 5;  // its allocator is not the one that heap_bytes() asks, and it finds leaks itself
+#else
+  constexpr int kFits = 500;
+#endif
+  for (int fit = 1; fit < kFits; ++fit) train(table, params, here());
   EXPECT_LE(heap_bytes(), heap + (64 << 10));  // less than a tenth of one fit's table
   EXPECT_EQ(device_bytes(GetParam()), device);
 }
