@@ -200,8 +200,10 @@ class LevelSearch {
   }
 
   [[nodiscard]] SHARDBOOST_HD Split best_run() const {
-    SplitSearch search = node_.start_search(task_);
-    search.tighten(task_.levels.lambda * hessian_unit_, task_.levels.min_rows);
+    Regularization limits = task_.scratch.state->limits;
+    limits.lambda += task_.levels.lambda * hessian_unit_;
+    limits.min_rows = greater(limits.min_rows, task_.levels.min_rows);
+    SplitSearch search(limits, node_.node->sums, node_.guard(task_));
     scratch_.best_end = scratch_.best_length = 0;
     // A longer run is what a shorter one from the other end leaves.
     const std::uint32_t longest = lesser(most_listed_, scratch_.present / 2);

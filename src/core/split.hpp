@@ -154,12 +154,6 @@ class SplitSearch {
     offer({feature, threshold, true}, below + missing);
   }
 
-  // Asks more of the children than of the node.
-  SHARDBOOST_HD void tighten(double more_lambda, std::int64_t min_rows) {
-    limits_.lambda += more_lambda;
-    limits_.min_rows = greater(limits_.min_rows, min_rows);
-  }
-
   [[nodiscard]] SHARDBOOST_HD const Split& best() const { return best_; }
   // A split whose ChildScore is under this cannot be the best.
   [[nodiscard]] SHARDBOOST_HD double bar() const { return bar_; }

@@ -98,7 +98,7 @@ TEST_P(Constraint, MonotoneHoldsOnRandomTables) {
 TEST_P(Constraint, MonotoneCostsLittleWhereItIsTrue) {
   const TestTable table = make_table({.rows = 2000, .columns = 4});
   const TestTable other = make_table({.rows = 2000, .columns = 4, .seed = 2});
-  Params params{.rounds = 8, .learning_rate = 0.4};
+  Params params{.rounds = 30, .learning_rate = 0.4};
   const double free = rmse(train(table, params, here()), other);
   params.monotone_constraints = {{"", 1}, {"", 0}, {"", 0}, {"", 1}};
   EXPECT_LT(rmse(train(table, params, here()), other), 1.15 * free);
