@@ -18,9 +18,6 @@ constexpr std::int64_t kMostProposals = std::int64_t{1} << 19;
 constexpr std::int64_t kAucChunk = std::int64_t{1} << 20;
 // With more groups than this, routing rows is a small part of the work, and not worth a second table.
 constexpr std::size_t kMostGroupsForColumnCopy = 8;
-// With fewer groups than this for each rank, the parts of a scattered histogram are too unequal to gain
-// anything.
-constexpr std::size_t kFewestGroupsToScatter = 4;
 
 // The values of this rank that plans depend on, and their worst over the ranks.
 struct Worst {
@@ -68,9 +65,9 @@ void size_table(Capacity& capacity, const Dataset& data, const Cuts& cuts, const
 
   const std::size_t ranks = data.ranks().size();
   if (ranks == 1) return;
-  const bool scatters = demand.exchange == Exchange::automatic
-                            ? capacity.groups() >= kFewestGroupsToScatter * ranks
-                            : demand.exchange == Exchange::scatter;
+  // Scattering sends half as much, but each part is at least a whole group.
+  const bool scatters = demand.exchange == Exchange::automatic ? 2 * capacity.groups() > ranks
+                                                               : demand.exchange == Exchange::scatter;
   // A bid has no room for a set of levels.
   if (scatters && capacity.level_columns == 0) capacity.parts = ranks;
   capacity.packed_part_words = packed_part_bins(layout, capacity.parts) * capacity.planes;

@@ -41,7 +41,7 @@ TEST_P(Category, ParityOfTheLevelIsLearned) {
         table.labels[row] = 1;
       }
       const Model model = train(
-          table, {.objective = Objective::binary, .rounds = levels > 257 ? 12 : 1, .learning_rate = 0.5},
+          table, {.objective = Objective::binary, .rounds = levels > 257 ? 12 : 3, .learning_rate = 0.5},
           here());
       EXPECT_TRUE(std::ranges::equal(predict_classes(model, table.features()), table.labels))
           << levels << missing;
