@@ -108,9 +108,9 @@ struct Params {
   std::vector<FeatureSet> interaction_constraints{};  // a feature in no set combines only with itself
 
   int max_cat_to_onehot = 4;   // up to this many levels, a split takes one against the rest
-  int max_cat_threshold = 32;  // the most levels that a split lists, up to kMostListedLevels
+  int max_cat_threshold = 16;  // the most levels that a split lists, up to kMostListedLevels
   double cat_smooth = 10;      // added to a level's hessian when levels are put in order
-  double cat_l2 = 10;          // added to reg_lambda in the gain of a split of ordered levels
+  double cat_l2 = 100;         // added to reg_lambda in the gain of a split of ordered levels
   int min_data_per_group = 0;  // the fewest rows on either side of such a split
 
   bool operator==(const Params&) const = default;
