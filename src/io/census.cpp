@@ -6,6 +6,7 @@
 
 #include "io/cells.hpp"
 #include "io/limits.hpp"
+#include "io/simple_number.hpp"
 #include "io/text.hpp"
 #include "shardboost/error.hpp"
 
@@ -31,7 +32,8 @@ void CellCensus::count(const Row& row, std::size_t file, std::span<const std::si
   for (const std::size_t feature : features) {
     const std::string_view cell = row.cells[positions[feature]];
     const std::optional<FeatureKind> kind = rules_->kinds[feature];
-    if (kind.value_or(FeatureKind::number) == FeatureKind::number && is_simple_number(cell, style)) {
+    if (kind.value_or(FeatureKind::number) == FeatureKind::number && row.has_slack &&
+        SimpleNumber(cell, style).is_valid()) {
       ++counts_[feature].of[CellCounts::numbers];
       any_value = true;
       continue;

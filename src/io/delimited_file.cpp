@@ -41,7 +41,7 @@ class DelimitedCursor final : public RowCursor {
     start_ = records_.position();
     records_.read();
     check_shape();
-    return {records_.cells(), {}};
+    return {records_.cells(), {}, records_.has_slack()};
   }
 
   void skip(std::size_t rows) override {

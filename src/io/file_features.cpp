@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/parallel.hpp"
+#include "io/simple_number.hpp"
 
 namespace shardboost {
 namespace {
@@ -39,15 +40,23 @@ class FileFeatures::Parser {
     reader_.read(number, [&](const Row& row) {
       for (std::size_t feature = 0; feature < positions_.size(); ++feature) {
         const std::size_t position = positions_[feature];
-        values[feature] =
-            wants_[position] == Want::number ? row.numbers[position] : value_of(feature, row.cells[position]);
+        values[feature] = wants_[position] == Want::number
+                              ? row.numbers[position]
+                              : value_of(feature, row.cells[position], row.has_slack);
       }
     });
   }
 
  private:
+  [[nodiscard]] double value_of(std::size_t feature, std::string_view cell, bool has_slack) const {
+    if (has_slack && *rules_->kinds[feature] == FeatureKind::number) {
+      if (const SimpleNumber number(cell, style_); number.is_short()) return number.value();
+    }
+    return value_of_any(feature, cell);
+  }
+
   // The census has refused every cell that does not fit, except in rows of weight zero.
-  [[nodiscard]] double value_of(std::size_t feature, std::string_view cell) const {
+  [[nodiscard, gnu::noinline]] double value_of_any(std::size_t feature, std::string_view cell) const {
     const FeatureKind kind = *rules_->kinds[feature];
     if (kind == FeatureKind::number) return parse_number(cell, style_).value_or(kNoValue);
     if (kind == FeatureKind::category) {

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <optional>
 
@@ -43,6 +44,7 @@ std::optional<Entry> parse_entry(std::string_view word) {
   return Entry{index, {colon + 1, end}};
 }
 
+constexpr std::array<char, kCellSlack> kZeroWithSlack = {'0'};
 constexpr std::string_view kQueryIdPrefix = "qid:";
 
 bool is_query_id(std::string_view word) { return word.starts_with(kQueryIdPrefix); }
@@ -88,7 +90,7 @@ class LibsvmCursor final : public RowCursor {
     cells_[columns_->sparse_label()] = take_label(line);
     cells_[columns_->sparse_query_id()] = {};
     while (!line.empty()) store(take_word(line));
-    return {cells_, {}};
+    return {cells_, {}, file_.data() + file_.size() - lines_.data() >= std::ssize(kZeroWithSlack)};
   }
 
   void skip(std::size_t rows) override {
@@ -127,7 +129,7 @@ class LibsvmCursor final : public RowCursor {
 class LibsvmFile final : public TableFile {
  public:
   LibsvmFile(InputFile input, TextHead head, const TableSource& source)
-      : TableFile(std::move(input)), absent_(source.absent_is_missing ? "" : "0") {
+      : TableFile(std::move(input)), absent_(kZeroWithSlack.data(), source.absent_is_missing ? 0 : 1) {
     body_ = after_header(head.text, head.start, source.header);
     std::string_view rows = head.text.substr(body_);
     columns_.sparse = true;

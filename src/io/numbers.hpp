@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -16,18 +15,6 @@ struct NumberStyle {
 
 // Only what C's strtod would take in decimal, correctly rounded: 12, -1.5e3, inf, nan.
 std::optional<double> parse_plain_number(std::string_view text, char decimal_mark = '.');
-
-// A quick test that spares parse_number() the usual cells, such as -12.5. Other numbers may fail it.
-inline bool is_simple_number(std::string_view text, NumberStyle style) {
-  const std::size_t start = text.starts_with('-') ? 1 : 0;
-  std::size_t digits = 0;
-  std::size_t marks = 0;
-  for (std::size_t i = start; i < text.size(); ++i) {
-    digits += static_cast<unsigned char>(text[i] - '0') < 10 ? 1 : 0;
-    marks += text[i] == style.decimal_mark ? 1 : 0;
-  }
-  return digits > 0 && marks <= (style.doubtful ? 0U : 1U) && start + digits + marks == text.size();
-}
 
 // Also what people and spreadsheets write: +1, 1,234.5, true. A missing value is NaN.
 std::optional<double> parse_number(std::string_view text, NumberStyle style);

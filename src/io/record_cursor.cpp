@@ -1,5 +1,8 @@
 #include "io/record_cursor.hpp"
 
+#include <bit>
+
+#include "io/byte_lanes.hpp"
 #include "io/limits.hpp"
 #include "io/text.hpp"
 
@@ -7,6 +10,30 @@ namespace shardboost {
 namespace {
 
 bool is_padding(char c, char separator) { return c == ' ' || (c == '\t' && separator != '\t'); }
+
+constexpr std::size_t kBytesPerMask = 64;
+
+// Each has a bit for each of kBytesPerMask bytes.
+struct ByteMasks {
+  std::uint64_t separators = 0;
+  std::uint64_t stops = 0;  // line ends and quotes
+  std::uint64_t blanks = 0;
+
+  ByteMasks(const char* bytes, char separator) {
+    for (std::size_t first = 0; first < kBytesPerMask; first += kByteLanes) {
+      const ByteLanes lanes = load_lanes(bytes + first);
+      separators |= lane_bits(lanes == static_cast<signed char>(separator)) << first;
+      stops |= lane_bits((lanes == '\n') | (lanes == '\r') | (lanes == '"')) << first;
+      blanks |= lane_bits((lanes == ' ') | (lanes == '\t')) << first;
+    }
+  }
+};
+
+std::string_view without_blanks(std::string_view cell) {
+  while (!cell.empty() && is_blank(cell.front())) cell.remove_prefix(1);
+  while (!cell.empty() && is_blank(cell.back())) cell.remove_suffix(1);
+  return cell;
+}
 
 }  // namespace
 
@@ -23,7 +50,40 @@ std::size_t after_empty_lines(std::string_view text, std::size_t position, char 
   return text.size();
 }
 
-void RecordCursor::read() { read_cells(false); }
+void RecordCursor::read() {
+  flaw_ = Flaw::none;
+  if (!unescaped_cells_.empty()) unescaped_cells_.clear();
+  if (separator_ == ' ' || !read_unquoted_record()) read_cells(false);
+}
+
+// The fast way. It gives up at a quote, and near the end of the text.
+bool RecordCursor::read_unquoted_record() {
+  const char* const limit = text_.data() + text_.size();
+  const char* cell = text_.data() + position_;
+  std::size_t count = 0;
+  bool has_blanks = false;
+  for (const char* block = cell;
+       limit - block >= std::ptrdiff_t{kBytesPerMask} && count + kBytesPerMask < kMostColumns;
+       block += kBytesPerMask) {
+    const ByteMasks masks(block, separator_);
+    const std::uint64_t stop = masks.stops & -masks.stops;
+    has_blanks |= (masks.blanks & ~masks.separators & (stop - 1)) != 0;
+    if (cells_.size() < count + kBytesPerMask) cells_.resize(count + kBytesPerMask);
+    std::string_view* const cells = cells_.data();
+    for (std::uint64_t ends = (masks.separators & (stop - 1)) | stop; ends != 0; ends &= ends - 1) {
+      const char* const end = block + std::countr_zero(ends);
+      cells[count++] = {cell, end};
+      cell = end + 1;
+    }
+    if (stop == 0) continue;
+    if (cell[-1] == '"') return false;
+    for (std::size_t i = 0; has_blanks && i < count; ++i) cells[i] = without_blanks(cells[i]);
+    cell_count_ = count;
+    position_ = next_line(text_, cell - 1 - text_.data());
+    return true;
+  }
+  return false;
+}
 
 void RecordCursor::resume_in_quotes() { read_cells(true); }
 
@@ -38,9 +98,7 @@ void RecordCursor::skip_padding() {
 }
 
 void RecordCursor::read_cells(bool in_quotes) {
-  cells_.clear();
-  unescaped_cells_.clear();
-  flaw_ = Flaw::none;
+  cell_count_ = 0;
   while (true) {
     std::string_view cell;
     if (in_quotes) {
@@ -52,7 +110,8 @@ void RecordCursor::read_cells(bool in_quotes) {
       position_ += quoted ? 1 : 0;
       cell = quoted ? read_quoted_cell(false) : read_plain_cell();
     }
-    if (cells_.size() <= kMostColumns) cells_.push_back(cell);
+    if (cell_count_ == cells_.size() && cell_count_ <= kMostColumns) cells_.emplace_back();
+    if (cell_count_ <= kMostColumns) cells_[cell_count_++] = cell;
 
     if (separator_ == ' ') skip_padding();
     if (position_ == text_.size() || is_line_end(text_[position_])) break;

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "io/row_cursor.hpp"
+
 namespace shardboost {
 
 // Passes lines of nothing but blanks, and also those of bare separators if asked.
@@ -39,10 +41,15 @@ class RecordCursor {
 
   [[nodiscard]] std::size_t position() const { return position_; }
   // Without quotes and padding, and valid until the next call. There are at most kMostColumns + 1.
-  [[nodiscard]] std::span<const std::string_view> cells() const { return cells_; }
+  [[nodiscard]] std::span<const std::string_view> cells() const { return {cells_.data(), cell_count_}; }
   [[nodiscard]] Flaw flaw() const { return flaw_; }
+  // As Row::has_slack.
+  [[nodiscard]] bool has_slack() const {
+    return unescaped_cells_.empty() && text_.size() - position_ >= kCellSlack;
+  }
 
  private:
+  bool read_unquoted_record();
   void skip_padding();
   void read_cells(bool in_quotes);
   std::string_view read_plain_cell();
@@ -51,7 +58,8 @@ class RecordCursor {
   std::string_view text_;
   std::size_t position_;
   char separator_;
-  std::vector<std::string_view> cells_;
+  std::vector<std::string_view> cells_;  // it only grows
+  std::size_t cell_count_ = 0;
   std::deque<std::string> unescaped_cells_;
   Flaw flaw_ = Flaw::none;
 };

@@ -28,10 +28,13 @@ enum class Want : std::uint8_t {
   number,  // only of binary values
 };
 
+inline constexpr std::size_t kCellSlack = 34;
+
 // By position in the file, and only where they were wanted. An empty cell or NaN is missing.
 struct Row {
   std::span<const std::string_view> cells;
   std::span<const double> numbers;
+  bool has_slack = false;  // kCellSlack bytes can be read from the start of any feature's cell
 };
 
 // What is wrong with a row. Whoever moves the cursor adds where it is.

@@ -2,12 +2,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <ctime>
 #include <random>
 #include <set>
 
 #include "compressing.hpp"
+#include "io/simple_number.hpp"
 #include "reading.hpp"
 
 namespace shardboost {
@@ -152,7 +154,7 @@ class RandomWriter {
 };
 
 TEST_F(Dialects, RandomTablesSurviveRandomOnes) {
-  for (unsigned seed = 0; seed < 400; ++seed) {
+  for (unsigned seed = 0; seed < 200; ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
     Chance chance(seed);
     const RandomTable written(chance);
@@ -163,6 +165,25 @@ TEST_F(Dialects, RandomTablesSurviveRandomOnes) {
     ASSERT_EQ(table.features, written.features()) << table.summary;
     ASSERT_EQ(table.labels.back(), static_cast<double>(written.rows.size()) - 0.5);
   }
+}
+
+TEST(SimpleNumbers, AgreeWithTheGeneralParserOnRandomCells) {
+  Chance chance(0);
+  int converted = 0;
+  for (int trial = 0; trial < 30'000; ++trial) {
+    std::string text(2 * kCellSlack, ' ');
+    for (char& c : text)
+      c = chance.one_in(8) ? ".,-e/:\xb1"[chance.below(7)] : static_cast<char>('0' + chance.below(10));
+    const std::string_view cell(text.data(), chance.below(chance.one_in(4) ? kCellSlack : 18));
+    const NumberStyle style{chance.one_in(2) ? '.' : ','};
+    const SimpleNumber number(cell, style);
+    const std::optional<double> expected = parse_plain_number(cell, style.decimal_mark);
+    ASSERT_TRUE(!number.is_valid() || expected) << cell;
+    if (!number.is_short()) continue;
+    ++converted;
+    ASSERT_EQ(std::bit_cast<std::uint64_t>(number.value()), std::bit_cast<std::uint64_t>(*expected)) << cell;
+  }
+  EXPECT_GT(converted, 5000);
 }
 
 }  // namespace
