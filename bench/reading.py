@@ -111,12 +111,9 @@ def measure_speed(table: Path, lines: list[bytes], args: argparse.Namespace) -> 
     ]:
         print(f"{name}: {timing.seconds:.2f} s, {timing.cpu_seconds:.2f} s of CPU")
     speedup, growth = rival.seconds / ours.seconds, ours.seconds / tenth.seconds
-    print(
-        f"{speedup:.2f} times as fast as LightGBM (target: 2); by CPU, {rival.cpu_seconds / ours.cpu_seconds:.2f}"
-    )
-    print(
-        f"ten times the rows take {growth:.1f} times as long (limit: 11); by CPU, {ours.cpu_seconds / tenth.cpu_seconds:.1f}"
-    )
+    cpu_speedup, cpu_growth = rival.cpu_seconds / ours.cpu_seconds, ours.cpu_seconds / tenth.cpu_seconds
+    print(f"{speedup:.2f} times as fast as LightGBM (target: 2); by CPU, {cpu_speedup:.2f}")
+    print(f"ten times the rows take {growth:.1f} times as long (limit: 11); by CPU, {cpu_growth:.1f}")
     return speedup >= 2 and growth <= 11
 
 
@@ -133,7 +130,7 @@ def measure_memory(table: Path, lines: list[bytes], args: argparse.Namespace) ->
         needed = memory["planned_bytes"] + 8 * rows // ranks
         peak = memory["peak_host_bytes"]
         print(
-            f"{ranks} rank(s): each peaks at {peak // MIB} MiB, with {needed // MIB} MiB of bins and state (limit: 512 more)"
+            f"{ranks} rank(s): peak {peak // MIB} MiB; bins and state {needed // MIB} MiB (limit: 512 more)"
         )
         within_limits &= peak <= needed + 512 * MIB
     return within_limits

@@ -9,6 +9,7 @@
 #include "core/parallel.hpp"
 #include "io/census.hpp"
 #include "io/feature_types.hpp"
+#include "io/limits.hpp"
 #include "io/queries.hpp"
 #include "io/side_files.hpp"
 #include "shardboost/error.hpp"
@@ -35,6 +36,11 @@ void check_size(const TableShare& share, const Table& table, bool streamed) {
       static_cast<double>(table.local_rows) *
       static_cast<double>(columns * bytes_per_feature + table.labels.size() * sizeof(double));
   const auto installed = static_cast<double>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
+  if (columns > kMostFeatureColumns) {
+    throw InputError(fmt::format(
+        "{}: {} rows of {} features are wider than the limit of {} features; use fewer, or renumber them",
+        share.name(), table.total_rows, columns, kMostFeatureColumns));
+  }
   if (needed <= installed) return;
   throw InputError(
       fmt::format("{}: held densely, {} rows of {} features take {:.1f} GiB, and this host has {:.1f} GiB; "
