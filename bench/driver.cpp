@@ -53,6 +53,10 @@ Params params_of(const Trial& trial, const Order& order) {
   params.colsample_bytree = trial.colsample;
   params.reg_lambda = trial.reg_lambda;
   params.min_child_weight = trial.min_child_weight;
+  // As XGBoost splits categories.
+  params.max_cat_threshold = 64;
+  params.cat_smooth = trial.reg_lambda;
+  params.cat_l2 = 0;
   if (order.auc_rows > 0) params.metrics = {Metric::auc};
   return params;
 }

@@ -1,6 +1,6 @@
 #include "core/row_passes.hpp"
 #include "cuda/block_team.cuh"
-#include "cuda/launch.cuh"
+#include "cuda/tree_rows.cuh"
 
 namespace shardboost::cuda {
 namespace {
@@ -23,10 +23,9 @@ __global__ void prepare_rows(Wave wave, RowPass pass) {
 __global__ void count_rows(Wave wave, Census census) {
   __shared__ std::uint32_t counts[kCensusWords];
   follow_earlier_kernels();
-  const TreeTask task = wave.tasks[blockIdx.y];
   for (std::uint32_t i = threadIdx.x; i < kCensusWords; i += kThreads) counts[i] = 0;
   __syncthreads();
-  grid_stride(wave.table.training_rows, [&](RowIndex row) {
+  for_rows_of_tree(wave, wave.table.training_rows, [&](const TreeTask& task, RowIndex row) {
     count_in_census(
         census, wave.table, task, row, [&] { return derivatives_at(wave.table, task, row); },
         [&](std::uint32_t word) { atomicAdd(counts + word, 1); });
@@ -42,12 +41,11 @@ __global__ void __launch_bounds__(BlockTeam::kSize) set_scales(Wave wave) {
   choose_scales(BlockTeam{}, wave, blockIdx.x);
 }
 
-__global__ void quantize_rows(Wave wave) {
+__global__ void __launch_bounds__(kThreads, 4) quantize_rows(Wave wave) {
   follow_earlier_kernels();
-  const TreeTask task = wave.tasks[blockIdx.y];
-  const TreeState state = *task.scratch.state;
+  const TreeState state = *wave.tasks[blockIdx.y].scratch.state;
   Sums sums;
-  grid_stride(wave.table.rows, [&](RowIndex row) {
+  for_rows_of_tree(wave, wave.table.rows, [&](const TreeTask& task, RowIndex row) {
     sums += start_row(wave.table, task, state, row, [&] { return derivatives_at(wave.table, task, row); });
   });
   sums = {warp_sum(sums.gradient), warp_sum(sums.hessian), warp_sum(sums.rows)};

@@ -1,5 +1,5 @@
 #include "core/leaves.hpp"
-#include "cuda/launch.cuh"
+#include "cuda/tree_rows.cuh"
 
 namespace shardboost::cuda {
 namespace {
@@ -40,14 +40,13 @@ __global__ void __launch_bounds__(kSumThreads) sum_rows(const Wave wave) {
   __shared__ SharedSum gradients[kMostSharedNodes];
   __shared__ SharedSum hessians[kMostSharedNodes];
   follow_earlier_kernels();
-  const TreeTask task = wave.tasks[blockIdx.y];
-  const TreeState state = *task.scratch.state;
+  const TreeState state = *wave.tasks[blockIdx.y].scratch.state;
   const Leaves leaves(wave, blockIdx.y);
   const std::uint32_t shared_nodes = leaves.nodes <= kMostSharedNodes ? leaves.nodes : 0;
   for (NodeIndex node = threadIdx.x; node < shared_nodes; node += kSumThreads)
     gradients[node] = hessians[node] = {};
   __syncthreads();
-  grid_stride(wave.table.training_rows, [&](RowIndex row) {
+  for_rows_of_tree(wave, wave.table.training_rows, [&](const TreeTask& task, RowIndex row) {
     const std::uint32_t position = task.scratch.positions[row];
     // Before the test, so that the loads overlap.
     const LeafSums terms = leaf_terms(state, derivatives_at(wave.table, task, row));
