@@ -1,3 +1,7 @@
+#include <algorithm>
+#include <array>
+#include <span>
+
 #include "cpu/cpu_backend.hpp"
 
 namespace shardboost::cpu {
@@ -5,17 +9,20 @@ namespace {
 
 constexpr std::size_t kRowsInCache = 256;
 
-// Sets each cell of `rows` rows from `first_row` to bin_of(row within them, feature).
-template <class BinOf>
-void fill_cells(const BinnedTable& table, RowIndex first_row, std::size_t rows, int threads, BinOf bin_of) {
-  parallel_ranges(rows, kRowsInCache, threads, [&](std::size_t begin, std::size_t end, int) {
-    for (std::uint32_t feature = 0; feature < table.groups() * kGroupWidth; ++feature) {
-      for (std::size_t row = begin; row < end; ++row) {
-        table.set_bin(first_row + row, feature,
-                      feature < table.features ? bin_of(row, feature) : kMissingBin);
-      }
+// As CutsView::bin_of() for many values. Each step of a search waits for the step before, so
+// the searches advance together.
+void find_bins(CutsView cuts, std::uint32_t feature, std::span<const double> values, std::uint32_t* bins) {
+  const double* const thresholds = cuts.thresholds + cuts.starts[feature];
+  std::fill_n(bins, values.size(), 0);
+  for (auto count = static_cast<std::uint32_t>(cuts.starts[feature + 1] - cuts.starts[feature]); count > 0;
+       count /= 2) {
+    const std::uint32_t step = count - count / 2;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      bins[i] += step & -static_cast<std::uint32_t>(thresholds[bins[i] + count / 2] < values[i]);
     }
-  });
+  }
+  for (std::size_t i = 0; i < values.size(); ++i)
+    bins[i] = values[i] == values[i] ? bins[i] + 1 : kMissingBin;
 }
 
 }  // namespace
@@ -28,14 +35,34 @@ void CpuBackend::upload_column(double* to, const MatrixView& host) {
 
 void CpuBackend::bin_rows(const BinnedTable& table, RowIndex first_row, const MatrixView& host,
                           CutsView cuts) {
-  fill_cells(table, first_row, host.rows, threads_, [=](std::size_t row, std::uint32_t feature) {
-    return table.take_value(first_row + row, feature, host.at(row, feature), cuts);
+  parallel_ranges(host.rows, kRowsInCache, threads_, [=](std::size_t begin, std::size_t end, int) {
+    const std::size_t rows = end - begin;
+    std::array<double, kRowsInCache> values{};
+    std::array<std::uint32_t, kRowsInCache> bins{};
+    for (std::uint32_t feature = 0; feature < table.groups() * kGroupWidth; ++feature) {
+      if (feature >= table.features) {
+        bins.fill(kMissingBin);
+      } else if (table.is_category(feature)) {
+        for (std::size_t i = 0; i < rows; ++i)
+          bins[i] = table.take_value(first_row + begin + i, feature, host.at(begin + i, feature), cuts);
+      } else {
+        for (std::size_t i = 0; i < rows; ++i) values[i] = host.at(begin + i, feature);
+        find_bins(cuts, feature, {values.data(), rows}, bins.data());
+      }
+      for (std::size_t i = 0; i < rows; ++i) table.set_bin(first_row + begin + i, feature, bins[i]);
+    }
   });
 }
 
 void CpuBackend::coarsen(const BinnedTable& table, const BinnedTable& fine, CutsView cuts) {
-  fill_cells(table, 0, table.rows, threads_, [=](std::size_t row, std::uint32_t feature) {
-    return cuts.coarser_bin(feature, fine.bin(row, feature));
+  parallel_ranges(table.rows, kRowsInCache, threads_, [=](std::size_t begin, std::size_t end, int) {
+    for (std::uint32_t feature = 0; feature < table.groups() * kGroupWidth; ++feature) {
+      for (std::size_t row = begin; row < end; ++row) {
+        table.set_bin(
+            row, feature,
+            feature < table.features ? cuts.coarser_bin(feature, fine.bin(row, feature)) : kMissingBin);
+      }
+    }
   });
 }
 

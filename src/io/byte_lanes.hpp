@@ -21,6 +21,24 @@ inline ByteLanes load_lanes(const char* bytes) {
   return lanes;
 }
 
+// All ones in the first `count` lanes, and zeros after.
+inline ByteLanes first_lanes(std::size_t count) {
+  static constexpr char kOnesThenZeros[2 * kByteLanes] =
+      "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff";
+  return load_lanes(kOnesThenZeros + kByteLanes - count);
+}
+
+// Each lane takes the value of the one before, and the first is zero.
+inline ByteLanes moved_up(ByteLanes lanes) {
+#ifdef __SSE2__
+  return reinterpret_cast<ByteLanes>(_mm_slli_si128(reinterpret_cast<__m128i>(lanes), 1));
+#else
+  ByteLanes moved{};
+  for (std::size_t lane = 1; lane < kByteLanes; ++lane) moved[lane] = lanes[lane - 1];
+  return moved;
+#endif
+}
+
 // Bit i is the outcome of a comparison in lane i.
 inline std::uint64_t lane_bits(ByteLanes outcomes) {
 #ifdef __SSE2__

@@ -25,30 +25,36 @@ std::vector<std::size_t> CellCensus::features_to_examine(std::size_t file) const
   return features;
 }
 
-void CellCensus::count(const Row& row, std::size_t file, std::span<const std::size_t> features) {
-  const std::vector<std::size_t>& positions = share_->maps[file].features;
+void CellCensus::count(Row row, std::size_t file, std::span<const std::size_t> features) {
+  const std::span<const std::size_t> positions = share_->maps[file].features;
   const NumberStyle style = share_->files[file]->style();
+  const std::optional<FeatureKind>* const kinds = rules_->kinds.data();
+  CellCounts* const counts = counts_.data();
   bool any_value = features.size() < positions.size();
   for (const std::size_t feature : features) {
     const std::string_view cell = row.cells[positions[feature]];
-    const std::optional<FeatureKind> kind = rules_->kinds[feature];
-    if (kind.value_or(FeatureKind::number) == FeatureKind::number && row.has_slack &&
+    if (row.has_slack && kinds[feature].value_or(FeatureKind::number) == FeatureKind::number &&
         SimpleNumber(cell, style).is_valid()) {
-      ++counts_[feature].of[CellCounts::numbers];
+      ++counts[feature].of[CellCounts::numbers];
       any_value = true;
-      continue;
-    }
-    try {
-      any_value |= !kind                           ? count_open(feature, cell, style)
-                   : kind == FeatureKind::category ? count_level(feature, cell, style)
-                   : kind == FeatureKind::time     ? count_time(feature, cell, style)
-                                                   : check_number(cell, style);
-    } catch (const BadRow& error) {
-      throw BadRow(
-          fmt::format("{}: {}", share_->files[file]->columns().describe(positions[feature]), error.what()));
+    } else {
+      any_value |= count_cell(file, feature, cell);
     }
   }
   if (!any_value) ++empty_rows_;
+}
+
+bool CellCensus::count_cell(std::size_t file, std::size_t feature, std::string_view cell) {
+  const NumberStyle style = share_->files[file]->style();
+  const std::optional<FeatureKind> kind = rules_->kinds[feature];
+  try {
+    if (!kind) return count_open(feature, cell, style);
+    if (kind == FeatureKind::category) return count_level(feature, cell, style);
+    return kind == FeatureKind::time ? count_time(feature, cell, style) : check_number(cell, style);
+  } catch (const BadRow& error) {
+    const std::size_t position = share_->maps[file].features[feature];
+    throw BadRow(fmt::format("{}: {}", share_->files[file]->columns().describe(position), error.what()));
+  }
 }
 
 bool CellCensus::count_open(std::size_t feature, std::string_view cell, NumberStyle style) {

@@ -40,7 +40,7 @@ class CellCensus {
   // Those whose cells count() needs from a file. Binary values need no look.
   [[nodiscard]] std::vector<std::size_t> features_to_examine(std::size_t file) const;
   // Throws BadRow for a cell that does not fit a kind that is settled.
-  void count(const Row& row, std::size_t file, std::span<const std::size_t> features);
+  void count(Row row, std::size_t file, std::span<const std::size_t> features);
 
   void add(CellCensus other);
   // Collective.
@@ -53,6 +53,7 @@ class CellCensus {
 
  private:
   // Each returns whether the cell holds a value.
+  [[gnu::noinline]] bool count_cell(std::size_t file, std::size_t feature, std::string_view cell);
   bool count_open(std::size_t feature, std::string_view cell, NumberStyle style);
   bool count_level(std::size_t feature, std::string_view cell, NumberStyle style);
   bool count_time(std::size_t feature, std::string_view cell, NumberStyle style);

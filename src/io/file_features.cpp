@@ -32,31 +32,45 @@ class FileFeatures::Parser {
         positions_(table.share.maps[piece.file].features),
         style_(table.share.files[piece.file]->style()),
         wants_(feature_wants(*table.share.files[piece.file], table.share.maps[piece.file], table.rules)),
-        reader_(table.share, piece, wants_) {}
+        reader_(table.share, piece, wants_) {
+    for (std::size_t feature = 0; feature < positions_.size(); ++feature) {
+      const bool spells_numbers = rules_->kinds[feature] == FeatureKind::number;
+      (wants_[positions_[feature]] == Want::number ? binary_features_
+       : spells_numbers                            ? number_features_
+                                                   : other_features_)
+          .push_back(feature);
+    }
+  }
 
   [[nodiscard]] TableRows within(TableRows rows) const { return reader_.within(rows); }
 
   void parse(std::int64_t number, double* values) {
     reader_.read(number, [&](const Row& row) {
-      for (std::size_t feature = 0; feature < positions_.size(); ++feature) {
-        const std::size_t position = positions_[feature];
-        values[feature] = wants_[position] == Want::number
-                              ? row.numbers[position]
-                              : value_of(feature, row.cells[position], row.has_slack);
-      }
+      for (const std::size_t feature : binary_features_) values[feature] = row.numbers[positions_[feature]];
+      parse_numbers(row, values);
+      for (const std::size_t feature : other_features_)
+        values[feature] = value_of(feature, row.cells[positions_[feature]]);
     });
   }
 
  private:
-  [[nodiscard]] double value_of(std::size_t feature, std::string_view cell, bool has_slack) const {
-    if (has_slack && *rules_->kinds[feature] == FeatureKind::number) {
-      if (const SimpleNumber number(cell, style_); number.is_short()) return number.value();
+  void parse_numbers(Row row, double* values) const {
+    const NumberStyle style = style_;
+    const std::size_t* const positions = positions_.data();
+    for (const std::size_t feature : number_features_) {
+      const std::string_view cell = row.cells[positions[feature]];
+      if (row.has_slack) {
+        if (const SimpleNumber number(cell, style); number.is_short()) {
+          values[feature] = number.value();
+          continue;
+        }
+      }
+      values[feature] = value_of(feature, cell);
     }
-    return value_of_any(feature, cell);
   }
 
   // The census has refused every cell that does not fit, except in rows of weight zero.
-  [[nodiscard, gnu::noinline]] double value_of_any(std::size_t feature, std::string_view cell) const {
+  [[nodiscard, gnu::noinline]] double value_of(std::size_t feature, std::string_view cell) const {
     const FeatureKind kind = *rules_->kinds[feature];
     if (kind == FeatureKind::number) return parse_number(cell, style_).value_or(kNoValue);
     if (kind == FeatureKind::category) {
@@ -73,6 +87,9 @@ class FileFeatures::Parser {
   NumberStyle style_;
   std::vector<Want> wants_;
   PieceReader reader_;
+  std::vector<std::size_t> binary_features_;
+  std::vector<std::size_t> number_features_;  // in text
+  std::vector<std::size_t> other_features_;
 };
 
 void FileFeatures::read_run(TableRows run, double* values, int threads,

@@ -28,7 +28,7 @@ enum class Want : std::uint8_t {
   number,  // only of binary values
 };
 
-inline constexpr std::size_t kCellSlack = 34;
+inline constexpr std::size_t kCellSlack = 32;
 
 // By position in the file, and only where they were wanted. An empty cell or NaN is missing.
 struct Row {

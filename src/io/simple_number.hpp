@@ -4,7 +4,6 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <string_view>
 
 #include "io/byte_lanes.hpp"
@@ -18,62 +17,63 @@ namespace shardboost {
 class SimpleNumber {
  public:
   // kCellSlack bytes must be readable from the cell's start.
-  SimpleNumber(std::string_view cell, NumberStyle style) {
-    if (cell.size() > 2 * kByteLanes) return;
-    negative_ = !cell.empty() & (*cell.data() == '-');
-    start_ = cell.data() + (negative_ ? 1 : 0);
-    const unsigned length = cell.size() - (negative_ ? 1 : 0);
-    const std::uint64_t end = std::uint64_t{1} << length;
-    const std::uint64_t others =
-        ~(digit_bits(start_) | digit_bits(start_ + kByteLanes) << kByteLanes) & (end - 1);
-    whole_digits_ = std::countr_zero(others | end);
-    const bool has_mark = (others == std::uint64_t{1} << whole_digits_) &
-                          (start_[whole_digits_] == style.decimal_mark) & !style.doubtful;
-    digits_ = (others == 0) | has_mark ? length - (has_mark ? 1 : 0) : 0;
+  SimpleNumber(std::string_view cell, NumberStyle style) : start_(cell.data()), length_(cell.size()) {
+    if (length_ > 2 * kByteLanes) return;
+    const ByteLanes first = load_lanes(start_);
+    const auto mark = static_cast<signed char>(style.decimal_mark);
+    std::uint64_t digits = lane_bits(are_digits(first));
+    std::uint64_t marks = lane_bits(first == mark);
+    if (length_ > kByteLanes) {
+      const ByteLanes second = load_lanes(start_ + kByteLanes);
+      digits |= lane_bits(are_digits(second)) << kByteLanes;
+      marks |= lane_bits(second == mark) << kByteLanes;
+    }
+    const std::uint64_t end = std::uint64_t{1} << length_;
+    mark_at_ = std::countr_zero(marks | end);
+    const std::uint64_t one_mark = std::uint64_t{!style.doubtful} << mark_at_;
+    is_valid_ = (digits & (end - 1)) != 0 && (~(digits | one_mark | sign()) & (end - 1)) == 0;
   }
 
-  [[nodiscard]] bool is_valid() const { return digits_ > 0; }
+  [[nodiscard]] bool is_valid() const { return is_valid_; }
   // If so, both its digits and its power of ten are exact as doubles, so their quotient is correctly rounded.
   [[nodiscard]] bool is_short() const {
-    return digits_ > 0 && digits_ <= kMostExactDigits && std::endian::native == std::endian::little;
+    return is_valid_ && length_ <= kByteLanes && mark_at_ < kByteLanes &&
+           std::endian::native == std::endian::little;
   }
 
-  // It must be short.
+  // It must be short. What comes before the mark moves up to close the gap, which leaves 15 digits, with
+  // zeros for the sign and after the end.
   [[nodiscard]] double value() const {
-    static constexpr std::array kPowers = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                           1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
-    constexpr ByteLanes kLaneNumbers = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    const ByteLanes without_mark =
-        kLaneNumbers < static_cast<signed char>(whole_digits_) ? load_lanes(start_) : load_lanes(start_ + 1);
-    const __uint128_t digits = std::bit_cast<__uint128_t>(without_mark) << (8 * (kByteLanes - digits_));
-    const std::uint64_t integer = 100'000'000 * eight_digits(static_cast<std::uint64_t>(digits)) +
-                                  eight_digits(static_cast<std::uint64_t>(digits >> 64));
-    const double size =
-        static_cast<double>(static_cast<std::int64_t>(integer)) / kPowers[digits_ - whole_digits_];
-    return std::bit_cast<double>(std::bit_cast<std::uint64_t>(size) | static_cast<std::uint64_t>(negative_)
-                                                                          << 63);
+    static constexpr std::array kPowers = {1e15, 1e14, 1e13, 1e12, 1e11, 1e10, 1e9, 1e8,
+                                           1e7,  1e6,  1e5,  1e4,  1e3,  1e2,  1e1, 1e0};
+    const ByteLanes text = load_lanes(start_);
+    const ByteLanes digits = text & are_digits(text) & first_lanes(length_) & 0x0F;
+    const ByteLanes whole = first_lanes(mark_at_);
+    const auto halves =
+        std::bit_cast<std::array<std::uint64_t, 2>>(moved_up(digits & whole) | (digits & ~whole));
+    const auto integer =
+        static_cast<std::int64_t>(100'000'000 * eight_digits(halves[0]) + eight_digits(halves[1]));
+    const double size = static_cast<double>(integer) / kPowers[mark_at_];
+    return std::bit_cast<double>(std::bit_cast<std::uint64_t>(size) | sign() << 63);
   }
 
  private:
-  static constexpr unsigned kMostExactDigits = 15;
-  static_assert(kCellSlack >= 2 * kByteLanes + 2);
+  static_assert(kCellSlack >= 2 * kByteLanes);
 
-  static std::uint64_t digit_bits(const char* bytes) {
-    const ByteLanes lanes = load_lanes(bytes);
-    return lane_bits((lanes >= '0') & (lanes <= '9'));
-  }
+  static ByteLanes are_digits(ByteLanes lanes) { return (lanes >= '0') & (lanes <= '9'); }
+  [[nodiscard]] std::uint64_t sign() const { return *start_ == '-' ? 1 : 0; }
 
   // Joins neighbouring digits into pairs, then fours, then all. The lowest byte is the first.
-  static std::uint64_t eight_digits(std::uint64_t text) {
-    const std::uint64_t pairs = (text & 0x0F0F0F0F0F0F0F0F) * (10 * 0x100 + 1) >> 8;
+  static std::uint64_t eight_digits(std::uint64_t digits) {
+    const std::uint64_t pairs = digits * (10 * 0x100 + 1) >> 8;
     const std::uint64_t fours = (pairs & 0x00FF00FF00FF00FF) * (100 * 0x10000 + 1) >> 16;
     return (fours & 0x0000FFFF0000FFFF) * (10'000 * 0x100000000 + 1) >> 32;
   }
 
-  const char* start_ = nullptr;
-  unsigned digits_ = 0;  // 0 unless it is valid
-  unsigned whole_digits_ = 0;
-  bool negative_ = false;
+  const char* start_;
+  std::size_t length_;
+  std::size_t mark_at_ = 0;  // the length if there is none
+  bool is_valid_ = false;
 };
 
 }  // namespace shardboost
