@@ -15,6 +15,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from joblib import cpu_count, parallel_config
 from ours import Shardboost
 from scenarios import Scenario
 from workloads import WORKLOADS, Trial, Workload
@@ -84,10 +85,12 @@ def time_elimination(model: Any, options: argparse.Namespace, jobs: int | None) 
 
 def compare_elimination(options: argparse.Namespace) -> bool:
     ours = time_elimination(sb.Regressor(device=options.device), options, None)
+    with parallel_config(backend="threading"):
+        threaded = time_elimination(sb.Regressor(device=options.device), options, 2)
+    print(f"| rfecv, its folds on two threads | {threaded:.1f} | | |")
     if options.no_rival:
         print(f"| rfecv | {ours:.1f} | not run | |")
         return True
-    from joblib import cpu_count
     from lightgbm import LGBMRegressor
 
     warnings.filterwarnings("ignore", "X does not have valid feature names")

@@ -230,6 +230,11 @@ void bind_model(nb::module_& module) {
              std::ranges::fill(model.base_margins, 0);
              return model;
            })
+      .def("with_objective",
+           [](Model model, const Config& config) {
+             model.params.objective = config.params.objective;
+             return model;
+           })
       .def("importance",
            [](const Model& self) {
              std::vector<double> values;

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -80,6 +80,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 setattr(self, name, arguments[name])
         self._more: list[str] = []
         self.set_params(**more)
+
+    @classmethod
+    @cache
+    def _get_param_names(cls) -> list[str]:
+        """Reading the signature at each call would be half of what a small fit costs in Python."""
+        return list(super()._get_param_names())
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return dict(super().get_params(deep)) | {name: getattr(self, name) for name in self._more}
@@ -208,12 +214,17 @@ class ClassifierBase(ClassifierMixin, Estimator):  # type: ignore[misc]
         return labels
 
     def _default_objective(self, data: Dataset, params: dict[str, Any]) -> dict[str, Any]:
+        assert data._label is not None
+        if isinstance(weights := params.get("class_weight"), Mapping):  # to Python, True is 1
+            kind = bool if data._label.dtype == bool else int
+            params = params | {
+                "class_weight": {kind(key) if key in (0, 1) else key: each for key, each in weights.items()}
+            }
         objective = take(dict(params), "objective")
         if callable(objective):
             return merged({"metric": "logloss"}, params)
         if objective is not None and _core.Config([("objective", objective)]).objective != "binary":
             return params
-        assert data._label is not None
         count = len(Classes.of(data._label, data._counted(), False).names)
         if count < 2 and data._counted() is None:
             raise InputError(f"a classifier needs two classes or more, and the labels have {count} class")

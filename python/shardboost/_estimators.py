@@ -15,7 +15,7 @@ from ._estimator_base import (
     shares,
     without,
 )
-from ._model import Model, Path
+from ._model import Model, Path, first_rounds
 from ._recipe import Metric, Recipe, listed_metrics, merged, take
 from ._results import Callback
 from ._training import as_model
@@ -129,7 +129,7 @@ class _Booster(Estimator):
     def predict(self, X: Any, *, rounds: int | None = None, offset: Any = None) -> Any:
         """With the first `rounds`, or all. The result for an array on a GPU is an array on that GPU."""
         output = "value" if self._model.classes is None else "class"
-        return self._predict(X, output, slice(rounds), offset)
+        return self._predict(X, output, first_rounds(rounds), offset)
 
     def apply(self, X: Any) -> Any:
         """For each row and tree, the number of the node that the row ends in."""
@@ -150,7 +150,7 @@ class Classifier(_Booster, ClassifierBase):
 
     def predict_proba(self, X: Any, *, rounds: int | None = None, offset: Any = None) -> Any:
         """A column for each of `classes_`."""
-        return self._probabilities(X, slice(rounds), offset)
+        return self._probabilities(X, first_rounds(rounds), offset)
 
 
 class Ranker(_Booster):

@@ -26,6 +26,12 @@ def _choose(name: str, value: str, choices: Any) -> None:
         raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
 
 
+def first_rounds(rounds: int | None) -> slice:
+    if rounds is not None and rounds < 0:
+        raise InputError(f"rounds must be 0 or more, or None for all, not {rounds}")
+    return slice(rounds)
+
+
 class Model:
     """Trees, and nothing else: no data and no device memory. It can be pickled.
 
@@ -97,6 +103,11 @@ class Model:
         part._core = self._core.without_base()
         return part
 
+    def _with_link_of(self, objective: str) -> "Model":
+        twin = copy.copy(self)
+        twin._core = self._core.with_objective(_core.Config([("objective", objective)]))
+        return twin
+
     def feature_importance(self, kind: Literal["gain", "split", "cover"] = "gain") -> Array:
         """For each feature: the total gain of its splits, their number, or their total hessian."""
         _choose("kind", kind, _IMPORTANCES)
@@ -132,8 +143,7 @@ class Model:
             offset: added to the margins.
             device: by default, a GPU for large jobs unless training was told to use the CPU.
         """
-        model = self if rounds is None else self[:rounds]
-        return model._predict(Table(x), output, offset, {"device": device})
+        return self[first_rounds(rounds)]._predict(Table(x), output, offset, {"device": device})
 
     def _predict(self, table: Table, name: str, offset: Any = None, switches: Any = None) -> Any:
         _choose("output", name, _OUTPUTS)

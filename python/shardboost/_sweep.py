@@ -87,7 +87,8 @@ def _axis(name: str, values: Any) -> tuple[str, list[Any], tuple[float, float, f
         raise InputError(
             f"the space of {name} must be a list of values or a Range(low, high), not {values!r}"
         )
-    return name, [engine_value(name, value) for value in values], None
+    default = dict(_core.Config([]).values).get(canonical(name))
+    return name, [engine_value(name, default if value is None else value) for value in values], None
 
 
 def sweep(

@@ -75,7 +75,7 @@ std::size_t Site::budget_bytes() const {
   return spec_->budget_bytes == 0 ? share : std::min(spec_->budget_bytes, share);
 }
 
-void Site::plan(const Demand& demand, const Caller& caller) {
+void Site::plan(const Demand& demand, const Caller& caller, bool waits) {
   const auto start = std::chrono::steady_clock::now();
   const auto can_retry = [&](std::size_t needed_bytes) {
     trainer_.reset();
@@ -89,7 +89,7 @@ void Site::plan(const Demand& demand, const Caller& caller) {
       trainer_.emplace(*seat_->backend, data_, folds_, demand, budget_bytes()).take_memory();
       break;
     } catch (const PlanTooLarge& refusal) {
-      if (!can_retry(refusal.needed_bytes)) throw;
+      if (!waits || !can_retry(refusal.needed_bytes)) throw;
     } catch (const std::runtime_error& error) {
       trainer_.reset();
       if (!is_out_of_gpu_memory(error) || !can_retry(0)) throw;
@@ -131,7 +131,7 @@ void Site::plan_for(const Params& next, std::span<const Params> waiting, const C
   include(next);
   std::ranges::for_each(waiting, include);
   try {
-    return plan(generous, caller);
+    return plan(generous, caller, generous == least);
   } catch (const InputError&) {
     if (generous == least) throw;
   }

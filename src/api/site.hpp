@@ -28,7 +28,8 @@ class Site {
   [[nodiscard]] bool has_room(const TrialRequest& request) const;
 
   // Each takes the arena anew, if need be, and throws InputError if the budget is too small.
-  void plan(const Demand& demand, const Caller& caller);
+  // If it `waits`, it gives other processes until the timeout to free what it needs of a GPU.
+  void plan(const Demand& demand, const Caller& caller, bool waits = true);
   // For `next` and, if they fit too, for those `waiting` and for all that came before.
   void plan_for(const Params& next, std::span<const Params> waiting, const Caller& caller);
   void drop_plan() { trainer_.reset(); }

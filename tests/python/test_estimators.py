@@ -68,6 +68,15 @@ def test_rows_of_weight_zero_are_as_good_as_deleted():
     assert (weighted.predict(x) == model_of(x[weight], y[weight]).predict(x)).all()
 
 
+def test_class_weights_find_their_labels_as_python_compares_them():
+    x, y = classes(2)
+    expected = sb.Classifier(**FAST).fit(x, y, sample_weight=1 + 4 * y).predict_proba(x)
+    for labels, weights in ((y > 0, {0: 1, 1: 5}), (y, {True: 5}), (y + 0.0, {1: 5})):
+        assert sb.Classifier(**FAST, class_weight=weights).fit(x, labels).predict_proba(x) == pytest.approx(
+            expected
+        )
+
+
 def test_importances_are_shares_that_favour_the_signal():
     shares = sb.Regressor(**FAST).fit(*regression()).feature_importances_
     assert shares.sum() == pytest.approx(1) and shares.argmax() == 0

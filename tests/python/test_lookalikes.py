@@ -120,6 +120,17 @@ def xgboost_train(lib):
     ]
 
 
+def xgboost_own_objective(lib):
+    def logistic(margins, data):
+        p = 1 / (1 + np.exp(-margins))
+        return p - data.get_label(), p * (1 - p)
+
+    train, record = lib.DMatrix(X, BINARY), {}
+    options = {"obj": logistic, "evals_result": record, "verbose_eval": False}
+    booster = lib.train({"objective": "binary:logistic"}, train, 8, evals=[(train, "train")], **options)
+    return record, pickle.loads(pickle.dumps(booster)).predict(train)
+
+
 def xgboost_cv(lib):
     return lib.cv({"max_depth": 3}, lib.DMatrix(X, Y), 4, metrics=["mae", "rmse"], as_pandas=False, seed=2)
 
@@ -164,6 +175,7 @@ def assert_alike(ours, theirs):
         lightgbm_cv,
         lightgbm_estimators,
         xgboost_train,
+        xgboost_own_objective,
         xgboost_cv,
         xgboost_estimators,
     ],

@@ -167,6 +167,11 @@ def test_a_sweep_follows_a_custom_metric_as_it_does_a_built_in_one():
     assert built_in.model.to_json() == sb.train(built_in.best_params, data).to_json()
 
 
+def test_none_in_a_space_is_the_default():
+    found = sb.sweep({"max_depth": [1, None]}, sb.Dataset(*regression()), FAST, 2, refit=False)
+    assert found.best.params == {"max_depth": 0}
+
+
 def test_a_callback_ends_a_sweep_with_what_it_has():
     found = sb.sweep(
         {"seed": range(10_000)},

@@ -169,6 +169,9 @@ class LGBMModel(Estimator):
 class LGBMRegressor(LGBMModel, RegressorBase):
     """As lightgbm.LGBMRegressor."""
 
+    def _default_objective(self, data: Dataset, params: dict[str, Any]) -> dict[str, Any]:
+        return merged({"metric": "l2"}, params) if callable(take(dict(params), "objective")) else params
+
 
 class LGBMClassifier(LGBMModel, ClassifierBase):
     """As lightgbm.LGBMClassifier."""

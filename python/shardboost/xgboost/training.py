@@ -6,9 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from .._lookalike import judge_of, listed, on_dataset, query_folds, refuse_given, stratified_folds
+from .. import _core
+from .._lookalike import (
+    Unsupported,
+    judge_of,
+    listed,
+    on_dataset,
+    query_folds,
+    refuse_given,
+    stratified_folds,
+)
 from .._model import Model
-from .._recipe import Judge, given, merged
+from .._recipe import Judge, given, merged, take
 from .._results import to_frame
 from .._training import as_model, cross_validate, fit
 from ._run import Run, monitor_for
@@ -27,13 +36,33 @@ def booster_of(model: Model, params: dict[str, Any]) -> Booster:
     return booster
 
 
-def _params_for(params: Any, dtrain: DMatrix, rounds: int, obj: Callable[..., Any] | None) -> dict[str, Any]:
+def _as_dict(params: Any) -> dict[str, Any]:
+    if not isinstance(params, list):
+        return given(params)
+    return dict(params) | {"eval_metric": [value for name, value in params if name == "eval_metric"]}
+
+
+def _link_of(params: dict[str, Any], obj: Callable[..., Any] | None) -> str | None:
+    """Beside `obj`, a named objective still turns margins into probabilities."""
+    named: str | None = take(dict(params), "objective")
+    if obj is None or named is None:
+        return None
+    config = _core.Config([("objective", named)])
+    if config.objective in ("poisson", "gamma", "tweedie"):
+        raise Unsupported(
+            f"obj beside objective {named} is not supported by shardboost; leave the latter out"
+        )
+    return named if config.wants_classes else None
+
+
+def _params_for(
+    params: dict[str, Any], dtrain: DMatrix, rounds: int, obj: Callable[..., Any] | None
+) -> dict[str, Any]:
     if not isinstance(dtrain, DMatrix):
         raise TypeError(f"dtrain must be a DMatrix, not {type(dtrain).__name__}")
-    if isinstance(params, list):  # pairs, in which eval_metric may repeat
-        params = dict(params) | {"eval_metric": [value for name, value in params if name == "eval_metric"]}
     own = {"num_boost_round": rounds, "objective": obj and on_dataset(obj)}
-    return merged({"max_bin": dtrain._max_bin}, given(params), own)
+    defaults = {"max_bin": dtrain._max_bin, "eval_metric": "logloss" if _link_of(params, obj) else None}
+    return merged(defaults, params, own)
 
 
 def _judges(*functions: Callable[..., Any] | None) -> list[Judge]:
@@ -60,14 +89,16 @@ def train(
     custom_metric: Callable[..., Any] | None = None,
 ) -> Booster:
     """As xgboost.train. `feval` is another name for `custom_metric`."""
-    params, initial = _params_for(params, dtrain, num_boost_round, obj), initial_model(xgb_model)
+    named, initial = _as_dict(params), initial_model(xgb_model)
+    params = _params_for(named, dtrain, num_boost_round, obj)
     valid = {name: data for data, name in evals or ()}
     stopper, monitor = _stopper(early_stopping_rounds, maximize), monitor_for(verbose_eval if valid else None)
     run = Run(
         params, _judges(feval, custom_metric), callbacks, initial, early_stopping=stopper, monitor=monitor
     )
     result = fit(run.recipe, dtrain, valid, run.callbacks, initial=initial, classes=run.numbered_classes())
-    booster, log = run.finish(result, booster_of(result.models[0], params))
+    model, link = result.models[0], _link_of(named, obj)
+    booster, log = run.finish(result, booster_of(model._with_link_of(link) if link else model, named))
     if evals_result is not None:
         evals_result.update(log)
     assert isinstance(booster, Booster)
