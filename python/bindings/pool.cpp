@@ -167,7 +167,8 @@ Space space_from(const NamedValues& fixed, const std::vector<Axis>& axes) {
   std::vector<Dimension> dimensions;
   for (const auto& [name, listed, range] : axes) {
     if (range) {
-      dimensions.emplace_back(name, std::make_from_tuple<Interval>(*range));
+      const auto& [low, high, step, log] = *range;
+      dimensions.emplace_back(name, Interval{low, high, step, log});
     } else {
       dimensions.emplace_back(name, listed);
     }

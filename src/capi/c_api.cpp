@@ -76,7 +76,7 @@ Settings read_settings(const shardboost_setting* list) {
 }
 
 Params params_of(const Settings& settings) {
-  const Params params = normalized(params_from(settings));
+  Params params = normalized(params_from(settings));
   if (params.objective == Objective::custom) throw InputError("a custom objective needs the Python package");
   return params;
 }

@@ -5,7 +5,7 @@ from typing import Any
 from .. import _core
 from .._recipe import Params, listed_metrics, merged, take
 
-_DEFAULTS = {"num_leaves": 31, "lambda_l2": 0, "bagging_freq": 0, "min_data_per_group": 100}
+_DEFAULTS = {"num_leaves": 31, "lambda_l2": 0, "bagging_freq": 0}
 _NO_METRIC = ("none", "na", "null", "custom")
 _METRIC_NAMES = {"mse": "l2", "mae": "l1", "aucpr": "average_precision", "gamma": "gamma_deviance"}
 

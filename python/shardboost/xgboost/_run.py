@@ -18,7 +18,6 @@ _DEFAULTS = {
     "min_child_weight": 1,
     "min_child_samples": 1,
     "grow_policy": "depthwise",
-    "max_cat_threshold": 64,
 }
 _MULTICLASS_NAMES = {"logloss": "mlogloss", "error": "merror"}
 
