@@ -65,7 +65,7 @@ def test_what_is_planned_for_needs_no_second_plan_and_no_allocation(data):
 
 def test_a_trial_beyond_the_budget_is_refused_and_the_pool_goes_on():
     large = {"max_bin": 20_000}
-    with sb.Pool(sb.Dataset(*regression(5000)), 2, memory="2MiB", params=FAST | {"max_bin": 15}) as pool:
+    with sb.Pool(sb.Dataset(*regression(5000)), 2, "cpu", "2MiB", params=FAST | {"max_bin": 15}) as pool:
         score = pool.evaluate({}).score
         with pytest.raises(sb.InputError, match="bytes"):
             pool.evaluate(large)
