@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <filesystem>
+#include <vector>
 
 #include "io/formats.hpp"
 #include "io/limits.hpp"
@@ -12,13 +13,27 @@
 namespace shardboost {
 namespace {
 
+// Beside the program, where it is installed, and beside the shared library that holds this code, if one does.
+std::vector<std::filesystem::path> module_folders() {
+  std::error_code ignored;
+  const std::filesystem::path program =
+      std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
+  std::vector<std::filesystem::path> folders = {program, program / "../lib"};
+  Dl_info own{};
+  if (::dladdr(reinterpret_cast<void*>(&module_folders), &own) != 0) {
+    const std::filesystem::path library = own.dli_fname;
+    if (library.has_parent_path() && library.filename().string().starts_with("lib"))
+      folders.push_back(library.parent_path());
+  }
+  return folders;
+}
+
 // The module stays loaded, since Arrow may have started threads.
 MakeParquetReader& load_parquet_module(const std::string& name) {
   std::error_code ignored;
-  const std::filesystem::path folder = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
   std::string cause = "this shardboost was built without Apache Arrow";
-  for (const char* const place : {".", "../lib"}) {
-    const std::filesystem::path module = folder / place / "libshardboost_parquet.so";
+  for (const std::filesystem::path& folder : module_folders()) {
+    const std::filesystem::path module = folder / "libshardboost_parquet.so";
     if (!std::filesystem::exists(module, ignored)) continue;
     void* const handle = ::dlopen(module.c_str(), RTLD_NOW | RTLD_LOCAL);
     if (void* const entry = handle != nullptr ? ::dlsym(handle, "shardboost_make_parquet_reader") : nullptr) {
