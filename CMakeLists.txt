@@ -9,7 +9,7 @@ option(SHARDBOOST_TESTS "Build the tests" OFF)
 option(SHARDBOOST_BENCH "Build the benchmark's driver" OFF)
 option(SHARDBOOST_WERROR "Treat warnings as errors" OFF)
 option(SHARDBOOST_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-option(SHARDBOOST_UNITY "Compile each target's sources as one: faster from scratch, slower after an edit" OFF)
+option(SHARDBOOST_UNITY "Compile each target's sources as one: faster from scratch, slower after an edit" ON)
 set(SHARDBOOST_GPU "all" CACHE STRING "GPUs to compile for: all, ends (oldest and newest), native, or one such as 90")
 
 if(NOT CMAKE_BUILD_TYPE)
