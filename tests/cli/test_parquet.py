@@ -5,12 +5,12 @@ import decimal
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from harness import PROGRAM, refusal, run
 
+pl = pytest.importorskip("polars")
 pytestmark = pytest.mark.skipif(
     not PROGRAM.with_name("libshardboost_parquet.so").exists(), reason="built without Apache Arrow"
 )

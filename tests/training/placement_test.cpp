@@ -37,7 +37,8 @@ TEST_P(Sharding, SendsOnlyBuiltHistogramsOfSampledFeatures) {
   const TestTable table = make_table({.rows = 2000, .columns = 40, .distinct = 9});
   const auto bytes = [&](int depth, double share) {
     const Params params{.rounds = 1, .max_leaves = 0, .max_depth = depth, .colsample_bytree = share};
-    return traffic_of({&table}, {params}, here(2)).bytes;
+    const Placement whole{.device = GetParam(), .ranks = 2, .exchange = Exchange::allreduce};
+    return traffic_of({&table}, {params}, whole).bytes;
   };
   constexpr std::int64_t kFeatureBytes = (9 + 1) * 2 * 8;
   EXPECT_EQ(bytes(1, 1) - bytes(1, 0.25), 30 * kFeatureBytes);
