@@ -199,7 +199,9 @@ shardboost_status shardboost_pool_open(const shardboost_table* table, const shar
                                        const shardboost_folds* folds, shardboost_pool** pool) {
   return guarded([&] {
     shardboost_pool*& made = needed(pool, "pool");
-    api::PoolSpec spec{.spreads_trials = api::launched_processes() == nullptr, .leaves_room = true};
+    api::PoolSpec spec;
+    spec.spreads_trials = api::launched_processes() == nullptr;
+    spec.leaves_room = true;
     if (folds != nullptr) spec.folds = read_folds(*folds);
     made =
         open_pool(needed(table, "table"), nullptr, read_settings(settings), folds == nullptr, std::move(spec))

@@ -41,7 +41,8 @@ std::vector<std::uint32_t> feature_places(std::span<const std::uint32_t> allowed
 
 void Job::start_model(const TrialRequest& request, std::size_t index, const Schema& schema,
                       const std::vector<double>& base_margins) {
-  model = {request.params, request.keep_models ? schema : Schema(), base_margins, {}};
+  model = {
+      request.params, request.keep_models || request.initial_model ? schema : Schema(), base_margins, {}};
   if (const Model* initial = request.initial_model.get()) {
     model.params.rounds += static_cast<int>(initial->rounds());
     model.base_margins = initial->base_margins;

@@ -45,6 +45,19 @@ TEST_P(GoingOn, FromAModelStillSendsNewLevelsTheWayOfMissingOnes) {
   EXPECT_NE(extended.trees, initial.trees);
 }
 
+TEST_P(GoingOn, FromAModelScoresTheSameWhetherOrNotModelsAreKept) {
+  const TestTable table = make_table({.levels = {9}});
+  const Params params{.rounds = 1};
+  const auto initial = std::make_shared<Model>(train(table, params, here()));
+  with_trainer(
+      {&table, nullptr, FoldSpec{.count = 2}}, {params}, here(), [&](Trainer& trainer, Backend&, int) {
+        const auto results =
+            trainer.run({{.id = 0, .params = params, .initial_model = initial},
+                         {.id = 1, .params = params, .keep_models = true, .initial_model = initial}});
+        EXPECT_EQ(results[0].scores[0].folds, results[1].scores[0].folds);
+      });
+}
+
 TEST_P(GoingOn, FromAnotherKindOfModelIsRefused) {
   const TestTable table = make_table({});
   const Model initial = train(table, {.rounds = 1}, here());
