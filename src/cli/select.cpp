@@ -9,8 +9,10 @@
 #include "cli/table_flags.hpp"
 #include "cli/units.hpp"
 #include "cli/workbench.hpp"
+#include "core/constraints.hpp"
 #include "core/metric_traits.hpp"
 #include "core/params/convert.hpp"
+#include "core/params/lists.hpp"
 #include "io/csv_writer.hpp"
 #include "io/model_file.hpp"
 #include "io/output_file.hpp"
@@ -56,11 +58,39 @@ std::string scores_csv(const Elimination& found) {
   return csv.str();
 }
 
-std::string selected_toml(const Elimination& found, const std::vector<std::string>& names) {
+// By name and for the chosen features alone, since dropping the others moves every position.
+Settings chosen_constraints(const Elimination& found, const Params& params, const Schema& schema) {
+  constexpr std::size_t kSetsPerMask = 64;
+  const std::vector<std::int8_t> directions = monotone_directions(params, schema);
+  const std::vector<std::uint64_t> masks = interaction_masks(params, schema);
+  std::vector<NamedNumber> monotone;
+  std::vector<FeatureSet> sets(params.interaction_constraints.size());
+  for (const std::uint32_t feature : found.chosen()) {
+    const std::string& name = schema.features[feature];
+    if (!directions.empty() && directions[feature] != 0)
+      monotone.push_back({name, static_cast<double>(directions[feature])});
+    bool is_alone = !params.interaction_constraints.empty();
+    for (std::size_t set = 0; set < params.interaction_constraints.size(); ++set) {
+      const std::uint64_t mask = masks[feature * interaction_words(params) + set / kSetsPerMask];
+      if ((mask >> set % kSetsPerMask & 1) == 0) continue;
+      sets[set].push_back(name);
+      is_alone = false;
+    }
+    if (is_alone) sets.push_back({name});
+  }
+  std::erase(sets, FeatureSet());
+  Settings settings;
+  if (!monotone.empty()) settings.push_back({"monotone_constraints", list_text(monotone)});
+  if (!sets.empty()) settings.push_back({"interaction_constraints", list_text(sets)});
+  return settings;
+}
+
+std::string selected_toml(const Elimination& found, const std::vector<std::string>& names,
+                          const Settings& constraints) {
   const MetricScore& score = found.sizes[found.best].scores.front();
-  return fmt::format("# {} of {} features, with a cross-validated {} of {}.\n{}", names.size(),
+  return fmt::format("# {} of {} features, with a cross-validated {} of {}.\n{}{}", names.size(),
                      found.last_size.size(), name_of(score.metric), score_text(score.mean),
-                     toml_table("data", Settings{{"features", names}}));
+                     toml_table("data", Settings{{"features", names}}), toml_table("params", constraints));
 }
 
 Elimination eliminate_with_progress(const Console& console, Trainer& trainer, const Params& params,
@@ -109,7 +139,8 @@ void run_select(const Invocation& invocation) {
     make_output_folder(folder);
     write_file(folder / kRankingFile, ranking_csv(found, model.schema));
     write_file(folder / kScoresFile, scores_csv(found));
-    write_file(folder / kSelectedFile, selected_toml(found, names));
+    write_file(folder / kSelectedFile,
+               selected_toml(found, names, chosen_constraints(found, params, model.schema)));
     save_model(model, folder / kSelectedModelFile);
   });
 

@@ -11,6 +11,16 @@
 #include "shardboost/error.hpp"
 
 namespace shardboost {
+namespace {
+
+void refuse_zone_name(std::string_view cell, std::string_view advice) {
+  if (!ends_in_zone_name(cell)) return;
+  throw BadRow(fmt::format(
+      "{} gives its time zone by a name, which is ambiguous; write UTC or an offset such as -05:00 ({})",
+      shown(cell), advice));
+}
+
+}  // namespace
 
 CellCensus::CellCensus(const TableShare& share, const FeatureRules& rules)
     : share_(&share), rules_(&rules), counts_(rules.kinds.size()), levels_(rules.kinds.size()) {}
@@ -73,7 +83,7 @@ bool CellCensus::count_open(std::size_t feature, std::string_view cell, NumberSt
   if (TimeReading reading = read_time(cell); reading.orders.any()) {
     reading.orders &= rules_->date_orders;
     count_reading(feature, reading);
-  } else if (fits_other_mark(cell, style) || is_decorated_number(cell)) {
+  } else if (fits_other_mark(cell, style) || is_decorated_number(cell) || ends_in_zone_name(cell)) {
     ++counts[CellCounts::odd_numbers];
   } else {
     count_level(feature, cell, style);
@@ -107,6 +117,7 @@ bool CellCensus::count_time(std::size_t feature, std::string_view cell, NumberSt
   if (reading.orders.none()) {
     if (const std::optional<double> value = parse_number(cell, style); value && std::isnan(*value))
       return false;
+    refuse_zone_name(cell, advice());
     throw BadRow(fmt::format("{} is not a date or a time ({})", shown(cell), advice()));
   }
   reading.orders &= rules_->date_orders;
@@ -126,8 +137,9 @@ bool CellCensus::count_time(std::size_t feature, std::string_view cell, NumberSt
 
 bool CellCensus::check_number(std::string_view cell, NumberStyle style) const {
   const std::optional<double> value = parse_number(cell, style);
-  if (!value) refuse_as_number(cell, style, advice());
-  return !std::isnan(*value);
+  if (value) return !std::isnan(*value);
+  refuse_zone_name(cell, advice());
+  refuse_as_number(cell, style, advice());
 }
 
 void CellCensus::count_reading(std::size_t feature, const TimeReading& reading) {

@@ -78,6 +78,37 @@ Positions choose_features(const TableFile& file, const ColumnFinder& finder, con
   return features;
 }
 
+// The model decides the features, so options that say otherwise could only be dropped.
+Positions features_of_model(const TableFile& file, const ColumnFinder& finder, const ColumnRoles& roles,
+                            const Schema& schema, const std::vector<bool>& taken) {
+  Positions features = match_features(file, schema);
+  const auto mark = [&](const Positions& positions) {
+    std::vector<bool> marks(file.columns().positions());
+    for (const std::size_t position : positions) marks[position] = true;
+    return marks;
+  };
+  const Positions listed = find_all(finder, roles.features, "--features");
+  const std::vector<bool> is_listed = mark(listed.empty() ? features : listed);
+  const std::vector<bool> is_ignored = mark(find_all(finder, roles.ignore, "--ignore"));
+  const std::vector<bool> is_categorical = mark(find_all(finder, roles.categorical, "--categorical"));
+  const auto refuse_if = [&](bool clashes, std::size_t position, std::string_view problem) {
+    if (clashes) fail(file, fmt::format("{} {}", file.columns().describe(position), problem));
+  };
+  for (std::size_t feature = 0; feature < features.size(); ++feature) {
+    const std::size_t position = features[feature];
+    refuse_if(taken[position] || is_ignored[position] || !is_listed[position], position,
+              "is a feature of the model, so it can have no other use, nor be left out");
+    refuse_if(is_categorical[position] && !schema.is_category(feature), position,
+              "is not categorical in the model; take it out of --categorical");
+  }
+  const std::vector<bool> is_feature = mark(features);
+  for (const std::size_t position : listed) {
+    refuse_if(!is_feature[position] && !is_ignored[position], position,
+              "is not a feature of the model; take it out of --features");
+  }
+  return features;
+}
+
 }  // namespace
 
 Positions ColumnMap::others() const {
@@ -97,19 +128,16 @@ ColumnMap choose_columns(const TableFile& file, const ColumnRoles& roles,
   map.labels.insert(map.labels.begin(), choose_label(file, finder, roles.label));
   if (!roles.weight.empty()) map.weight = finder.by_name_or_position(roles.weight, "--weight");
   map.integers = find_all(finder, roles.integer_columns, "the folds");
-  if (!roles.offset.empty()) map.offset = finder.by_name_or_position(roles.offset, "--offset");
+  if (!roles.offset.empty()) {
+    map.offset = finder.by_name_or_position(roles.offset, "--offset");
+  } else if (roles.initial_schema && !roles.initial_schema->offset.empty()) {
+    map.offset = finder.by_name_or_position(roles.initial_schema->offset,
+                                            "the model's offset (--offset names another)");
+  }
   map.group = find_group(file, roles);
   const std::vector<bool> taken = positions_taken(file, map);
-  if (!roles.initial_schema) {
-    map.features = choose_features(file, finder, roles, taken, warnings);
-  } else {
-    map.features = match_features(file, *roles.initial_schema);
-    for (const std::size_t position : map.features) {
-      if (!taken[position]) continue;
-      fail(file,
-           file.columns().describe(position) + " is a feature of the model, so it can have no other use");
-    }
-  }
+  map.features = roles.initial_schema ? features_of_model(file, finder, roles, *roles.initial_schema, taken)
+                                      : choose_features(file, finder, roles, taken, warnings);
 
   // Later files are matched by name, so a duplicate is refused even where a position picked the column.
   if (!file.columns().names.empty()) {

@@ -225,6 +225,17 @@ std::size_t count_titles(Records records, std::span<const std::string> expected_
   const auto unmarked = std::ranges::find_if_not(records, is_marked);
   if (unmarked != records.end() && holds_all(*unmarked, expected_names)) return unmarked - records.begin();
 
+  // A title may have the table's width, but then a line just below has the names, over numbers.
+  constexpr std::size_t kMostTitles = 20;
+  for (std::size_t line = 0; line < std::min(records.size(), kMostTitles); ++line) {
+    const Record& record = records[line];
+    if (2 * record.count(CellKind::number) > record.cells.size()) break;
+    if (holds_all(record, expected_names) && record.count(CellKind::number) == 0 &&
+        word_over_numbers(record, records.subspan(line + 1))) {
+      return line;
+    }
+  }
+
   const std::size_t width = usual_width(records);
   const auto is_title = [&](const Record& record) {
     const std::size_t filled = record.cells.size() - record.count(CellKind::missing);

@@ -11,6 +11,8 @@
 namespace shardboost {
 namespace {
 
+constexpr std::int64_t kSecondsPerDay = 86'400;
+
 struct DigitRun {
   int value = 0;
   int length = 0;
@@ -131,6 +133,39 @@ using DateUnderOrders = std::array<WrittenDate, kDateOrders>;
 
 DateUnderOrders under_any_order(const WrittenDate& date) { return {date, date, date}; }
 
+// Passes over the Wed of Wed, 31 Jan 2024.
+TimeScanner after_weekday(const TimeScanner& start) {
+  constexpr std::array<std::string_view, 7> kDays = {"monday", "tuesday",  "wednesday", "thursday",
+                                                     "friday", "saturday", "sunday"};
+  TimeScanner scanner = start;
+  const std::string word = scanner.word();
+  const auto is_meant = [&](std::string_view day) { return day.starts_with(word); };
+  if (word.size() < 3 || std::ranges::none_of(kDays, is_meant)) return start;
+  scanner.skip(" ,.");
+  return scanner;
+}
+
+// All the rest, as pandas writes a duration: 2 days 01:30:00 or -1 days +23:00:00.
+std::optional<ClockTime> scan_days(TimeScanner scanner) {
+  const int sign = scanner.one_of("-") != 0 ? -1 : 1;
+  const DigitRun days = scanner.digits(6);
+  if (days.length == 0 || scanner.one_of(" ") == 0) return std::nullopt;
+  if (const std::string unit = scanner.word(); unit != "days" && unit != "day") return std::nullopt;
+  scanner.skip(" ,+");
+  std::optional<ClockTime> clock = scan_clock(scanner, 23);
+  if (clock) clock->seconds += kSecondsPerDay * sign * days.value;
+  return clock;
+}
+
+// All the rest, as in Jan 2024.
+std::optional<DateUnderOrders> scan_month(TimeScanner& scanner) {
+  const int month = month_called(scanner.word());
+  scanner.skip(" -/.,");
+  const DigitRun year = scanner.digits(4);
+  if (month == 0 || year.length != 4 || !scanner.at_end()) return std::nullopt;
+  return under_any_order({year, {month, 2}, {1, 1}});
+}
+
 // As in 31 Jan 2024, 31-Jan-24, 31JAN2024 and January 31, 2024.
 std::optional<DateUnderOrders> scan_named_date(TimeScanner& scanner) {
   constexpr std::string_view kGaps = " -/.,";
@@ -174,18 +209,22 @@ bool TimeReading::is_ambiguous() const {
 }
 
 TimeReading read_time(std::string_view text) {
-  const TimeScanner start(trimmed(text));
   TimeReading reading;
   constexpr int kMostHoursOfADuration = 999;
-  if (const std::optional<ClockTime> clock = scan_clock(start, kMostHoursOfADuration)) {
+  const TimeScanner whole(trimmed(text));
+  std::optional<ClockTime> span = scan_clock(whole, kMostHoursOfADuration);
+  if (!span) span = scan_days(whole);
+  if (span) {
     reading.orders = kAnyDateOrder;
-    reading.seconds.fill(seconds_of(clock->seconds, clock->nanoseconds));
+    reading.seconds.fill(seconds_of(span->seconds, span->nanoseconds));
     return reading;
   }
 
+  const TimeScanner start = after_weekday(whole);
   TimeScanner scanner = start;
   std::optional<DateUnderOrders> dates = scan_numeric_date(scanner);
   if (!dates) dates = scan_named_date(scanner = start);
+  if (!dates) dates = scan_month(scanner = start);
   if (!dates) return reading;
   std::optional<ClockTime> clock = ClockTime{};
   if (!scanner.at_end()) {
@@ -194,7 +233,6 @@ TimeReading read_time(std::string_view text) {
     clock = scan_clock(scanner, 24);
   }
 
-  constexpr std::int64_t kSecondsPerDay = 86'400;
   for (std::size_t order = 0; clock && order < kDateOrders; ++order) {
     const std::optional<std::int64_t> days = (*dates)[order].days_since_1970();
     if (!days) continue;
@@ -203,6 +241,14 @@ TimeReading read_time(std::string_view text) {
     reading.short_year = (*dates)[order].year.length == 2;
   }
   return reading;
+}
+
+bool ends_in_zone_name(std::string_view text) {
+  text = trimmed(text);
+  const std::size_t gap = text.find_last_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+  if (gap == std::string_view::npos || text[gap] != ' ' || !text.ends_with('T')) return false;
+  const std::string_view time = text.substr(0, gap);
+  return text.size() - gap <= 5 && time.find(':') != std::string_view::npos && read_time(time).orders.any();
 }
 
 }  // namespace shardboost

@@ -28,6 +28,8 @@ struct TimeReading {
 // A date, with or without a time and a zone, in seconds since 1970; without a zone it is in UTC. A time of
 // day alone is in seconds since midnight.
 TimeReading read_time(std::string_view text);
+// Whether it is a time followed by a name such as CST, which stands for several zones.
+bool ends_in_zone_name(std::string_view text);
 
 // The one way to round, so that a time is the same double whatever it was stored as.
 inline double seconds_of(std::int64_t whole, std::int64_t nanoseconds) {

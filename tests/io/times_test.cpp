@@ -19,8 +19,8 @@ TEST(Times, EverySpellingGivesTheSameSecond) {
         "2024-01-30 24:00", "31JAN2024:00:00:00"}},
       {kLastOfJanuary2024 + 13 * 3600 + 5.25,
        {"2024-01-31 13:00:05.25", "2024-01-31 1:00:05.250000000 pm UTC"}},
-      {kLastOfJanuary2024 - 30 * kDay, {"2024-01", "1/1/2024"}},
-      {-kDay, {"1969-12-31"}},
+      {kLastOfJanuary2024 - 30 * kDay, {"2024-01", "1/1/2024", "Jan 2024", "Mon, 01 Jan 2024 00:00:00 GMT"}},
+      {-kDay, {"1969-12-31", "-1 days +00:00:00"}},
       {9 * 3600 + 5 * 60, {"9:05", "09:05:00", "9:05 AM"}},
   };
   for (const auto& [seconds, texts] : spellings) {
@@ -34,8 +34,8 @@ TEST(Times, EverySpellingGivesTheSameSecond) {
 
 TEST(Times, OtherTextIsNone) {
   for (const char* text :
-       {"", "May", "May 2024", "2023-02-29", "2024-13-01", "1.2.10", "10.0.0.1", "12:60", "1:2", "2024",
-        "2024-01-31 late", "2024-01-31 10:00 EST", "555-12-3456", "10-20"}) {
+       {"", "May", "May 20", "Sunday", "7 days", "2023-02-29", "2024-13-01", "1.2.10", "10.0.0.1", "12:60",
+        "1:2", "2024", "2024-01-31 late", "2024-01-31 10:00 EST", "555-12-3456", "10-20"}) {
     EXPECT_TRUE(read_time(text).orders.none()) << text;
   }
 }
