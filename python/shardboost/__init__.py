@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 from ._core import InputError, __version__, has_gpu
 from ._dataset import Dataset
-from ._engine import release
 from ._model import Model, load
+from ._opening import release
 from ._parts import Part
 from ._pool import Pool, PoolStatus
 from ._ranks import rank, ranks

@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _core, _ranks
 from ._arrays import Array, as_floats
-from ._columns import Column, read_column
+from ._columns import Column, read_column, spelled_alike
 from ._core import InputError
 
 
@@ -59,6 +59,8 @@ class Classes:
             return Classes.numbered(count, labels.dtype)
         with _ranks.failing_together():
             column, used = _used_levels(labels, counted)
+            if alike := spelled_alike([_name_of(column.levels[place]) for place in used]):
+                raise InputError(f"the labels {alike}; rename one, or give both the same spelling")
         by_name = {_name_of(column.levels[place]): column.levels[place] for place in used}
         if local_rows:
             by_name = {name: value for of_rank in _ranks.gather(by_name) for name, value in of_rank.items()}

@@ -2,7 +2,7 @@
 
 import numbers
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,15 @@ def level_name(value: Any) -> str:
     if isinstance(value, float | np.floating):
         return _core.canonical_number(float(value))
     return _core.canonical_level(str(value))
+
+
+def spelled_alike(texts: list[str]) -> str:
+    """Names two of them that are one level or class, as "1" and "01" are; empty if all stay apart."""
+    seen: dict[str, str] = {}
+    for text in texts:
+        if (first := seen.setdefault(level_name(text), text)) != text:
+            return f"{first!r} and {text!r} spell the same value"
+    return ""
 
 
 def is_missing(value: Any) -> bool:
@@ -53,6 +62,10 @@ def _from_objects(values: Array) -> Column:
     items = [None if is_missing(item) else item for item in values.tolist()]
     if all(item is None or isinstance(item, numbers.Number) for item in items):
         return Column(Kind.number, np.array(items, np.float64))
+    return _as_levels(items)
+
+
+def _as_levels(items: list[Any]) -> Column:
     places: dict[Any, int] = {}
     indexes = [-1 if item is None else places.setdefault(item, len(places)) for item in items]
     return Column(Kind.category, np.array(indexes), tuple(places))
@@ -121,3 +134,19 @@ def read_column(values: Any, name: str) -> Column:
     if column.values.ndim != 1:
         raise InputError(f'column "{name}" holds several values in a row; give each a column')
     return column
+
+
+def exact_levels(values: Any, column: Column, missing: float) -> Column:
+    """The levels of `values`, which were read as `column`.
+
+    Beside a null they are read as floats, which renames truth values and rounds large integers.
+    """
+    if column.kind is not Kind.number:
+        return column.as_category()
+    held = str(getattr(values, "type", None) if library_of(values) == "pyarrow" else values.dtype).lower()
+    if column.values.dtype.kind == "f" and held.startswith(("bool", "int", "uint", "object")):
+        lister = next(name for name in ("to_pylist", "to_list", "tolist") if hasattr(values, name))
+        column = _as_levels([None if is_missing(item) else item for item in getattr(values, lister)()])
+    column = column.as_category()
+    absent = [place for place, level in enumerate(column.levels) if level == missing]
+    return replace(column, values=np.where(np.isin(column.values, absent), -1, column.values))

@@ -3,7 +3,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from ._arrays import Array
-from ._engine import Order, PoolSpec
+from ._opening import PoolSpec
+from ._session import Order
 from ._watcher import Watcher
 
 __version__: str

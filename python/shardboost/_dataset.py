@@ -60,7 +60,7 @@ class Dataset:
         group: for ranking, the number of rows in each query.
         qid: in place of `group`, the query of each row.
         feature_names: in place of the columns' own.
-        categorical: names or positions of columns of numbers that are codes. Text needs no listing.
+        categorical: names, positions or a mask of columns of numbers that are codes. Text needs no listing.
         missing: a number that stands for a missing value, besides NaN.
         absent_is_missing: whether a cell that a sparse matrix leaves out is missing, or else 0.
         local_rows: under mpirun, each rank passes only its own rows, which are joined in rank order.
@@ -127,6 +127,14 @@ class Dataset:
     def _set_queries(self, group: Any, qid: Any = None) -> None:
         self._qid = _query_numbers(group, qid, len(self))
         self._version = Version()
+
+    def _set_feature_names(self, names: Sequence[str] | None) -> None:
+        self._table = Table(self._table.x, names, self._table.missing, self._table.absent)
+        self._version = Version()
+
+    def _set_categorical(self, listed: Sequence[str | int]) -> None:
+        if list(listed) != self._categorical:
+            self._categorical, self._version = list(listed), Version()
 
     def _counted(self) -> Array | None:
         """Which rows have a weight above zero; None if all have."""

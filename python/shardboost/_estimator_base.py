@@ -71,6 +71,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     """Takes any parameter under any spelling, besides those that its signature names."""
 
     _passes_weights_by_position: ClassVar[bool] = False
+    _regresses_probabilities: ClassVar[bool] = False  # whether a regressor takes the objective binary
     model_: Model
 
     def _store(self, arguments: dict[str, Any], more: dict[str, Any]) -> None:
@@ -136,6 +137,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         data._label_name = y.name if isinstance(getattr(y, "name", None), str) else ""
         return data
 
+    def _is_training_set(self, own: Mapping[str, Any], training: Mapping[str, Any]) -> bool:
+        return all(own.get(name) is value for name, value in training.items())
+
     def _datasets(
         self, training: Mapping[str, Any], eval_set: Any, eval_lists: Mapping[str, Any], **options: Any
     ) -> tuple[Dataset, list[Dataset]]:
@@ -144,7 +148,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         valid = []
         for place, (x, y) in enumerate(listed_pairs(eval_set)):
             own = {"x": x, "y": y} | {name: nth(values, place) for name, values in eval_lists.items()}
-            is_training = all(own.get(name) is value for name, value in training.items())
+            is_training = self._is_training_set(own, training)
             valid.append(
                 data if is_training else self._dataset(**own, feature_names=options.get("feature_names"))
             )
@@ -169,12 +173,18 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         callbacks: Sequence[Callback],
         initial: Model | None,
     ) -> Result:
-        classes = isinstance(self, ClassifierMixin)
+        classes: bool | int = isinstance(self, ClassifierMixin)
         if not classes and recipe.objective is None and recipe.configure().wants_classes:
-            raise InputError(
-                f"{type(self).__name__} cannot fit classes; use a classifier, or another objective"
-            )
+            if not (self._regresses_probabilities and recipe.configure().objective == "binary"):
+                raise InputError(
+                    f"{type(self).__name__} cannot fit classes; use a classifier, or another objective"
+                )
+            classes = 2
         return fit(recipe, data, valid, callbacks, initial=initial, classes=classes, keep=False)
+
+    @property
+    def _usual_output(self) -> str:
+        return "class" if isinstance(self, ClassifierMixin) else "value"
 
     def _adopt(self, model: Model) -> None:
         self.model_ = model
@@ -183,14 +193,16 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             delattr(self, "feature_names_in_")
         if model._core.schema.named_features:
             self.feature_names_in_ = np.array(model.feature_names, object)
-        if model.classes is not None:
+        if model.classes is not None and isinstance(self, ClassifierMixin):
             self.classes_ = np.sort(model.classes)
             self.n_classes_ = len(self.classes_)
 
-    def _predict(self, x: Any, output: str, rounds: slice = slice(None), offset: Any = None) -> Any:
-        model, options = self._model, self._table_options()
+    def _predict(self, x: Any, output: str, model: Model, offset: Any = None, by_name: bool = True) -> Any:
+        """`model` has the rounds to use."""
+        options = self._table_options()
         absent = np.nan if options.get("absent_is_missing") else 0
         table = Table(self._features(x), None, options.get("missing", np.nan), absent)
+        table = table if by_name else table.by_position()
         if table.width != self.n_features_in_ and (
             table.names is None or not hasattr(self, "feature_names_in_")
         ):
@@ -199,7 +211,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 "features as input"
             )
         switches = {name: getattr(self, name, None) for name in ("device", "n_jobs")}
-        return model[rounds]._predict(table, output, offset, switches)
+        return model._predict(table, output, offset, switches)
 
 
 class RegressorBase(RegressorMixin, Estimator):  # type: ignore[misc]
@@ -230,12 +242,10 @@ class ClassifierBase(ClassifierMixin, Estimator):  # type: ignore[misc]
             raise InputError(f"a classifier needs two classes or more, and the labels have {count} class")
         return merged(params, {"objective": "multiclass" if count > 2 else "binary"})
 
-    def _probabilities(self, x: Any, rounds: slice = slice(None), offset: Any = None) -> Any:
-        model = self._model
-        values = self._predict(x, "value", rounds, offset)
-        if (
-            model.params["objective"] == "custom"
-        ):  # its margins are taken for log-odds, as its metrics take them
+    def _probabilities(self, x: Any, model: Model, offset: Any = None, by_name: bool = True) -> Any:
+        values = self._predict(x, "value", model, offset, by_name)
+        # A custom objective's margins are taken for log-odds, as its metrics take them.
+        if model.params["objective"] == "custom":
             config = _core.Config([("objective", "binary" if values.ndim == 1 else "multiclass")])
             on_host = _core.values_from(
                 config, np.ascontiguousarray(to_host(values).reshape(len(values), -1))

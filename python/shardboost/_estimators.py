@@ -36,7 +36,7 @@ class _Booster(Estimator):
     Args:
         objective: a name, or a function `(y_true, margins) -> (gradients, hessians)`.
         metric: names, functions `(y_true, y_pred) -> loss`, or a `Metric` of such a function.
-        categorical_features: names or positions of columns of numbers that are codes.
+        categorical_features: names, positions or a mask of columns of numbers that are codes.
         importance_type: gain, split or cover.
 
     Attributes:
@@ -128,12 +128,11 @@ class _Booster(Estimator):
 
     def predict(self, X: Any, *, rounds: int | None = None, offset: Any = None) -> Any:
         """With the first `rounds`, or all. The result for an array on a GPU is an array on that GPU."""
-        output = "value" if self._model.classes is None else "class"
-        return self._predict(X, output, first_rounds(rounds), offset)
+        return self._predict(X, self._usual_output, self._model[first_rounds(rounds)], offset)
 
     def apply(self, X: Any) -> Any:
         """For each row and tree, the number of the node that the row ends in."""
-        return self._predict(X, "leaf")
+        return self._predict(X, "leaf", self._model)
 
     @property
     def feature_importances_(self) -> Array:
@@ -150,7 +149,7 @@ class Classifier(_Booster, ClassifierBase):
 
     def predict_proba(self, X: Any, *, rounds: int | None = None, offset: Any = None) -> Any:
         """A column for each of `classes_`."""
-        return self._probabilities(X, first_rounds(rounds), offset)
+        return self._probabilities(X, self._model[first_rounds(rounds)], offset)
 
 
 class Ranker(_Booster):

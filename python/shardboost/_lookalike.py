@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
@@ -39,6 +39,25 @@ class NamesWhatItLacks:
         if isinstance(getattr(type(self), name, None), property):
             return object.__getattribute__(self, name)  # which fails again, with its own message
         lacks(type(self).__name__, name)
+
+
+class RivalDataset(Dataset, NamesWhatItLacks):
+    """It has its own labels, weights and offsets, as the rivals' do. Only the features stay the caller's."""
+
+    _UNSETTABLE: ClassVar[tuple[str, ...]] = ()  # the rival's attributes that would have no effect here
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self._UNSETTABLE:
+            lacks(type(self).__name__, name)
+        if name in ("_label", "_weight", "_offset") and value is not None:
+            value = np.array(value)
+        super().__setattr__(name, value)
+
+    def _label_as_floats(self) -> Array | None:
+        """A copy, in which 2 * y - 1 and the like are right whatever the labels' type was."""
+        if self._label is None:
+            return None
+        return self._label.astype(np.float64 if self._label.dtype.kind in "biu" else self._label.dtype)
 
 
 class ModelInTraining(NamesWhatItLacks):

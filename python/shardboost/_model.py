@@ -1,6 +1,7 @@
 """A trained model."""
 
 import copy
+import json
 import os
 import warnings
 from typing import Any, Literal, TypeAlias
@@ -11,6 +12,7 @@ from . import _core
 from ._arrays import Array, as_offsets, doubles_on_gpu, is_on_gpu, like, to_host
 from ._classes import Classes
 from ._core import InputError, Output
+from ._messages import in_python_terms, reworded
 from ._recipe import engine_values, merged
 from ._table import Table, core_features
 
@@ -90,6 +92,8 @@ class Model:
 
     def __getitem__(self, rounds: slice) -> "Model":
         """A model of these consecutive rounds, as in `model[:50]`."""
+        if not isinstance(rounds, slice):
+            raise TypeError(f"a model takes a slice of its rounds, as in model[:50], not {rounds!r}")
         first, end, step = rounds.indices(self.rounds)
         if step != 1:
             raise InputError("a model can be cut only to consecutive rounds")
@@ -103,10 +107,24 @@ class Model:
         part._core = self._core.without_base()
         return part
 
+    def _with_base(self, margin: float) -> "Model":
+        whole, twin = json.loads(self.to_json()), copy.copy(self)
+        twin._core = _core.Model.from_json(
+            json.dumps(whole | {"base_margins": [margin] * self._core.outputs})
+        )
+        return twin
+
     def _with_link_of(self, objective: str) -> "Model":
         twin = copy.copy(self)
         twin._core = self._core.with_objective(_core.Config([("objective", objective)]))
         return twin
+
+    def _numbered_among_leaves(self, nodes: Any) -> Any:
+        """Turns the output `leaf` into numbers from 0 to each tree's count of leaves."""
+        leaves = to_host(nodes).copy()
+        for column, tree in zip(leaves.T, json.loads(self.to_json())["trees"], strict=True):
+            column[:] = (np.cumsum(np.equal(tree["left"], 0)) - 1)[column]
+        return like(nodes, leaves)
 
     def feature_importance(self, kind: Literal["gain", "split", "cover"] = "gain") -> Array:
         """For each feature: the total gain of its splits, their number, or their total hessian."""
@@ -117,11 +135,12 @@ class Model:
         """Writes the file that `load` and the command line read. It appears whole or not at all."""
         self._core.save(_file_name(path))
 
+    @in_python_terms
     def export(self, path: Path, format: Literal["xgboost", "lightgbm"]) -> None:
         """Writes a model file of XGBoost or LightGBM."""
         _choose("format", format, ("xgboost", "lightgbm"))
         for warning in self._core.export(_file_name(path), format == "xgboost"):
-            warnings.warn(warning, stacklevel=2)
+            warnings.warn(reworded(warning), stacklevel=3)
 
     def predict(
         self,

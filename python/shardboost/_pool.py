@@ -6,11 +6,12 @@ from typing import Any, Literal, NamedTuple, overload
 
 from ._core import InputError
 from ._dataset import Dataset
-from ._engine import Session, Setup
 from ._folds import resolve_folds
+from ._opening import Setup
 from ._ranks import ranks
 from ._recipe import Params, Recipe, merged
 from ._results import Callback, Result, Results
+from ._session import Session
 from ._training import with_defaults_of
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from . import _core
 from ._arrays import Array
 from ._core import InputError
+from ._messages import in_python_terms
 from ._parts import Part
 
 Params: TypeAlias = Mapping[str, Any]
@@ -147,6 +148,7 @@ class Recipe:
                 del rest[name]
         self.settings = engine_values(rest)
 
+    @in_python_terms
     def configure(self, more: "_core._Values" = ()) -> _core.Config:
         config = _core.Config([*self.settings, *more])
         if config.objective == "custom" and self.objective is None:

@@ -9,12 +9,14 @@ import numpy as np
 from ._arrays import Array
 from ._core import InputError
 from ._dataset import Dataset
-from ._engine import Session, Setup
 from ._folds import resolve_folds
+from ._messages import in_python_terms
 from ._model import Model
+from ._opening import Setup
 from ._progress import progress_line
 from ._recipe import Params, Recipe, merged
 from ._results import Callback, Round, mean_and_deviation, to_frame
+from ._session import Session
 from ._training import with_defaults_of
 from ._watcher import Watcher
 
@@ -47,6 +49,7 @@ class Selection:
         return to_frame(self.sizes)
 
 
+@in_python_terms
 def select(
     params: Params | None,
     data: Dataset,

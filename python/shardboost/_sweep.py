@@ -9,12 +9,14 @@ import numpy as np
 from . import _core
 from ._core import InputError
 from ._dataset import Dataset
-from ._engine import Session, Setup
 from ._folds import resolve_folds
+from ._messages import in_python_terms, reworded
 from ._model import Model
+from ._opening import Setup
 from ._progress import progress_line
 from ._recipe import Params, Recipe, canonical, engine_value, engine_values, given, merged, take
 from ._results import mean_and_deviation, to_frame
+from ._session import Session
 from ._training import with_defaults_of
 from ._watcher import Watcher
 
@@ -91,6 +93,7 @@ def _axis(name: str, values: Any) -> tuple[str, list[Any], tuple[float, float, f
     return name, [engine_value(name, default if value is None else value) for value in values], None
 
 
+@in_python_terms
 def sweep(
     space: Mapping[str, Any],
     data: Dataset,
@@ -143,7 +146,13 @@ def sweep(
         number, state, point, failure, _, best_round, scores = record
         score, deviation = mean_and_deviation(recipe.sign(config) * scores[:1].ravel())
         return Trial(
-            number, state, dict(zip(space, point, strict=True)), score, deviation, best_round, failure
+            number,
+            state,
+            dict(zip(space, point, strict=True)),
+            score,
+            deviation,
+            best_round,
+            reworded(failure),
         )
 
     def after_trial(record: "_core._Record") -> bool:

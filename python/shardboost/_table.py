@@ -1,5 +1,6 @@
 """Turns any table into the matrix that the engine reads, without a copy where it can."""
 
+import copy
 import warnings
 from collections import Counter
 from collections.abc import Sequence
@@ -19,7 +20,7 @@ from ._arrays import (
     like,
     to_host,
 )
-from ._columns import Column, is_missing, level_name, read_column
+from ._columns import Column, exact_levels, is_missing, level_name, read_column, spelled_alike
 from ._core import FeatureType, InputError, Kind, Schema
 
 _NUMBER = FeatureType(Kind.number, [])
@@ -34,6 +35,8 @@ def _as_table(x: Any) -> Any:
         raise InputError(
             f"a path is no table; read {x} with pandas, Polars or Arrow, or use the command line"
         )
+    if isinstance(getattr(x, "_table", None), Table):
+        raise InputError(f"give the rows themselves here, not a {type(x).__name__}")
     if is_frame(x) or is_sparse(x):
         return x
     if is_on_gpu(x):
@@ -45,7 +48,7 @@ def _as_table(x: Any) -> Any:
     return to_host(x)
 
 
-def _names_of(x: Any) -> list[str] | None:
+def column_names(x: Any) -> list[str] | None:
     if not is_frame(x):
         return None
     names = list(x.column_names if library_of(x) == "pyarrow" else x.columns)
@@ -87,7 +90,7 @@ class Table:
                 f"features must have two dimensions, rows and columns, not the shape {self.x.shape}"
             )
         self.rows, self.width = map(int, self.x.shape)
-        self.names = _names_of(self.x) if names is None else [str(name) for name in names]
+        self.names = column_names(self.x) if names is None else [str(name) for name in names]
         if self.names is not None and len(self.names) != self.width:
             raise InputError(f"there are {self.width} features and {len(self.names)} names")
         self.missing = missing
@@ -100,7 +103,7 @@ class Table:
         taken = self.x.take(rows) if library in ("pandas", "pyarrow") else self.x[like(self.x, rows)]
         return Table(taken, self.names, self.missing, self.absent)
 
-    def column(self, index: int) -> Column:
+    def column(self, index: int, as_levels: bool = False) -> Column:
         x, library = self.x, library_of(self.x)
         if library == "pandas":
             values = x.iloc[:, index]
@@ -113,9 +116,17 @@ class Table:
         else:
             values = x[:, index]
         column = read_column(values, self.names[index] if self.names else str(index))
+        if as_levels:
+            return exact_levels(values, column, self.missing)
         if column.kind is Kind.number and not np.isnan(self.missing):
             return Column(Kind.number, np.where(column.values == self.missing, np.nan, column.values))
         return column
+
+    def by_position(self) -> "Table":
+        """The same values, without their columns' names."""
+        twin = copy.copy(self)
+        twin.names = None
+        return twin
 
     def _has_only_numbers(self) -> bool:
         if library_of(self.x) == "pandas":
@@ -141,7 +152,7 @@ class Table:
         if all(each is _NUMBER or each.kind is Kind.number for each in types):
             return schema
         schema.types = [
-            self._with_levels(each, self.column(place), name, counted, local_rows)
+            self._with_levels(each, self.column(place, as_levels=True), name, counted, local_rows)
             if each.kind is Kind.category
             else each
             for each, place, name in zip(types, places, names, strict=True)
@@ -152,6 +163,12 @@ class Table:
         types = [_NUMBER] * self.width
         if not self._has_only_numbers():
             types = [FeatureType(self.column(place).kind, []) for place in range(self.width)]
+        if categorical and all(isinstance(each, bool | np.bool_) for each in categorical):
+            if len(categorical) != self.width:
+                raise InputError(
+                    f"the mask of categorical features must have {self.width} items, one for each"
+                )
+            categorical = np.flatnonzero(categorical).tolist()
         for feature in categorical:
             if feature not in (names if isinstance(feature, str) else range(self.width)):
                 raise InputError(
@@ -166,7 +183,6 @@ class Table:
     def _with_levels(
         known: FeatureType, column: Column, name: str, counted: Array | None, local_rows: bool
     ) -> FeatureType:
-        column = column.as_category()
         indexes = column.values if counted is None else column.values[counted]
         counts = np.bincount(indexes[indexes >= 0], minlength=len(column.levels)).tolist()
         pairs = [
@@ -176,6 +192,11 @@ class Table:
         ]
         if local_rows:
             pairs = [(level, n) for of_rank in _ranks.gather(pairs) for level, n in of_rank]
+        texts = [
+            level for level, n in zip(column.levels, counts, strict=True) if n and isinstance(level, str)
+        ]
+        if alike := spelled_alike(texts):
+            warnings.warn(f'column "{name}": {alike}, so they are one level; rename one', stacklevel=2)
         levels, names_rows = _core.order_levels(pairs, known.levels)
         if names_rows:
             warnings.warn(
@@ -206,10 +227,12 @@ class Table:
             return self._as_matrix(places)
 
         def read(feature: int) -> Array:
-            column, name = self.column(places[feature]), names[feature]
+            place, name = places[feature], names[feature]
             if not types or types[feature].kind is not Kind.category:
-                return column.as_numbers(name)
-            return _codes_of(column.as_category(), types[feature], name if warn_of_unseen else None)
+                return self.column(place).as_numbers(name)
+            return _codes_of(
+                self.column(place, as_levels=True), types[feature], name if warn_of_unseen else None
+            )
 
         names = schema.features
         if is_on_gpu(self.x):

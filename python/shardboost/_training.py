@@ -5,11 +5,12 @@ from typing import Any
 
 from ._core import InputError
 from ._dataset import Dataset
-from ._engine import Session, Setup
 from ._folds import resolve_folds
 from ._model import Model, Path, load
+from ._opening import Setup
 from ._recipe import Params, Recipe, merged
 from ._results import Callback, Result, curves_of
+from ._session import Session
 
 
 def with_defaults_of(data: Dataset, *layers: Params | None) -> dict[str, Any]:

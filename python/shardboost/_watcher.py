@@ -14,7 +14,7 @@ from ._recipe import Recipe
 from ._results import Callback, Evaluation, Round
 
 if TYPE_CHECKING:
-    from ._engine import Session
+    from ._session import Session
 
 ALL_ROWS = -1
 
@@ -40,6 +40,8 @@ class Watcher:
         self._recipe = recipe
         self._config = config
         self._metrics = config.metrics
+        if callable(callbacks):
+            raise TypeError("callbacks must be a list of functions; put this one in brackets")
         self._callbacks = list(callbacks)
         self._trial = trial
         self._keeps_history = keeps_history

@@ -141,7 +141,7 @@ def test_a_dataset_stays_binned_and_parameters_may_ask_for_other_bins():
     data = sb.Dataset(x, y, max_bin=15)
     for leaves in (4, 8, 300):
         sb.train(FAST, data, max_leaves=leaves)
-    assert sb.PoolStatus(*sb._engine._kept[0].pool.status()[:-1]).plans == 1
+    assert sb.PoolStatus(*sb._opening._kept[0].pool.status()[:-1]).plans == 1
     assert sb.train(FAST, data).params["max_bin"] == 15
     assert sb.train(FAST, data, max_bin=300).to_json() == model_of(x, y, max_bin=300).to_json()
 

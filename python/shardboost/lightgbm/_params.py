@@ -3,11 +3,16 @@
 from typing import Any
 
 from .. import _core
-from .._recipe import Params, listed_metrics, merged, take
+from .._recipe import Params, given, listed_metrics, merged, take
 
 _DEFAULTS = {"num_leaves": 31, "lambda_l2": 0, "bagging_freq": 0}
 _NO_METRIC = ("none", "na", "null", "custom")
 _METRIC_NAMES = {"mse": "l2", "mae": "l1", "aucpr": "average_precision", "gamma": "gamma_deviance"}
+
+
+def without_task(params: Params) -> dict[str, Any]:
+    """Scripts often carry task = train, a setting of LightGBM's command line."""
+    return {name: value for name, value in given(params).items() if name != "task" or value != "train"}
 
 
 def objective_of(params: Params) -> str:

@@ -8,10 +8,12 @@ import numpy as np
 from .. import _dataset
 from .._arrays import Array, to_host
 from .._core import InputError as LightGBMError
-from .._lookalike import NamesWhatItLacks, Unsupported, refuse_given
+from .._lookalike import NamesWhatItLacks, RivalDataset, Unsupported, lacks, refuse_given
 from .._model import Model, Path, load
 from .._parts import sizes_of_runs
 from .._recipe import given, take
+from .._table import Table, column_names
+from ._params import without_task
 
 __all__ = ["Booster", "Dataset", "LightGBMError"]
 
@@ -42,8 +44,10 @@ def offsets_of(init_score: Any, rows: int) -> Any:
     )
 
 
-class Dataset(_dataset.Dataset, NamesWhatItLacks):
+class Dataset(RivalDataset):
     """As lightgbm.Dataset, for data in memory. A validation set has the training set's bins in any case."""
+
+    _UNSETTABLE = ("position", "used_indices")
 
     def __init__(
         self,
@@ -62,15 +66,18 @@ class Dataset(_dataset.Dataset, NamesWhatItLacks):
         refuse_given("Dataset", position=position)
         self.params, self.reference, self.free_raw_data = given(params), reference, free_raw_data
         categorical = categorical_of(categorical_feature) or categorical_of(
-            take(dict(self.params), "categorical_feature")
+            take(without_task(self.params), "categorical_feature")
         )
+        self._given_names = names_of(feature_name)
+        if self._given_names is None and reference is not None:
+            self._given_names = getattr(reference, "_given_names", None)
         super().__init__(
             data,
             label,
             weight,
             None,
             group=group,
-            feature_names=names_of(feature_name),
+            feature_names=self._given_names,
             categorical=categorical,
         )
         self.set_init_score(init_score)
@@ -106,7 +113,7 @@ class Dataset(_dataset.Dataset, NamesWhatItLacks):
         return self._table.x
 
     def get_label(self) -> Array | None:
-        return self._label
+        return self._label_as_floats()
 
     def get_weight(self) -> Array | None:
         return self._weight
@@ -134,22 +141,50 @@ class Dataset(_dataset.Dataset, NamesWhatItLacks):
         return self
 
     def set_categorical_feature(self, categorical_feature: Any) -> "Dataset":
-        if (listed := categorical_of(categorical_feature)) != self._categorical:
-            self._categorical, self._version = listed, _dataset.Version()
+        self._set_categorical(categorical_of(categorical_feature))
         return self
+
+    def get_feature_name(self) -> list[str]:
+        return self._table.names or [f"Column_{place}" for place in range(self.num_feature())]
+
+    def set_feature_name(self, feature_name: Any) -> "Dataset":
+        self._given_names = names_of(feature_name)
+        self._set_feature_names(self._given_names)
+        return self
+
+    def get_field(self, field_name: str) -> Array | None:
+        if field_name == "group":
+            return None if (sizes := self.get_group()) is None else np.r_[0, np.cumsum(sizes)]
+        if field_name not in ("label", "weight", "init_score"):
+            lacks("Dataset", field_name)
+        values: Array | None = getattr(self, field_name)
+        return values
 
     data = property(get_data)
     label = property(get_label, _dataset.Dataset._set_label)
     weight = property(get_weight, _dataset.Dataset._set_weight)
+    init_score = property(get_init_score, lambda self, value: self.set_init_score(value))
+    group = property(get_group, lambda self, value: self.set_group(value))
+    feature_name = property(get_feature_name, lambda self, value: self.set_feature_name(value))
+    categorical_feature = property(
+        lambda self: self._categorical or "auto", lambda self, value: self.set_categorical_feature(value)
+    )
 
 
 def output_of(raw_score: bool, pred_leaf: bool, pred_contrib: bool) -> str:
     return "shap" if pred_contrib else "leaf" if pred_leaf else "margin" if raw_score else "value"
 
 
-def flattened(values: Any) -> Any:
-    """LightGBM puts the classes' SHAP values side by side."""
+def in_lightgbms_form(values: Any, output: str, model: Model) -> Any:
+    """It numbers a tree's leaves from 0, and puts the classes' SHAP values side by side."""
+    if output == "leaf":
+        return model._numbered_among_leaves(values)
     return values.reshape(values.shape[0], values.shape[1] * values.shape[2]) if values.ndim == 3 else values
+
+
+def matches_by_name(data: Any, model: Model, options: dict[str, Any]) -> bool:
+    """LightGBM goes by position, so a table that has none of the features' names is read that way."""
+    return bool(options.get("validate_features") or set(column_names(data) or ()) & set(model.feature_names))
 
 
 def refuse_prediction_options(options: dict[str, Any]) -> None:
@@ -204,8 +239,11 @@ class Booster(NamesWhatItLacks):
         refuse_prediction_options(kwargs)
         if isinstance(data, _dataset.Dataset):
             raise TypeError("predict takes the rows themselves, not a Dataset")
-        output: Any = output_of(raw_score, pred_leaf, pred_contrib)
-        return flattened(self._cut(start_iteration, num_iteration).predict(data, output))
+        output = output_of(raw_score, pred_leaf, pred_contrib)
+        model, table = self._cut(start_iteration, num_iteration), Table(data)
+        table = table if matches_by_name(data, model, kwargs) else table.by_position()
+        threads = {"threads": kwargs.get("num_threads", kwargs.get("n_jobs"))}
+        return in_lightgbms_form(model._predict(table, output, None, threads), output, model)
 
     def _cut(self, start_iteration: int, num_iteration: int | None) -> Model:
         """In LightGBM the starting margins are part of the first round."""

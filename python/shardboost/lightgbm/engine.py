@@ -9,6 +9,7 @@ from .._lookalike import judge_of, listed, on_dataset, query_folds, refuse_given
 from .._model import Model
 from .._recipe import merged, take
 from .._training import as_model, cross_validate, fit
+from ._params import without_task
 from ._run import Run
 from .basic import Booster, Dataset
 from .callback import columns_of
@@ -22,7 +23,7 @@ def initial_model(init_model: Any) -> Model | None:
 def _params_for(params: dict[str, Any], train_set: Dataset, rounds: int) -> dict[str, Any]:
     if not isinstance(train_set, Dataset):
         raise TypeError(f"train_set must be a Dataset, not {type(train_set).__name__}")
-    params = merged({"num_iterations": rounds}, train_set.params, params)
+    params = merged({"num_iterations": rounds}, without_task(train_set.params), without_task(params))
     if (categorical := take(params, "categorical_feature")) is not None and not train_set._categorical:
         train_set.set_categorical_feature(categorical)
     if callable(objective := take(dict(params), "objective")):

@@ -1,20 +1,25 @@
 """LightGBM's estimators."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from .._arrays import Array
 from .._dataset import Dataset
 from .._estimator_base import ClassifierBase, Estimator, OnLabels, RegressorBase, require_queries, without
 from .._lookalike import judge_of, listed, refuse_given
+from .._model import Model
 from .._recipe import Recipe, merged, take
-from ._params import translate
+from ._params import translate, without_task
 from ._run import Run
 from .basic import (
     Booster,
     categorical_of,
-    flattened,
+    in_lightgbms_form,
+    matches_by_name,
     names_of,
     offsets_of,
     output_of,
@@ -26,7 +31,7 @@ from .engine import initial_model
 class LGBMModel(Estimator):
     """As lightgbm.LGBMModel. Any other parameter can be given under any spelling."""
 
-    _passes_weights_by_position = True
+    _passes_weights_by_position = _regresses_probabilities = True
     importance_type: str
 
     def __init__(
@@ -57,13 +62,21 @@ class LGBMModel(Estimator):
     def _params(self) -> dict[str, Any]:
         """Another spelling overrides a named parameter that is at its default."""
         named = inspect.signature(LGBMModel.__init__).parameters
-        params = without(self.get_params(deep=False), ("importance_type",))
+        params = without(without_task(self.get_params(deep=False)), ("importance_type",))
         defaults = {
             name: value
             for name, value in params.items()
             if name in named and repr(value) == repr(named[name].default)
         }
         return merged(defaults, without(params, defaults))
+
+    def _is_training_set(self, own: Mapping[str, Any], training: Mapping[str, Any]) -> bool:
+        """To LightGBM the same X and y are the training set, with its weights unless they get others."""
+        return all(
+            own[name] is value
+            or (name not in ("x", "y") and (own[name] is None or np.array_equal(own[name], value)))
+            for name, value in training.items()
+        )
 
     def _with_eval_metrics(self, params: dict[str, Any], names: list[str]) -> dict[str, Any]:
         """They come before the others."""
@@ -135,6 +148,8 @@ class LGBMModel(Estimator):
         self.booster_: Booster = run.booster(result)
         self._adopt(self.booster_.model)
         self.best_iteration_, self.best_score_ = self.booster_.best_iteration, self.booster_.best_score
+        usual = "regression" if (trained := self.model_.params["objective"]) == "l2" else trained
+        self.objective_ = take(self._params(), "objective", usual)
         self.n_estimators_ = self.n_iter_ = self.model_.rounds
         self.n_features_, self.feature_name_ = self.n_features_in_, self.booster_.feature_name()
         self.evals_result_: dict[str, dict[str, list[float]]] = {}
@@ -143,9 +158,10 @@ class LGBMModel(Estimator):
                 self.evals_result_.setdefault(name, {}).setdefault(metric, []).append(value)
         return self
 
-    def _rounds(self, start_iteration: int, num_iteration: int | None, options: dict[str, Any]) -> slice:
-        refuse_prediction_options(options | {"start_iteration": start_iteration or None})
-        return slice(min(num_iteration, self._model.rounds) if num_iteration and num_iteration > 0 else None)
+    def _cut(self, start_iteration: int, num_iteration: int | None, options: dict[str, Any]) -> Model:
+        refuse_prediction_options(options)
+        check_is_fitted(self)
+        return self.booster_._cut(start_iteration, num_iteration)
 
     def predict(
         self,
@@ -158,8 +174,10 @@ class LGBMModel(Estimator):
         **kwargs: Any,
     ) -> Any:
         output = output_of(raw_score, pred_leaf, pred_contrib)
-        output = "class" if output == "value" and self._model.classes is not None else output
-        return flattened(self._predict(X, output, self._rounds(start_iteration, num_iteration, kwargs)))
+        output = self._usual_output if output == "value" else output
+        model = self._cut(start_iteration, num_iteration, kwargs)
+        values = self._predict(X, output, model, by_name=matches_by_name(X, model, kwargs))
+        return in_lightgbms_form(values, output, model)
 
     @property
     def feature_importances_(self) -> Array:
@@ -190,7 +208,8 @@ class LGBMClassifier(LGBMModel, ClassifierBase):
             return self.predict(
                 X, raw_score, start_iteration, num_iteration, pred_leaf, pred_contrib, **kwargs
             )
-        return self._probabilities(X, self._rounds(start_iteration, num_iteration, kwargs))
+        model = self._cut(start_iteration, num_iteration, kwargs)
+        return self._probabilities(X, model, by_name=matches_by_name(X, model, kwargs))
 
 
 class LGBMRanker(LGBMModel):

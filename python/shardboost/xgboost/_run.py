@@ -19,6 +19,8 @@ _DEFAULTS = {
     "min_child_samples": 1,
     "grow_policy": "depthwise",
 }
+_DEFAULT_METRICS = {"rank:ndcg": "ndcg@32", "reg:logistic": "rmse"}
+_NAMES = {"gamma": "gamma-deviance"}
 _MULTICLASS_NAMES = {"logloss": "mlogloss", "error": "merror"}
 
 
@@ -27,6 +29,12 @@ def _translated(params: Params) -> dict[str, Any]:
     if len(renamed) != len(params) and params["alpha"] != params["reg_alpha"]:
         raise InputError("alpha and reg_alpha set the same thing to different values; give only one")
     return merged(_DEFAULTS, renamed)
+
+
+def _with_objectives_defaults(params: dict[str, Any]) -> dict[str, Any]:
+    objective = take(dict(params), "objective")
+    params = merged({"metric": _DEFAULT_METRICS.get(objective)}, params)
+    return merged(params, {"objective": "binary"}) if objective == "reg:logistic" else params
 
 
 class _Model(ModelInTraining):
@@ -50,10 +58,11 @@ class Run:
         is_cv: bool = False,
     ) -> None:
         own = _translated(params)
+        self.base_score = take(own, "base_score")
         self._hides_metrics = take(own, "disable_default_eval_metric", False) and not take(
             dict(own), "metric"
         )
-        self.recipe = Recipe(own, tuple(judges))
+        self.recipe = Recipe(_with_objectives_defaults(own), tuple(judges))
         self._config = self.recipe.configure()
         self._callbacks = [each for each in (*(callbacks or ()), monitor, early_stopping) if each is not None]
         self._is_cv = is_cv
@@ -76,7 +85,7 @@ class Run:
 
     def _record(self, evaluations: list[Evaluation]) -> None:
         config = self._config
-        names = _MULTICLASS_NAMES if config.objective == "multiclass" or config.classes > 2 else {}
+        names = _MULTICLASS_NAMES if config.objective == "multiclass" or config.classes > 2 else _NAMES
         built_in = len(config.metrics)
         seen: dict[str, int] = {}
         for each in evaluations:

@@ -1,6 +1,8 @@
 """XGBoost's DMatrix and Booster."""
 
 import copy
+import json
+import pathlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,11 +11,12 @@ import numpy as np
 from .._arrays import Array, to_host
 from .._core import InputError as XGBoostError
 from .._dataset import Dataset
-from .._lookalike import NamesWhatItLacks, Unsupported, refuse_given
+from .._lookalike import NamesWhatItLacks, RivalDataset, Unsupported, refuse_given
 from .._model import Model, Path, load
 from .._parts import sizes_of_runs
 from .._recipe import given, take
 from .._table import Table
+from ._notes import notes_in, text_with_notes, write_whole
 
 __all__ = ["Booster", "DMatrix", "QuantileDMatrix", "XGBoostError"]
 
@@ -30,8 +33,17 @@ def weights_by_row(data: Dataset, weight: Any) -> Any:
     return np.repeat(to_host(weight), sizes) if len(weight) == len(sizes) else weight
 
 
-class DMatrix(Dataset, NamesWhatItLacks):
+def margins_by_row(margin: Any, rows: int) -> Any:
+    """Several classes' may be given flat, one row after another."""
+    values = None if margin is None else to_host(margin)
+    is_flat = values is not None and values.ndim == 1 and 0 < rows < len(values) and len(values) % rows == 0
+    return values.reshape(rows, -1) if values is not None and is_flat else values
+
+
+class DMatrix(RivalDataset):
     """As xgboost.DMatrix, for data in memory. A cell that a sparse matrix leaves out is missing."""
+
+    _UNSETTABLE = ("missing",)
 
     def __init__(
         self,
@@ -56,7 +68,6 @@ class DMatrix(Dataset, NamesWhatItLacks):
             label,
             None,
             None,
-            offset=base_margin,
             group=group,
             qid=qid,
             feature_names=feature_names,
@@ -65,10 +76,24 @@ class DMatrix(Dataset, NamesWhatItLacks):
             absent_is_missing=True,
         )
         self.set_weight(weight)
+        self.set_base_margin(base_margin)
 
     @property
     def feature_names(self) -> list[str] | None:
         return self._table.names
+
+    @feature_names.setter
+    def feature_names(self, names: Sequence[str] | None) -> None:
+        self._set_feature_names(names)
+
+    @property
+    def feature_types(self) -> list[str] | None:
+        listed = self._categorical
+        return ["c" if place in listed else "q" for place in range(self.num_col())] if listed else None
+
+    @feature_types.setter
+    def feature_types(self, kinds: Sequence[str] | None) -> None:
+        self._set_categorical(categorical_of(kinds))
 
     def num_row(self) -> int:
         return len(self)
@@ -80,7 +105,7 @@ class DMatrix(Dataset, NamesWhatItLacks):
         return self.subset(rindex)
 
     def get_label(self) -> Array:
-        return np.empty(0) if self._label is None else self._label
+        return np.empty(0) if (label := self._label_as_floats()) is None else label
 
     def get_weight(self) -> Array:
         return np.empty(0) if self._weight is None else self._weight
@@ -98,7 +123,7 @@ class DMatrix(Dataset, NamesWhatItLacks):
         self._set_weight(weights_by_row(self, weight))
 
     def set_base_margin(self, margin: Any) -> None:
-        self._set_offset(margin)
+        self._set_offset(margins_by_row(margin, len(self)))
 
     def set_group(self, group: Any) -> None:
         self._set_queries(group)
@@ -148,6 +173,7 @@ class Booster(NamesWhatItLacks):
             raise Unsupported("Booster(cache=...) and update() are not supported by shardboost; use train()")
         self._model: Model | None = None
         self._predicts_classes = take(given(params), "objective") == "multi:softmax"
+        self._margin_replaces_base = False  # as it does unless training had a base_margin too
         if model_file is not None:
             self.load_model(model_file)
 
@@ -170,6 +196,7 @@ class Booster(NamesWhatItLacks):
             else slice(first := range(self.model.rounds)[rounds], first + 1)
         )
         part._model, part._predicts_classes = self.model[rounds], self._predicts_classes
+        part._margin_replaces_base = self._margin_replaces_base
         return part
 
     def copy(self) -> "Booster":
@@ -177,7 +204,11 @@ class Booster(NamesWhatItLacks):
 
     def _predict(self, table: Table, output: str, iteration_range: tuple[int, int], margin: Any) -> Any:
         output = "class" if output == "value" and self._predicts_classes else output
-        return self.model[rounds_in(iteration_range, self.model)]._predict(table, output, margin)
+        return self._cut(iteration_range, margin)._predict(table, output, margin)
+
+    def _cut(self, iteration_range: tuple[int, int] | None, margin: Any) -> Model:
+        model = self.model[rounds_in(iteration_range, self.model)]
+        return model._without_base() if margin is not None and self._margin_replaces_base else model
 
     def predict(
         self,
@@ -195,7 +226,8 @@ class Booster(NamesWhatItLacks):
         if not isinstance(data, DMatrix):
             raise TypeError(f"predict takes a DMatrix, not {type(data).__name__}; inplace_predict takes rows")
         output = "shap" if pred_contribs else "leaf" if pred_leaf else "margin" if output_margin else "value"
-        return self._predict(data._table, output, iteration_range, data._offset)
+        table = data._table if validate_features else data._table.by_position()
+        return self._predict(table, output, iteration_range, data._offset)
 
     def inplace_predict(
         self,
@@ -208,7 +240,9 @@ class Booster(NamesWhatItLacks):
         **unsupported: Any,
     ) -> Any:
         refuse_given("inplace_predict", **unsupported)
-        return self._predict(Table(data, None, missing, np.nan), predict_type, iteration_range, base_margin)
+        table = Table(data, None, missing, np.nan)
+        table = table if validate_features else table.by_position()
+        return self._predict(table, predict_type, iteration_range, base_margin)
 
     def _importances(self, importance_type: str) -> Array:
         splits = self.model.feature_importance("split")
@@ -240,6 +274,17 @@ class Booster(NamesWhatItLacks):
     def feature_names(self) -> list[str] | None:
         return self.model.feature_names if self.model._core.schema.named_features else None
 
+    @feature_names.setter
+    def feature_names(self, names: Sequence[str] | None) -> None:
+        whole = json.loads(self.model.to_json())
+        if names is not None and len(names) != self.num_features():
+            raise XGBoostError(f"there are {self.num_features()} features and {len(names)} names")
+        features = [f"f{place}" for place in range(self.num_features())] if names is None else map(str, names)
+        whole["schema"] |= {"features": list(features), "named_features": names is not None}
+        renamed = copy.copy(self.model)
+        renamed._core = Model.from_json(json.dumps(whole))._core
+        self._model = renamed
+
     def num_features(self) -> int:
         return len(self.model.feature_names)
 
@@ -247,10 +292,17 @@ class Booster(NamesWhatItLacks):
         return self.model.rounds
 
     def save_model(self, fname: Path) -> None:
-        self.model.save(fname)
+        write_whole(pathlib.Path(fname), self.save_raw().decode())
 
     def save_raw(self, raw_format: str = "json") -> bytearray:
-        return bytearray(self.model.to_json().encode())
+        return bytearray(text_with_notes(self.model, vars(self)).encode())
 
     def load_model(self, fname: Path | bytearray) -> None:
-        self._model = Model.from_json(fname.decode()) if isinstance(fname, bytes | bytearray) else load(fname)
+        if isinstance(fname, bytes | bytearray):
+            model, text = Model.from_json(fname.decode()), bytes(fname)
+        else:
+            model, text = load(fname), pathlib.Path(fname).read_bytes()
+        for name in ("best_iteration", "best_score"):
+            vars(self).pop(name, None)
+        self._model, self._margin_replaces_base = model, False
+        vars(self).update(notes_in(text))

@@ -19,16 +19,18 @@ from .._estimator_base import (
     without,
 )
 from .._lookalike import judge_of, listed, refuse_given
-from .._model import Path
+from .._model import Model, Path
 from .._recipe import given, merged
+from ._base_score import starting_model
 from ._run import Run, monitor_for
 from .callback import EarlyStopping, EvalsLog, TrainingCallback
-from .core import Booster, categorical_of, rounds_in, weights_by_row
+from .core import Booster, categorical_of, weights_by_row
 from .training import booster_of, initial_model
 
 _NOT_FOR_TRAINING = (
     "callbacks",
     "early_stopping_rounds",
+    "enable_categorical",
     "eval_metric",
     "feature_types",
     "importance_type",
@@ -44,6 +46,7 @@ def _named_loss(function: Callable[..., float]) -> Callable[..., tuple[str, floa
 class XGBModel(Estimator):
     """As xgboost.XGBModel. A parameter that is None has XGBoost's default, and any other can be given too."""
 
+    _regresses_probabilities = True
     callbacks: Sequence[TrainingCallback] | None
     early_stopping_rounds: int | None
     eval_metric: Any
@@ -72,10 +75,12 @@ class XGBModel(Estimator):
         reg_alpha: float | None = None,
         reg_lambda: float | None = None,
         scale_pos_weight: float | None = None,
+        base_score: float | None = None,
         monotone_constraints: Any = None,
         interaction_constraints: Any = None,
         random_state: Any = None,
         missing: float | None = np.nan,
+        enable_categorical: bool = False,
         feature_types: Sequence[str] | None = None,
         importance_type: str | None = None,
         eval_metric: Any = None,
@@ -155,8 +160,15 @@ class XGBModel(Estimator):
         )
 
         named = {f"validation_{place}": each for place, each in enumerate(valid)}
+        initial = initial or starting_model(
+            run.base_score,
+            run.recipe,
+            data,
+            lambda recipe: self._fit(recipe, data, {}, (), None),
+            "binary" if isinstance(self, XGBClassifier) and run.recipe.objective else None,
+        )
         result = self._fit(run.recipe, data, named, run.callbacks, initial)
-        self._booster, self.evals_result_ = run.finish(result, booster_of(result.models[0], {}))
+        self._booster, self.evals_result_ = run.finish(result, booster_of(result.models[0], params, data))
         self._adopt(self._booster.model)
         return self
 
@@ -181,11 +193,10 @@ class XGBModel(Estimator):
     def feature_importances_(self) -> Array:
         return shares(self.get_booster()._importances(self.importance_type or "gain"))
 
-    def _rounds(self, iteration_range: tuple[int, int] | None) -> slice:
-        best = getattr(self.get_booster(), "best_iteration", -1)
-        return rounds_in(
-            iteration_range if iteration_range and iteration_range[1] else (0, best + 1), self._model
-        )
+    def _cut(self, iteration_range: tuple[int, int] | None, margin: Any = None) -> Model:
+        booster = self.get_booster()
+        up_to_best = 0, getattr(booster, "best_iteration", -1) + 1
+        return booster._cut(iteration_range if iteration_range and iteration_range[1] else up_to_best, margin)
 
     def predict(
         self,
@@ -196,15 +207,16 @@ class XGBModel(Estimator):
         iteration_range: tuple[int, int] | None = None,
     ) -> Any:
         """Up to the best round, after early stopping."""
-        output = "margin" if output_margin else "value" if self._model.classes is None else "class"
-        return self._predict(X, output, self._rounds(iteration_range), base_margin)
+        output = "margin" if output_margin else self._usual_output
+        return self._predict(
+            X, output, self._cut(iteration_range, base_margin), base_margin, validate_features
+        )
 
     def apply(self, X: Any, iteration_range: tuple[int, int] | None = None) -> Any:
-        return self._predict(X, "leaf", self._rounds(iteration_range))
+        return self._predict(X, "leaf", self._cut(iteration_range))
 
     def save_model(self, fname: Path) -> None:
-        """Writes shardboost's file, with the rounds that `predict` uses."""
-        self._model[self._rounds(None)].save(fname)
+        self.get_booster().save_model(fname)
 
     def load_model(self, fname: Path | bytearray) -> None:
         self._booster = Booster(model_file=fname)
@@ -218,6 +230,10 @@ class XGBRegressor(XGBModel, RegressorBase):
 class XGBClassifier(XGBModel, ClassifierBase):
     """As xgboost.XGBClassifier, and the labels may be any values."""
 
+    def _default_objective(self, data: Dataset, params: dict[str, Any]) -> dict[str, Any]:
+        is_logistic = params.get("objective") == "reg:logistic"
+        return params if is_logistic else super()._default_objective(data, params)
+
     def predict_proba(
         self,
         X: Any,
@@ -225,7 +241,7 @@ class XGBClassifier(XGBModel, ClassifierBase):
         base_margin: Any = None,
         iteration_range: tuple[int, int] | None = None,
     ) -> Any:
-        return self._probabilities(X, self._rounds(iteration_range), base_margin)
+        return self._probabilities(X, self._cut(iteration_range, base_margin), base_margin, validate_features)
 
 
 class XGBRanker(XGBModel):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from .._dataset import Dataset
 from .._lookalike import (
     Unsupported,
     judge_of,
@@ -20,6 +21,7 @@ from .._model import Model
 from .._recipe import Judge, given, merged, take
 from .._results import to_frame
 from .._training import as_model, cross_validate, fit
+from ._base_score import starting_model
 from ._run import Run, monitor_for
 from .callback import EarlyStopping, TrainingCallback, is_maximized
 from .core import Booster, DMatrix
@@ -30,16 +32,17 @@ def initial_model(xgb_model: Any) -> Model | None:
     return xgb_model.model if isinstance(xgb_model, Booster) else as_model(xgb_model)
 
 
-def booster_of(model: Model, params: dict[str, Any]) -> Booster:
+def booster_of(model: Model, params: dict[str, Any], data: Dataset) -> Booster:
     booster = Booster(params)
-    booster._model = model
+    booster._model, booster._margin_replaces_base = model, data._offset is None
     return booster
 
 
 def _as_dict(params: Any) -> dict[str, Any]:
     if not isinstance(params, list):
         return given(params)
-    return dict(params) | {"eval_metric": [value for name, value in params if name == "eval_metric"]}
+    metrics = [each for name, value in params if name == "eval_metric" for each in listed(value)]
+    return given(dict(params) | {"eval_metric": metrics or None})
 
 
 def _link_of(params: dict[str, Any], obj: Callable[..., Any] | None) -> str | None:
@@ -65,8 +68,25 @@ def _params_for(
     return merged(defaults, params, own)
 
 
-def _judges(*functions: Callable[..., Any] | None) -> list[Judge]:
-    return [judge_of(on_dataset(function), is_maximized) for function in functions if function is not None]
+def _judges(params: dict[str, Any], *functions: Callable[..., Any] | None) -> list[Judge]:
+    def on_classes(function: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda probabilities, data: function(probabilities.argmax(1), data)
+
+    given = [function for function in functions if function is not None]
+    if take(dict(params), "objective") == "multi:softmax":
+        given = [*map(on_classes, given)]
+    return [judge_of(on_dataset(function), is_maximized) for function in given]
+
+
+def _start_of(run: Run, data: DMatrix, link: str | None) -> Model | None:
+    classes = run.numbered_classes()
+    return starting_model(
+        run.base_score,
+        run.recipe,
+        data,
+        lambda recipe: fit(recipe, data, {}, classes=classes, keep=False),
+        link,
+    )
 
 
 def _stopper(rounds: int | None, maximize: bool | None) -> EarlyStopping | None:
@@ -94,11 +114,17 @@ def train(
     valid = {name: data for data, name in evals or ()}
     stopper, monitor = _stopper(early_stopping_rounds, maximize), monitor_for(verbose_eval if valid else None)
     run = Run(
-        params, _judges(feval, custom_metric), callbacks, initial, early_stopping=stopper, monitor=monitor
+        params,
+        _judges(params, feval, custom_metric),
+        callbacks,
+        initial,
+        early_stopping=stopper,
+        monitor=monitor,
     )
+    initial = initial or _start_of(run, dtrain, _link_of(named, obj))
     result = fit(run.recipe, dtrain, valid, run.callbacks, initial=initial, classes=run.numbered_classes())
     model, link = result.models[0], _link_of(named, obj)
-    booster, log = run.finish(result, booster_of(model._with_link_of(link) if link else model, named))
+    booster, log = run.finish(result, booster_of(model._with_link_of(link) if link else model, named, dtrain))
     if evals_result is not None:
         evals_result.update(log)
     assert isinstance(booster, Booster)
@@ -128,13 +154,14 @@ def cv(
 ) -> Any:
     """As xgboost.cv. The folds share one binned table and train side by side."""
     refuse_given("cv", fpreproc=fpreproc)
+    named = _as_dict(params)
     params = merged(
-        _params_for(params, dtrain, num_boost_round, obj), {"eval_metric": listed(metrics) or None}
+        _params_for(named, dtrain, num_boost_round, obj), {"eval_metric": listed(metrics) or None}
     )
     stopper, monitor = _stopper(early_stopping_rounds, maximize), monitor_for(verbose_eval, show_stdv)
     run = Run(
         params,
-        _judges(feval, custom_metric),
+        _judges(params, feval, custom_metric),
         callbacks,
         None,
         early_stopping=stopper,
@@ -146,7 +173,13 @@ def cv(
     elif folds is None:
         folds = query_folds(dtrain, nfold, np.random.RandomState(seed).permutation if shuffle else np.arange)
     result = cross_validate(
-        run.recipe, dtrain, folds, run.callbacks, classes=run.numbered_classes(), train_metrics=True
+        run.recipe,
+        dtrain,
+        folds,
+        run.callbacks,
+        initial=_start_of(run, dtrain, _link_of(named, obj)),
+        classes=run.numbered_classes(),
+        train_metrics=True,
     )
 
     model, log = run.finish(result)
