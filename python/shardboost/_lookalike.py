@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NoReturn
+from typing import Any, ClassVar, Literal, NoReturn
 
 import numpy as np
 
-from ._arrays import Array
+from ._arrays import Array, to_host
 from ._core import InputError
 from ._dataset import Dataset
 from ._parts import Part, sizes_of_runs
@@ -74,6 +74,19 @@ def listed(value: Any) -> list[Any]:
 def on_dataset(function: Callable[[Array, Any], Any]) -> Objective:
     """The rivals call a function with a dataset."""
     return lambda predictions, part: function(predictions, part.subset)
+
+
+def taking_flat_derivatives(objective: Objective, order: Literal["C", "F"]) -> Objective:
+    """Several classes' may come flat: XGBoost's row after row (C), and LightGBM's class after class (F)."""
+
+    def differentiate(margins: Array, part: Part) -> tuple[Any, Any]:
+        gradients, hessians = (
+            each.reshape(margins.shape, order=order) if each.size == margins.size == len(each) else each
+            for each in map(np.atleast_1d, map(to_host, objective(margins, part)))
+        )
+        return gradients, hessians
+
+    return differentiate
 
 
 def judge_of(

@@ -6,6 +6,7 @@ import os
 import numpy as np
 import pytest
 from samples import classes, regression
+from sklearn.metrics import accuracy_score
 
 import shardboost as sb
 import shardboost.lightgbm as lgb
@@ -178,3 +179,42 @@ def test_an_estimator_takes_base_score(objective):
     assert model.fit(X, np.array(["no", "yes"])[BINARY]).predict_proba(X)[0] == pytest.approx([0.8, 0.2])
     with pytest.raises(sb.InputError, match="base_score"):
         model.set_params(base_score=1).fit(X, BINARY)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_several_classes_derivatives_may_be_flat(order):
+    def predictions(shaped):
+        def objective(margins, data):
+            return shaped(margins - np.eye(3)[THREE]), shaped(np.ones(margins.shape))
+
+        if order == "C":
+            return xgb.train({"num_class": 3}, xgb.DMatrix(X, THREE), 2, obj=objective).inplace_predict(X)
+        return lgb.train({"num_class": 3, "objective": objective}, lgb.Dataset(X, THREE), 2).predict(X)
+
+    assert np.array_equal(predictions(lambda values: values.ravel(order)), predictions(np.asarray))
+
+
+def test_training_goes_on_from_a_raw_booster_with_the_info_that_was_set():
+    data = xgb.DMatrix(X)
+    data.set_info(label=Y, weight=BINARY + 1.0)
+    more = xgb.train({}, data, 1, xgb_model=xgb.train({}, data, 1).save_raw())
+    whole = xgb.train({}, xgb.DMatrix(X, Y, weight=BINARY + 1.0), 2)
+    assert np.array_equal(more.predict(data), whole.predict(data))
+
+
+def test_an_estimators_metric_gets_classes_under_softmax():
+    model = xgb.XGBClassifier(n_estimators=2, objective="multi:softmax", eval_metric=accuracy_score)
+    log = model.fit(X, THREE, eval_set=[(X, THREE)]).evals_result()
+    assert log["validation_0"]["accuracy_score"][-1] == model.score(X, THREE)
+
+
+@pytest.mark.parametrize(("labels", "margin"), [(BINARY, np.log(0.25)), (THREE, 0.2)])
+def test_a_classifiers_own_objective_starts_from_base_score(labels, margin):
+    model = xgb.XGBClassifier(n_estimators=1, base_score=0.2, objective=lambda _, p: (0 * p, 0 * p + 1))
+    assert np.allclose(model.fit(X, labels).predict(X, output_margin=True), margin)
+
+
+def test_a_custom_objective_goes_on_from_its_own_binary_booster():
+    params, data = {"objective": "binary:logistic"}, xgb.DMatrix(X, BINARY)
+    more = xgb.train(params, data, 1, obj=squared, xgb_model=xgb.train(params, data, 1, obj=squared))
+    assert np.array_equal(more.predict(data), xgb.train(params, data, 2, obj=squared).predict(data))

@@ -5,7 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from .._lookalike import judge_of, listed, on_dataset, query_folds, refuse_given, stratified_folds
+from .._lookalike import (
+    judge_of,
+    listed,
+    on_dataset,
+    query_folds,
+    refuse_given,
+    stratified_folds,
+    taking_flat_derivatives,
+)
 from .._model import Model
 from .._recipe import merged, take
 from .._training import as_model, cross_validate, fit
@@ -27,7 +35,7 @@ def _params_for(params: dict[str, Any], train_set: Dataset, rounds: int) -> dict
     if (categorical := take(params, "categorical_feature")) is not None and not train_set._categorical:
         train_set.set_categorical_feature(categorical)
     if callable(objective := take(dict(params), "objective")):
-        return merged(params, {"objective": on_dataset(objective)})
+        return merged(params, {"objective": taking_flat_derivatives(on_dataset(objective), "F")})
     return params
 
 

@@ -28,6 +28,7 @@ def starting_model(
     """One round is trained for its features and classes. `link` is the objective beside a custom one."""
     if score is None:
         return None
-    margin = _margin_of(score, (Recipe({"objective": link}) if link else recipe).configure().objective)
-    model = fit(Recipe(merged(recipe.params, {"rounds": 1}))).models[0]
-    return model[:0]._with_base(margin if data._offset is None else 0)  # a base_margin stands in for it
+    first = Recipe(merged(recipe.params, {"rounds": 1, "objective": link}))
+    margin, model = _margin_of(score, first.configure().objective), fit(first).models[0]
+    model = model._with_base(margin if data._offset is None else 0)  # a base_margin stands in for it
+    return model[:0]._with_link_of(recipe.configure().objective)

@@ -3,7 +3,7 @@
 import copy
 import json
 import pathlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -127,6 +127,21 @@ class DMatrix(RivalDataset):
 
     def set_group(self, group: Any) -> None:
         self._set_queries(group)
+
+    def set_info(self, **info: Any) -> None:
+        setters: dict[str, Callable[[Any], None]] = {
+            "label": self.set_label,
+            "group": self.set_group,
+            "qid": lambda qid: self._set_queries(None, qid),
+            "weight": self.set_weight,  # after the queries, which it may be for
+            "base_margin": self.set_base_margin,
+            "feature_names": self._set_feature_names,
+            "feature_types": lambda kinds: self._set_categorical(categorical_of(kinds)),
+        }
+        refuse_given("set_info", **{name: value for name, value in info.items() if name not in setters})
+        for name, setter in setters.items():
+            if info.get(name) is not None:
+                setter(info[name])
 
 
 class QuantileDMatrix(DMatrix):

@@ -25,7 +25,7 @@ from ._base_score import starting_model
 from ._run import Run, monitor_for
 from .callback import EarlyStopping, EvalsLog, TrainingCallback
 from .core import Booster, categorical_of, weights_by_row
-from .training import booster_of, initial_model
+from .training import as_xgboost_calls, booster_of, initial_model
 
 _NOT_FOR_TRAINING = (
     "callbacks",
@@ -144,7 +144,7 @@ class XGBModel(Estimator):
             merged(self.get_xgb_params(), {"n_estimators": vars(self)["n_estimators"]}), data
         )
         judges = [
-            judge_of(_named_loss(each), lambda _: False)
+            judge_of(as_xgboost_calls(_named_loss(each), params), lambda _: False)
             for each in listed(self.eval_metric)
             if callable(each)
         ]
@@ -165,12 +165,16 @@ class XGBModel(Estimator):
             run.recipe,
             data,
             lambda recipe: self._fit(recipe, data, {}, (), None),
-            "binary" if isinstance(self, XGBClassifier) and run.recipe.objective else None,
+            self._link_for(data) if run.recipe.objective else None,
         )
         result = self._fit(run.recipe, data, named, run.callbacks, initial)
         self._booster, self.evals_result_ = run.finish(result, booster_of(result.models[0], params, data))
         self._adopt(self._booster.model)
         return self
+
+    def _link_for(self, data: Dataset) -> Any:
+        """The objective that would be used without the custom one."""
+        return self._default_objective(data, {}).get("objective")
 
     def get_booster(self) -> Booster:
         check_is_fitted(self)

@@ -16,6 +16,7 @@ from .._lookalike import (
     query_folds,
     refuse_given,
     stratified_folds,
+    taking_flat_derivatives,
 )
 from .._model import Model
 from .._recipe import Judge, given, merged, take
@@ -29,6 +30,7 @@ from .core import Booster, DMatrix
 
 def initial_model(xgb_model: Any) -> Model | None:
     xgb_model = xgb_model.get_booster() if hasattr(xgb_model, "get_booster") else xgb_model
+    xgb_model = Booster(model_file=xgb_model) if isinstance(xgb_model, bytearray) else xgb_model
     return xgb_model.model if isinstance(xgb_model, Booster) else as_model(xgb_model)
 
 
@@ -63,19 +65,24 @@ def _params_for(
 ) -> dict[str, Any]:
     if not isinstance(dtrain, DMatrix):
         raise TypeError(f"dtrain must be a DMatrix, not {type(dtrain).__name__}")
-    own = {"num_boost_round": rounds, "objective": obj and on_dataset(obj)}
+    own = {"num_boost_round": rounds, "objective": obj and taking_flat_derivatives(on_dataset(obj), "C")}
     defaults = {"max_bin": dtrain._max_bin, "eval_metric": "logloss" if _link_of(params, obj) else None}
     return merged(defaults, params, own)
 
 
-def _judges(params: dict[str, Any], *functions: Callable[..., Any] | None) -> list[Judge]:
-    def on_classes(function: Callable[..., Any]) -> Callable[..., Any]:
-        return lambda probabilities, data: function(probabilities.argmax(1), data)
+def as_xgboost_calls(metric: Callable[..., Any], params: dict[str, Any]) -> Callable[..., Any]:
+    """Under multi:softmax a custom metric gets classes."""
+    if take(dict(params), "objective") != "multi:softmax":
+        return metric
+    return lambda probabilities, rows: metric(probabilities.argmax(1), rows)
 
-    given = [function for function in functions if function is not None]
-    if take(dict(params), "objective") == "multi:softmax":
-        given = [*map(on_classes, given)]
-    return [judge_of(on_dataset(function), is_maximized) for function in given]
+
+def _judges(params: dict[str, Any], *functions: Callable[..., Any] | None) -> list[Judge]:
+    return [
+        judge_of(on_dataset(as_xgboost_calls(each, params)), is_maximized)
+        for each in functions
+        if each is not None
+    ]
 
 
 def _start_of(run: Run, data: DMatrix, link: str | None) -> Model | None:
@@ -121,9 +128,13 @@ def train(
         early_stopping=stopper,
         monitor=monitor,
     )
-    initial = initial or _start_of(run, dtrain, _link_of(named, obj))
+    link = _link_of(named, obj)
+    if initial is None:
+        initial = _start_of(run, dtrain, link)
+    elif link:
+        initial = initial._with_link_of("custom")
     result = fit(run.recipe, dtrain, valid, run.callbacks, initial=initial, classes=run.numbered_classes())
-    model, link = result.models[0], _link_of(named, obj)
+    model = result.models[0]
     booster, log = run.finish(result, booster_of(model._with_link_of(link) if link else model, named, dtrain))
     if evals_result is not None:
         evals_result.update(log)
