@@ -46,7 +46,7 @@ T read(nb::handle object, const char* name) {
   return nb::cast<T>(object.attr(name));
 }
 
-// `spec` is a _engine.PoolSpec.
+// `spec` is a _opening.PoolSpec.
 void open_pool(HeldPool* self, nb::handle spec) {
   auto training = read<HeldRows>(spec, "training");
   const HeldRows validation = read<std::optional<HeldRows>>(spec, "validation").value_or(HeldRows());
@@ -130,7 +130,7 @@ api::Callbacks callbacks_for(nb::handle watcher) {
   return callbacks;
 }
 
-// `order` is a _engine.Order.
+// `order` is a _session.Order.
 api::Trial trial_for(nb::handle order) {
   api::Trial trial{.callbacks = callbacks_for(order.attr("watcher"))};
   TrialRequest& request = trial.request;
