@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(shardboost VERSION 0.0.1 LANGUAGES CXX)
+project(shardboost VERSION 0.1.0 LANGUAGES CXX)
 
 option(SHARDBOOST_CUDA "Build the CUDA backend if nvcc is found" ON)
 option(SHARDBOOST_NCCL "Sum over GPUs with NCCL if its header is found" ON)
@@ -23,6 +23,9 @@ foreach(component core cpu cuda dist rig io search cli api capi)
   add_subdirectory(src/${component})
 endforeach()
 
+if(NOT SKBUILD)
+  include(cmake/install.cmake)
+endif()
 if(SHARDBOOST_PYTHON)
   add_subdirectory(python)
 endif()

@@ -4,7 +4,7 @@
 #
 # Each line of the file is "NAME slots=N", where N is the host's number of GPUs and 1 if it is left out.
 # Every host needs the program, this folder and the data at the same paths. Results are written on the first.
-#   SHARDBOOST          the program; by default the one in build/
+#   SHARDBOOST          the program; by default the one in build/, or else the one on the PATH
 #   SHARDBOOST_NETWORK  the interface that joins the hosts, such as eth0, if they have several
 set -euo pipefail
 
@@ -20,7 +20,8 @@ readonly host_file=$1
 shift
 [[ -r $host_file && ! -d $host_file ]] || refuse "$host_file: cannot be read"
 program=${SHARDBOOST:-$(dirname "$(readlink -f "$0")")/../build/shardboost}
-program=$(command -v -- "$program") || refuse "there is no shardboost program; run launch/demo.sh, or set SHARDBOOST"
+program=$(command -v -- "$program" || command -v -- "${SHARDBOOST:-shardboost}") ||
+  refuse "there is no shardboost program; run launch/demo.sh, or set SHARDBOOST"
 
 # Left to itself, mpirun would start a rank on every core of a host without slots.
 readonly host_line='^[[:space:]]*([[:alnum:]_][[:alnum:]_.@-]*)([[:space:]]+slots[[:space:]]*=[[:space:]]*([1-9][0-9]{0,3}))?([[:space:]]+max[-_]slots=[0-9]+)?[[:space:]]*$'

@@ -15,9 +15,9 @@
 #include "core/predict.hpp"
 #include "io/class_map.hpp"
 #include "io/export.hpp"
-#include "io/model_file.hpp"
 #include "shardboost/error.hpp"
 #include "shardboost/explain.hpp"
+#include "shardboost/model_file.hpp"
 
 namespace shardboost::python {
 

@@ -19,8 +19,8 @@
 #include "capi/table.hpp"
 #include "core/params/convert.hpp"
 #include "core/params/names.hpp"
-#include "io/model_file.hpp"
 #include "shardboost/error.hpp"
+#include "shardboost/model_file.hpp"
 
 struct shardboost_model {
   shardboost::Model model;

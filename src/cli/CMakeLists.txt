@@ -42,4 +42,3 @@ set_source_files_properties(config.cpp PROPERTIES COMPILE_DEFINITIONS TOML_ENABL
 add_executable(shardboost main.cpp)
 target_link_libraries(shardboost PRIVATE shardboost_cli)
 set_target_properties(shardboost PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-install(TARGETS shardboost)

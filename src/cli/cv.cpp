@@ -5,8 +5,8 @@
 #include "cli/table_flags.hpp"
 #include "cli/workbench.hpp"
 #include "core/metric_traits.hpp"
-#include "io/model_file.hpp"
 #include "io/output_file.hpp"
+#include "shardboost/model_file.hpp"
 
 namespace shardboost {
 namespace {

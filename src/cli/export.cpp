@@ -5,8 +5,8 @@
 #include "cli/command.hpp"
 #include "cli/destinations.hpp"
 #include "cli/json.hpp"
-#include "io/model_file.hpp"
 #include "shardboost/error.hpp"
+#include "shardboost/model_file.hpp"
 
 namespace shardboost {
 

@@ -7,8 +7,8 @@
 #include "cli/destinations.hpp"
 #include "cli/json.hpp"
 #include "core/params/convert.hpp"
-#include "io/model_file.hpp"
 #include "shardboost/explain.hpp"
+#include "shardboost/model_file.hpp"
 
 namespace shardboost {
 namespace {

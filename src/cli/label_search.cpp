@@ -10,7 +10,6 @@
 #include "cli/sweep_options.hpp"
 #include "cli/units.hpp"
 #include "core/params/convert.hpp"
-#include "io/model_file.hpp"
 #include "io/output_file.hpp"
 #include "search/encoding.hpp"
 #include "search/outputs.hpp"
@@ -18,6 +17,7 @@
 #include "search/sweep_report.hpp"
 #include "search/winner.hpp"
 #include "shardboost/error.hpp"
+#include "shardboost/model_file.hpp"
 
 namespace shardboost {
 namespace {

@@ -6,10 +6,10 @@
 #include "cli/summary.hpp"
 #include "cli/table_flags.hpp"
 #include "core/forest.hpp"
-#include "io/model_file.hpp"
 #include "io/prediction_writer.hpp"
 #include "io/table_reader.hpp"
 #include "shardboost/error.hpp"
+#include "shardboost/model_file.hpp"
 
 namespace shardboost {
 namespace {

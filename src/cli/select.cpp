@@ -14,11 +14,11 @@
 #include "core/params/convert.hpp"
 #include "core/params/lists.hpp"
 #include "io/csv_writer.hpp"
-#include "io/model_file.hpp"
 #include "io/output_file.hpp"
 #include "search/elimination.hpp"
 #include "search/outputs.hpp"
 #include "shardboost/error.hpp"
+#include "shardboost/model_file.hpp"
 
 namespace shardboost {
 namespace {

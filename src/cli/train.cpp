@@ -5,9 +5,9 @@
 #include "cli/signals.hpp"
 #include "cli/workbench.hpp"
 #include "core/metric_traits.hpp"
-#include "io/model_file.hpp"
 #include "search/identity.hpp"
 #include "shardboost/error.hpp"
+#include "shardboost/model_file.hpp"
 
 namespace shardboost {
 namespace {

@@ -12,10 +12,10 @@
 #include "cli/units.hpp"
 #include "core/metric_traits.hpp"
 #include "core/params/convert.hpp"
-#include "io/model_file.hpp"
 #include "io/prediction_writer.hpp"
 #include "search/identity.hpp"
 #include "shardboost/error.hpp"
+#include "shardboost/model_file.hpp"
 
 namespace shardboost {
 namespace {

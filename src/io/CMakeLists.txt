@@ -54,8 +54,7 @@ if(TARGET shardboost_arrow)
   target_include_directories(shardboost_parquet PRIVATE ${PROJECT_BINARY_DIR}/components/io ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(shardboost_parquet PRIVATE shardboost_arrow fmt::fmt)
   set_target_properties(shardboost_parquet PROPERTIES
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} CXX_VISIBILITY_PRESET hidden INSTALL_RPATH_USE_LINK_PATH ON)
-  install(TARGETS shardboost_parquet LIBRARY DESTINATION lib)
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} CXX_VISIBILITY_PRESET hidden INSTALL_RPATH $ORIGIN/shardboost)
 endif()
 
 include(report_page/embed.cmake)

@@ -9,9 +9,9 @@
 #include "core/params/convert.hpp"
 #include "io/input_file.hpp"
 #include "io/limits.hpp"
-#include "io/model_file.hpp"
 #include "io/text.hpp"
 #include "shardboost/error.hpp"
+#include "shardboost/model_file.hpp"
 
 namespace shardboost {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "core/params/convert.hpp"
 #include "io/json_appender.hpp"
-#include "io/model_file.hpp"
 #include "io/output_file.hpp"
+#include "shardboost/model_file.hpp"
 
 namespace shardboost {
 namespace {

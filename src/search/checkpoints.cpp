@@ -9,11 +9,11 @@
 #include <utility>
 
 #include "core/metric_traits.hpp"
-#include "io/model_file.hpp"
 #include "search/checkpoint_file.hpp"
 #include "search/identity.hpp"
 #include "search/packing.hpp"
 #include "shardboost/error.hpp"
+#include "shardboost/model_file.hpp"
 
 namespace shardboost {
 namespace {

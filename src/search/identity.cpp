@@ -10,10 +10,10 @@
 #include "core/params/convert.hpp"
 #include "core/params/table.hpp"
 #include "dist/world.hpp"
-#include "io/model_file.hpp"
 #include "search/packing.hpp"
 #include "search/text_hash.hpp"
 #include "shardboost/error.hpp"
+#include "shardboost/model_file.hpp"
 
 namespace shardboost {
 namespace {

@@ -3,8 +3,8 @@
 #include <cstdlib>
 #include <string>
 
-#include "io/model_file.hpp"
 #include "shardboost/error.hpp"
+#include "shardboost/model_file.hpp"
 
 namespace {
 

@@ -1,4 +1,4 @@
-#include "io/model_file.hpp"
+#include "shardboost/model_file.hpp"
 
 #include <array>
 #include <bit>

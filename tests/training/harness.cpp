@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
+#include <string>
 
 #include "core/parallel.hpp"
 #include "cpu/backend.hpp"
@@ -14,12 +16,15 @@ namespace {
 
 std::shared_ptr<Backend> open_backend(Communicator& ranks, const Placement& placement) {
   if (placement.device == Device::cpu) return make_cpu_backend(ranks, placement.threads);
-  if (ranks.size() > 1 || placement.shared_memory_cap != 0) {
+  if (placement.shared_memory_cap != 0)
     return make_cuda_backend(ranks, 0, nullptr, placement.shared_memory_cap);
-  }
+  // So that a new GPU can stand in for an old one.
+  const char* kibibytes = std::getenv("SHARDBOOST_TEST_SHARED_KIB");
+  const std::size_t cap = kibibytes != nullptr ? std::stoul(kibibytes) << 10 : 0;
+  if (ranks.size() > 1) return make_cuda_backend(ranks, 0, nullptr, cap);
   // Opening a GPU takes longer than most tests.
   static LoneCommunicator lone;
-  static const std::shared_ptr<Backend> shared = make_cuda_backend(lone, 0, nullptr);
+  static const std::shared_ptr<Backend> shared = make_cuda_backend(lone, 0, nullptr, cap);
   return shared;
 }
 
