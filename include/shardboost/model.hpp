@@ -75,6 +75,7 @@ struct Schema {
   std::vector<std::string> classes;  // in sorted order; empty for regression
   std::vector<FeatureType> types;    // by feature; empty if all are numbers
   std::string offset;  // the column that training added to the margins, by name or position; empty if none
+  bool absent_is_missing = false;  // training took an entry that sparse data omits as missing, and not as 0
 
   [[nodiscard]] bool is_category(std::size_t feature) const {
     return !types.empty() && types[feature].kind == FeatureType::Kind::category;

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "core/objective.hpp"
+#include "core/params/words.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
@@ -28,6 +29,11 @@ std::size_t feature_called(const std::string& name, const Schema& schema, std::s
   if (found != schema.features.end()) return found - schema.features.begin();
   const std::optional<std::size_t> position = spelled_number<std::size_t>(name);
   if (position && *position < schema.features.size()) return *position;
+  const auto is_alike = [&](const std::string& feature) {
+    return lower_case(stripped(feature)) == lower_case(stripped(name));
+  };
+  if (std::ranges::count_if(schema.features, is_alike) == 1)
+    return std::ranges::find_if(schema.features, is_alike) - schema.features.begin();
   throw InputError(fmt::format("{}: \"{}\" is neither a feature's name nor a position from 0 to {}",
                                parameter, name, schema.features.size() - 1));
 }

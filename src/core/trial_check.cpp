@@ -7,6 +7,7 @@
 
 #include "core/base_margins.hpp"
 #include "core/constraints.hpp"
+#include "core/params/choices.hpp"
 #include "core/scorer.hpp"
 #include "core/snapshot.hpp"
 #include "shardboost/error.hpp"
@@ -62,7 +63,8 @@ void check_initial_model(const Model& model, const Params& params, const Schema&
   const auto refuse = [](std::string_view difference) {
     throw InputError(fmt::format("training cannot go on from this model: {}", difference));
   };
-  if (model.params.objective != params.objective) refuse("it has another objective; give the same one");
+  if (model.params.objective != params.objective)
+    refuse(fmt::format("its objective is {}; give the same one", name_of(model.params.objective)));
   if (model.schema.features != schema.features)
     refuse("its features are not the data's, in the data's order");
   if (model.schema.classes != schema.classes) refuse("its classes are not the data's");

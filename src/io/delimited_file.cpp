@@ -95,6 +95,8 @@ class DelimitedFile final : public TableFile {
     text += columns_.names.empty() ? ", no header" : ", with a header";
     if (dialect_.numbers.decimal_mark == ',') text += ", decimal commas";
     if (dialect_.title_lines > 0) text += fmt::format(", starting on line {}", dialect_.title_lines + 1);
+    if (columns_.count == 1 && has_inner_blank_line())
+      text += ", less its blank lines (write NA for a missing value)";
     return text;
   }
 
@@ -126,6 +128,16 @@ class DelimitedFile final : public TableFile {
   }
 
  private:
+  // In a lone column, a spreadsheet writes an empty cell like that.
+  [[nodiscard]] bool has_inner_blank_line() const {
+    const std::string_view text = input_.bytes();
+    for (std::size_t position = body_; position < text.size(); position = next_line(text, position)) {
+      const std::size_t row = after_empty_lines(text, position, dialect_.separator, false);
+      if (row != position) return row < text.size();
+    }
+    return false;
+  }
+
   [[nodiscard]] std::int64_t count_lines(std::string_view lines) const {
     for (std::size_t position = 0, count = 0;; ++count) {
       position = after_empty_lines(lines, position, dialect_.separator, skip_bare_separators_);

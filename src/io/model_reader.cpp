@@ -176,6 +176,8 @@ Schema read_schema(const Json& json) {
   schema.classes = classes.texts();
   classes.require(all_distinct(schema.classes), "a list of distinct labels");
   if (json.contains("offset")) schema.offset = Member(json, "offset").text();
+  if (json.contains("absent_is_missing"))
+    schema.absent_is_missing = Member(json, "absent_is_missing").boolean();
   if (json.contains("types")) {
     const Member types(json, "types");
     types.require(types.size() == schema.features.size(), "an entry for each feature");
@@ -271,9 +273,11 @@ Tree read_tree(const Json& json, const Schema& schema) {
 void check_outputs(const Model& model) {
   const Objective objective = model.params.objective;
   const std::size_t classes = model.schema.classes.size();
-  const bool fits = objective == Objective::multiclass
+  const bool custom = objective == Objective::custom;
+  const bool fits = objective == Objective::multiclass || (custom && classes > 2)
                         ? classes >= 2 && model.outputs() == classes
-                        : model.outputs() == 1 && classes == (objective == Objective::binary ? 2 : 0);
+                        : model.outputs() == 1 &&
+                              (custom ? classes != 1 : classes == (objective == Objective::binary ? 2 : 0));
   if (!fits) {
     throw InputError(fmt::format("{} classes and {} base margins do not fit the objective {}", classes,
                                  model.outputs(), name_of(objective)));

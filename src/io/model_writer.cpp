@@ -43,6 +43,7 @@ std::string preamble_of(const Model& model) {
   append_member(json, lead, "feature_positions", schema.feature_positions);
   append_member(json, lead, "classes", schema.classes);
   if (!schema.offset.empty()) append_member(json, lead, "offset", schema.offset);
+  if (schema.absent_is_missing) append_member(json, lead, "absent_is_missing", schema.absent_is_missing);
   if (!schema.types.empty()) append_types(json, schema);
   append_member(json, "\n  },\n  ", "base_margins", model.base_margins);
   return json + ",\n  \"trees\": [";

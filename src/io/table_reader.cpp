@@ -28,6 +28,11 @@ FileExpectations expectations_of(const ColumnRoles& roles) {
   return {.names = std::move(names)};
 }
 
+TableSource as_in_training(TableSource source, const Schema& schema) {
+  source.absent_is_missing = source.absent_is_missing || schema.absent_is_missing;
+  return source;
+}
+
 TablePlan plan_labeled_table(Communicator& ranks, const TableSource& source, const ColumnRoles& roles,
                              FileExpectations expected) {
   TablePlan plan;
@@ -47,7 +52,8 @@ void follow_initial_schema(const Schema& initial, TablePlan& plan, Table& table)
 
 }  // namespace
 
-Table read_training_table(Communicator& ranks, const TableSource& source, const ColumnRoles& roles) {
+Table read_training_table(Communicator& ranks, const TableSource& given, const ColumnRoles& roles) {
+  const TableSource source = roles.initial_schema ? as_in_training(given, *roles.initial_schema) : given;
   TablePlan plan = plan_labeled_table(ranks, source, roles, expectations_of(roles));
   plan.collects_levels = true;
   TableShare& share = plan.share;
@@ -56,6 +62,7 @@ Table read_training_table(Communicator& ranks, const TableSource& source, const 
     const TableFile& first = *share.files[0];
     const ColumnMap chosen = choose_columns(first, roles, table.warnings);
     name_columns(first.columns(), chosen, table);
+    table.schema.absent_is_missing = source.absent_is_missing && first.columns().sparse;
     for (const auto& file : share.files) share.maps.push_back(follow_columns(*file, first, chosen));
     if (roles.initial_schema) return follow_initial_schema(*roles.initial_schema, plan, table);
     plan.features = declared_rules(share, named_categorical(first, chosen, roles));
@@ -66,7 +73,8 @@ Table read_training_table(Communicator& ranks, const TableSource& source, const 
 
 Table read_validation_table(Communicator& ranks, const TableSource& source, const ColumnRoles& roles,
                             const Table& training) {
-  TablePlan plan = plan_labeled_table(ranks, source, roles, expectations_of(training.schema));
+  TablePlan plan = plan_labeled_table(ranks, as_in_training(source, training.schema), roles,
+                                      expectations_of(training.schema));
   plan.features = inherited_rules(training.schema);
   Table table;
   table.schema = training.schema;
@@ -86,7 +94,7 @@ Table read_prediction_table(Communicator& ranks, const TableSource& source, cons
   FileExpectations expected = expectations_of(schema);
   expected.labeled = false;
   TablePlan plan;
-  plan.share = share_table(ranks, source, std::move(expected));
+  plan.share = share_table(ranks, as_in_training(source, schema), std::move(expected));
   plan.features = inherited_rules(schema);
   Table table;
   table.schema = schema;

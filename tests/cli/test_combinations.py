@@ -85,3 +85,31 @@ def test_a_title_as_wide_as_the_table_is_passed_over():
     Path("t.csv").write_text("Sales, by region, 2024\n" + Path("t.csv").read_text())
     run(f"{TRAIN} --model titled.json")
     assert model("titled.json") == model("clean.json")
+
+
+def test_a_model_remembers_that_absent_entries_are_missing():
+    lines = ["0 0:-1", "0 0:0", "0 0:1", "9 1:1"] * 30
+    Path("t.svm").write_text("\n".join(lines))
+    train = "train --data t.svm --device cpu --threads 1 --rounds 2 --features 0"
+    run(f"{train} --absent-is-missing --model m.json")
+    predictions = run("predict --data t.svm --model m.json").stdout
+    assert predictions == run("predict --data t.svm --model m.json --absent-is-missing").stdout
+    assert predictions.split()[2] != predictions.split()[4]
+    run(f"{train} --init-model m.json --model longer.json")
+    assert model("longer.json")["schema"]["absent_is_missing"]
+
+
+def test_constraints_name_features_in_any_case():
+    make_table("t.csv")
+    run(f"{TRAIN} --monotone-constraints a:-1 --model exact.json")
+    run(f"{TRAIN} --monotone-constraints A:-1 --model loose.json")
+    assert model("loose.json")["trees"] == model("exact.json")["trees"]
+
+
+def test_blank_lines_within_a_lone_column_are_pointed_out():
+    make_table("t.csv")
+    run(f"{TRAIN} --features a --model m.json")
+    Path("gap.csv").write_text("a\n1\n\n2\n")
+    Path("end.csv").write_text("a\n1\n2\n\n")
+    assert "blank lines" in run("predict --data gap.csv --model m.json").stderr
+    assert "blank lines" not in run("predict --data end.csv --model m.json").stderr
