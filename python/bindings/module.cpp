@@ -112,6 +112,7 @@ void bind_schema(nb::module_& module) {
       .def_rw("label", &Schema::label)
       .def_rw("classes", &Schema::classes)
       .def_rw("types", &Schema::types)
+      .def_rw("absent_is_missing", &Schema::absent_is_missing)
       .def_ro("offset", &Schema::offset);
 
   module.def("canonical_level",

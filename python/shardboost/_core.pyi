@@ -45,6 +45,7 @@ class FeatureType:
 class Schema:
     features: list[str]
     named_features: bool
+    absent_is_missing: bool
     label: str
     classes: list[str]
     types: list[FeatureType]

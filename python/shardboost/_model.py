@@ -187,7 +187,8 @@ class Model:
 
         offsets = None if offset is None else as_offsets(offset, table.rows, outputs)
         config = _core.Config(engine_values(merged(self._switches, switches)))
-        values = self._core.predict(core_features(matrix, table.absent), output, offsets, config)
+        absent = np.nan if schema.absent_is_missing else table.absent
+        values = self._core.predict(core_features(matrix, absent), output, offsets, config)
         if output is Output.classes:
             return self._labels(values[:, 0].astype(np.intp))
         if output is Output.leaves:

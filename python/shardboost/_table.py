@@ -139,6 +139,7 @@ class Table:
         """The features for training on the `counted` rows, after those `known` to an earlier model."""
         schema = Schema()
         schema.named_features = known.named_features if known else self.names is not None
+        schema.absent_is_missing = is_sparse(self.x) and bool(np.isnan(self.absent))
         names = known.features if known else self.names or [f"f{index}" for index in range(self.width)]
         schema.features = names
         with _ranks.failing_together():

@@ -36,9 +36,13 @@ def test_every_way_to_say_missing_means_the_same():
     for data in (
         sb.Dataset(np.ma.array(x, mask=gaps), y),
         sb.Dataset(np.where(gaps, -999, x), y, missing=-999),
-        sb.Dataset(sparse.csr_matrix(np.where(gaps, 0, x)), y, absent_is_missing=True),
     ):
         assert sb.train(FAST, data).to_json() == expected
+
+    holes = sparse.csr_matrix(np.where(gaps, 0, x))
+    model = sb.train(FAST, sb.Dataset(holes, y, absent_is_missing=True))
+    assert model.to_json().replace(',\n    "absent_is_missing": true', "") == expected
+    assert np.array_equal(model.predict(holes), model.predict(np.where(gaps, np.nan, x)))
 
 
 def mixed_columns():

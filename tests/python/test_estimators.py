@@ -108,3 +108,14 @@ def test_a_ranker_takes_sizes_or_ids_of_queries():
         sb.Ranker().fit(x, y, qid=qid % 7)
     with pytest.raises(sb.InputError, match="give group"):
         sb.Ranker().fit(x, y)
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_a_classifier_with_a_custom_objective_survives_pickling(count):
+    x, _ = regression()
+    fitted = sb.Classifier(n_estimators=2, objective=pull_towards_one).fit(x, np.arange(len(x)) % count)
+    assert np.array_equal(pickle.loads(pickle.dumps(fitted)).predict(x), fitted.predict(x))
+
+
+def pull_towards_one(_, margins):
+    return margins - 1, np.ones_like(margins)
