@@ -46,7 +46,7 @@ struct Metric {
   Kind kind;
   std::uint32_t at;  // for ndcg and map, how many of a query's top rows count; 0 is all
 
-  auto operator<=>(const Metric&) const = default;
+  auto operator<=>(const Metric&) const = default;  // NOLINT(modernize-use-nullptr): it compares with 0
 };
 
 enum class RowSampling : std::uint8_t { bagging, goss };

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <new>
 #include <stdexcept>
 #include <utility>
 
@@ -90,7 +91,8 @@ Pool::Pool(PoolSpec spec) : spec_(std::move(spec)), process_(getpid()) {
 
 Pool::~Pool() {
   if (getpid() != process_) {
-    new std::shared_ptr(std::move(team_));  // its threads are the parent's, so it can never be ended
+    new (std::nothrow)
+        std::shared_ptr(std::move(team_));  // its threads are the parent's, so it can never be ended
   } else if (team_ && team_->is_calling_back()) {
     team_->post([pool = this](Seat& seat) { seat.sites.erase(pool); });
   } else if (team_) {

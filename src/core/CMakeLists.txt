@@ -13,6 +13,7 @@ shardboost_component(core
   folds.cpp
   forest.cpp
   grower.cpp
+  held_out.cpp
   histogram_exchange.cpp
   job.cpp
   levels.cpp
@@ -21,6 +22,7 @@ shardboost_component(core
   predict.cpp
   row_margins.cpp
   running_trial.cpp
+  score_margins.cpp
   scorer.cpp
   shap.cpp
   trainer.cpp

@@ -43,8 +43,8 @@ void scan_features(const MatrixView& features, const FeatureSource* source, cons
 
 void scan_on_host(const MatrixView& features, const FeatureSource* source, const VisitRows& visit) {
   if (features.gpu < 0) return scan_features(features, source, visit);
-  constexpr std::size_t kValuesAtOnce = std::size_t{1} << 22;
-  const std::size_t at_once = kValuesAtOnce / features.columns + 1;
+  constexpr std::size_t kValuesPerFetch = std::size_t{1} << 22;
+  const std::size_t at_once = kValuesPerFetch / features.columns + 1;
   for (std::size_t first = 0; first < features.rows; first += at_once) {
     std::vector<std::uint32_t> rows(std::min(at_once, features.rows - first));
     for (std::size_t i = 0; i < rows.size(); ++i)

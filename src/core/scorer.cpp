@@ -3,13 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <tuple>
 
 #include "core/base_margins.hpp"
-#include "core/demand.hpp"
-#include "core/parallel.hpp"
-#include "core/plan.hpp"
-#include "core/trial_check.hpp"
+#include "core/trial.hpp"
 
 namespace shardboost {
 namespace {
@@ -114,61 +110,7 @@ double metric_value(const ScoreOrder& order, double sum) {
   return metric == Metric::rmse ? std::sqrt(sum / whole) : sum / whole;
 }
 
-// The sum over queries of their held-out rows' mean weight.
-template <class IsHeldOut>
-ExactSum weigh_queries(const LabeledRows& rows, IsHeldOut is_held_out) {
-  ExactSum total;
-  for_each_query(rows, [&](std::size_t begin, std::size_t end) {
-    double weight = 0;
-    double count = 0;
-    for (std::size_t row = begin; row < end; ++row) {
-      if (!is_held_out(row)) continue;
-      weight += rows.weight(row);
-      ++count;
-    }
-    if (count > 0) total.add(weight / count);
-  });
-  return total;
-}
-
 }  // namespace
-
-HeldOut summarize_held_out(const Dataset& data, const Fold* fold) {
-  struct Tally {
-    ExactSum weight;
-    std::vector<std::int64_t> by_class;  // rows, then integer weights
-  };
-  const LabeledRows& rows = fold != nullptr ? data.training() : data.validation();
-  const double scale = (fold != nullptr ? data.training_weights() : data.validation_weights()).scale;
-  const auto is_held_out = [&](std::size_t row) { return fold == nullptr || (*fold)[row] == Role::held_out; };
-  const std::size_t classes = data.schema().classes.size();
-  Tally all{{}, std::vector<std::int64_t>(2 * classes)};
-  for (const Tally& part : tally_rows(rows.size(), all, [&](Tally&tally, std::size_t row) {
-         if (!is_held_out(row)) return;
-         tally.weight.add(rows.weight(row));
-         if (classes == 0) return;
-         const auto label = static_cast<std::size_t>(rows.labels.at(row));
-         ++tally.by_class[label];
-         tally.by_class[classes + label] += integer_weight(rows.weight(row), scale);
-       })) {
-    all.weight += part.weight;
-    std::ranges::transform(all.by_class, part.by_class, all.by_class.begin(), std::plus());
-  }
-
-  Communicator& ranks = data.ranks();
-  std::array weights{all.weight, weigh_queries(rows, is_held_out)};
-  sum_over_ranks(ranks, weights.data(), weights.size());
-  HeldOut held_out{weights[0].value(), weights[1].value(), scale};
-  if (classes == 0) return held_out;
-  const std::vector<std::int64_t> earlier = sum_over_earlier_ranks(ranks, all.by_class);
-  std::vector<std::int64_t> totals = all.by_class;
-  ranks.allreduce(totals, Reduction::sum);
-  for (std::size_t i = 0; i < classes; ++i) {
-    held_out.classes.push_back(
-        {totals[classes + i], totals[i], earlier[i], static_cast<RowIndex>(all.by_class[i])});
-  }
-  return held_out;
-}
 
 Objective scored_as(Objective objective, const Schema& schema) {
   if (objective != Objective::custom) return objective;
@@ -217,51 +159,6 @@ std::vector<double> score(Backend& backend, Communicator& ranks, const BinnedTab
     values.push_back(summarize(order.task.metric, by_part).mean);
   }
   return values;
-}
-
-std::vector<double> score_margins(Backend& backend, const Dataset& data, const Params& params,
-                                  std::span<const double> margins) {
-  check_metrics(params, data);
-  const LabeledRows& rows = data.training();
-  const Fold fold(rows.size(), Role::held_out);
-  Demand demand;
-  demand.include(params);
-  Capacity capacity;
-  capacity.jobs = 1;
-  capacity.outputs = outputs_of(params.objective, data.schema());
-  size_scoring(capacity, backend, data.ranks(), demand,
-               reduce_over_ranks(data.ranks(), std::ssize(fold), Reduction::max));
-
-  const auto carve = [&](Arena& arena) {
-    constexpr std::string_view kPurpose = "metrics";
-    return std::tuple{take_scoring_memory(arena, capacity),
-                      arena.take<double>(margins.size(), kPurpose),
-                      arena.take<double>(rows.size(), kPurpose),
-                      arena.take<double>(rows.weights.rows, kPurpose),
-                      arena.take<RowRange>(rows.queries.rows, kPurpose),
-                      arena.take<Role>(rows.size(), kPurpose)};
-  };
-  Arena plan;
-  carve(plan);
-  const DeviceMemory block = backend.allocate(plan.used());
-  Arena arena({block.get(), plan.used()});
-  const auto [memory, own_margins, labels, weights, queries, roles] = carve(arena);
-  upload<double>(backend, own_margins, margins);
-  backend.upload_column(labels, rows.labels);
-  backend.upload_column(weights, rows.weights);
-  upload<RowRange>(backend, queries, query_ranges(rows, 0));
-  upload<Role>(backend, roles, fold);
-
-  BinnedTable table{.labels = labels, .weights = weights, .queries = queries};
-  table.rows = table.training_rows = rows.size();
-  const HeldOut held_out = summarize_held_out(data, &fold);
-  std::vector<ScoreOrder> orders;
-  for (const Metric metric : metrics_of(params)) {
-    ScoreTask& task = orders.emplace_back(order_score(metric, params, data.schema(), held_out)).task;
-    task.roles = roles;
-    task.margins = own_margins;
-  }
-  return score(backend, data.ranks(), table, capacity, memory, orders);
 }
 
 }  // namespace shardboost

@@ -165,11 +165,11 @@ class LibsvmFile final : public TableFile {
 }  // namespace
 
 bool looks_like_libsvm(std::string_view text) {
-  constexpr std::size_t kSampledBytes = 1 << 18;
+  constexpr std::size_t kSniffedBytes = 1 << 18;
   std::int64_t entries = 0;
   std::int64_t others = 0;
   const std::size_t start = after_header(text, 0, std::nullopt);
-  for_each_line(text.substr(start, kSampledBytes), [&](std::string_view line) {
+  for_each_line(text.substr(start, kSniffedBytes), [&](std::string_view line) {
     line = without_comment(line);
     if (take_label(line).find_first_of(",;|") != std::string_view::npos) ++others;
     while (!line.empty()) {

@@ -52,9 +52,9 @@ void follow_initial_schema(const Schema& initial, TablePlan& plan, Table& table)
 
 }  // namespace
 
-Table read_training_table(Communicator& ranks, const TableSource& given, const ColumnRoles& roles) {
-  const TableSource source = roles.initial_schema ? as_in_training(given, *roles.initial_schema) : given;
-  TablePlan plan = plan_labeled_table(ranks, source, roles, expectations_of(roles));
+Table read_training_table(Communicator& ranks, const TableSource& source, const ColumnRoles& roles) {
+  const TableSource reading = roles.initial_schema ? as_in_training(source, *roles.initial_schema) : source;
+  TablePlan plan = plan_labeled_table(ranks, reading, roles, expectations_of(roles));
   plan.collects_levels = true;
   TableShare& share = plan.share;
   Table table;
@@ -62,12 +62,12 @@ Table read_training_table(Communicator& ranks, const TableSource& given, const C
     const TableFile& first = *share.files[0];
     const ColumnMap chosen = choose_columns(first, roles, table.warnings);
     name_columns(first.columns(), chosen, table);
-    table.schema.absent_is_missing = source.absent_is_missing && first.columns().sparse;
+    table.schema.absent_is_missing = reading.absent_is_missing && first.columns().sparse;
     for (const auto& file : share.files) share.maps.push_back(follow_columns(*file, first, chosen));
     if (roles.initial_schema) return follow_initial_schema(*roles.initial_schema, plan, table);
     plan.features = declared_rules(share, named_categorical(first, chosen, roles));
   });
-  fill_table(ranks, source, std::move(plan), table);
+  fill_table(ranks, reading, std::move(plan), table);
   return table;
 }
 
