@@ -4,7 +4,7 @@
 set -euo pipefail
 
 readonly build_packages=(
-  g++ cmake ninja-build libfmt-dev libboost-program-options-dev libtomlplusplus-dev nlohmann-json3-dev
+  g++ cmake make ninja-build libfmt-dev libboost-program-options-dev libtomlplusplus-dev nlohmann-json3-dev
   libfast-float-dev zlib1g-dev libzstd-dev libopenmpi-dev openmpi-bin python3-venv
 )
 
