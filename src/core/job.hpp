@@ -18,7 +18,8 @@ std::vector<std::uint32_t> feature_places(std::span<const std::uint32_t> allowed
 
 // One model in training. `index` is its number among its trial's jobs.
 struct Job {
-  JobMemory memory;  // the parts that it has no use for are null
+  JobMemory lent;           // goes back whole, for the next job
+  JobMemory memory = lent;  // the parts that it has no use for are null
   const Role* roles = nullptr;
   const HeldOut* held_out = nullptr;  // null if it is not scored
   Model model{};                      // without the trees that it grows

@@ -141,7 +141,7 @@ Job Trainer::start_job(const RunningTrial& trial, JobMemory memory) {
   const TrialRequest& request = trial.request;
   const std::size_t index = trial.jobs.size();
   const Fold* fold = request.rows == TrialRows::folds ? &folds_[request.only_fold.value_or(index)] : nullptr;
-  Job job{.memory = memory};
+  Job job{.lent = memory};
   if (fold != nullptr) job.roles = table_->roles(fold - folds_.data());
   if ((request.score || request.params.early_stopping > 0) &&
       (fold != nullptr || data_->total_validation_rows() > 0)) {
@@ -268,7 +268,7 @@ TrialResult Trainer::stop(std::int64_t id) {
 }
 
 TrialResult Trainer::retire(TrialList::iterator trial) {
-  for (const Job& job : trial->jobs) free_jobs_.push_back(job.memory);
+  for (const Job& job : trial->jobs) free_jobs_.push_back(job.lent);
   grower_->finish_trees();
   TrialResult result = trial->conclude();
   trials_.erase(trial);

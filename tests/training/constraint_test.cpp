@@ -153,5 +153,22 @@ TEST_P(Constraint, ThatDoesNotFitTheTableIsRefused) {
   EXPECT_THROW(train(table, {.interaction_constraints = {{"0", "3"}}}, here()), InputError);
 }
 
+TEST_P(Constraint, HoldsInAJobThatTakesOverTheMemoryOfOneWithNone) {
+  const TestTable table = make_table({.objective = Objective::binary});
+  const Params brief{.objective = Objective::binary, .rounds = 1};
+  const Params longer{.objective = Objective::binary, .rounds = 5};
+  TrialRequest ruled{2, brief, TrialRows::all, true};
+  ruled.params.scale_pos_weight = 3;
+  ruled.params.monotone_constraints = {{"0", 1}};
+  ruled.params.interaction_constraints = {{"0", "1"}};
+  ruled.features = {0, 1, 2};
+  with_trainer({&table}, {brief, ruled.params}, here(), [&](Trainer& trainer, Backend&, int) {
+    const TrialResult alone = trainer.run({ruled}).front();
+    ASSERT_EQ(trainer.plan().trials_at_once, 2);
+    EXPECT_TRUE(same_results(
+        trainer.run({{0, longer, TrialRows::all}, {1, brief, TrialRows::all}, ruled}).back(), alone));
+  });
+}
+
 }  // namespace
 }  // namespace shardboost::test

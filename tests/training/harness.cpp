@@ -52,7 +52,7 @@ testing::AssertionResult same_models(const Model& a, const Model& b) {
 void with_trainer(const Problem& problem, const std::vector<Params>& trials, const Placement& placement,
                   const std::function<void(Trainer&, Backend&, int)>& work) {
   Demand demand;
-  demand.trials = std::ssize(trials);
+  demand.trials = placement.trials_at_once != 0 ? placement.trials_at_once : std::ssize(trials);
   demand.exchange = placement.exchange;
   for (const Params& params : trials) demand.include(params);
   run_on_threads(placement.ranks, [&](Communicator& ranks) {

@@ -22,6 +22,7 @@ struct Placement {
   std::size_t budget = 0;
   std::size_t shared_memory_cap = 0;
   Exchange exchange = Exchange::automatic;
+  std::int64_t trials_at_once = 0;  // at most; 0 is all
 };
 
 // What to train on.
