@@ -148,8 +148,8 @@ const char* bench_predict(std::size_t trial, std::size_t fold, const float* x, s
   return guarded([&] {
     const Model& model = results.at(trial).models.at(fold);
     std::ranges::copy(
-        values_from(model, predict_margins(*backend, model,
-                                           MatrixView::row_major(x, rows, model.schema.features.size()))),
+        values_from(model, Predictor(model, kAllRounds, backend.get())
+                               .margins(MatrixView::row_major(x, rows, model.schema.features.size()))),
         out);
   });
 }

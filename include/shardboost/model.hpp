@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -95,15 +96,26 @@ struct Model {
   bool operator==(const Model&) const = default;
 };
 
+inline constexpr std::size_t kAllRounds = std::numeric_limits<std::size_t>::max();
+
+struct PredictOptions {
+  std::size_t rounds = kAllRounds;  // only the trees of the first so many count
+  MatrixView offsets{};             // added to the margins: one column per output, or no rows
+};
+
 // Each function takes one column per feature of the model, in its order, and returns row-major results.
 
 // rows x outputs sums of trees.
-std::vector<double> predict_margins(const Model& model, const MatrixView& features);
+std::vector<double> predict_margins(const Model& model, const MatrixView& features,
+                                    const PredictOptions& options = {});
 // rows x outputs predictions; for classes, probabilities (binary: of the last class).
-std::vector<double> predict_values(const Model& model, const MatrixView& features);
+std::vector<double> predict_values(const Model& model, const MatrixView& features,
+                                   const PredictOptions& options = {});
 // For each row, an index into schema.classes.
-std::vector<std::uint32_t> predict_classes(const Model& model, const MatrixView& features);
+std::vector<std::uint32_t> predict_classes(const Model& model, const MatrixView& features,
+                                           const PredictOptions& options = {});
 // rows x trees indexes of the node that the row ends in.
-std::vector<std::uint32_t> predict_leaves(const Model& model, const MatrixView& features);
+std::vector<std::uint32_t> predict_leaves(const Model& model, const MatrixView& features,
+                                          const PredictOptions& options = {});
 
 }  // namespace shardboost

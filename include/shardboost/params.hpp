@@ -98,6 +98,7 @@ struct Params {
   double quantile = 0.5;
   double poisson_max_delta_step = 0.7;  // hessians are multiplied by e to this power
   double tweedie_variance_power = 1.5;
+  double multiclass_hessian_factor = 0;  // times p (1 - p); 0: K / (K - 1), for K classes
   int lambdarank_truncation_level = 30;  // a pair counts if one of its rows is among this many top ones
   // These three multiply one another, and weigh rows in training but not in metrics.
   double scale_pos_weight = 1;
@@ -111,7 +112,8 @@ struct Params {
   int max_cat_threshold = 16;  // the most levels that a split lists, up to kMostListedLevels
   double cat_smooth = 10;      // added to a level's hessian when levels are put in order
   double cat_l2 = 100;         // added to reg_lambda in the gain of a split of ordered levels
-  int min_data_per_group = 0;  // the fewest rows on either side of such a split
+  int min_data_per_group = 0;  // rows between one such split that is tried and the next, or either end
+  int min_data_per_level = 0;  // a level with fewer rows in a node is left out of the order
 
   bool operator==(const Params&) const = default;
 };

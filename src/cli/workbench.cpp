@@ -12,6 +12,7 @@
 #include "cli/units.hpp"
 #include "core/metric_traits.hpp"
 #include "core/params/convert.hpp"
+#include "core/row_margins.hpp"
 #include "io/prediction_writer.hpp"
 #include "search/identity.hpp"
 #include "shardboost/error.hpp"

@@ -4,6 +4,7 @@ shardboost_component(core
   base_margins.cpp
   communicator.cpp
   constraints.cpp
+  cut_sample.cpp
   cuts.cpp
   dataset.cpp
   demand.cpp
@@ -12,12 +13,15 @@ shardboost_component(core
   feature_source.cpp
   folds.cpp
   forest.cpp
+  forest_walk.cpp
   grower.cpp
   held_out.cpp
   histogram_exchange.cpp
+  importance.cpp
   job.cpp
   levels.cpp
   parallel.cpp
+  placed_copies.cpp
   plan.cpp
   predict.cpp
   row_margins.cpp

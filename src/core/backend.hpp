@@ -68,8 +68,8 @@ class Backend {
   virtual void upload(void* to, const void* host, std::size_t bytes) = 0;
   virtual void download(void* host, const void* from, std::size_t bytes) = 0;
   virtual void reduce_over_ranks(void* words, std::size_t count, Reduction reduction) = 0;
-  virtual void scatter_over_ranks(std::int64_t* words,
-                                  std::size_t count) = 0;  // see Communicator::reduce_scatter()
+  // See Communicator::reduce_scatter().
+  virtual void scatter_over_ranks(std::int64_t* words, std::size_t count) = 0;
   virtual void wait() = 0;
 
   // The table.

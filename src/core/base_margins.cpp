@@ -109,8 +109,8 @@ Baseline find_baseline(const Dataset& data, const Fold* fold, const Params& para
   switch (params.objective) {
     case Objective::l2:
       return {{mean_residual(data, fold)}};
-    case Objective::huber:  // whose bounded steps would take long to come back from a mean that outliers
-                            // moved
+    case Objective::huber:
+      // Its bounded steps would take long to come back from a mean that outliers moved.
       return {{quantile_of_residuals(data, fold, 0.5)}};
     case Objective::l1:
     case Objective::quantile:

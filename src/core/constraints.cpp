@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "core/objective.hpp"
+#include "core/params/checks.hpp"
 #include "core/params/words.hpp"
 #include "shardboost/error.hpp"
 
@@ -17,18 +17,11 @@ namespace {
 
 constexpr std::size_t kSetsPerWord = 64;
 
-template <class Number>
-std::optional<Number> spelled_number(std::string_view text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
-}
-
 std::size_t feature_called(const std::string& name, const Schema& schema, std::string_view parameter) {
   const auto found = std::ranges::find(schema.features, name);
   if (found != schema.features.end()) return found - schema.features.begin();
-  const std::optional<std::size_t> position = spelled_number<std::size_t>(name);
-  if (position && *position < schema.features.size()) return *position;
+  const std::optional<std::int64_t> position = as_integer(name);
+  if (position && *position >= 0 && *position < std::ssize(schema.features)) return *position;
   const auto is_alike = [&](const std::string& feature) {
     return lower_case(stripped(feature)) == lower_case(stripped(name));
   };
@@ -40,8 +33,8 @@ std::size_t feature_called(const std::string& name, const Schema& schema, std::s
 
 std::size_t class_called(const std::string& name, const Schema& schema) {
   auto found = std::ranges::find(schema.classes, name);
-  if (const auto number = spelled_number<double>(name); number && found == schema.classes.end())
-    found = std::ranges::find(schema.classes, number, spelled_number<double>);
+  if (const auto number = as_real(name); number && found == schema.classes.end())
+    found = std::ranges::find(schema.classes, number, as_real);
   if (found == schema.classes.end()) throw InputError(fmt::format("class_weight: no label is \"{}\"", name));
   return found - schema.classes.begin();
 }
@@ -59,15 +52,10 @@ void assign_numbers(const std::vector<NamedNumber>& list, std::vector<Value>& va
     values[by_position ? i : index_of(list[i].name)] = static_cast<Value>(list[i].value);
 }
 
-bool any_is_monotone(const Params& params) {
-  return std::ranges::any_of(params.monotone_constraints,
-                             [](const NamedNumber& each) { return each.value != 0; });
-}
-
 }  // namespace
 
 std::vector<std::int8_t> monotone_directions(const Params& params, const Schema& schema) {
-  if (!any_is_monotone(params)) return {};
+  if (!is_monotone(params)) return {};
   if (has_median_leaves(params.objective)) {
     throw InputError(
         "monotone_constraints cannot hold under l1 or quantile, whose leaves are quantiles; use huber");
@@ -117,7 +105,7 @@ std::vector<double> stated_class_weights(const Params& params, const Schema& sch
 }
 
 bool bounds_leaves(const Params& params) {
-  return !has_median_leaves(params.objective) && (params.max_delta_step > 0 || any_is_monotone(params));
+  return !has_median_leaves(params.objective) && (params.max_delta_step > 0 || is_monotone(params));
 }
 
 }  // namespace shardboost

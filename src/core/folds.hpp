@@ -33,9 +33,4 @@ struct FoldSpec {
 std::vector<Fold> make_folds(const Dataset& data, const FoldSpec& spec,
                              std::span<const std::int64_t> keys = {});
 
-// predict_values() for this rank's rows of Dataset::given_training(), each by the model of the fold that
-// held it out. A row of weight zero takes the first fold's model, and one that no fold held out gets NaN.
-std::vector<double> predict_out_of_fold(const Dataset& data, std::span<const Fold> folds,
-                                        std::span<const Model> models);
-
 }  // namespace shardboost

@@ -15,8 +15,8 @@ namespace shardboost {
 struct TreeOrder {
   TreeTask task;
   Tree* destination = nullptr;  // null if only the margins are wanted
-  const std::uint32_t* feature_places =
-      nullptr;                                 // the host's, which mask no feature for being another rank's
+  // The host's, which mask no feature for being another rank's.
+  const std::uint32_t* feature_places = nullptr;
   std::span<const Derivatives> derivatives{};  // of a custom objective, on the host
   bool diverged = false;  // set by the grower: its gradients were too large, and it added nothing
 };

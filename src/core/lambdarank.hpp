@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "core/query.hpp"
-#include "core/tree_state.hpp"
+#include "core/tree_rules.hpp"
 
 // LambdaRank's derivatives, in three passes over the training rows. Each row adds up its own pairs in a fixed
 // order, so no sum depends on scheduling. Until growth starts the tree's row arrays are free, and hold each

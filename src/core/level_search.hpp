@@ -16,9 +16,8 @@ struct LevelHistograms {
   LevelColumn levels;
   std::size_t words;
   std::int64_t* built;
-  std::int64_t* kept;  // null if the built one is not
-  std::int64_t* remainder =
-      nullptr;  // the parent's, which becomes the sibling's; null if there is no sibling
+  std::int64_t* kept;                 // null if the built one is not
+  std::int64_t* remainder = nullptr;  // the parent's, which becomes the sibling's, if there is one
   SearchedNode own;
   SearchedNode sibling;
 
@@ -69,7 +68,7 @@ struct LevelEnd {
 // What a team shares during a search. It needs no initial values.
 struct LevelScratch {
   std::array<LevelEnd, 2> ends;
-  std::uint32_t present;  // levels that have rows in the node
+  std::uint32_t present;  // levels in the order
   std::uint32_t best_end;
   std::uint32_t best_length;
 };
@@ -91,6 +90,7 @@ class LevelSearch {
         hessian_unit_(power_of_two(task_.scratch.state->hessian_scale.split_exponent)),
         smoothing_(static_cast<float>(lesser(task_.levels.smoothing * hessian_unit_, 1e30))),
         most_listed_(task_.levels.most_listed),
+        least_rows_(task_.levels.min_level_rows),
         scratch_(scratch) {}
 
   SHARDBOOST_HD void propose() const {
@@ -112,13 +112,13 @@ class LevelSearch {
     return read_cell(histogram_ + std::size_t{bin} * wave_.planes, wave_.planes, 1);
   }
 
-  // Calls work(end, key) for both ends of each level that has rows. No two levels have the same key.
+  // Calls work(end, key) for both ends of each level that has rows enough. No two levels have the same key.
   template <class Work>
   SHARDBOOST_HD void for_each_key(Work work) const {
     constexpr std::uint32_t kSign = 1U << 31;
     team_.for_each(levels_.bins, [&](std::uint32_t bin) {
       const Sums sums = cell(bin);
-      if (sums.rows == 0) return;
+      if (sums.rows < least_rows_) return;
       const float ratio =
           static_cast<float>(sums.gradient) / greater(static_cast<float>(sums.hessian) + smoothing_, 1.0F);
       const auto bits = bits_as<std::uint32_t>(ratio);
@@ -202,18 +202,23 @@ class LevelSearch {
   [[nodiscard]] SHARDBOOST_HD Split best_run() const {
     Regularization limits = task_.scratch.state->limits;
     limits.lambda += task_.levels.lambda * hessian_unit_;
-    limits.min_rows = greater(limits.min_rows, task_.levels.min_rows);
+    const std::int64_t group_rows = task_.levels.min_group_rows;
+    limits.min_rows = greater(limits.min_rows, group_rows);
     SplitSearch search(limits, node_.node->sums, node_.guard(task_));
     scratch_.best_end = scratch_.best_length = 0;
     // A longer run is what a shorter one from the other end leaves.
-    const std::uint32_t longest = lesser(most_listed_, scratch_.present / 2);
+    const std::uint32_t longest = lesser(most_listed_, (scratch_.present + 1) / 2);
     for (std::uint32_t end = 0; end < 2; ++end) {
       Sums left;
       bool has_missing = false;
+      std::int64_t next_try = limits.min_rows;
       for (std::uint32_t length = 1; length <= longest; ++length) {
         const std::uint32_t bin = scratch_.ends[end].bins[length - 1];
         has_missing = has_missing || bin == kMissingBin;
-        if (!offer(search, left += cell(bin), length, has_missing)) continue;
+        left += cell(bin);
+        if (left.rows < next_try) continue;
+        next_try = left.rows + group_rows;
+        if (!offer(search, left, length, has_missing)) continue;
         scratch_.best_end = end;
         scratch_.best_length = length;
       }
@@ -242,6 +247,7 @@ class LevelSearch {
   double hessian_unit_;
   float smoothing_;
   std::uint32_t most_listed_;
+  std::int32_t least_rows_;
   LevelScratch& scratch_;
 };
 

@@ -40,6 +40,8 @@ inline Loss loss_of(const Params& params) {
       return {params.objective, portable_exp(params.poisson_max_delta_step)};
     case Objective::tweedie:
       return {params.objective, params.tweedie_variance_power};
+    case Objective::multiclass:
+      return {params.objective, params.multiclass_hessian_factor};
     default:
       return {params.objective};
   }
@@ -96,6 +98,13 @@ SHARDBOOST_HD double predicted_value(Objective objective, double margin) {
   return objective == Objective::multiclass || has_log_link(objective) ? portable_exp(margin) : margin;
 }
 
+// One row's margins, in place.
+SHARDBOOST_HD void turn_into_values(Objective objective, double* margins, std::uint32_t outputs) {
+  const double normalizer = objective == Objective::multiclass ? log_sum_exp({margins, 1, outputs}) : 0;
+  for (std::uint32_t output = 0; output < outputs; ++output)
+    margins[output] = predicted_value(objective, margins[output] - normalizer);
+}
+
 // Of a pointwise loss of one unweighted row by one of its margins, given as for predicted_value().
 SHARDBOOST_HD Derivatives derivatives(const Loss& loss, double margin, double label, std::uint32_t output,
                                       std::uint32_t outputs) {
@@ -118,10 +127,11 @@ SHARDBOOST_HD Derivatives derivatives(const Loss& loss, double margin, double la
     }
     case Objective::binary:
       return {value - label, greater(value * (1 - value), kLeastHessian)};
-    case Objective::multiclass:
+    case Objective::multiclass: {
       // K classes have K - 1 degrees of freedom, and all K margins move at once.
-      return {value - (label == output ? 1 : 0),
-              greater(outputs / (outputs - 1.0) * value * (1 - value), kLeastHessian)};
+      const double factor = loss.shape > 0 ? loss.shape : outputs / (outputs - 1.0);
+      return {value - (label == output ? 1 : 0), greater(factor * value * (1 - value), kLeastHessian)};
+    }
     default:
       return {value - label, 1};
   }

@@ -7,7 +7,6 @@
 
 #include "core/forest.hpp"
 #include "core/placed_copies.hpp"
-#include "shardboost/explain.hpp"
 #include "shardboost/model.hpp"
 
 namespace shardboost {
@@ -33,9 +32,6 @@ class Predictor {
   ForestView placed_;
 };
 
-// The same bits as predict_margins(model, features). It takes device memory for the length of the call.
-std::vector<double> predict_margins(Backend& backend, const Model& model, const MatrixView& features);
-
 // Adds every tree's output to [row][output] `margins` in the backend's memory, and waits for that.
 void add_trees(Backend& backend, const Model& model, const MatrixView& features, double* margins,
                std::size_t rounds = kAllRounds);
@@ -47,9 +43,6 @@ std::vector<double> starting_margins(const Model& model, const MatrixView& featu
 // What predict_values() and predict_classes() make of margins.
 std::vector<double> values_from(const Model& model, std::vector<double> margins);
 std::vector<std::uint32_t> classes_from(const Model& model, const std::vector<double>& margins);
-
-// Adds every tree's output to `margins`, which are [row][output].
-void add_forest_on_host(const ForestView& forest, const MatrixView& features, double* margins, int threads);
 
 // `count` of the rows, from `first`. A view without rows stays as it is.
 MatrixView slice_of_rows(MatrixView view, std::size_t first, std::size_t count);

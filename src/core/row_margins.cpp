@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/forest_walk.hpp"
 #include "core/parallel.hpp"
 #include "core/predict.hpp"
 

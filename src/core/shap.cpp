@@ -9,6 +9,7 @@
 #include "core/backend.hpp"
 #include "core/parallel.hpp"
 #include "core/predict.hpp"
+#include "shardboost/explain.hpp"
 
 namespace shardboost {
 namespace {
@@ -189,20 +190,6 @@ void add_shap_on_host(const ShapView& view, const MatrixView& features, double* 
 std::vector<double> predict_shap(const Model& model, const MatrixView& features,
                                  const PredictOptions& options) {
   return Explainer(model, options.rounds).shap(features, options.offsets);
-}
-
-std::vector<FeatureImportance> feature_importance(const Model& model) {
-  std::vector<FeatureImportance> features(model.schema.features.size());
-  for (const Tree& tree : model.trees) {
-    for (const TreeNode& node : tree) {
-      if (node.is_leaf()) continue;
-      FeatureImportance& importance = features[node.feature];
-      importance.gain += node.gain;
-      importance.cover += node.cover;
-      ++importance.splits;
-    }
-  }
-  return features;
 }
 
 }  // namespace shardboost

@@ -58,7 +58,10 @@ TreeTask make_tree_task(const TrialRequest& request, const Dataset& data, int ro
   task.interactions.words = interaction_words(params);
   task.levels = {static_cast<std::uint32_t>(params.max_cat_to_onehot),
                  static_cast<std::uint32_t>(std::clamp(params.max_cat_threshold, 1, kMostListedLevels)),
-                 params.min_data_per_group, params.cat_smooth, params.cat_l2};
+                 params.min_data_per_group,
+                 std::max(params.min_data_per_level, 1),
+                 params.cat_smooth,
+                 params.cat_l2};
 
   task.max_depth = params.max_depth > 0 ? params.max_depth : std::numeric_limits<std::uint32_t>::max();
   if (params.max_leaves == 1) task.max_depth = 0;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/dataset.hpp"
-#include "core/tree_state.hpp"
+#include "core/tree_rules.hpp"
 #include "core/trial.hpp"
 
 namespace shardboost {

@@ -5,7 +5,7 @@
 
 #include "core/binned_table.hpp"
 #include "core/median.hpp"
-#include "core/tree_state.hpp"
+#include "core/tree_rules.hpp"
 
 namespace shardboost {
 

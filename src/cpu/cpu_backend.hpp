@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "core/backend.hpp"
+#include "core/forest_walk.hpp"
 #include "core/parallel.hpp"
-#include "core/predict.hpp"
 #include "core/shap.hpp"
 #include "cpu/histogram.hpp"
 

@@ -31,12 +31,7 @@ __global__ void repeat_base_margins(double* margins, std::size_t count, const do
 
 __global__ void margins_to_values(Objective objective, double* margins, std::size_t rows,
                                   std::uint32_t outputs) {
-  grid_stride(rows, [&](std::size_t row) {
-    double* own = margins + row * outputs;
-    const double normalizer = objective == Objective::multiclass ? log_sum_exp(Margins{own, 1, outputs}) : 0;
-    for (std::uint32_t output = 0; output < outputs; ++output)
-      own[output] = predicted_value(objective, own[output] - normalizer);
-  });
+  grid_stride(rows, [&](std::size_t row) { turn_into_values(objective, margins + row * outputs, outputs); });
 }
 
 std::uint32_t blocks_to_cover(std::size_t count) {

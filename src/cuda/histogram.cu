@@ -103,12 +103,8 @@ class PieceAdder {
   }
 
   __device__ void add_to_histogram(RowIndex i, std::uint32_t lane) {
-    const Sums sums = sums_of(piece_.pairs[i]);
     const std::size_t bin = reinterpret_cast<const Bin*>(bins_)[std::size_t{row_at(i)} * kGroupWidth + lane];
-    std::int64_t* cell = piece_.histogram + bin * kBinWords + lane;
-    atomic_add(cell[kGradientPlane * kGroupWidth], sums.gradient);
-    atomic_add(cell[kRowsPlane * kGroupWidth], 1);
-    if (kPlanes > kHessianPlane) atomic_add(cell[kHessianPlane * kGroupWidth], sums.hessian);
+    add_row_to_cell(piece_.histogram + bin * kBinWords + lane, kPlanes, piece_.pairs[i], kGroupWidth);
     bypassed_tile_ = true;
   }
 

@@ -56,6 +56,15 @@ __device__ __forceinline__ void atomic_add(std::int64_t& word, std::int64_t amou
   atomicAdd(reinterpret_cast<unsigned long long*>(&word), static_cast<unsigned long long>(amount));
 }
 
+// `cell` is as for write_cell().
+__device__ __forceinline__ void add_row_to_cell(std::int64_t* cell, std::uint32_t planes, QuantizedPair pair,
+                                                std::uint32_t lanes) {
+  const Sums sums = sums_of(pair);
+  atomic_add(cell[kGradientPlane * lanes], sums.gradient);
+  atomic_add(cell[kRowsPlane * lanes], 1);
+  if (planes > kHessianPlane) atomic_add(cell[kHessianPlane * lanes], sums.hessian);
+}
+
 // The whole warp must call these.
 template <class Value>
 __device__ __forceinline__ Value warp_max(Value value) {

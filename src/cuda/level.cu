@@ -73,7 +73,7 @@ class LevelAdder {
         if (tiled && pairs[k].narrow()) {
           add_to_tile(cell, pairs[k]);
         } else {
-          add_to_histogram(cell, sums_of(pairs[k]));
+          add_row_to_cell(histogram_ + cell, planes_, pairs[k], 1);
         }
       }
     }
@@ -89,12 +89,6 @@ class LevelAdder {
   __device__ void add_with_carry(std::uint32_t word, int amount) const {
     const std::int64_t exact = std::int64_t{atomicAdd(level_tile + word, amount)} + amount;
     if (exact != static_cast<int>(exact)) atomic_add(histogram_[word], exact - static_cast<int>(exact));
-  }
-
-  __device__ void add_to_histogram(std::uint32_t cell, const Sums& sums) const {
-    atomic_add(histogram_[cell + kGradientPlane], sums.gradient);
-    atomic_add(histogram_[cell + kRowsPlane], 1);
-    if (planes_ > kHessianPlane) atomic_add(histogram_[cell + kHessianPlane], sums.hessian);
   }
 
   const BinnedTable& table_;

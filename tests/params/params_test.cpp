@@ -48,6 +48,7 @@ TEST(Params, EveryMemberSurvivesTheTripThroughSettingsAndText) {
                       .quantile = 0.9,
                       .poisson_max_delta_step = 0,
                       .tweedie_variance_power = 1.1,
+                      .multiclass_hessian_factor = 2,
                       .lambdarank_truncation_level = 3,
                       .scale_pos_weight = 7,
                       .balance_classes = true,
@@ -58,7 +59,8 @@ TEST(Params, EveryMemberSurvivesTheTripThroughSettingsAndText) {
                       .max_cat_threshold = 1024,
                       .cat_smooth = 0,
                       .cat_l2 = 2,
-                      .min_data_per_group = 77};
+                      .min_data_per_group = 77,
+                      .min_data_per_level = 7};
   Settings settings = settings_of(params);
   EXPECT_EQ(std::ssize(settings), std::ranges::count(param_table(), false, &ParamSpec::is_amendment));
   EXPECT_EQ(params_from(settings), params);

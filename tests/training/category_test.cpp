@@ -100,6 +100,29 @@ TEST_P(Category, ShowsEachOfItsParameters) {
   EXPECT_NE(train_changed([](Params& p) { p.cat_smooth = 1000; }).trees, plain.trees);
 }
 
+// Level 0 stands out the most, then level 1, and so on. Level 0 has 5 rows and the others 30.
+LevelSet first_split_of_falling_levels(Params params, const Placement& placement) {
+  TestTable table = table_of_levels(12, 360, [](std::size_t level) { return level < 4 ? 40 >> level : 0; });
+  for (std::size_t row = 60; row < table.rows(); row += 12) {
+    table.values[row] = 11;
+    table.labels[row] = 0;
+  }
+  params.rounds = params.min_child_samples = 1;
+  params.max_leaves = 2;
+  params.cat_smooth = params.cat_l2 = 0;
+  return train(table, params, placement).trees[0].level_sets.at(0);
+}
+
+TEST_P(Category, RareLevelIsLeftOutOfTheOrder) {
+  EXPECT_EQ(first_split_of_falling_levels({.min_data_per_level = 5}, here()), (LevelSet{0, 1}));
+  EXPECT_EQ(first_split_of_falling_levels({.min_data_per_level = 6}, here()), (LevelSet{1, 2}));
+}
+
+TEST_P(Category, IsSplitOnlyBetweenGroups) {
+  EXPECT_EQ(first_split_of_falling_levels({.min_data_per_group = 35}, here()), (LevelSet{0, 1}));
+  EXPECT_EQ(first_split_of_falling_levels({.min_data_per_group = 36}, here()), (LevelSet{0, 1, 2}));
+}
+
 TEST_P(Category, GivesTheSameBitsEverywhere) {
   for (const Objective objective : {Objective::l2, Objective::binary}) {
     TestTable table = make_table(
@@ -112,7 +135,10 @@ TEST_P(Category, GivesTheSameBitsEverywhere) {
     by_depth.max_bin = 300;
     by_depth.subsample = by_depth.colsample_bytree = by_depth.colsample_bynode = 0.8;
     by_depth.max_cat_threshold = 100;
-    expect_same_everywhere({&table, nullptr, FoldSpec{.count = 2}}, {by_leaves, by_depth},
+    Params in_groups = by_leaves;
+    in_groups.min_data_per_group = 40;
+    in_groups.min_data_per_level = 2;
+    expect_same_everywhere({&table, nullptr, FoldSpec{.count = 2}}, {by_leaves, by_depth, in_groups},
                            {{.device = GetParam(), .threads = 2},
                             here(3),
                             {.device = GetParam(), .budget = 1500 << 10, .shared_memory_cap = 48 << 10}});

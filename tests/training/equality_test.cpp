@@ -199,7 +199,8 @@ TEST_P(SameBits, FromPredictionOnTheDevice) {
     params.rounds = 6;
     const Model model = train(table, params, kReference);
     with_trainer({&table}, {params}, here(), [&](Trainer&, Backend& backend, int) {
-      EXPECT_EQ(predict_margins(backend, model, table.features()), predict_margins(model, table.features()));
+      EXPECT_EQ(Predictor(model, kAllRounds, &backend).margins(table.features()),
+                predict_margins(model, table.features()));
     });
   }
 }

@@ -160,6 +160,7 @@ TEST_P(Derivative, ShowsEachObjectivesParameter) {
   };
   EXPECT_TRUE(differs(Objective::huber, [](Params& p) { p.huber_delta = 0.3; }));
   EXPECT_TRUE(differs(Objective::poisson, [](Params& p) { p.poisson_max_delta_step = 0.1; }));
+  EXPECT_TRUE(differs(Objective::multiclass, [](Params& p) { p.multiclass_hessian_factor = 2; }));
   EXPECT_TRUE(differs(Objective::tweedie, [](Params& p) { p.tweedie_variance_power = 1.2; }));
   EXPECT_TRUE(differs(Objective::lambdarank, [](Params& p) { p.lambdarank_truncation_level = 2; }));
 }

@@ -9,6 +9,7 @@
 #include "cpu/backend.hpp"
 #include "cuda/devices.hpp"
 #include "shardboost/error.hpp"
+#include "shardboost/explain.hpp"
 #include "training/harness.hpp"
 
 namespace shardboost::test {

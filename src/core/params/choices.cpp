@@ -123,8 +123,6 @@ Value choose(const Setting& setting, std::string_view kind, std::string_view wor
                               nearest(word, spellings), names_of(choices)));
 }
 
-bool counts_top_rows(Metric metric) { return metric.kind == Metric::ndcg || metric.kind == Metric::map; }
-
 std::optional<std::uint32_t> as_top_rows(const ParamValue& value) {
   const auto rows = as_integer(value);
   if (!rows || *rows < 1 || *rows > std::numeric_limits<int>::max()) return std::nullopt;
@@ -137,9 +135,9 @@ Metric parse_metric(const Setting& setting, std::string_view word) {
   const std::size_t at = word.find('@');
   const Metric metric = choose(setting, "metric", word.substr(0, at), metric_choices(), kLackingMetrics);
   const auto rows = as_top_rows(std::string(word.substr(at + 1)));
-  if (counts_top_rows(metric) && rows) return {metric.kind, *rows};
+  if (needs_queries(metric) && rows) return {metric.kind, *rows};
   refuse(setting, fmt::format("metric \"{}\" is not supported; use {}{}", word, name_of(metric),
-                              counts_top_rows(metric) ? "@k, where k is an integer from 1 up" : ""));
+                              needs_queries(metric) ? "@k, where k is an integer from 1 up" : ""));
 }
 
 void add_once(std::vector<Metric>& metrics, Metric metric) {
@@ -217,11 +215,11 @@ void apply_eval_at(Params& params, const Setting& setting) {
     depths.push_back(*rows);
   }
   const std::vector<Metric> asked = metrics_of(params);
-  if (depths.empty() || std::ranges::none_of(asked, counts_top_rows)) return;
+  if (depths.empty() || std::ranges::none_of(asked, needs_queries)) return;
 
   std::vector<Metric> metrics;
   for (const Metric metric : asked) {
-    const bool is_open = counts_top_rows(metric) && (metric.at == 0 || params.metrics.empty());
+    const bool is_open = needs_queries(metric) && (metric.at == 0 || params.metrics.empty());
     for (const std::uint32_t rows : depths) add_once(metrics, is_open ? Metric(metric.kind, rows) : metric);
   }
   params.metrics = std::move(metrics);

@@ -32,6 +32,8 @@ void reset_unused_loss_shapes(Params& params) {
   if (!uses(Objective::quantile, Metric::quantile)) params.quantile = usual.quantile;
   if (!uses(Objective::tweedie, Metric::tweedie))
     params.tweedie_variance_power = usual.tweedie_variance_power;
+  if (params.objective != Objective::multiclass)
+    params.multiclass_hessian_factor = usual.multiclass_hessian_factor;
   if (params.objective != Objective::poisson) params.poisson_max_delta_step = usual.poisson_max_delta_step;
   if (params.objective != Objective::lambdarank) {
     params.lambdarank_truncation_level = usual.lambdarank_truncation_level;

@@ -167,6 +167,10 @@ constexpr auto kParams = std::to_array<ParamSpec>({
      .field = &Params::tweedie_variance_power,
      .range = {.low = 1, .high = 2, .excludes_low = true, .excludes_high = true},
      .help = "Near 1 tweedie is like poisson, and near 2 like gamma."},
+    {.name = "multiclass_hessian_factor",
+     .field = &Params::multiclass_hessian_factor,
+     .range = {.low = 0, .high = 1000},
+     .help = "The hessian of multiclass is this times p(1-p). 0 means K/(K-1) for K classes; XGBoost has 2."},
     {.name = "lambdarank_truncation_level",
      .aliases = "lambdarank_num_pair_per_sample",
      .field = &Params::lambdarank_truncation_level,
@@ -219,7 +223,11 @@ constexpr auto kParams = std::to_array<ParamSpec>({
     {.name = "min_data_per_group",
      .field = &Params::min_data_per_group,
      .range = kNotNegative,
-     .help = "The fewest rows on either side of a split of ordered levels."},
+     .help = "Ordered levels are split only between groups of at least this many rows."},
+    {.name = "min_data_per_level",
+     .field = &Params::min_data_per_level,
+     .range = kNotNegative,
+     .help = "A level with fewer rows than this in a node is left out of the order, and so never listed."},
 });
 
 }  // namespace

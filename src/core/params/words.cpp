@@ -1,7 +1,6 @@
 #include "core/params/words.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <numeric>
 
 namespace shardboost {
@@ -38,7 +37,9 @@ std::string_view stripped(std::string_view text) {
 
 std::string lower_case(std::string_view text) {
   std::string lower(text);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  // Not std::tolower, which follows the locale of the program that has loaded us.
+  for (char& letter : lower)
+    letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
   return lower;
 }
 
