@@ -58,7 +58,7 @@ std::string fingerprint(const std::vector<std::string>& paths) {
       digest = hash_of_text(digest, std::string_view(block).substr(0, file.gcount()));
     }
   }
-  return fmt::format("#{:x}", digest);
+  return digest_text(digest);
 }
 
 // Collective. The options that only rank 0 reads, since it has a pipe for them; other hosts may have nothing.

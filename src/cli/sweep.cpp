@@ -8,7 +8,7 @@
 #include "cli/signals.hpp"
 #include "cli/sweep_options.hpp"
 #include "cli/table_flags.hpp"
-#include "search/identity.hpp"
+#include "search/data_identity.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {

@@ -5,7 +5,7 @@
 #include "cli/signals.hpp"
 #include "cli/workbench.hpp"
 #include "core/metric_traits.hpp"
-#include "search/identity.hpp"
+#include "search/data_identity.hpp"
 #include "shardboost/error.hpp"
 #include "shardboost/model_file.hpp"
 

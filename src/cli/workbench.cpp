@@ -14,7 +14,7 @@
 #include "core/params/convert.hpp"
 #include "core/row_margins.hpp"
 #include "io/prediction_writer.hpp"
-#include "search/identity.hpp"
+#include "search/data_identity.hpp"
 #include "shardboost/error.hpp"
 #include "shardboost/model_file.hpp"
 

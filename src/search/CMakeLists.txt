@@ -5,6 +5,7 @@ shardboost_component(search
   checkpoint_store.cpp
   checkpoints.cpp
   coordinator.cpp
+  data_identity.cpp
   dimension.cpp
   elimination.cpp
   encoding.cpp

@@ -18,6 +18,22 @@ constexpr std::size_t kPieceBytes = std::size_t{4} << 20;
 
 std::string first_line() { return fmt::format("{}{}\n", kCheckpointMark, kCheckpointFormatVersion); }
 
+std::string start_of(CheckpointStore& store, const std::string& name) {
+  return store.read(name, 0, 2 * kCheckpointMark.size());
+}
+
+// Empty unless the file starts as a checkpoint of any version does.
+std::string_view version_in(std::string_view start) {
+  const std::size_t end = start.find('\n');
+  if (!start.starts_with(kCheckpointMark) || end == std::string::npos) return {};
+  return start.substr(kCheckpointMark.size(), end - kCheckpointMark.size());
+}
+
+std::string other_version_text(std::string_view start) {
+  return fmt::format("is of format version {}, and this shardboost reads version {}", version_in(start),
+                     kCheckpointFormatVersion);
+}
+
 std::uint64_t hash_of_piece(std::uint64_t key, std::string_view bytes) {
   for (std::size_t at = 0; at < bytes.size(); at += sizeof key) {
     std::uint64_t word = 0;
@@ -35,6 +51,15 @@ void on_leader(Communicator& ranks, const Work& work) {
 }
 
 }  // namespace
+
+void check_checkpoint_versions(CheckpointFolder& folder) {
+  for (const std::filesystem::path& file : folder.files()) {
+    const std::string start = start_of(folder, file.filename());
+    if (version_in(start).empty() || start.starts_with(first_line())) continue;
+    throw InputError(fmt::format("{} {}; use the one that wrote it, or delete it to train that part again",
+                                 file.string(), other_version_text(start)));
+  }
+}
 
 CheckpointWriter::CheckpointWriter(Communicator& ranks, CheckpointStore& store, std::string name)
     : ranks_(ranks), store_(store), name_(std::move(name)) {
@@ -62,17 +87,11 @@ CheckpointReader::CheckpointReader(Communicator& ranks, CheckpointStore& store, 
 }
 
 void CheckpointReader::read_first_line() {
-  const std::string start = store_.read(name_, 0, 2 * kCheckpointMark.size());
+  const std::string start = start_of(store_, name_);
   if (start.empty()) return;
-  const std::size_t end = start.find('\n');
-  if (!start.starts_with(kCheckpointMark) || end == std::string::npos)
-    throw InputError("is not a checkpoint");
-  if (!start.starts_with(first_line())) {
-    throw InputError(fmt::format("is of format version {}, and this shardboost reads version {}",
-                                 start.substr(kCheckpointMark.size(), end - kCheckpointMark.size()),
-                                 kCheckpointFormatVersion));
-  }
-  offset_ = end + 1;
+  if (version_in(start).empty()) throw InputError("is not a checkpoint");
+  if (!start.starts_with(first_line())) throw InputError(other_version_text(start));
+  offset_ = first_line().size();
 }
 
 std::string CheckpointReader::read() {

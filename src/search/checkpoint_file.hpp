@@ -15,6 +15,10 @@ namespace shardboost {
 
 inline constexpr int kCheckpointFormatVersion = 1;
 
+// Throws InputError for a checkpoint of another version, which a sweep would take for damaged and replace.
+// It is not collective.
+void check_checkpoint_versions(CheckpointFolder& folder);
+
 class CheckpointWriter {
  public:
   CheckpointWriter(Communicator& ranks, CheckpointStore& store, std::string name);

@@ -17,6 +17,14 @@ constexpr char kFailedMark = '-';
 
 }  // namespace
 
+void remove_unfinished_files(const std::filesystem::path& folder) {
+  std::error_code ignored;
+  for (const std::filesystem::path& file : std::filesystem::directory_iterator(folder, ignored)) {
+    if (file.filename().string().starts_with(".shardboost-") && file.extension() == ".tmp")
+      std::filesystem::remove(file, ignored);
+  }
+}
+
 void CheckpointFolder::append(const std::string& name, std::string_view bytes) {
   try {
     if (!unfinished_.contains(name)) make_output_folder(path_);
@@ -40,6 +48,15 @@ std::string CheckpointFolder::read(const std::string& name, std::uint64_t offset
   return bytes;
 }
 
+std::vector<std::filesystem::path> CheckpointFolder::files() const {
+  std::vector<std::filesystem::path> found;
+  std::error_code absent;
+  for (const std::filesystem::path& file : std::filesystem::directory_iterator(path_, absent)) {
+    if (file.extension() == ".checkpoint") found.push_back(file);
+  }
+  return found;
+}
+
 bool CheckpointFolder::has(const std::string& name) const {
   std::error_code unknown;
   return std::filesystem::exists(path_ / name, unknown);
@@ -51,13 +68,10 @@ void CheckpointFolder::remove(const std::string& name) {
 }
 
 void CheckpointFolder::clear() {
-  std::error_code ignored;
-  for (const std::filesystem::path& file : std::filesystem::directory_iterator(path_, ignored)) {
-    const std::string name = file.filename();
-    if (name.ends_with(".checkpoint") || (name.starts_with(".shardboost-") && name.ends_with(".tmp")))
-      remove(name);
-  }
-  std::filesystem::remove(path_, ignored);
+  for (const std::filesystem::path& file : files()) remove(file.filename());
+  remove_unfinished_files(path_);
+  std::error_code not_empty;
+  std::filesystem::remove(path_, not_empty);
 }
 
 void MailedStore::append(const std::string& name, std::string_view bytes) {

@@ -6,6 +6,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "dist/world.hpp"
 #include "io/output_file.hpp"
@@ -24,6 +25,9 @@ class CheckpointStore {
   virtual std::string read(const std::string& name, std::uint64_t offset, std::size_t count) = 0;
 };
 
+// Removes what OutputFile was writing when a job was killed. No other job may be writing there.
+void remove_unfinished_files(const std::filesystem::path& folder);
+
 // A file for each. The folder is made when the first is written.
 class CheckpointFolder final : public CheckpointStore {
  public:
@@ -33,6 +37,7 @@ class CheckpointFolder final : public CheckpointStore {
   void commit(const std::string& name) override;
   std::string read(const std::string& name, std::uint64_t offset, std::size_t count) override;
 
+  [[nodiscard]] std::vector<std::filesystem::path> files() const;
   [[nodiscard]] bool has(const std::string& name) const;
   void remove(const std::string& name);
   // Removes every checkpoint and what a kill left of any, and then the folder if it is empty.

@@ -10,7 +10,6 @@
 
 #include "core/metric_traits.hpp"
 #include "search/checkpoint_file.hpp"
-#include "search/identity.hpp"
 #include "search/packing.hpp"
 #include "shardboost/error.hpp"
 #include "shardboost/model_file.hpp"

@@ -11,7 +11,7 @@
 #include "core/dataset.hpp"
 #include "core/snapshot.hpp"
 #include "search/checkpoint_store.hpp"
-#include "search/manifest.hpp"
+#include "search/identity.hpp"
 
 namespace shardboost {
 

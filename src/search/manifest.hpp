@@ -1,20 +1,17 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "search/identity.hpp"
 #include "shardboost/params.hpp"
 
 namespace shardboost {
 
 // Of sweep.json and trials.jsonl. Raise it too when a sampler or pruner comes to decide differently.
 inline constexpr int kSweepFormatVersion = 1;
-
-// Everything that the trials' results depend on, by names that a user knows. A digest starts with '#'.
-using Identity = std::map<std::string, std::string>;
 
 // What sweep.json holds: which search the journal is of, and what the report needs besides its trials.
 struct Manifest {

@@ -8,8 +8,8 @@
 
 #include "io/importance.hpp"
 #include "io/output_file.hpp"
+#include "search/checkpoint_file.hpp"
 #include "search/encoding.hpp"
-#include "search/identity.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
@@ -25,15 +25,6 @@ bool is_file(const fs::path& path) {
 const fs::path& made(const fs::path& folder) {
   make_output_folder(folder);
   return folder;
-}
-
-// Those that OutputFile was writing when a job was killed.
-void remove_unfinished_files(const fs::path& folder) {
-  std::error_code ignored;
-  for (const fs::path& file : fs::directory_iterator(folder, ignored)) {
-    if (file.filename().string().starts_with(".shardboost-") && file.extension() == ".tmp")
-      fs::remove(file, ignored);
-  }
 }
 
 }  // namespace
@@ -52,6 +43,8 @@ void check_no_sweep_runs_in(const fs::path& folder) {
 
 SweepFolder::SweepFolder(fs::path path, Manifest manifest)
     : path_(std::move(path)), manifest_(std::move(manifest)), journal_(made(path_) / kJournalFile) {
+  CheckpointFolder checkpoints(path_ / kCheckpointFolder);
+  check_checkpoint_versions(checkpoints);
   resume();
   remove_unfinished_files(path_);
   save_manifest();

@@ -29,7 +29,8 @@ void check_no_sweep_runs_in(const std::filesystem::path& folder);
 // The folder of one search, held against other sweeps for as long as this lasts.
 class SweepFolder {
  public:
-  // Creates or reopens it. Throws InputError, and changes nothing, if it has results of another search.
+  // Creates or reopens it. Throws InputError, and changes nothing, if it has results of another search or
+  // files of another format.
   SweepFolder(std::filesystem::path path, Manifest manifest);
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }

@@ -9,7 +9,7 @@
 #include "cpu/backend.hpp"
 #include "dist/thread_communicator.hpp"
 #include "search/checkpoint_file.hpp"
-#include "search/identity.hpp"
+#include "search/data_identity.hpp"
 #include "search/long_run.hpp"
 #include "search/search.hpp"
 
