@@ -15,11 +15,13 @@ shardboost_component(cli
   inspect.cpp
   json.cpp
   label_search.cpp
+  lone_trial.cpp
   option_table.cpp
   options.cpp
   predict.cpp
   progress.cpp
   report.cpp
+  search_log.cpp
   select.cpp
   signals.cpp
   summary.cpp

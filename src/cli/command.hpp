@@ -5,8 +5,8 @@
 
 #include "cli/console.hpp"
 #include "cli/options.hpp"
-#include "cli/stopwatch.hpp"
 #include "core/params/switches.hpp"
+#include "dist/stopwatch.hpp"
 #include "dist/world.hpp"
 
 namespace shardboost {

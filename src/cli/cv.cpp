@@ -2,8 +2,8 @@
 
 #include "cli/command.hpp"
 #include "cli/destinations.hpp"
+#include "cli/lone_trial.hpp"
 #include "cli/table_flags.hpp"
-#include "cli/workbench.hpp"
 #include "core/metric_traits.hpp"
 #include "io/output_file.hpp"
 #include "shardboost/model_file.hpp"
@@ -34,18 +34,16 @@ std::vector<std::string> write_results(const Invocation& invocation, const Workb
 void run_cv(const Invocation& invocation) {
   const Options& options = invocation.options;
   const Params params = fixed_params(invocation);
-  const bool classes = is_classification(params.objective);
-  const FoldSpec folds = fold_spec(options, classes);
+  const Workload workload = workload_of(params, {fold_spec(options, is_classification(params.objective))});
   const bool writes = options.find("out") != nullptr && !options.is_on("plan");
   options.require("data");
   if (writes) check_output_folder(invocation, std::vector{std::string(kHeldOutFile), fold_file(0)});
 
-  Demand demand;
-  demand.include(params);
-  Workbench workbench(invocation, classes, folds, demand);
+  Workbench workbench(invocation, workload);
   if (options.is_on("plan")) return print_summary(invocation, workbench.summary());
 
-  const TrialResult result = workbench.train({.params = params, .keep_models = writes});
+  const TrialResult result =
+      train_alone(invocation.console, workbench, {.params = params, .keep_models = writes});
   Summary summary = workbench.summary();
   summary.add_trial(params, result);
   if (writes) summary.files = write_results(invocation, workbench, result.models);

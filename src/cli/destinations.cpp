@@ -44,25 +44,6 @@ std::vector<fs::path> missing_folders(fs::path folder) {
 
 }  // namespace
 
-void on_first_rank(Communicator& ranks, const std::function<void()>& work) {
-  fail_together(ranks, [&] {
-    if (ranks.rank() == 0) work();
-  });
-}
-
-void refuse_together(World& world, const std::function<void()>& work) {
-  // Any other failure may be one rank's alone, whose group would never come to compare.
-  std::exception_ptr refusal;
-  try {
-    work();
-  } catch (const InputError&) {
-    refusal = std::current_exception();
-  }
-  fail_together(world, [&] {
-    if (refusal) std::rethrow_exception(refusal);
-  });
-}
-
 void check_output_file(const Invocation& invocation, std::string_view flag) {
   invocation.options.require(flag);
   on_first_rank(invocation.world, [&] {

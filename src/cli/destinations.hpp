@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <span>
 #include <string>
 
@@ -9,11 +8,6 @@
 
 // Each function is collective. The checks leave nothing behind, and come before any long work.
 namespace shardboost {
-
-// Runs `work` on rank 0 alone. If it throws, all ranks do.
-void on_first_rank(Communicator& ranks, const std::function<void()>& work);
-// Runs `work`, which may be collective in a group. If it throws InputError in any group, all ranks do.
-void refuse_together(World& world, const std::function<void()>& work);
 
 // Throws InputError if the option's file cannot be written, or is one that the command reads.
 void check_output_file(const Invocation& invocation, std::string_view flag);

@@ -91,7 +91,7 @@ Options read_options(std::string_view command, std::span<const std::string> argu
 // A lone process that trains drives each of its devices with a thread, unless one trial is to use fewer.
 int count_workers(const Invocation& invocation) {
   const Options& options = invocation.options;
-  if (!find_option("plan")->is_for(invocation.command) && invocation.command != "doctor") return 1;
+  if (!trains(invocation.command) && invocation.command != "doctor") return 1;
   if (invocation.world.size() > 1) {
     if (invocation.switches.device.cpu_workers == 1) return 1;
     throw InputError("under mpirun each rank is one worker; give --device cpu, and start more ranks");
@@ -127,7 +127,7 @@ void run(const Command& command, World& world, std::span<const std::string> argu
   });
   world.set_timeout(invocation.timeout_seconds);
   check_same_job(invocation, SHARDBOOST_VERSION);
-  if (find_option("plan")->is_for(command.name)) {
+  if (trains(command.name)) {
     const std::optional<std::string> warning = binding_warning(world);
     if (warning && invocation.switches.threads != 1) Console(world.rank() == 0, false).warn(*warning);
   }

@@ -38,12 +38,16 @@ Json describe_this_rank(const Invocation& invocation, const std::optional<Gpu>& 
   return rank;
 }
 
+std::string text_or_none(const Json& rank, const char* key) {
+  auto text = rank[key].get<std::string>();
+  return text.empty() ? "none" : text;
+}
+
 std::vector<std::string> find_risks(const Json& ranks) {
   std::vector<std::string> risks;
   for (const auto& [key, name] : {std::pair("driver", "the driver"), {"nccl", "NCCL"}, {"mpi", "MPI"}}) {
     std::set<std::string> versions;
-    for (const Json& rank : ranks)
-      versions.insert(rank[key].get<std::string>().empty() ? "none" : rank[key].get<std::string>());
+    for (const Json& rank : ranks) versions.insert(text_or_none(rank, key));
     if (versions.size() > 1)
       risks.push_back(fmt::format("hosts differ in {}: {}", name, fmt::join(versions, ", ")));
   }
@@ -51,19 +55,16 @@ std::vector<std::string> find_risks(const Json& ranks) {
   for (const Json& rank : ranks)
     seats.push_back({rank["host"], rank["uuid"], rank["visible_gpus"].get<GpuOffer>()});
   if (const auto pair = find_hidden_gpu(seats)) {
-    risks.push_back(
-        fmt::format("rank {} cannot see the GPU of rank {} on the same host, so NCCL may fail or take a slow "
-                    "path between "
-                    "them; under Slurm ask for GPUs per node, not per task, and give --gpu-bind=none",
-                    pair->first, pair->second));
+    risks.push_back(fmt::format(
+        "rank {} cannot see the GPU of rank {} on the same host, so NCCL may fail or take a slow "
+        "path between them; under Slurm ask for GPUs per node, not per task, and give --gpu-bind=none",
+        pair->first, pair->second));
   }
   return risks;
 }
 
 std::string rank_as_text(const Json& rank) {
-  const auto text = [&](const char* key) {
-    return rank[key].get<std::string>().empty() ? "none" : rank[key].get<std::string>();
-  };
+  const auto text = [&](const char* key) { return text_or_none(rank, key); };
   std::string device = text("device");
   if (device != "cpu")
     device += fmt::format(" ({}, {}, {:.8})", text("gpu"), bytes_text(rank["gpu_bytes"]), text("uuid"));

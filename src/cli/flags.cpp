@@ -22,7 +22,6 @@ namespace po = boost::program_options;
 constexpr unsigned kHelpWidth = 100;
 constexpr std::string_view kNegation = "no-";
 
-bool trains(std::string_view command) { return find_option("plan")->is_for(command); }
 std::string as_flag(std::string_view name) { return replaced(name, '_', '-'); }
 
 void declare(po::options_description& flags, std::string_view name, std::string_view placeholder = "VALUE",

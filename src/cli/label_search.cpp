@@ -4,11 +4,9 @@
 
 #include <array>
 
-#include "cli/destinations.hpp"
-#include "cli/progress.hpp"
+#include "cli/search_log.hpp"
 #include "cli/signals.hpp"
 #include "cli/sweep_options.hpp"
-#include "cli/units.hpp"
 #include "core/params/convert.hpp"
 #include "io/output_file.hpp"
 #include "search/encoding.hpp"
@@ -24,26 +22,6 @@ namespace {
 
 constexpr double kSecondsBetweenSaves = 30;
 constexpr const char* kRefitStem = "refit";
-
-Settings searched_settings(const Space& space, const TrialRecord& trial) {
-  Settings settings;
-  for (std::size_t i = 0; i < trial.point.size(); ++i)
-    settings.push_back(space.dimensions()[i].setting(trial.point[i]));
-  return settings;
-}
-
-std::string describe(const Space& space, const TrialRecord& trial) {
-  std::string values;
-  for (const Setting& setting : searched_settings(space, trial)) {
-    values += fmt::format("{}{}={}", values.empty() ? "" : " ", setting.name, to_text(setting.value));
-  }
-  if (trial.state == TrialState::failed)
-    return fmt::format("trial {} ({}) failed: {}", trial.number, values, trial.failure);
-  const bool pruned = trial.state == TrialState::pruned;
-  return fmt::format("trial {}: {} {}{} at round {} ({})", trial.number, name_of(space.deciding_metric()),
-                     score_text(trial.scores.front().mean), pruned ? ", pruned" : "",
-                     pruned ? trial.rounds_run : trial.best_round, values);
-}
 
 class LabelSearch {
  public:
@@ -82,29 +60,16 @@ class LabelSearch {
 
  private:
   SearchOutcome search(History earlier) {
-    const auto trials = static_cast<double>(strategy_.spec().trials);
-    const auto resumed = static_cast<double>(earlier.trials().size());
-    if (resumed > 0)
-      invocation_.console.note(fmt::format("resuming {}: {}", path_.string(), status(earlier, 0)));
-    Progress progress(invocation_.console, resumed / trials);
+    SearchLog log(invocation_.console, strategy_, earlier, path_);
     Stopwatch since_saving;
     const auto after_trials = [&](std::span<const TrialRecord* const> finished, const History& history) {
       folder_->record(finished, space_);
-      for (std::size_t i = 0; i < finished.size(); ++i) {
-        if (finished[i]->state == TrialState::failed) {
-          progress.warn(describe(space_, *finished[i]));
-        } else {
-          progress.log(fmt::format("{}; {}", describe(space_, *finished[i]),
-                                   status(history, finished.size() - 1 - i)));
-        }
-      }
+      log.show_trials(finished, history);
       if (since_saving.seconds() < kSecondsBetweenSaves) return;
       save(history.prefix());
       since_saving = {};
     };
-    const auto on_progress = [&](double done, const History& history) {
-      progress.update(done / trials, [&] { return status(history, 0); });
-    };
+    const auto on_progress = [&](double done, const History& history) { log.show_progress(done, history); };
     return run_search(station(), strategy_, std::move(earlier), {after_trials, on_progress});
   }
 
@@ -117,14 +82,6 @@ class LabelSearch {
     station.checkpoints = &checkpoint_spec_;
     station.checkpoint_folder = &checkpoint_folder_;
     return station;
-  }
-
-  [[nodiscard]] std::string status(const History& history, std::size_t not_yet_shown) const {
-    std::string text =
-        fmt::format("{} of {} trials", history.trials().size() - not_yet_shown, strategy_.spec().trials);
-    if (history.best() == nullptr) return text;
-    return fmt::format("{}, best {} {}", text, name_of(space_.deciding_metric()),
-                       score_text(history.best()->scores.front().mean));
   }
 
   void save(const History& results) const {
@@ -143,8 +100,7 @@ class LabelSearch {
         throw InputError("every trial failed; the first: " + results.trials().at(0).failure);
       if (!folder_->has_refit_of(best->number)) line = encode(*best, space_);
     });
-    const std::vector<char> shared = concatenate_over_ranks<char>(world_, line);
-    return decode_record({shared.data(), shared.size()}, space_.dimensions().size());
+    return decode_record(gather_text(world_, line).front(), space_.dimensions().size());
   }
 
   // The first group refits, and meets the others between rounds, since a signal may reach only some ranks.
@@ -201,7 +157,7 @@ class LabelSearch {
     if (best == nullptr) return;
     summary.facts.push_back({"best_round", std::int64_t{best->best_round}});
     summary.facts.push_back({"best_trial", best->number});
-    summary.searched = searched_settings(space_, *best);
+    summary.searched = space_.settings_at(best->point);
     summary.params = settings_of(final_params(space_, *best));
     summary.scores = best->scores;
     summary.files.push_back(path_ / kBestFile);

@@ -117,6 +117,8 @@ constexpr auto kTable = std::to_array<OptionSpec>({
 
 std::span<const OptionSpec> option_table() { return kTable; }
 
+bool trains(std::string_view command) { return is_one_of(command, kTrainers); }
+
 const OptionSpec* find_option(std::string_view flag) {
   std::string dashed = replaced(flag, '_', '-');
   if (is_one_of(dashed, "input-model model-in model-input")) dashed = "init-model";  // LightGBM's names

@@ -33,6 +33,8 @@ struct OptionSpec {
 
 std::span<const OptionSpec> option_table();
 
+bool trains(std::string_view command);
+
 // Null if there is none. An underscore may stand for a dash.
 const OptionSpec* find_option(std::string_view flag);
 

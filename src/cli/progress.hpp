@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "cli/console.hpp"
-#include "cli/stopwatch.hpp"
+#include "dist/stopwatch.hpp"
 
 namespace shardboost {
 

@@ -1,7 +1,6 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
-#include "cli/destinations.hpp"
 #include "cli/json.hpp"
 #include "search/sweep_report.hpp"
 #include "shardboost/error.hpp"

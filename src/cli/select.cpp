@@ -5,10 +5,10 @@
 
 #include "cli/command.hpp"
 #include "cli/destinations.hpp"
+#include "cli/lone_trial.hpp"
 #include "cli/progress.hpp"
 #include "cli/table_flags.hpp"
 #include "cli/units.hpp"
-#include "cli/workbench.hpp"
 #include "core/constraints.hpp"
 #include "core/metric_traits.hpp"
 #include "core/params/convert.hpp"
@@ -109,18 +109,15 @@ Elimination eliminate_with_progress(const Console& console, Trainer& trainer, co
 void run_select(const Invocation& invocation) {
   const Options& options = invocation.options;
   const Params params = fixed_params(invocation);
-  const bool classes = is_classification(params.objective);
-  const FoldSpec folds = fold_spec(options, classes);
+  Workload workload = workload_of(params, {fold_spec(options, is_classification(params.objective))});
   const auto step = static_cast<std::size_t>(options.integer("step", 1).value_or(1));
   const auto fewest = static_cast<std::size_t>(options.integer("min-features", 1).value_or(1));
   options.require("data");
   const std::vector<std::string> files = {kRankingFile, kScoresFile, kSelectedFile, kSelectedModelFile};
   if (!options.is_on("plan")) check_output_folder(invocation, files);
 
-  Demand demand;
-  demand.include(params);
-  demand.trials = kEliminationTrials;
-  Workbench workbench(invocation, classes, folds, demand);
+  workload.demand.trials = kEliminationTrials;
+  Workbench workbench(invocation, workload);
   const std::size_t features = workbench.summary().features;
   if (fewest > features) {
     refuse_value(*options.find("min-features"), fmt::format("at most the number of features, {}", features));
@@ -130,7 +127,8 @@ void run_select(const Invocation& invocation) {
   const Elimination found = eliminate_with_progress(invocation.console, workbench.trainer(), params,
                                                     elimination_sizes(features, step, fewest));
   const Elimination::Size& best = found.sizes[found.best];
-  const Model model = std::move(workbench.train(refit_request(params, best, found.chosen())).models.front());
+  const Model model = std::move(
+      train_alone(invocation.console, workbench, refit_request(params, best, found.chosen())).models.front());
   std::vector<std::string> names;
   for (const std::uint32_t feature : found.chosen()) names.push_back(model.schema.features[feature]);
 

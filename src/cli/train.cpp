@@ -2,9 +2,8 @@
 
 #include "cli/command.hpp"
 #include "cli/destinations.hpp"
+#include "cli/lone_trial.hpp"
 #include "cli/signals.hpp"
-#include "cli/workbench.hpp"
-#include "core/metric_traits.hpp"
 #include "search/data_identity.hpp"
 #include "shardboost/error.hpp"
 #include "shardboost/model_file.hpp"
@@ -24,7 +23,8 @@ class Training {
         folder_(invocation.options.text("checkpoint")) {}
 
   void run() {
-    if (invocation_.options.find("checkpoint") == nullptr) return finish(workbench_.train(request_));
+    if (invocation_.options.find("checkpoint") == nullptr)
+      return finish(train_alone(invocation_.console, workbench_, request_));
 
     Identity identity = workbench_.identity();
     identity.merge(identity_of_labels(workbench_.data(0), {}));
@@ -37,7 +37,7 @@ class Training {
       return stop_ == 0;
     };
     const std::optional<TrialResult> result =
-        workbench_.train({request_, load(checkpoints)}, go_on, &checkpoints);
+        train_alone(invocation_.console, workbench_, {request_, load(checkpoints)}, go_on, &checkpoints);
     if (result) return finish(*result);
 
     Summary summary = summary_so_far();
@@ -120,9 +120,7 @@ void run_train(const Invocation& invocation) {
     prepare_to_stop(invocation);
   }
 
-  Demand demand;
-  demand.include(params);
-  Workbench workbench(invocation, is_classification(params.objective), std::nullopt, demand);
+  Workbench workbench(invocation, workload_of(params));
   if (options.is_on("plan")) return print_summary(invocation, workbench.summary());
   Training(invocation, workbench, params).run();
 }

@@ -5,13 +5,9 @@
 
 #include <array>
 
-#include "cli/destinations.hpp"
-#include "cli/progress.hpp"
 #include "cli/signals.hpp"
 #include "cli/table_flags.hpp"
 #include "cli/units.hpp"
-#include "core/metric_traits.hpp"
-#include "core/params/convert.hpp"
 #include "core/row_margins.hpp"
 #include "io/prediction_writer.hpp"
 #include "search/data_identity.hpp"
@@ -45,18 +41,7 @@ std::int64_t peak_host_bytes() {
   return std::int64_t{usage.ru_maxrss} * 1024;
 }
 
-std::string status_of(const TrialResult& running, const Params& params) {
-  std::string status = fmt::format("round {} of {}", running.rounds_run, params.rounds);
-  if (running.curve.empty()) return status;
-  return fmt::format("{}, {} {}", status, name_of(metrics_of(params).front()),
-                     score_text(running.curve.back()));
-}
-
 }  // namespace
-
-Workbench::Workbench(const Invocation& invocation, bool classes, const std::optional<FoldSpec>& folds,
-                     const Demand& demand)
-    : Workbench(invocation, {classes, folds ? std::vector{*folds} : std::vector<FoldSpec>(), demand}) {}
 
 Workbench::Workbench(const Invocation& invocation, const Workload& workload)
     : invocation_(invocation), checkpoint_seconds_(invocation.options.seconds("checkpoint-every")) {
@@ -139,11 +124,9 @@ void Workbench::plan_site(Demand demand, std::size_t budget_bytes, int ranks_per
     demand.classes = std::max(demand.classes, data(label).schema().classes.size());
     demand.held_out_rows = std::max(demand.held_out_rows, most_held_out_rows(data(label), folds(label)));
   }
-  if (ranks_per_device > 1) {
-    const std::size_t share = site.opened.backend->free_bytes() / ranks_per_device + 1;
-    budget_bytes = budget_bytes == 0 ? share : std::min(budget_bytes, share);
-  }
-  site.trainer.emplace(*site.opened.backend, data(0), folds(0), demand, budget_bytes);
+  Backend& backend = *site.opened.backend;
+  site.trainer.emplace(backend, data(0), folds(0), demand,
+                       budget_among(ranks_per_device, backend, budget_bytes));
 }
 
 void Workbench::use_label(std::size_t label) {
@@ -158,34 +141,6 @@ Identity Workbench::identity() const {
 
 CheckpointSpec Workbench::checkpoint_spec(std::size_t label, Identity identity) const {
   return {data(label), std::move(identity), checkpoint_seconds_, allow_time_to_save};
-}
-
-TrialResult Workbench::train(const TrialRequest& request) {
-  return train(
-             {request}, [](const TrialResult& /*running*/) { return true; }, nullptr)
-      .value();
-}
-
-std::optional<TrialResult> Workbench::train(LongTrial trial,
-                                            const std::function<bool(const TrialResult&)>& go_on,
-                                            Checkpoints* checkpoints) {
-  const Params params = trial.request.params;
-  const auto share_of = [&](const TrialResult& running) {
-    return static_cast<double>(running.rounds_run) / params.rounds;
-  };
-  Progress progress(invocation_.console, trial.saved ? share_of(trial.saved->snapshot.progress) : 0);
-  const auto between_rounds = [&] {
-    const TrialResult& running = *trainer().running().front();
-    progress.update(share_of(running), [&] { return status_of(running, params); });
-    return go_on(running);
-  };
-  trial.request.initial_model = initial_model_;
-  std::vector<LongTrial> alone;
-  alone.push_back(std::move(trial));
-  auto results = run_long_trials(trainer(), std::move(alone), between_rounds, checkpoints);
-  if (!results) return std::nullopt;
-  if (!results->front().failure.empty()) throw InputError(results->front().failure);
-  return std::move(results->front());
 }
 
 void Workbench::write_out_of_fold(std::span<const Model> models, const std::filesystem::path& path) const {
@@ -223,13 +178,6 @@ Summary Workbench::summary() const {
     summary.groups = concatenate_over_ranks<GroupPlan>(world, {&own, group().rank() == 0 ? 1U : 0U});
   }
   return summary;
-}
-
-Params fixed_params(const Invocation& invocation) {
-  if (!invocation.options.space.empty()) {
-    invocation.console.warn(fmt::format("{} does not search [space]; sweep does", invocation.command));
-  }
-  return normalized(params_from(invocation.options.settings));
 }
 
 }  // namespace shardboost

@@ -2,7 +2,6 @@
 
 #include <deque>
 #include <filesystem>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -14,7 +13,7 @@
 #include "core/dataset.hpp"
 #include "core/folds.hpp"
 #include "core/trainer.hpp"
-#include "search/long_run.hpp"
+#include "search/checkpoints.hpp"
 
 namespace shardboost {
 
@@ -30,9 +29,6 @@ struct Workload {
 class Workbench {
  public:
   Workbench(const Invocation& invocation, const Workload& workload);
-  // For one label, on one group.
-  Workbench(const Invocation& invocation, bool classes, const std::optional<FoldSpec>& folds,
-            const Demand& demand);
 
   [[nodiscard]] Trainer& trainer() { return *site_->trainer; }
   [[nodiscard]] Communicator& group() const { return *site_->group; }
@@ -47,11 +43,6 @@ class Workbench {
 
   // Turns the trainer to another label, on the same binned table.
   void use_label(std::size_t label);
-  // Trains alone, from the initial model, showing progress. Throws InputError if training cannot go on.
-  TrialResult train(const TrialRequest& request);
-  // Likewise, as run_long_trials() does.
-  std::optional<TrialResult> train(LongTrial trial, const std::function<bool(const TrialResult&)>& go_on,
-                                   Checkpoints* checkpoints);
   // Collective in the first group alone.
   void write_out_of_fold(std::span<const Model> models, const std::filesystem::path& path) const;
 
@@ -79,8 +70,5 @@ class Workbench {
   std::unique_ptr<Site> site_;
   std::size_t label_ = 0;
 };
-
-// The parameters of a command that searches nothing.
-Params fixed_params(const Invocation& invocation);
 
 }  // namespace shardboost

@@ -6,6 +6,8 @@
 #include <string>
 #include <thread>
 
+#include "dist/stopwatch.hpp"
+
 namespace shardboost {
 
 void MpiLink::close() {
@@ -31,11 +33,11 @@ void MpiLink::wait_for(MPI_Request& request, const std::function<void(double)>& 
   // A wait spins this long, for the sake of latency, and then leaves the core to others.
   constexpr double kSpinSeconds = 0.02;
   constexpr std::chrono::microseconds kNap{100};
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch clock;
   for (int done = 0;;) {
     call([&] { return MPI_Test(&request, &done, MPI_STATUS_IGNORE); });
     if (done != 0) return;
-    const double waited = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    const double waited = clock.seconds();
     while_waiting(waited);
     if (waited > kSpinSeconds) {
       std::this_thread::sleep_for(kNap);

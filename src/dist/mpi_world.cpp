@@ -2,11 +2,9 @@
 
 #include <mpi.h>
 
-#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
-#include <list>
 #include <mutex>
 #include <optional>
 #include <stdexcept>
@@ -14,6 +12,7 @@
 
 #include "dist/mpi_group.hpp"
 #include "dist/mpi_link.hpp"
+#include "dist/mpi_mailbox.hpp"
 #include "dist/thread_communicator.hpp"
 #include "dist/watchdog.hpp"
 
@@ -26,6 +25,7 @@ class MpiWorld final : public World {
     call_with_deadline(kDefaultTimeoutSeconds, alarms_, "MPI was starting", [&] {
       start_mpi();
       letters_ = copy_of_world();
+      mailbox_.emplace(link_, letters_);
       all_.emplace(link_, copy_of_world(), 0);
       find_place_on_host();
       if (!owns_mpi_) leave_when_mpi_ends();
@@ -75,30 +75,9 @@ class MpiWorld final : public World {
     return std::make_unique<MpiGroup>(link_, group, rank() / group_size * group_size);
   }
 
-  void send(int rank, Box box, std::string letter) override {
-    link_.call([&] {
-      outbox_.remove_if([](Posted& posted) {
-        int done = 0;
-        return MPI_Test(&posted.request, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done != 0;
-      });
-      Posted& posted = outbox_.emplace_back(Posted{std::move(letter)});
-      return MPI_Isend(posted.letter.data(), static_cast<int>(posted.letter.size()), MPI_CHAR, rank,
-                       static_cast<int>(box), letters_, &posted.request);
-    });
-  }
-
+  void send(int rank, Box box, std::string letter) override { mailbox_->send(rank, box, std::move(letter)); }
   std::optional<std::string> receive(Box box, double seconds) override {
-    // Looking slows down, since the coordinator may share its core with a worker.
-    constexpr Seconds kShortestNap{0.0001};
-    constexpr Seconds kLongestNap{0.001};
-    const auto start = std::chrono::steady_clock::now();
-    for (;;) {
-      if (box != Box::watchdog) watchdog_->check();
-      std::optional<std::string> letter = take_letter(box);
-      const Seconds waited = std::chrono::steady_clock::now() - start;
-      if (letter || waited.count() >= seconds) return letter;
-      std::this_thread::sleep_for(std::clamp(waited / 4, kShortestNap, kLongestNap));
-    }
+    return mailbox_->receive(box, seconds);
   }
 
   void set_timeout(double seconds) override { watchdog_->set_timeout(seconds); }
@@ -115,13 +94,6 @@ class MpiWorld final : public World {
   }
 
  private:
-  using Seconds = std::chrono::duration<double>;
-
-  struct Posted {
-    std::string letter;
-    MPI_Request request = MPI_REQUEST_NULL;
-  };
-
   // Whoever else has started MPI, as mpi4py does, may call it at any time, and also ends it.
   void start_mpi() {
     int started = 0;
@@ -159,9 +131,7 @@ class MpiWorld final : public World {
       link_.call([&] { return MPI_Ibarrier(letters_, &barrier); });
       link_.wait_for(barrier, [&](double seconds) { all_->check_on_peers(seconds); });
       watchdog_->take_leave();
-      for (Posted& posted : outbox_) {
-        if (posted.request != MPI_REQUEST_NULL) link_.call([&] { return MPI_Request_free(&posted.request); });
-      }
+      mailbox_->drop_unsent();
       link_.call([&] { return MPI_Comm_free(&letters_); });
     } catch (const std::runtime_error&) {
       all_came = false;
@@ -186,41 +156,13 @@ class MpiWorld final : public World {
     MPI_Comm_free(&host);
   }
 
-  std::optional<std::string> take_letter(Box box) {
-    int found = 0;
-    int length = 0;
-    MPI_Message message = MPI_MESSAGE_NULL;
-    MPI_Status status{};
-    // A probe that finds nothing takes in what has arrived, which only the next one sees.
-    for (int attempt = 0; attempt < 2 && found == 0; ++attempt) {
-      link_.call([&] {
-        return MPI_Improbe(MPI_ANY_SOURCE, static_cast<int>(box), letters_, &found, &message, &status);
-      });
-    }
-    if (found == 0) return std::nullopt;
-    link_.call([&] { return MPI_Get_count(&status, MPI_CHAR, &length); });
-
-    auto letter = std::make_unique<std::string>(length, '\0');
-    MPI_Request request = MPI_REQUEST_NULL;
-    link_.call([&] { return MPI_Imrecv(letter->data(), length, MPI_CHAR, &message, &request); });
-    try {
-      link_.wait_for(request, [&](double /*seconds*/) { watchdog_->check(); });
-    } catch (...) {
-      const std::lock_guard lock(link_.turn);
-      half_received_.push_back(std::move(letter));
-      throw;
-    }
-    return std::move(*letter);
-  }
-
   Alarms alarms_;
   MpiLink link_;
   bool owns_mpi_ = false;
   int ending_key_ = MPI_KEYVAL_INVALID;
   MPI_Comm letters_ = MPI_COMM_NULL;
   std::optional<MpiGroup> all_;
-  std::list<Posted> outbox_;
-  std::vector<std::unique_ptr<std::string>> half_received_;  // MPI may still write to them
+  std::optional<MpiMailbox> mailbox_;
   int local_rank_ = 0;
   int local_size_ = 1;
   std::optional<Watchdog> watchdog_;  // last, since its thread uses the rest

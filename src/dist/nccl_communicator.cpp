@@ -5,12 +5,12 @@
 #include <nccl.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdlib>
 #include <set>
 #include <stdexcept>
 #include <thread>
 
+#include "dist/stopwatch.hpp"
 #include "dist/world.hpp"
 
 namespace shardboost {
@@ -121,11 +121,10 @@ class NcclCommunicator final : public DeviceCommunicator {
   // A call in progress may not have reached the stream yet.
   void complete(ncclResult_t result, double free_seconds = 0) {
     throw_if_failed(result);
-    const auto start = std::chrono::steady_clock::now();
+    const Stopwatch clock;
     while (result == ncclInProgress) {
       std::this_thread::yield();
-      const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - start;
-      result = poll(std::max(waited.count() - free_seconds, 0.0));
+      result = poll(std::max(clock.seconds() - free_seconds, 0.0));
     }
   }
 

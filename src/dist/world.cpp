@@ -5,6 +5,7 @@
 
 #include <array>
 #include <climits>
+#include <exception>
 #include <utility>
 
 #include "dist/launcher.hpp"
@@ -24,6 +25,25 @@ std::string host_name() {
   std::array<char, HOST_NAME_MAX + 1> name{};
   gethostname(name.data(), name.size() - 1);
   return name.data();
+}
+
+void on_first_rank(Communicator& ranks, const std::function<void()>& work) {
+  fail_together(ranks, [&] {
+    if (ranks.rank() == 0) work();
+  });
+}
+
+void refuse_together(World& world, const std::function<void()>& work) {
+  // Any other failure may be one rank's alone, whose group would never come to compare.
+  std::exception_ptr refusal;
+  try {
+    work();
+  } catch (const InputError&) {
+    refusal = std::current_exception();
+  }
+  fail_together(world, [&] {
+    if (refusal) std::rethrow_exception(refusal);
+  });
 }
 
 std::vector<std::string> gather_text(Communicator& ranks, std::string_view mine) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -27,6 +28,9 @@ std::optional<Gpu> choose_gpu(World& world, const DeviceChoice& choice, const Te
 
 // Collective. How many ranks, this one included, take their memory from its GPU, or else from its host.
 int ranks_on_device(World& world, const std::optional<Gpu>& gpu);
+
+// `budget_bytes`, where 0 is all that is free, cut to one rank's share if several take from the device.
+std::size_t budget_among(int ranks, Backend& backend, std::size_t budget_bytes);
 
 struct OpenedBackend {
   std::unique_ptr<Backend> backend;

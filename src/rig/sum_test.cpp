@@ -1,12 +1,12 @@
 #include "rig/sum_test.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <cstdint>
 #include <limits>
 #include <vector>
 
 #include "core/random.hpp"
+#include "dist/stopwatch.hpp"
 
 namespace shardboost {
 namespace {
@@ -15,10 +15,10 @@ namespace {
 double seconds_to_sum(Backend& backend, std::int64_t* words, std::size_t count, int repeats) {
   double best = std::numeric_limits<double>::infinity();
   for (int repeat = 0; repeat < repeats; ++repeat) {
-    const auto start = std::chrono::steady_clock::now();
+    const Stopwatch clock;
     sum_over_ranks(backend, words, count);
     backend.wait();
-    best = std::min(best, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    best = std::min(best, clock.seconds());
   }
   return best;
 }

@@ -7,7 +7,8 @@
 #include <utility>
 
 #include "core/random.hpp"
-#include "search/packing.hpp"
+#include "dist/world.hpp"
+#include "search/packer.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
@@ -43,13 +44,6 @@ std::uint64_t hash_of_piece(std::uint64_t key, std::string_view bytes) {
   return hash_of(key, bytes.size());
 }
 
-template <class Work>
-void on_leader(Communicator& ranks, const Work& work) {
-  fail_together(ranks, [&] {
-    if (ranks.rank() == 0) work();
-  });
-}
-
 }  // namespace
 
 void check_checkpoint_versions(CheckpointFolder& folder) {
@@ -63,11 +57,11 @@ void check_checkpoint_versions(CheckpointFolder& folder) {
 
 CheckpointWriter::CheckpointWriter(Communicator& ranks, CheckpointStore& store, std::string name)
     : ranks_(ranks), store_(store), name_(std::move(name)) {
-  on_leader(ranks_, [&] { store_.append(name_, first_line()); });
+  on_first_rank(ranks_, [&] { store_.append(name_, first_line()); });
 }
 
 void CheckpointWriter::write(std::string_view record) {
-  on_leader(ranks_, [&] {
+  on_first_rank(ranks_, [&] {
     for (std::size_t at = 0; at <= record.size(); at += kPieceBytes) {
       const std::string_view piece = record.substr(at, kPieceBytes);
       hash_ = hash_of_piece(hash_, piece);
@@ -77,12 +71,12 @@ void CheckpointWriter::write(std::string_view record) {
 }
 
 void CheckpointWriter::commit() {
-  on_leader(ranks_, [&] { store_.commit(name_); });
+  on_first_rank(ranks_, [&] { store_.commit(name_); });
 }
 
 CheckpointReader::CheckpointReader(Communicator& ranks, CheckpointStore& store, std::string name)
     : ranks_(ranks), store_(store), name_(std::move(name)) {
-  on_leader(ranks_, [&] { read_first_line(); });
+  on_first_rank(ranks_, [&] { read_first_line(); });
   exists_ = reduce_over_ranks(ranks_, offset_ > 0 ? 1 : 0, Reduction::max) != 0;
 }
 
@@ -96,7 +90,7 @@ void CheckpointReader::read_first_line() {
 
 std::string CheckpointReader::read() {
   std::string record;
-  on_leader(ranks_, [&] {
+  on_first_rank(ranks_, [&] {
     for (std::size_t full = 0; record.size() == full; full += kPieceBytes) record += read_piece();
   });
   return std::move(gather_text(ranks_, record).front());

@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <system_error>
 
-#include "search/packing.hpp"
+#include "search/packer.hpp"
 
 namespace shardboost {
 namespace {

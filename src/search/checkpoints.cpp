@@ -10,7 +10,7 @@
 
 #include "core/metric_traits.hpp"
 #include "search/checkpoint_file.hpp"
-#include "search/packing.hpp"
+#include "search/packer.hpp"
 #include "shardboost/error.hpp"
 #include "shardboost/model_file.hpp"
 
@@ -116,7 +116,7 @@ bool Checkpoints::is_due(double unsaved_seconds, bool stopping) const {
   constexpr int kTimePerSaving = 20;
   if (stopping && unsaved_seconds >= kSecondsWorthKeeping) return true;
   if (spec_.every_seconds) return unsaved_seconds >= *spec_.every_seconds;
-  return unsaved_seconds >= kUsualSeconds && kTimePerSaving * spent_saving_ <= Clock::now() - began_;
+  return unsaved_seconds >= kUsualSeconds && kTimePerSaving * seconds_saving_ <= age_.seconds();
 }
 
 bool Checkpoints::is_due_on_any_rank(double unsaved_seconds) const {
@@ -133,7 +133,7 @@ Identity Checkpoints::identity_for(const TrialRequest& request) const {
 
 void Checkpoints::save(const TrialRequest& request, const Checkpoint& checkpoint) {
   spec_.before_saving();
-  const Clock::time_point start = Clock::now();
+  const Stopwatch saving;
   Communicator& ranks = spec_.data.ranks();
   const TrialSnapshot& snapshot = checkpoint.snapshot;
   const std::size_t outputs = count_outputs(spec_.data, snapshot);
@@ -152,7 +152,7 @@ void Checkpoints::save(const TrialRequest& request, const Checkpoint& checkpoint
     }
   }
   file.commit();
-  spent_saving_ += Clock::now() - start;
+  seconds_saving_ += saving.seconds();
 }
 
 std::optional<Checkpoint> Checkpoints::load(const TrialRequest& request) {

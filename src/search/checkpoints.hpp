@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -10,6 +9,7 @@
 
 #include "core/dataset.hpp"
 #include "core/snapshot.hpp"
+#include "dist/stopwatch.hpp"
 #include "search/checkpoint_store.hpp"
 #include "search/identity.hpp"
 
@@ -52,15 +52,13 @@ class Checkpoints {
   std::optional<Checkpoint> load_if_usable(const TrialRequest& request);
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   [[nodiscard]] Identity identity_for(const TrialRequest& request) const;
 
   const CheckpointSpec& spec_;
   CheckpointStore& store_;
   std::string stem_;
-  Clock::time_point began_ = Clock::now();
-  Clock::duration spent_saving_{};
+  Stopwatch age_;
+  double seconds_saving_ = 0;
 };
 
 }  // namespace shardboost

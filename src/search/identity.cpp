@@ -8,7 +8,7 @@
 #include "core/params/convert.hpp"
 #include "core/params/table.hpp"
 #include "dist/world.hpp"
-#include "search/packing.hpp"
+#include "search/packer.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {

@@ -1,9 +1,10 @@
 #include "search/long_run.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <memory>
 #include <utility>
+
+#include "dist/stopwatch.hpp"
 
 namespace shardboost {
 namespace {
@@ -77,16 +78,14 @@ class LongRun {
 std::optional<std::vector<TrialResult>> run_long_trials(Trainer& trainer, std::vector<LongTrial> trials,
                                                         const std::function<bool()>& go_on,
                                                         Checkpoints* checkpoints) {
-  using Clock = std::chrono::steady_clock;
   LongRun run(trainer, std::move(trials));
-  Clock::time_point saved_at = Clock::now();
+  Stopwatch unsaved;
   // A round comes first, so that even the shortest run gets somewhere.
   for (run.advance(); !run.finished(); run.advance()) {
     const bool stops = !go_on();
-    const double unsaved_seconds = std::chrono::duration<double>(Clock::now() - saved_at).count();
-    if (checkpoints != nullptr && (stops || checkpoints->is_due_on_any_rank(unsaved_seconds))) {
+    if (checkpoints != nullptr && (stops || checkpoints->is_due_on_any_rank(unsaved.seconds()))) {
       run.save(*checkpoints);
-      saved_at = Clock::now();
+      unsaved = {};
     }
     if (!stops) continue;
     while (!trainer.idle()) trainer.stop(trainer.running().front()->id);

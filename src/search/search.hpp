@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -8,6 +7,7 @@
 #include <string>
 
 #include "core/trainer.hpp"
+#include "dist/stopwatch.hpp"
 #include "dist/world.hpp"
 #include "search/checkpoints.hpp"
 #include "search/history.hpp"
@@ -56,14 +56,11 @@ SearchOutcome run_search(const Station& station, const Strategy& strategy, Histo
 class SearchClock {
  public:
   explicit SearchClock(double earlier_seconds) : earlier_(earlier_seconds) {}
-  [[nodiscard]] double now() const {
-    return earlier_ + std::chrono::duration<double>(Clock::now() - start_).count();
-  }
+  [[nodiscard]] double now() const { return earlier_ + this_run_.seconds(); }
 
  private:
-  using Clock = std::chrono::steady_clock;
   double earlier_;
-  Clock::time_point start_ = Clock::now();
+  Stopwatch this_run_;
 };
 
 inline constexpr const char* kTrialStem = "trial";  // of their checkpoints' names

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <exception>
+#include <iterator>
 #include <map>
 #include <set>
 
@@ -44,10 +46,16 @@ Space::Space(Settings fixed, std::vector<Dimension> dimensions)
   survey_corners();
 }
 
-Params Space::params_at(const Point& point) const {
-  Settings settings = fixed_;
+Settings Space::settings_at(const Point& point) const {
+  Settings settings;
   for (std::size_t i = 0; i < dimensions_.size(); ++i)
     settings.push_back(dimensions_[i].setting(point.at(i)));
+  return settings;
+}
+
+Params Space::params_at(const Point& point) const {
+  Settings settings = fixed_;
+  std::ranges::move(settings_at(point), std::back_inserter(settings));
   return normalized(params_from(settings));
 }
 

@@ -21,6 +21,8 @@ class Space {
   Space(Settings fixed, std::vector<Dimension> dimensions);
 
   [[nodiscard]] const std::vector<Dimension>& dimensions() const { return dimensions_; }
+  // The searched ones alone, as the user spelled them.
+  [[nodiscard]] Settings settings_at(const Point& point) const;
   // Throws InputError if the values do not go together.
   [[nodiscard]] Params params_at(const Point& point) const;
 

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dist/mailbox.hpp"
+#include "dist/mpi_link.hpp"
+
+namespace shardboost {
+
+// Letters as MPI messages, with the box as their tag. It borrows the handle.
+class MpiMailbox final : public Mailbox {
+ public:
+  MpiMailbox(MpiLink& link, MPI_Comm handle) : link_(link), handle_(handle) {}
+
+  void send(int rank, Box box, std::string letter) override;
+  std::optional<std::string> receive(Box box, double seconds) override;
+
+  // Lets go of the letters that are still under way. Call it before the handle is freed.
+  void drop_unsent();
+
+ private:
+  struct Posted {
+    std::string letter;
+    MPI_Request request = MPI_REQUEST_NULL;
+  };
+
+  std::optional<std::string> take_letter(Box box);
+
+  MpiLink& link_;
+  MPI_Comm handle_;
+  std::list<Posted> outbox_;
+  std::vector<std::unique_ptr<std::string>> half_received_;  // MPI may still write to them
+};
+
+}  // namespace shardboost

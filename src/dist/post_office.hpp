@@ -1,0 +1,64 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "dist/mailbox.hpp"
+#include "dist/meeting.hpp"
+
+namespace shardboost {
+
+// The letters of all ranks of one process.
+class PostOffice {
+ public:
+  explicit PostOffice(int size) : ranks_(size) {}
+
+  void send(int rank, Box box, std::string letter) {
+    Tray& tray = tray_of(rank, box);
+    const std::lock_guard lock(mutex_);
+    tray.letters.push_back(std::move(letter));
+    tray.changed.notify_one();
+  }
+
+  std::optional<std::string> receive(int rank, Box box, double seconds) {
+    Tray& tray = tray_of(rank, box);
+    std::unique_lock lock(mutex_);
+    if (seconds > 0) {
+      tray.changed.wait_for(lock, std::chrono::duration<double>(seconds),
+                            [&] { return !tray.letters.empty(); });
+    }
+    if (tray.letters.empty()) {
+      if (closed_) throw LeftAlone();
+      return std::nullopt;
+    }
+    std::string letter = std::move(tray.letters.front());
+    tray.letters.pop_front();
+    return letter;
+  }
+
+  void close() {
+    const std::lock_guard lock(mutex_);
+    closed_ = true;
+  }
+
+ private:
+  struct Tray {
+    std::deque<std::string> letters;
+    std::condition_variable changed;
+  };
+
+  Tray& tray_of(int rank, Box box) { return ranks_.at(rank).at(static_cast<std::size_t>(box)); }
+
+  std::mutex mutex_;
+  std::vector<std::array<Tray, kBoxes>> ranks_;
+  bool closed_ = false;
+};
+
+}  // namespace shardboost
