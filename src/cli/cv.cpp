@@ -6,12 +6,11 @@
 #include "cli/table_flags.hpp"
 #include "core/metric_traits.hpp"
 #include "io/output_file.hpp"
+#include "search/sweep_folder.hpp"
 #include "shardboost/model_file.hpp"
 
 namespace shardboost {
 namespace {
-
-constexpr std::string_view kHeldOutFile = "oof.csv";
 
 std::string fold_file(std::size_t fold) { return fmt::format("fold-{}.json", fold); }
 
@@ -25,7 +24,7 @@ std::vector<std::string> write_results(const Invocation& invocation, const Workb
     make_output_folder(folder);
     for (std::size_t fold = 0; fold < models.size(); ++fold) save_model(models[fold], paths[fold]);
   });
-  workbench.write_out_of_fold(models, paths.emplace_back(folder / kHeldOutFile));
+  workbench.write_out_of_fold(models, paths.emplace_back(folder / kOutOfFoldFile));
   return paths;
 }
 
@@ -37,7 +36,7 @@ void run_cv(const Invocation& invocation) {
   const Workload workload = workload_of(params, {fold_spec(options, is_classification(params.objective))});
   const bool writes = options.find("out") != nullptr && !options.is_on("plan");
   options.require("data");
-  if (writes) check_output_folder(invocation, std::vector{std::string(kHeldOutFile), fold_file(0)});
+  if (writes) check_output_folder(invocation, std::vector{std::string(kOutOfFoldFile), fold_file(0)});
 
   Workbench workbench(invocation, workload);
   if (options.is_on("plan")) return print_summary(invocation, workbench.summary());

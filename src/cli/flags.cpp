@@ -6,9 +6,11 @@
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
 #include <boost/program_options/value_semantic.hpp>
+#include <filesystem>
 #include <map>
 #include <sstream>
 
+#include "cli/flag_forms.hpp"
 #include "core/params/names.hpp"
 #include "core/params/reference.hpp"
 #include "core/params/table.hpp"
@@ -20,7 +22,6 @@ namespace {
 namespace po = boost::program_options;
 
 constexpr unsigned kHelpWidth = 100;
-constexpr std::string_view kNegation = "no-";
 
 std::string as_flag(std::string_view name) { return replaced(name, '_', '-'); }
 
@@ -36,6 +37,12 @@ void declare(po::options_description& flags, std::string_view name, std::string_
   }
 }
 
+std::string_view placeholder_of(const ParamSpec& spec) {
+  if (is_truth_parameter(spec.name)) return "";
+  if (spec.takes_list()) return "LIST";
+  return spec.is_integer() ? "N" : spec.is_real() ? "X" : "NAME";
+}
+
 po::options_description own_flags(std::string_view command) {
   po::options_description flags("Options", kHelpWidth);
   for (const OptionSpec& spec : option_table()) {
@@ -49,7 +56,7 @@ po::options_description accepted_flags(std::string_view command) {
   po::options_description flags = own_flags(command);
   for (const OptionSpec& spec : option_table()) {
     if (spec.is_for(command) && spec.kind == OptionKind::toggle) {
-      declare(flags, fmt::format("{}{}", kNegation, spec.flag), "");
+      declare(flags, fmt::format("{}{}", kNegatedFlag, spec.flag), "");
     }
   }
   if (!trains(command)) return flags;
@@ -70,19 +77,29 @@ po::options_description accepted_flags(std::string_view command) {
   throw InputError(fmt::format("unknown option --{}; did you mean --{}?", flag, nearest(flag, names)));
 }
 
+[[noreturn]] void refuse_stray(std::string_view command, const std::string& word) {
+  const std::string name = word.substr(0, word.find('='));
+  const std::string_view bare = std::string_view(name).substr(name.starts_with('-') ? 1 : 0);
+  std::string advice = fmt::format("see shardboost {} --help", command);
+  if (find_option(bare) != nullptr || find_param(bare) != nullptr) {
+    advice = fmt::format("write --{}{}", bare, word.substr(name.size()));
+  } else if (std::error_code unknown; std::filesystem::exists(word, unknown)) {
+    const std::string_view flag = word.ends_with(".toml")   ? "config"
+                                  : word.ends_with(".json") ? "model"
+                                                            : "data";
+    if (find_option(flag)->is_for(command)) advice = fmt::format("did you mean --{} {}?", flag, word);
+  }
+  throw InputError(fmt::format("\"{}\" is not an option, nor the value of one; {}", word, advice));
+}
+
 // In order, with empty keys for arguments that follow no flag.
 std::vector<po::option> tokenize(std::string_view command, std::span<const std::string> arguments) {
-  std::vector<std::string> dashed(arguments.begin(), arguments.end());
-  for (std::string& argument : dashed) {
-    if (argument.starts_with("--"))
-      std::replace(argument.begin(), std::ranges::find(argument, '='), '_', '-');
-  }
   // Without short options, -1 is a value; without guessing, a new flag never changes what an old one means.
   namespace style = po::command_line_style;
   const po::options_description accepted = accepted_flags(command);
   try {
     std::vector<po::option> tokens =
-        po::command_line_parser(dashed)
+        po::command_line_parser(in_standard_form(arguments))
             .options(accepted)
             .style(style::allow_long | style::long_allow_adjacent | style::long_allow_next)
             .allow_unregistered()
@@ -117,16 +134,12 @@ Options parse_flags(std::string_view command, std::span<const std::string> argum
       continue;
     }
     if (flag.empty()) {
-      if (spec == nullptr || spec->kind != OptionKind::paths) {
-        throw InputError(
-            fmt::format("\"{}\" is not an option, nor the value of one; see shardboost {} --help",
-                        token.value.front(), command));
-      }
+      if (spec == nullptr || spec->kind != OptionKind::paths) refuse_stray(command, token.value.front());
       lists[spec].push_back(token.value.front());
       continue;
     }
-    const bool negated = flag.starts_with(kNegation);
-    spec = find_option(negated ? flag.substr(kNegation.size()) : flag);
+    const bool negated = flag.starts_with(kNegatedFlag);
+    spec = find_option(negated ? flag.substr(kNegatedFlag.size()) : flag);
     if (spec == nullptr) {
       options.settings.push_back({replaced(flag, '-', '_'), value_of(token)});
     } else if (spec->kind == OptionKind::toggle) {
@@ -155,8 +168,7 @@ std::string describe_flags(std::string_view command) {
     po::options_description params("Parameters (`shardboost parameters` lists their other names)",
                                    kHelpWidth);
     for (const ParamSpec& spec : param_table()) {
-      const std::string_view placeholder = spec.is_integer() ? "N" : spec.is_real() ? "X" : "NAME";
-      declare(params, spec.name, placeholder,
+      declare(params, spec.name, placeholder_of(spec),
               fmt::format("{} Takes {}. Default: {}.", spec.help, spec.allowed_values(), default_text(spec)));
     }
     flags.add(params);

@@ -17,6 +17,7 @@
 #include "io/output_file.hpp"
 #include "search/elimination.hpp"
 #include "search/outputs.hpp"
+#include "search/sweep_folder.hpp"
 #include "shardboost/error.hpp"
 #include "shardboost/model_file.hpp"
 
@@ -26,7 +27,6 @@ namespace {
 constexpr const char* kRankingFile = "ranking.csv";
 constexpr const char* kScoresFile = "scores.csv";
 constexpr const char* kSelectedFile = "selected.toml";
-constexpr const char* kSelectedModelFile = "model.json";
 
 // The feature that lasted longest comes first.
 std::string ranking_csv(const Elimination& found, const Schema& schema) {
@@ -93,6 +93,13 @@ std::string selected_toml(const Elimination& found, const std::vector<std::strin
                      toml_table("data", Settings{{"features", names}}), toml_table("params", constraints));
 }
 
+// The sweep would go on taking the model there for its own.
+void check_holds_no_sweep(const std::filesystem::path& folder) {
+  if (!read_manifest(folder)) return;
+  throw InputError(fmt::format("{} holds a sweep, whose {} would be overwritten; give another --out",
+                               folder.string(), kModelFile));
+}
+
 Elimination eliminate_with_progress(const Console& console, Trainer& trainer, const Params& params,
                                     const std::vector<std::size_t>& sizes) {
   Progress progress(console);
@@ -113,8 +120,11 @@ void run_select(const Invocation& invocation) {
   const auto step = static_cast<std::size_t>(options.integer("step", 1).value_or(1));
   const auto fewest = static_cast<std::size_t>(options.integer("min-features", 1).value_or(1));
   options.require("data");
-  const std::vector<std::string> files = {kRankingFile, kScoresFile, kSelectedFile, kSelectedModelFile};
-  if (!options.is_on("plan")) check_output_folder(invocation, files);
+  const std::vector<std::string> files = {kRankingFile, kScoresFile, kSelectedFile, kModelFile};
+  if (!options.is_on("plan")) {
+    check_output_folder(invocation, files);
+    on_first_rank(invocation.world, [&] { check_holds_no_sweep(options.text("out")); });
+  }
 
   workload.demand.trials = kEliminationTrials;
   Workbench workbench(invocation, workload);
@@ -139,7 +149,7 @@ void run_select(const Invocation& invocation) {
     write_file(folder / kScoresFile, scores_csv(found));
     write_file(folder / kSelectedFile,
                selected_toml(found, names, chosen_constraints(found, params, model.schema)));
-    save_model(model, folder / kSelectedModelFile);
+    save_model(model, folder / kModelFile);
   });
 
   Summary summary = workbench.summary();

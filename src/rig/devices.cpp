@@ -96,7 +96,7 @@ int ranks_on_device(World& world, const std::optional<Gpu>& gpu) {
   return static_cast<int>(std::ranges::count(uuids, uuids[world.rank()]));
 }
 
-std::size_t budget_among(int ranks, Backend& backend, std::size_t budget_bytes) {
+std::size_t budget_among(int ranks, const Backend& backend, std::size_t budget_bytes) {
   if (ranks == 1) return budget_bytes;
   const std::size_t share = backend.free_bytes() / ranks + 1;  // never 0
   return budget_bytes == 0 ? share : std::min(budget_bytes, share);

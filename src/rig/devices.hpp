@@ -30,7 +30,7 @@ std::optional<Gpu> choose_gpu(World& world, const DeviceChoice& choice, const Te
 int ranks_on_device(World& world, const std::optional<Gpu>& gpu);
 
 // `budget_bytes`, where 0 is all that is free, cut to one rank's share if several take from the device.
-std::size_t budget_among(int ranks, Backend& backend, std::size_t budget_bytes);
+std::size_t budget_among(int ranks, const Backend& backend, std::size_t budget_bytes);
 
 struct OpenedBackend {
   std::unique_ptr<Backend> backend;

@@ -23,6 +23,27 @@ def test_every_spelling_gives_the_same_model(data):
     assert model_from(f"{data} {theirs} --objective reg:squarederror --n_jobs -1 --tree_method hist") == ours
 
 
+def test_what_is_true_or_false_may_be_a_bare_flag_or_have_a_value(data):
+    make_table("t.csv", "multiclass")
+    data += " --rounds 2 --objective multiclass"
+    balanced, plain = model_from(f"{data} --balance-classes true"), model_from(data)
+    assert balanced != plain
+    for flags in (
+        "--is-unbalance",
+        "--is_unbalance=true --header=true",
+        "--balance-classes --force_row_wise",
+    ):
+        assert model_from(f"{data} {flags}") == balanced
+    for flags in ("--no-balance-classes --verbose", "--is-unbalance false --header True --json=0"):
+        assert model_from(f"{data} {flags}") == plain
+    assert report(f"train {data} --model m.json --is-unbalance")["params"]["balance_classes"]
+    assert run(f"cv {data} --shuffle false --silent").stderr == ""
+    scores = [
+        report(f"cv {data} {flag}")["metrics"] for flag in ("--shuffle=false", "--no-shuffle", "--shuffle")
+    ]
+    assert scores[0] == scores[1] != scores[2]
+
+
 def test_flags_override_a_config_whose_paths_are_relative_to_it(data):
     Path("deep").mkdir()
     Path("deep/c.toml").write_bytes(
@@ -55,6 +76,11 @@ def test_several_files_are_one_table(data):
         ("train --model m.json --early-stopping 5", "--valid"),
         ("train --model m.json --folds 3", "train does not take --folds"),
         ("train --model m.json stray", '"stray"'),
+        ("train --model m.json t.csv", "did you mean --data t.csv?"),
+        ("train --model m.json num_leaves=7", "write --num_leaves=7"),
+        ("train --model m.json -rounds 7", "write --rounds"),
+        ("train --model m.json --header=maybe", "--header must be true or false"),
+        ("train --model m.json --extra-trees", "extra_trees = true is not supported"),
         ("train --model --json", "model"),
         ("train --model m.json --rounds", "rounds"),
         ("train --model m.json --memory lots", "8GiB"),

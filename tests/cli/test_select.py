@@ -107,3 +107,11 @@ def test_early_stopping_sets_the_rounds_and_ranks_change_nothing():
 )
 def test_bad_options_are_refused(flags, message):
     assert message in refusal(f"{SELECT} {flags}")
+
+
+def test_the_model_of_a_sweep_is_not_overwritten(data):
+    Path("s.toml").write_text("[space]\nmax_leaves = [2]\n")
+    run(f"sweep {data} --config s.toml --rounds 1 --out out")
+    before = contents("out")
+    assert "out holds a sweep" in refusal(f"select {data} --rounds 1 --out out")
+    assert contents("out") == before
