@@ -18,18 +18,17 @@ import sys
 import tempfile
 import threading
 import time
-import warnings
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from commands import PROGRAM, ROOT
+from gpu_memory import gpu_meter
+from rfecv import time_rfecv_over_lightgbm
 from workloads import Trial, Workload
 
-ROOT = Path(__file__).resolve().parents[1]
-PROGRAM = Path(os.environ.get("SHARDBOOST", ROOT / "build" / "shardboost")).resolve()
 CORES = len(os.sched_getaffinity(0))
 GIB = 2**30
 FEWEST_ROWS = 1000
@@ -37,17 +36,6 @@ FEWEST_ROWS = 1000
 
 def config(name: str) -> str:
     return f"--config {shlex.quote(str(ROOT / 'configs' / name))}.toml"
-
-
-def gpu_meter(device: str) -> Callable[[], int]:
-    """A function for the driver's count of bytes in use on the first GPU; 0 on the CPU."""
-    if device == "cpu":
-        return lambda: 0
-    import pynvml
-
-    pynvml.nvmlInit()
-    gpu = pynvml.nvmlDeviceGetHandleByIndex(0)
-    return lambda: int(pynvml.nvmlDeviceGetMemoryInfo(gpu, pynvml.nvmlMemory_v2).used)
 
 
 def peak_resident_bytes(pid: int) -> int:
@@ -100,7 +88,7 @@ class Bench:
             self.failures.append(behaviour)
 
     def run(self, title: str, arguments: str) -> Outcome:
-        command = [str(PROGRAM), *shlex.split(arguments), "--device", self.options.device, "--json"]
+        command = [PROGRAM, *shlex.split(arguments), "--device", self.options.device, "--json"]
         outcome, log, pipe = Outcome(), [], subprocess.PIPE
         start = time.perf_counter()
         with subprocess.Popen(command, cwd=self.folder, stdout=pipe, stderr=pipe, text=True) as process:
@@ -197,18 +185,6 @@ def many_bins(bench: Bench) -> None:
     bench.check(done.summary["metrics"]["auc"] > 0.65, "D: the label is learned")
 
 
-def time_rival_elimination(x: np.ndarray, y: np.ndarray, step: int) -> float:
-    from lightgbm import LGBMRegressor
-    from sklearn.feature_selection import RFECV
-
-    warnings.filterwarnings("ignore", "X does not have valid feature names")
-    model = LGBMRegressor(objective="l1", num_leaves=64, max_bin=63, n_estimators=50, reg_lambda=1)
-    model.set_params(importance_type="gain", n_jobs=max(CORES // 2, 1), verbose=-1)
-    start = time.perf_counter()
-    RFECV(model, step=step, cv=2, scoring="neg_mean_absolute_error", n_jobs=2).fit(x, y)
-    return time.perf_counter() - start
-
-
 def eliminate_features(bench: Bench) -> None:
     flags = f"{config('cases/eliminate_features')} --label 175"
     bench.save("large", *bench.data(1_940_000, 175, "l1", indicators=65))
@@ -228,7 +204,7 @@ def eliminate_features(bench: Bench) -> None:
     if bench.options.no_rival or not all(map(importlib.util.find_spec, ("lightgbm", "sklearn"))):
         print("| E: RFECV over LightGBM | | not run | | | | |")
         return
-    seconds = time_rival_elimination(x, y, step)
+    seconds = time_rfecv_over_lightgbm(x, y, step)
     ratio = seconds / done.seconds
     print(f"| E: RFECV over LightGBM, {CORES} cores | | {seconds:.1f} | | | | {ratio:.1f} × our time |")
     if bench.options.device != "cpu":

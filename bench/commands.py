@@ -1,4 +1,4 @@
-"""Runs the workloads through the command line, for the scripts that measure several workers."""
+"""Finds the program, and runs the workloads through it."""
 
 import json
 import os
@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 from workloads import WORKLOADS
 
-PROGRAM = os.environ.setdefault("SHARDBOOST", str(Path(__file__).resolve().parents[1] / "build/shardboost"))
+ROOT = Path(__file__).resolve().parents[1]
+PROGRAM = os.path.abspath(os.environ.get("SHARDBOOST", ROOT / "build" / "shardboost"))
+os.environ["SHARDBOOST"] = PROGRAM  # for launch/hosts.sh
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
 # Stages that run once, however many trees there are.
 PREPARATION = ("cuts", "allocation", "upload and binning", "coarsening", "base margins")

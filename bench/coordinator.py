@@ -5,17 +5,16 @@ SHARDBOOST=build/shardboost python3 bench/coordinator.py --device cuda
 
 import argparse
 import json
-import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from commands import PROGRAM, report_of
+from gpu_memory import gpu_meter
 
-PROGRAM = os.environ.get("SHARDBOOST", "build/shardboost")
 MIB = 1 << 20
 
 TINY_TRIALS = """
@@ -54,17 +53,6 @@ def sweep_command(folder: Path, name: str, config: str, rows: int, flags: str) -
     return [PROGRAM, "sweep", *paths, *f"--label 0 --folds 2 --json --quiet {flags}".split()]
 
 
-def gpu_meter(device: str) -> Callable[[], int]:
-    """The driver's count of used bytes, over all GPUs."""
-    if not device.startswith("cuda"):
-        return lambda: 0
-    import pynvml
-
-    pynvml.nvmlInit()
-    gpus = [pynvml.nvmlDeviceGetHandleByIndex(index) for index in range(pynvml.nvmlDeviceGetCount())]
-    return lambda: sum(int(pynvml.nvmlDeviceGetMemoryInfo(gpu).used) for gpu in gpus)
-
-
 def measure_memory(folder: Path, device: str, trials: int) -> dict[str, Any]:
     """Memory from when a tenth of the trials have finished until all have."""
     used_gpu_bytes = gpu_meter(device)
@@ -96,7 +84,7 @@ def measure_memory(folder: Path, device: str, trials: int) -> dict[str, Any]:
 def measure_busy_share(folder: Path, pool: str, sampler: str, trials: int) -> dict[str, Any]:
     flags = f"--device {pool} --shards 1 --sampler {sampler} --trials {trials}"
     command = sweep_command(folder, sampler, UNEQUAL_TRIALS, 10_000, flags)
-    summary = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    summary = report_of(command)
     # It is absent if the workers had room for every trial from the start.
     return {name: summary.get(name) for name in ("workers", "trials", "seconds", "busy_share")}
 

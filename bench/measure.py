@@ -10,12 +10,14 @@ import resource
 import statistics
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+from gpu_memory import gpu_meter
 from ours import Shardboost
 from rivals import RIVALS
 from scenarios import SCENARIOS, VARIATIONS, Scenario
@@ -30,17 +32,11 @@ class PeakMemory:
     def __init__(self, device: str) -> None:
         self._gpu_bytes = 0
         if device == "cuda":
-            threading.Thread(target=self._watch_gpu, daemon=True).start()
+            threading.Thread(target=self._watch_gpu, args=(gpu_meter(device),), daemon=True).start()
 
-    def _watch_gpu(self) -> None:
-        import pynvml
-
-        pynvml.nvmlInit()
-        gpu = pynvml.nvmlDeviceGetHandleByIndex(0)
+    def _watch_gpu(self, used_bytes: Callable[[], int]) -> None:
         while True:
-            self._gpu_bytes = max(
-                self._gpu_bytes, pynvml.nvmlDeviceGetMemoryInfo(gpu, pynvml.nvmlMemory_v2).used
-            )
+            self._gpu_bytes = max(self._gpu_bytes, used_bytes())
             time.sleep(0.02)
 
     def mebibytes(self) -> int:

@@ -9,7 +9,6 @@ turns after a warm-up. It fails if Python is over 10% slower, or RFECV under 3 t
 import argparse
 import sys
 import time
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -17,6 +16,7 @@ from typing import Any
 import numpy as np
 from joblib import cpu_count, parallel_config
 from ours import Shardboost
+from rfecv import time_rfecv, time_rfecv_over_lightgbm
 from scenarios import Scenario
 from workloads import WORKLOADS, Trial, Workload
 
@@ -69,32 +69,17 @@ def warm_up(driver: Shardboost, device: str) -> None:
         sys.exit("the package and the driver trained different models")
 
 
-def time_elimination(model: Any, options: argparse.Namespace, jobs: int | None) -> float:
-    from sklearn.feature_selection import RFECV
-
-    x, y = Workload(
-        max(26_000 // options.shrink, 1000), 175, (Trial("l1", 0, 0),), indicator_columns=65
-    ).data()
-    model.set_params(objective="l1", num_leaves=64, max_bin=63, n_estimators=50, reg_lambda=1)
-    model.set_params(importance_type="gain", verbose=-1)
-    selector = RFECV(
-        model, step=min(options.shrink, 50), cv=2, scoring="neg_mean_absolute_error", n_jobs=jobs
-    )
-    return seconds(lambda: selector.fit(x, y))
-
-
 def compare_elimination(options: argparse.Namespace) -> bool:
-    ours = time_elimination(sb.Regressor(device=options.device), options, None)
+    rows, step = max(26_000 // options.shrink, 1000), min(options.shrink, 50)
+    x, y = Workload(rows, 175, (Trial("l1", 0, 0),), indicator_columns=65).data()
+    ours = time_rfecv(sb.Regressor(device=options.device), x, y, step, None)
     with parallel_config(backend="threading"):
-        threaded = time_elimination(sb.Regressor(device=options.device), options, 2)
+        threaded = time_rfecv(sb.Regressor(device=options.device), x, y, step, 2)
     print(f"| rfecv, its folds on two threads | {threaded:.1f} | | |")
     if options.no_rival:
         print(f"| rfecv | {ours:.1f} | not run | |")
         return True
-    from lightgbm import LGBMRegressor
-
-    warnings.filterwarnings("ignore", "X does not have valid feature names")
-    theirs = time_elimination(LGBMRegressor(n_jobs=max(cpu_count() // 2, 1)), options, 2)
+    theirs = time_rfecv_over_lightgbm(x, y, step)
     print(f"| rfecv | {ours:.1f} | {theirs:.1f} (LightGBM, {cpu_count()} cores) | {ours / theirs:.2f} |")
     return theirs >= 3 * ours
 

@@ -8,7 +8,6 @@ Dataset.construct(). The file is in the page cache for both.
 """
 
 import argparse
-import json
 import os
 import resource
 import statistics
@@ -21,9 +20,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from commands import MPIRUN, PROGRAM, report_of
 
-PROGRAM = os.environ.get("SHARDBOOST", "build/shardboost")
-MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
 MIB = 1 << 20
 DISTINCT_ROWS = 50_000
 
@@ -66,7 +64,7 @@ def train_a_stump(table: Path, threads: int, ranks: int = 1) -> Any:
     flags = f"--label y --rounds 1 --max-leaves 2 --device cpu --threads {threads} --json --quiet".split()
     command = [PROGRAM, "train", "--data", str(table), "--model", str(table.with_suffix(".json")), *flags]
     launcher = [*MPIRUN, "-n", str(ranks)] if ranks > 1 else []
-    return json.loads(subprocess.run(launcher + command, stdout=subprocess.PIPE, check=True).stdout)
+    return report_of(launcher + command)
 
 
 def time_ours(table: Path, threads: int) -> Timing:

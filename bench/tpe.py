@@ -3,6 +3,7 @@
     cmake --build build --target shardboost tpe_driver
     python bench/tpe.py --build build --data FOLDER
 
+It needs NumPy and Optuna, and a build with -DSHARDBOOST_BENCH=ON.
 Each real table is cross-validated once over a whole grid, and the searches look their scores up.
 """
 

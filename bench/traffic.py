@@ -1,24 +1,27 @@
 """Counts the bytes and collectives per tree of a sharded training, and projects its time on many GPUs.
 
-python3 bench/traffic.py
+python3 bench/traffic.py [--inputs bench/projection.toml]
 
 The counts are measured on CPU workers with fewer rows: a histogram's size does not depend on the rows. The
-times are a projection from those counts, one H100's profile and assumed links, and are not measurements.
+times are a projection from those counts, one GPU's profile and assumed links, and are not measurements.
 """
 
+import argparse
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import tomllib
 from commands import PROGRAM, report_of, training
 
 WORKERS = 2
 MIB = 1 << 20
+GROUP_FEATURES = 32
 
 
 @dataclass(frozen=True)
 class Job:
-    """Times are one H100's, from "Time by stage" in docs/performance.md."""
+    """projection.toml explains the members."""
 
     title: str
     workload: str
@@ -26,8 +29,8 @@ class Job:
     counted_trees: int
     trees: int
     seconds: float
-    row_stages: float  # upload, gradients, routing, histograms and leaves, which shards divide
-    split_search: float  # which only scatter divides
+    row_stages: float
+    split_search: float
     other_stages: float
 
 
@@ -37,16 +40,6 @@ class Link:
     gpus: int
     seconds_per_call: float
     bytes_per_second: float
-
-
-JOBS = [
-    Job("tall", "tall", 100_000, 10, 500, 1.38, 1.232, 0.158, 0.128),
-    Job("tall, 110M rows", "tall", 100_000, 10, 100, 2.68, 2.607, 0.032, 0.041),
-    Job("bins300", "bins300", 100_000, 10, 100, 0.251, 0.174, 0.037, 0.057),
-    Job("wide", "wide", 10_000, 1, 100, 0.84, 0.412, 0.237, 0.178),
-]
-LINKS = [Link("8 on NVLink", 8, 20e-6, 300e9), Link("64 on InfiniBand", 64, 60e-6, 40e9)]
-GROUP_FEATURES = 32
 
 
 def projected_seconds(job: Job, link: Link, calls: float, size: float, feature_groups: int) -> float:
@@ -59,9 +52,14 @@ def projected_seconds(job: Job, link: Link, calls: float, size: float, feature_g
 
 
 def main() -> None:
-    links = " | ".join(link.title for link in LINKS)
-    print(f"| Job | Exchange | MiB per tree | Collectives | 1 GPU | {links} |")
-    for job in JOBS:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--inputs", type=Path, default=Path(__file__).with_name("projection.toml"))
+    inputs = tomllib.loads(parser.parse_args().inputs.read_text())
+    jobs, links = [Job(**job) for job in inputs["jobs"]], [Link(**link) for link in inputs["links"]]
+
+    projected = " | ".join(f"Projected: {link.title}" for link in links)
+    print(f"| Job | Exchange | MiB per tree | Collectives | Given: 1 GPU | {projected} |")
+    for job in jobs:
         with tempfile.TemporaryDirectory() as folder:
             command = [
                 PROGRAM,
@@ -73,7 +71,7 @@ def main() -> None:
                 calls, size = report["traffic"]["calls_per_tree"], report["traffic"]["bytes_per_tree"]
                 groups = -(-report["features"] // GROUP_FEATURES) if exchange == "scatter" else 1
                 times = " | ".join(
-                    f"{projected_seconds(job, link, calls, size, groups):.2f}" for link in LINKS
+                    f"{projected_seconds(job, link, calls, size, groups):.2f}" for link in links
                 )
                 print(
                     f"| {job.title} | {exchange} | {size / MIB:.1f} | {calls:.1f} | {job.seconds} | {times} |"
