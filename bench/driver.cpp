@@ -57,6 +57,7 @@ Params params_of(const Trial& trial, const Order& order) {
   params.max_cat_threshold = 64;
   params.cat_smooth = trial.reg_lambda;
   params.cat_l2 = 0;
+  params.min_data_per_level = 0;
   if (order.auc_rows > 0) params.metrics = {Metric::auc};
   return params;
 }

@@ -113,7 +113,7 @@ struct Params {
   double cat_smooth = 10;      // added to a level's hessian when levels are put in order
   double cat_l2 = 100;         // added to reg_lambda in the gain of a split of ordered levels
   int min_data_per_group = 0;  // rows between one such split that is tried and the next, or either end
-  int min_data_per_level = 0;  // a level with fewer rows in a node is left out of the order
+  int min_data_per_level = 5;  // a level with fewer rows in a node is left out of the order
 
   bool operator==(const Params&) const = default;
 };

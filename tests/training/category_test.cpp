@@ -74,8 +74,12 @@ TEST_P(Category, SplitListsTheMostExtremeOfManyLevels) {
       return std::exp(static_cast<double>(level * 7919 % 9000) / 4000);
     };
     const TestTable table = table_of_levels(9000, 9000, effect);
-    const Params params{
-        .rounds = 1, .max_leaves = 2, .min_child_samples = 1, .max_cat_threshold = listed, .cat_l2 = 0};
+    const Params params{.rounds = 1,
+                        .max_leaves = 2,
+                        .min_child_samples = 1,
+                        .max_cat_threshold = listed,
+                        .cat_l2 = 0,
+                        .min_data_per_level = 1};
     LevelSet expected;
     for (std::uint16_t level = 0; level < 9000; ++level) {
       if (level * 7919 % 9000 >= 9000 - listed) expected.push_back(level);
@@ -130,6 +134,7 @@ TEST_P(Category, GivesTheSameBitsEverywhere) {
     if (objective == Objective::l2) table.labels[5] = 1e9;  // takes the wide path
     const Params by_leaves{.objective = objective, .rounds = 2, .max_leaves = 12, .min_child_samples = 2};
     Params by_depth = by_leaves;
+    by_depth.min_data_per_level = 0;
     by_depth.max_leaves = 0;
     by_depth.max_depth = 4;
     by_depth.max_bin = 300;
@@ -163,7 +168,8 @@ TEST_P(Category, RoutesTrainingRowsAsPredictionDoes) {
 TEST_P(Category, WithTheMostCodesIsSplit) {
   const TestTable table = table_of_levels(kMostLevelCodes, kMostLevelCodes,
                                           [](std::size_t level) { return level + 1 == kMostLevelCodes; });
-  const Params params{.rounds = 1, .max_leaves = 2, .min_child_samples = 1, .cat_l2 = 0};
+  const Params params{
+      .rounds = 1, .max_leaves = 2, .min_child_samples = 1, .cat_l2 = 0, .min_data_per_level = 1};
   EXPECT_EQ(train(table, params, here()).trees[0].level_sets.at(0), LevelSet{kMostLevelCodes - 1});
 }
 
