@@ -11,6 +11,7 @@ shardboost_component(cli
   dispatch.cpp
   doctor.cpp
   export.cpp
+  flag_advice.cpp
   flag_forms.cpp
   flags.cpp
   inspect.cpp

@@ -76,6 +76,8 @@ const Command& find_command(const std::string& name) {
     if (command.name == name) return command;
     names.push_back(command.name);
   }
+  if (name.starts_with("--") && find_option(name.substr(2, name.find('=') - 2)) != nullptr)
+    throw InputError(fmt::format("a command must come before {}; shardboost --help lists them", name));
   throw InputError(fmt::format(R"(unknown command "{}"; did you mean "{}"? shardboost --help lists them)",
                                name, nearest(name, names)));
 }
@@ -145,11 +147,11 @@ void run_command_line(World& world, std::span<const std::string> arguments) {
   const std::string& first = arguments.front();
   const std::span<const std::string> rest = arguments.subspan(1);
 
-  if (first == "--version") return console.print(version());
-  if (first == "parameters") return console.print(parameter_reference());
-  if (first == "help" || asks_for_help(first)) {
-    return console.print(rest.empty() ? overview() : help_for(find_command(rest.front())));
-  }
+  if (is_one_of(first, "--version -V version")) return console.print(version());
+  const bool helps = first == "help" || asks_for_help(first);
+  if (helps && (rest.empty() || asks_for_help(rest.front()))) return console.print(overview());
+  if ((helps ? rest.front() : first) == "parameters") return console.print(parameter_reference());
+  if (helps) return console.print(help_for(find_command(rest.front())));
   const Command& command = find_command(first);
   if (std::ranges::any_of(rest, asks_for_help)) return console.print(help_for(command));
   run(command, world, rest);

@@ -6,13 +6,14 @@
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
 #include <boost/program_options/value_semantic.hpp>
-#include <filesystem>
 #include <map>
 #include <sstream>
 
+#include "cli/flag_advice.hpp"
 #include "cli/flag_forms.hpp"
 #include "core/params/names.hpp"
 #include "core/params/reference.hpp"
+#include "core/params/rival_table.hpp"
 #include "core/params/table.hpp"
 #include "shardboost/error.hpp"
 
@@ -52,6 +53,11 @@ po::options_description own_flags(std::string_view command) {
   return flags;
 }
 
+bool chooses_devices(std::string_view name) {
+  const RivalParam* rival = find_rival_param(name);
+  return rival != nullptr && is_one_of(rival->name(), "device gpu_id n_gpus threads");
+}
+
 po::options_description accepted_flags(std::string_view command) {
   po::options_description flags = own_flags(command);
   for (const OptionSpec& spec : option_table()) {
@@ -59,37 +65,18 @@ po::options_description accepted_flags(std::string_view command) {
       declare(flags, fmt::format("{}{}", kNegatedFlag, spec.flag), "");
     }
   }
-  if (!trains(command)) return flags;
   for (const std::string_view name : setting_names()) {
+    if (!trains(command) && !(find_option("device")->is_for(command) && chooses_devices(name))) continue;
     const OptionSpec* spec = find_option(name);
     if (spec == nullptr || (spec->flag != as_flag(name) && spec->is_for(command))) declare(flags, name);
   }
   return flags;
 }
 
-[[noreturn]] void refuse_flag(std::string_view command, const std::string& flag,
-                              const po::options_description& accepted) {
-  if (find_option(flag) != nullptr || find_param(flag) != nullptr) {
-    throw InputError(fmt::format("{0} does not take --{1}; see shardboost {0} --help", command, flag));
-  }
+std::vector<std::string_view> names_in(const po::options_description& flags) {
   std::vector<std::string_view> names;
-  for (const auto& option : accepted.options()) names.emplace_back(option->long_name());
-  throw InputError(fmt::format("unknown option --{}; did you mean --{}?", flag, nearest(flag, names)));
-}
-
-[[noreturn]] void refuse_stray(std::string_view command, const std::string& word) {
-  const std::string name = word.substr(0, word.find('='));
-  const std::string_view bare = std::string_view(name).substr(name.starts_with('-') ? 1 : 0);
-  std::string advice = fmt::format("see shardboost {} --help", command);
-  if (find_option(bare) != nullptr || find_param(bare) != nullptr) {
-    advice = fmt::format("write --{}{}", bare, word.substr(name.size()));
-  } else if (std::error_code unknown; std::filesystem::exists(word, unknown)) {
-    const std::string_view flag = word.ends_with(".toml")   ? "config"
-                                  : word.ends_with(".json") ? "model"
-                                                            : "data";
-    if (find_option(flag)->is_for(command)) advice = fmt::format("did you mean --{} {}?", flag, word);
-  }
-  throw InputError(fmt::format("\"{}\" is not an option, nor the value of one; {}", word, advice));
+  for (const auto& option : flags.options()) names.emplace_back(option->long_name());
+  return names;
 }
 
 // In order, with empty keys for arguments that follow no flag.
@@ -106,7 +93,7 @@ std::vector<po::option> tokenize(std::string_view command, std::span<const std::
             .run()
             .options;
     for (const po::option& token : tokens) {
-      if (token.unregistered) refuse_flag(command, token.string_key, accepted);
+      if (token.unregistered) refuse_flag(command, token.string_key, names_in(accepted));
     }
     return tokens;
   } catch (const po::error& error) {
@@ -121,11 +108,20 @@ std::string value_of(const po::option& token) {
   return value;
 }
 
+// XGBoost's users repeat eval_metric for each metric.
+void add_parameter(Setting given, Settings& settings) {
+  const auto earlier = std::ranges::find(settings, given.name, &Setting::name);
+  if (earlier == settings.end() || canonical_name(given) != "metric")
+    return settings.push_back(std::move(given));
+  earlier->value = to_text(earlier->value) + ',' + to_text(given.value);
+}
+
 }  // namespace
 
 Options parse_flags(std::string_view command, std::span<const std::string> arguments) {
   Options options;
   std::map<const OptionSpec*, std::vector<std::string>> lists;  // a repeated flag adds to its list
+  std::string last_flag;
   const OptionSpec* spec = nullptr;
   for (const po::option& token : tokenize(command, arguments)) {
     const std::string& flag = token.string_key;
@@ -134,14 +130,16 @@ Options parse_flags(std::string_view command, std::span<const std::string> argum
       continue;
     }
     if (flag.empty()) {
-      if (spec == nullptr || spec->kind != OptionKind::paths) refuse_stray(command, token.value.front());
+      if (spec == nullptr || spec->kind != OptionKind::paths)
+        refuse_stray(command, token.value.front(), last_flag);
       lists[spec].push_back(token.value.front());
       continue;
     }
+    last_flag = flag;
     const bool negated = flag.starts_with(kNegatedFlag);
     spec = find_option(negated ? flag.substr(kNegatedFlag.size()) : flag);
     if (spec == nullptr) {
-      options.settings.push_back({replaced(flag, '-', '_'), value_of(token)});
+      add_parameter({replaced(flag, '-', '_'), value_of(token)}, options.settings);
     } else if (spec->kind == OptionKind::toggle) {
       options.add(*spec, {fmt::format("--{}", spec->flag), !negated});
     } else if (spec->kind == OptionKind::paths || spec->kind == OptionKind::values) {

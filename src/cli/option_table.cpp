@@ -55,7 +55,7 @@ constexpr auto kTable = std::to_array<OptionSpec>({
     {"out", "", "out", path, "PATH", "predict cv sweep select report export",
      "Where results go: a file for export and predict (by default standard output), else a folder."},
     {"output", "", "output", value, "KIND", "predict", "value (default), margin, class, leaf or shap."},
-    {"format", "", "format", value, "NAME", "export", "xgboost (JSON) or lightgbm (text)."},
+    {"format", "", "format", value, "xgboost|lightgbm", "export", "XGBoost's JSON, or LightGBM's text."},
 
     {"folds", "cv", "folds", value, "N", kValidators, "How many folds; 5 by default."},
     {"fold-kind", "cv", "kind", value, "KIND", kValidators,

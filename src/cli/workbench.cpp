@@ -29,7 +29,7 @@ std::vector<int> group_sizes(const Invocation& invocation, bool has_separate_tri
   std::erase_if(sizes, [&](int size) { return as_integer(shards->value) != size; });
   if (sizes.empty()) {
     refuse_value(*shards,
-                 fmt::format("auto or {}the number of ranks or devices, {} (mpirun -n N starts N ranks)",
+                 fmt::format("auto or {}{}, which is the number of ranks or devices (mpirun -n N starts N)",
                              has_separate_trials ? "a divisor of " : "", ranks));
   }
   return sizes;

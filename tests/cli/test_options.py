@@ -44,6 +44,25 @@ def test_what_is_true_or_false_may_be_a_bare_flag_or_have_a_value(data):
     assert scores[0] == scores[1] != scores[2]
 
 
+def test_a_repeated_metric_adds_to_the_list(data):
+    assert list(report(f"cv {data} --rounds 1 --eval_metric mae --eval_metric rmse")["metrics"]) == [
+        "mae",
+        "rmse",
+    ]
+
+
+def test_predict_takes_the_rivals_names_for_devices_and_threads(data):
+    run(f"train {data} --rounds 1 --model m.json")
+    predicted = report("predict --data t.csv --model m.json --out p.csv --n_jobs 3 --device_type cpu")
+    assert (predicted["threads"], predicted["device"]) == (3, "cpu")
+
+
+def test_help_and_version_answer_to_their_usual_spellings():
+    assert run("version").stdout == run("-V").stdout == run("--version").stdout
+    assert run("help parameters").stdout == run("parameters").stdout
+    assert run("help cv").stdout == run("cv -h").stdout
+
+
 def test_flags_override_a_config_whose_paths_are_relative_to_it(data):
     Path("deep").mkdir()
     Path("deep/c.toml").write_bytes(
@@ -81,6 +100,11 @@ def test_several_files_are_one_table(data):
         ("train --model m.json -rounds 7", "write --rounds"),
         ("train --model m.json --header=maybe", "--header must be true or false"),
         ("train --model m.json --extra-trees", "extra_trees = true is not supported"),
+        ("train --model m.json \u2014eta 1", "write --eta"),
+        ("train --model m.json --ignore a b", "join the items of --ignore by commas"),
+        ("train --out m.json", "the model goes to --model"),
+        ("cv --target y", "give --label"),
+        ("--json cv", "a command must come before --json"),
         ("train --model --json", "model"),
         ("train --model m.json --rounds", "rounds"),
         ("train --model m.json --memory lots", "8GiB"),
