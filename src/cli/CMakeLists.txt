@@ -31,6 +31,7 @@ shardboost_component(cli
   sweep_options.cpp
   table_flags.cpp
   table_supply.cpp
+  toml_file.cpp
   train.cpp
   units.cpp
   workbench.cpp)

@@ -4,11 +4,9 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <fstream>
 #include <iterator>
-#include <system_error>
 
+#include "cli/toml_file.hpp"
 #include "core/params/convert.hpp"
 #include "core/params/lists.hpp"
 #include "core/params/names.hpp"
@@ -85,13 +83,8 @@ class ConfigReader {
 
  private:
   [[nodiscard]] toml::table parse() const {
-    std::ifstream file(path_, std::ios::binary);
-    if (!file || std::filesystem::is_directory(path_)) {
-      throw InputError(fmt::format("{}: cannot read the config file: {}", path_.string(),
-                                   std::generic_category().message(file ? EISDIR : errno)));
-    }
     try {
-      return toml::parse(std::string(std::istreambuf_iterator<char>(file), {}));
+      return toml::parse(read_toml_text(path_));
     } catch (const toml::parse_error& error) {
       const toml::source_position place = error.source().begin;
       throw InputError(fmt::format("{}:{}:{}: not valid TOML: {}", path_.string(), place.line, place.column,
