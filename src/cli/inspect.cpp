@@ -4,9 +4,9 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
-#include "cli/destinations.hpp"
 #include "cli/json.hpp"
 #include "core/params/convert.hpp"
+#include "dist/world.hpp"
 #include "shardboost/explain.hpp"
 #include "shardboost/model_file.hpp"
 

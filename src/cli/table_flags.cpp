@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "core/metric_traits.hpp"
 #include "core/params/choices.hpp"
 #include "core/params/table.hpp"
 
@@ -41,11 +42,9 @@ std::vector<Objective> objectives_given(const Options& options) {
   return objectives;
 }
 
-bool needs_queries(const Options& options) {
+bool uses_queries(const Options& options) {
   for (const Setting& setting : values_given(options, "metric")) {
-    for (const Metric metric : parse_metrics(setting)) {
-      if (metric.kind == Metric::ndcg || metric.kind == Metric::map) return true;
-    }
+    if (std::ranges::any_of(parse_metrics(setting), needs_queries)) return true;
   }
   return std::ranges::count(objectives_given(options), Objective::lambdarank) > 0;
 }
@@ -53,7 +52,7 @@ bool needs_queries(const Options& options) {
 FoldKind implied_fold_kind(const Options& options, bool classes) {
   if (options.find("fold-column") != nullptr) return FoldKind::column;
   if (options.find("gap") != nullptr) return FoldKind::time;
-  if (options.find("group") != nullptr || needs_queries(options)) return FoldKind::group;
+  if (options.find("group") != nullptr || uses_queries(options)) return FoldKind::group;
   return classes ? FoldKind::stratified : FoldKind::kfold;
 }
 
@@ -69,7 +68,7 @@ FoldKind fold_kind(const Options& options, bool classes) {
     refuse(*options.find("fold-kind"),
            "stratified folds need classes; use kfold, or objective binary or multiclass");
   }
-  if (kind == FoldKind::group && !needs_queries(options)) options.require("group");
+  if (kind == FoldKind::group && !uses_queries(options)) options.require("group");
   if (kind == FoldKind::column) options.require("fold-column");
   if (const Setting* gap = options.find("gap"); gap != nullptr && kind != FoldKind::time) {
     refuse(*gap, "only time folds have a gap; give --fold-kind time, or leave the gap out");
@@ -119,7 +118,7 @@ ColumnRoles column_roles(const Options& options, bool classes, const FoldSpec* f
   roles.categorical = options.list("categorical");
   roles.offset = options.text("offset");
   roles.objectives = objectives_given(options);
-  roles.queries = needs_queries(options);
+  roles.queries = uses_queries(options);
   if (!roles.offset.empty() && std::ranges::count(roles.objectives, Objective::multiclass) > 0) {
     refuse(*options.find("offset"),
            "one offset for all classes would change nothing under multiclass; leave it out");

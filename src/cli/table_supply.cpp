@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "cli/destinations.hpp"
 #include "cli/table_flags.hpp"
 #include "cpu/backend.hpp"
+#include "dist/world.hpp"
 #include "io/data_paths.hpp"
 #include "io/table_reader.hpp"
 #include "shardboost/error.hpp"

@@ -13,6 +13,7 @@ shardboost_component(io
   compression.cpp
   csv_writer.cpp
   data_paths.cpp
+  dates.cpp
   delimited_file.cpp
   dialect.cpp
   export.cpp
@@ -20,6 +21,8 @@ shardboost_component(io
   export_xgboost.cpp
   feature_types.cpp
   file_features.cpp
+  foreign_formats.cpp
+  header_row.cpp
   input_file.cpp
   libsvm_file.cpp
   mapping.cpp
@@ -32,6 +35,7 @@ shardboost_component(io
   prediction_writer.cpp
   queries.cpp
   record_cursor.cpp
+  record_sample.cpp
   report.cpp
   row_writer.cpp
   schema_match.cpp
@@ -50,7 +54,7 @@ target_link_libraries(shardboost_io
 
 include(${PROJECT_SOURCE_DIR}/cmake/arrow.cmake)
 if(TARGET shardboost_arrow)
-  add_library(shardboost_parquet MODULE parquet/arrow_reader.cpp)
+  add_library(shardboost_parquet MODULE parquet/arrow_reader.cpp parquet/arrow_values.cpp)
   target_include_directories(shardboost_parquet PRIVATE ${PROJECT_BINARY_DIR}/components/io ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(shardboost_parquet PRIVATE shardboost_arrow fmt::fmt)
   set_target_properties(shardboost_parquet PROPERTIES

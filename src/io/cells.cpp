@@ -61,7 +61,8 @@ double parse_offset(std::string_view cell, NumberStyle style) {
 
 double parse_amount(std::string_view cell, NumberStyle style) {
   const std::optional<double> value = parse_number(cell, style);
-  if (!value) refuse_as_number(cell, style, "for classes, use --objective binary or multiclass");
+  if (!value)
+    refuse_as_number(cell, style, "correct it, or for classes use --objective binary or multiclass");
   if (std::isnan(*value)) refuse_missing_label(cell);
   if (std::abs(*value) > kLargestLabel) {
     throw BadRow(fmt::format("the label {} is too large; labels must be finite and within ±{}", shown(cell),

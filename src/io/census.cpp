@@ -80,7 +80,7 @@ bool CellCensus::count_open(std::size_t feature, std::string_view cell, NumberSt
     if (is_none(trimmed(cell))) count_level(feature, cell, style);
     return !std::isnan(*value);
   }
-  if (TimeReading reading = read_time(cell); reading.orders.any()) {
+  if (TimeReading reading = read_time(cell); reading.orders.any() && !is_whole_days(cell)) {
     reading.orders &= rules_->date_orders;
     count_reading(feature, reading);
   } else if (fits_other_mark(cell, style) || is_decorated_number(cell) || ends_in_zone_name(cell)) {
@@ -161,7 +161,7 @@ void CellCensus::check_level_count(std::size_t feature) const {
 
 std::string_view CellCensus::advice() const {
   return rules_->from_training
-             ? "training had those in this column"
+             ? "correct it, since training had only those in this column"
              : "correct it, or list the column under --categorical if it is text, or under --ignore";
 }
 

@@ -29,15 +29,15 @@ std::string separator_name(char separator) {
 class DelimitedCursor final : public RowCursor {
  public:
   DelimitedCursor(RecordCursor records, const Dialect& dialect, const FileColumns& columns,
-                  bool skip_bare_separators, bool has_quotes)
+                  SkippedLines skipped, bool has_quotes)
       : records_(std::move(records)),
         dialect_(&dialect),
         columns_(&columns),
-        skip_bare_separators_(skip_bare_separators),
+        skipped_(skipped),
         has_quotes_(has_quotes) {}
 
   Row next() override {
-    records_.skip_empty_lines(skip_bare_separators_);
+    records_.skip_lines(skipped_);
     start_ = records_.position();
     records_.read();
     check_shape();
@@ -46,8 +46,8 @@ class DelimitedCursor final : public RowCursor {
 
   void skip(std::size_t rows) override {
     for (std::size_t row = 0; row < rows; ++row) {
-      records_.skip_empty_lines(skip_bare_separators_);
-      has_quotes_ ? records_.read() : records_.skip_line();
+      records_.skip_lines(skipped_);
+      has_quotes_ ? records_.read() : records_.skip_unquoted_record();
     }
   }
 
@@ -76,7 +76,7 @@ class DelimitedCursor final : public RowCursor {
   RecordCursor records_;
   const Dialect* dialect_;
   const FileColumns* columns_;
-  bool skip_bare_separators_;
+  SkippedLines skipped_;
   bool has_quotes_;
   std::size_t start_ = 0;
 };
@@ -84,10 +84,11 @@ class DelimitedCursor final : public RowCursor {
 class DelimitedFile final : public TableFile {
  public:
   DelimitedFile(InputFile input, Dialect dialect, bool labeled)
-      : TableFile(std::move(input)), dialect_(std::move(dialect)), skip_bare_separators_(labeled) {
+      : TableFile(std::move(input)), dialect_(std::move(dialect)) {
     columns_ = {.count = dialect_.width, .names = std::move(dialect_.names)};
     style_ = dialect_.numbers;
     body_ = dialect_.body;
+    skipped_ = lines_to_skip(labeled);
   }
 
   [[nodiscard]] std::string describe() const override {
@@ -95,8 +96,7 @@ class DelimitedFile final : public TableFile {
     text += columns_.names.empty() ? ", no header" : ", with a header";
     if (dialect_.numbers.decimal_mark == ',') text += ", decimal commas";
     if (dialect_.title_lines > 0) text += fmt::format(", starting on line {}", dialect_.title_lines + 1);
-    if (columns_.count == 1 && has_inner_blank_line())
-      text += ", less its blank lines (write NA for a missing value)";
+    if (skipped_ == SkippedLines::none) text += ", a blank line being a missing value";
     return text;
   }
 
@@ -123,24 +123,39 @@ class DelimitedFile final : public TableFile {
     // file.
     RecordCursor records(text.substr(0, start + lines.size() + kLongestLine), start, dialect_.separator);
     if (piece.starts_in_quotes != 0) records.resume_in_quotes();
-    return std::make_unique<DelimitedCursor>(std::move(records), dialect_, columns_, skip_bare_separators_,
+    return std::make_unique<DelimitedCursor>(std::move(records), dialect_, columns_, skipped_,
                                              lines.find('"') != std::string_view::npos);
   }
 
+  void add_to(Precedents& precedents) const override {
+    if (style_.certain) precedents.decimal_marks[dialect_.separator] = style_.decimal_mark;
+  }
+
  private:
-  // In a lone column, a spreadsheet writes an empty cell like that.
-  [[nodiscard]] bool has_inner_blank_line() const {
+  [[nodiscard]] SkippedLines lines_to_skip(bool labeled) const {
+    if (labeled) return SkippedLines::without_values;
+    return columns_.count == 1 && blank_lines_are_cells() ? SkippedLines::none : SkippedLines::blank;
+  }
+
+  // In a lone column, spreadsheets and Polars write an empty cell as a blank line. Blank lines that only end
+  // the file, or that follow every line, are more likely spacing.
+  [[nodiscard]] bool blank_lines_are_cells() const {
     const std::string_view text = input_.bytes();
-    for (std::size_t position = body_; position < text.size(); position = next_line(text, position)) {
-      const std::size_t row = after_empty_lines(text, position, dialect_.separator, false);
-      if (row != position) return row < text.size();
+    bool any_row_after_blank = false;
+    bool any_row_after_row = false;
+    for (std::size_t position = body_; !(any_row_after_blank && any_row_after_row);) {
+      const std::size_t row = after_skipped_lines(text, position, dialect_.separator, SkippedLines::blank);
+      if (row == text.size()) return false;
+      any_row_after_blank |= row > position;
+      any_row_after_row |= row == position && (row > body_ || !columns_.names.empty());
+      position = next_line(text, row);
     }
-    return false;
+    return true;
   }
 
   [[nodiscard]] std::int64_t count_lines(std::string_view lines) const {
     for (std::size_t position = 0, count = 0;; ++count) {
-      position = after_empty_lines(lines, position, dialect_.separator, skip_bare_separators_);
+      position = after_skipped_lines(lines, position, dialect_.separator, skipped_);
       if (position == lines.size()) return static_cast<std::int64_t>(count);
       position = next_line(lines, position);
     }
@@ -150,8 +165,7 @@ class DelimitedFile final : public TableFile {
     const std::size_t answer = starts_in_quotes ? 1 : 0;
     RecordCursor cursor(lines, 0, dialect_.separator);
     if (starts_in_quotes) cursor.resume_in_quotes();
-    for (cursor.skip_empty_lines(skip_bare_separators_); cursor.position() < lines.size();
-         cursor.skip_empty_lines(skip_bare_separators_)) {
+    for (cursor.skip_lines(skipped_); cursor.position() < lines.size(); cursor.skip_lines(skipped_)) {
       cursor.read();
       ++survey.rows[answer];
     }
@@ -159,7 +173,7 @@ class DelimitedFile final : public TableFile {
   }
 
   Dialect dialect_;
-  bool skip_bare_separators_;
+  SkippedLines skipped_ = SkippedLines::blank;
 };
 
 }  // namespace

@@ -24,8 +24,9 @@ bool is_stored_as(const TableShare& share, std::size_t feature, Stored type) {
 }
 
 // Returns whether the cells must be counted again.
-bool settle_kind(const TableShare& share, std::size_t feature, const CellCounts& cells, FeatureRules& rules,
+bool settle_kind(const TableShare& share, std::size_t feature, const CellCensus& census, FeatureRules& rules,
                  std::vector<std::string>& warnings) {
+  const CellCounts& cells = census.counts(feature);
   const std::int64_t words = cells.of[CellCounts::words];
   const std::int64_t times = cells.of[CellCounts::times];
   const std::int64_t odd = cells.of[CellCounts::odd_numbers];
@@ -33,7 +34,11 @@ bool settle_kind(const TableShare& share, std::size_t feature, const CellCounts&
   const bool is_text = is_stored_as(share, feature, Stored::text);
 
   std::optional<FeatureKind>& kind = rules.kinds[feature];
-  if (times > numbers && times + numbers >= words) {
+  const bool all_are_days =
+      words > 0 && numbers == 0 && std::ranges::all_of(census.levels(feature), [](const auto& level) {
+        return is_whole_days(level.first) || is_none(level.first);
+      });
+  if (all_are_days || (times > numbers && times + numbers >= words)) {
     kind = FeatureKind::time;
     return words + numbers > 0;
   }
@@ -72,6 +77,8 @@ bool settle_date_order(const TableShare& share, const CellCensus& census, Featur
   for (std::size_t order = 0; order < kDateOrders; ++order) {
     if (against[order] > fewest) rules.date_orders.reset(order);
   }
+  const DateOrders as_before = rules.date_orders & share.precedents.date_orders;
+  if (ambiguous > 0 && as_before.any()) rules.date_orders = as_before;
   // Where dates contradict each other, any one order finds a date to point at.
   for (std::size_t order = kDateOrders; fewest > 0 && rules.date_orders.count() > 1;)
     rules.date_orders.reset(--order);
@@ -118,8 +125,13 @@ FeatureRules inherited_rules(const Schema& schema) {
   return rules;
 }
 
-void check_stored_types(const TableShare& share, const FeatureRules& rules) {
+void check_stored_types(const TableShare& share, const FeatureRules& rules,
+                        std::vector<std::string>& warnings) {
   for (std::size_t feature = 0; feature < rules.kinds.size(); ++feature) {
+    if (rules.kinds[feature] == FeatureKind::time && is_stored_as(share, feature, Stored::number)) {
+      warnings.push_back(subject(share, feature) +
+                         " holds numbers in place of times, so they are taken as seconds since 1970");
+    }
     if (rules.kinds[feature] != FeatureKind::number || !is_stored_as(share, feature, Stored::time)) continue;
     throw InputError(subject(share, feature) +
                      " holds times, but training had numbers there; store it as in training");
@@ -130,7 +142,7 @@ bool settle_rules(const TableShare& share, const CellCensus& census, FeatureRule
                   std::vector<std::string>& warnings) {
   bool again = false;
   for (std::size_t feature = 0; feature < rules.kinds.size(); ++feature) {
-    if (!rules.kinds[feature]) again |= settle_kind(share, feature, census.counts(feature), rules, warnings);
+    if (!rules.kinds[feature]) again |= settle_kind(share, feature, census, rules, warnings);
   }
   return settle_date_order(share, census, rules, warnings) || again;
 }

@@ -16,8 +16,9 @@ FeatureRules declared_rules(const TableShare& share, const std::vector<bool>& ca
 // For a table whose kinds are those of `schema`. Its levels are still to be collected.
 FeatureRules inherited_rules(const Schema& schema);
 
-// Throws InputError where a file stores times for a feature of numbers.
-void check_stored_types(const TableShare& share, const FeatureRules& rules);
+// Throws InputError where a file stores times for a feature of numbers, and warns of the reverse.
+void check_stored_types(const TableShare& share, const FeatureRules& rules,
+                        std::vector<std::string>& warnings);
 
 // Settles the kinds and the order in dates. Returns whether the cells must be counted again under them,
 // to find the first that does not fit, or to collect the levels that were taken for numbers.

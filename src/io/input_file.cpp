@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
-#include <array>
 #include <cerrno>
 
 #include "io/compression.hpp"
@@ -15,28 +14,8 @@
 namespace shardboost {
 namespace {
 
-using namespace std::string_view_literals;
-
-constexpr std::size_t kSignatureBytes = 8;
 constexpr std::size_t kHeadBytes = 1 << 20;
 constexpr std::size_t kMostUnreleasedBytes = 16 << 20;
-
-struct ForeignFormat {
-  std::string_view magic;
-  std::string_view advice;
-};
-
-constexpr std::array kForeignFormats = {
-    ForeignFormat{"\xfd\x37zXZ", "is compressed with xz; decompress it first, or use gzip or zstd"},
-    ForeignFormat{"BZh91AY", "is compressed with bzip2; decompress it first, or use gzip or zstd"},
-    ForeignFormat{"\x04\x22\x4d\x18", "is compressed with lz4; decompress it first, or use gzip or zstd"},
-    ForeignFormat{"\x1f\x8b", "is compressed twice; decompress it once"},
-    ForeignFormat{"PK\x03\x04",
-                  "is a zip archive, a workbook or an .npz file; save the table as CSV or .npy"},
-    ForeignFormat{"\xd0\xcf\x11\xe0", "is an Excel workbook; save the table as CSV"},
-    ForeignFormat{"ARROW1\0"sv, "is an Arrow or Feather file; save the table as Parquet"},
-    ForeignFormat{"\xff\xfe\0\0"sv, "is UTF-32; save it as UTF-8"},
-};
 
 std::string_view without_text_marks(std::string_view text) {
   constexpr std::string_view kByteOrderMark = "\ufeff";
@@ -72,10 +51,13 @@ InputFile::InputFile(const std::filesystem::path& path, std::shared_ptr<const Ma
   signature_ = decompressed_start(kSignatureBytes);
 }
 
-void InputFile::decode_text() {
-  for (const auto& [magic, advice] : kForeignFormats) {
-    if (signature_.starts_with(magic)) throw InputError(fmt::format("{} {}", name_, advice));
-  }
+void InputFile::refuse(const ForeignFormat& format, std::string_view remedy) const {
+  throw InputError(
+      fmt::format("{} is {}; {}", name_, format.name, format.remedy.empty() ? remedy : format.remedy));
+}
+
+void InputFile::decode_text(std::string_view remedy) {
+  if (const std::optional<ForeignFormat> format = foreign_binary_format(signature_)) refuse(*format, remedy);
   const auto zeros_from = [&](std::size_t i) {
     return signature_.size() >= 4 && signature_[i] == 0 && signature_[i + 2] == 0;
   };

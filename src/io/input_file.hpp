@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 
+#include "io/foreign_formats.hpp"
 #include "io/mapping.hpp"
 
 namespace shardboost {
@@ -31,8 +32,11 @@ class InputFile {
   // "name:line" of a byte.
   [[nodiscard]] std::string place(std::size_t position) const;
 
-  // From now on, bytes() are UTF-8 if they were UTF-16, and lack a byte-order mark. Refuses archives.
-  void decode_text();
+  // From now on, bytes() are UTF-8 if they were UTF-16, and lack a byte-order mark. Refuses known binary
+  // formats.
+  void decode_text(std::string_view remedy);
+  // `remedy` says what to give instead, unless the format has its own.
+  [[noreturn]] void refuse(const ForeignFormat& format, std::string_view remedy) const;
 
   // Lets go of the pages that were read, once enough bytes have been reported. They can be read again.
   void release_after(std::size_t bytes_read) const;

@@ -1,122 +1,23 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
-#include <nlohmann/json.hpp>
+#include <array>
 #include <set>
 
 #include "core/params/convert.hpp"
+#include "core/params/table.hpp"
 #include "io/input_file.hpp"
 #include "io/limits.hpp"
-#include "io/text.hpp"
+#include "io/model_json.hpp"
 #include "shardboost/error.hpp"
 #include "shardboost/model_file.hpp"
 
 namespace shardboost {
 namespace {
 
-using Json = nlohmann::json;
-
-constexpr int kDeepestNesting = 16;
-constexpr std::int64_t kLargestInteger = std::numeric_limits<std::int64_t>::max();
-
-// Deep nesting costs the parser far more memory than the text takes.
-void check_nesting(std::string_view text) {
-  std::int64_t depth = 0;
-  bool in_string = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (c == '"') in_string = !in_string;
-    if (in_string) {
-      i += c == '\\' ? 1 : 0;
-    } else if (c == ']' || c == '}') {
-      --depth;
-    } else if ((c == '[' || c == '{') && ++depth > kDeepestNesting) {
-      throw InputError(fmt::format("it is nested more than {} deep, so it is not a model", kDeepestNesting));
-    }
-  }
-}
-
-Json parse(std::string_view text) {
-  check_nesting(text);
-  try {
-    return Json::parse(text);
-  } catch (const Json::parse_error& error) {
-    if (error.byte > text.size()) throw InputError("the model file is cut short; copy or train it again");
-    throw InputError(fmt::format("line {} is not valid JSON, so this is not a model file, or it is damaged",
-                                 line_number(text, error.byte - 1)));
-  } catch (const Json::out_of_range&) {
-    throw InputError("it holds a number that is too large, so the model file is damaged");
-  }
-}
-
-// A named member of the file, whose readers throw InputError if it is not what they ask for.
-class Member {
- public:
-  Member(const Json& parent, const char* name) : name_(name) {
-    const auto found = parent.find(name);
-    if (found == parent.end()) throw InputError(fmt::format("\"{}\" is missing", name));
-    value_ = &*found;
-  }
-
-  [[nodiscard]] const Json& json() const { return *value_; }
-
-  [[nodiscard]] std::size_t size() const {
-    require(value_->is_array(), "a list");
-    return value_->size();
-  }
-  // Below size().
-  Member operator[](std::size_t index) const {
-    Member item = *this;
-    item.value_ = &(*value_)[index];
-    return item;
-  }
-
-  [[nodiscard]] std::int64_t integer(std::int64_t lowest, std::int64_t highest) const {
-    const bool fits = value_->is_number_integer() &&
-                      !(value_->is_number_unsigned() && value_->get<std::uint64_t>() > kLargestInteger);
-    const std::int64_t value = fits ? value_->get<std::int64_t>() : 0;
-    if (!fits || value < lowest || value > highest)
-      refuse(fmt::format("a whole number from {} to {}", lowest, highest));
-    return value;
-  }
-  [[nodiscard]] double finite() const {
-    require(value_->is_number(), "a finite number");
-    return value_->get<double>();
-  }
-  [[nodiscard]] double threshold() const {
-    if (value_->is_string() && (text() == "inf" || text() == "-inf"))
-      return text() == "inf" ? HUGE_VAL : -HUGE_VAL;
-    return finite();
-  }
-  [[nodiscard]] bool boolean() const {
-    require(value_->is_boolean(), "true or false");
-    return value_->get<bool>();
-  }
-  [[nodiscard]] std::string text() const {
-    require(value_->is_string(), "text");
-    return value_->get<std::string>();
-  }
-  [[nodiscard]] std::vector<std::string> texts() const {
-    std::vector<std::string> items(size());
-    for (std::size_t i = 0; i < items.size(); ++i) items[i] = (*this)[i].text();
-    return items;
-  }
-
-  void require(bool holds, std::string_view expected) const {
-    if (!holds) refuse(expected);
-  }
-
- private:
-  [[noreturn]] void refuse(std::string_view expected) const {
-    throw InputError(
-        fmt::format("\"{}\" holds {} where {} is expected", name_, shown(value_->dump()), expected));
-  }
-
-  const char* name_;
-  const Json* value_ = nullptr;
-};
+using model_json::Json;
+using model_json::kLargestInteger;
+using model_json::Member;
 
 template <class T>
 bool all_distinct(const std::vector<T>& items) {
@@ -147,9 +48,15 @@ Params read_params(const Member& params) {
                  "an object with an objective");
   Settings settings;
   for (auto item = params.json().begin(); item != params.json().end(); ++item) {
+    // A later version's. One that predictions depend on comes with a new format version.
+    if (find_param(item.key()) == nullptr) continue;
     settings.push_back({item.key(), read_value(Member(params.json(), item.key().c_str()))});
   }
-  return params_from(settings);
+  try {
+    return params_from(settings);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("it is damaged, or needs a newer shardboost: {}", error.what()));
+  }
 }
 
 FeatureType read_type(const Member& type) {
@@ -311,7 +218,7 @@ Model read_model(const Json& root) {
 
 Model model_from_json(std::string_view json, const std::string& origin) {
   try {
-    return read_model(parse(json));
+    return read_model(model_json::parse(json));
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", origin, error.what()));
   }
@@ -319,7 +226,7 @@ Model model_from_json(std::string_view json, const std::string& origin) {
 
 Model load_model(const std::filesystem::path& path) {
   InputFile file(path);
-  file.decode_text();
+  file.decode_text("give a model that shardboost saved as JSON");
   return model_from_json(file.bytes(), file.name());
 }
 

@@ -76,6 +76,7 @@ std::optional<double> parse_number(std::string_view text, NumberStyle style) {
   }
   if (const auto value = parse_plain_number(text, style.decimal_mark)) return value;
 
+  if (trimmed(text) == "NaT") return kMissing;  // only so, since Nat is a name
   const std::string word = folded(text);
   if (std::ranges::find(kMissingWords, word) != kMissingWords.end()) return kMissing;
   if (word == "true") return 1;

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "core/predict.hpp"
@@ -97,6 +98,25 @@ class SharedCsv {
   bool relaying_ = false;
 };
 
+// Of equal names, as when a feature is called bias, the last stays and the others get underscores after them.
+std::vector<std::string> shap_names(const Model& model) {
+  std::vector<std::string> names;
+  for (std::size_t output = 0; output < model.outputs(); ++output) {
+    const std::string prefix = model.outputs() > 1 ? model.schema.classes[output] + ':' : "";
+    for (const std::string& feature : model.schema.features) names.push_back(prefix + feature);
+    names.push_back(prefix + "bias");
+  }
+  std::unordered_set<std::string> taken;
+  std::vector<std::string*> repeated;
+  for (std::size_t i = names.size(); i-- > 0;) {
+    if (!taken.insert(names[i]).second) repeated.push_back(&names[i]);
+  }
+  for (std::string* name : repeated) {
+    while (!taken.insert(*name).second) *name += '_';
+  }
+  return names;
+}
+
 CsvColumns columns_for(const Model& model, PredictionKind kind, std::size_t rounds) {
   const Schema& schema = model.schema;
   CsvColumns columns;
@@ -116,11 +136,7 @@ CsvColumns columns_for(const Model& model, PredictionKind kind, std::size_t roun
       columns.add_cell = [](CsvWriter& csv, double node) { csv.integer(static_cast<std::int64_t>(node)); };
       break;
     case PredictionKind::shap:
-      for (std::size_t output = 0; output < model.outputs(); ++output) {
-        const std::string prefix = model.outputs() > 1 ? schema.classes[output] + ':' : "";
-        for (const std::string& feature : schema.features) columns.names.push_back(prefix + feature);
-        columns.names.push_back(prefix + "bias");
-      }
+      return {shap_names(model)};
   }
   return columns;
 }

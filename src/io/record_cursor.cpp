@@ -37,13 +37,14 @@ std::string_view without_blanks(std::string_view cell) {
 
 }  // namespace
 
-std::size_t after_empty_lines(std::string_view text, std::size_t position, char separator,
-                              bool bare_separators_too) {
+std::size_t after_skipped_lines(std::string_view text, std::size_t position, char separator,
+                                SkippedLines skipped) {
+  if (skipped == SkippedLines::none) return position;
   for (std::size_t i = position; i < text.size(); ++i) {
     const char c = text[i];
     if (is_line_end(c)) {
       position = i + 1;
-    } else if (!is_padding(c, separator) && !(bare_separators_too && c == separator)) {
+    } else if (!is_padding(c, separator) && !(skipped == SkippedLines::without_values && c == separator)) {
       return position;
     }
   }
@@ -87,11 +88,11 @@ bool RecordCursor::read_unquoted_record() {
 
 void RecordCursor::resume_in_quotes() { read_cells(true); }
 
-void RecordCursor::skip_empty_lines(bool bare_separators_too) {
-  position_ = after_empty_lines(text_, position_, separator_, bare_separators_too);
+void RecordCursor::skip_lines(SkippedLines skipped) {
+  position_ = after_skipped_lines(text_, position_, separator_, skipped);
 }
 
-void RecordCursor::skip_line() { position_ = next_line(text_, position_); }
+void RecordCursor::skip_unquoted_record() { position_ = next_line(text_, position_); }
 
 void RecordCursor::skip_padding() {
   while (position_ < text_.size() && is_padding(text_[position_], separator_)) ++position_;

@@ -12,9 +12,15 @@
 
 namespace shardboost {
 
-// Passes lines of nothing but blanks, and also those of bare separators if asked.
-std::size_t after_empty_lines(std::string_view text, std::size_t position, char separator,
-                              bool bare_separators_too);
+// Which lines are not rows.
+enum class SkippedLines : std::uint8_t {
+  none,
+  blank,
+  without_values,  // blank, or of bare separators
+};
+
+std::size_t after_skipped_lines(std::string_view text, std::size_t position, char separator,
+                                SkippedLines skipped);
 
 // Splits delimited text into records of cells.
 //
@@ -35,9 +41,8 @@ class RecordCursor {
   void read();
   // Passes the rest of a record, from inside a quoted cell.
   void resume_in_quotes();
-  void skip_empty_lines(bool bare_separators_too);
-  // Passes a record that is known to hold no quotes.
-  void skip_line();
+  void skip_lines(SkippedLines skipped);
+  void skip_unquoted_record();
 
   [[nodiscard]] std::size_t position() const { return position_; }
   // Without quotes and padding, and valid until the next call. There are at most kMostColumns + 1.

@@ -39,7 +39,7 @@ std::optional<std::string> side_file_of(const TableFile& file, SideFile kind) {
 template <class Use>
 std::string read_side_file(const TableFile& file, SideFile kind, const Use& use) {
   InputFile input(side_file_of(file, kind).value_or(side_file_names(file, kind).front()));
-  input.decode_text();
+  input.decode_text("save it as text, with one number a line");
   const std::string_view text = input.bytes();
   for_each_line(text, [&](std::string_view line) {
     try {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/dataset.hpp"
+#include "io/table_options.hpp"
 #include "shardboost/matrix.hpp"
 #include "shardboost/model.hpp"
 
@@ -42,6 +43,8 @@ struct Table {
   // Each is empty unless the values come from a named column.
   std::string weight_name;
   std::string group_name;
+
+  Precedents precedents;  // for its validation table
 
   // What was understood, in one line.
   std::string summary;

@@ -15,7 +15,8 @@ constexpr std::size_t kLinesToDetectBy = 256;
 
 std::unique_ptr<TableFile> open_text(InputFile input, const TableSource& source,
                                      const FileExpectations& expected) {
-  input.decode_text();
+  constexpr std::string_view kRemedy = "save the table as CSV or Parquet";
+  input.decode_text(kRemedy);
   const auto skipped = static_cast<std::size_t>(source.skip_lines.value_or(0));
   std::string buffer;
   TextHead head{input.head(skipped + kLinesToDetectBy, buffer), 0};
@@ -25,6 +26,9 @@ std::unique_ptr<TableFile> open_text(InputFile input, const TableSource& source,
   head.text = head.text.substr(0, head.start + 4 * kLongestLine);
   if (line_end(head.text.substr(head.start, kLongestLine + 1), 0) > kLongestLine) {
     refuse_long_line(input.place(head.start));
+  }
+  if (const std::optional<ForeignFormat> foreign = foreign_text_format(head.text.substr(head.start))) {
+    if (!source.format) input.refuse(*foreign, kRemedy);
   }
   const bool libsvm = source.format ? source.format == TableFormat::libsvm
                                     : !source.separator && looks_like_libsvm(head.text.substr(head.start));
@@ -38,7 +42,7 @@ bool FileColumns::is_unnamed(std::size_t position) const {
   if (names.empty()) return false;
   const std::string& name = names[position];
   return name.empty() || name == "Unnamed: 0" || name.starts_with("Unnamed: 0.") ||
-         name.starts_with("__index_level_");
+         name.starts_with("__index_level_") || name == "...1";
 }
 
 std::string FileColumns::describe(std::size_t position) const {

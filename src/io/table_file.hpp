@@ -75,6 +75,7 @@ class TableFile {
   // `wants` are by position, and may end early.
   [[nodiscard]] virtual std::unique_ptr<RowCursor> open(const Piece& piece,
                                                         std::span<const Want> wants) const = 0;
+  virtual void add_to(Precedents& /*precedents*/) const {}
   // Keeps the pages of pieces that were read from piling up in memory.
   virtual void done_with(const Piece& piece) const;
   // Starts a message about the row at a RowCursor::position().

@@ -125,7 +125,7 @@ void settle_features(Communicator& ranks, const TableSource& source, TablePlan& 
   FeatureRules& rules = plan.features;
   if (source.date_order) rules.date_orders = DateOrders().set(static_cast<std::size_t>(*source.date_order));
   if (!plan.collects_levels) rules.codes = codes_of(table.schema);
-  check_stored_types(plan.share, rules);
+  check_stored_types(plan.share, rules, table.warnings);
 
   CellCensus census = take_census(ranks, plan, source.threads, table);
   if (settle_rules(plan.share, census, rules, table.warnings))
@@ -135,6 +135,7 @@ void settle_features(Communicator& ranks, const TableSource& source, TablePlan& 
     add_types(plan.share, census, rules, table.schema, table.warnings);
     rules.codes = codes_of(table.schema);
   }
+  table.precedents = {plan.share.precedents.decimal_marks, rules.date_orders};
   warn_of_unseen_levels(plan.share, census, table.warnings);
   // They may be only the separators that a spreadsheet leaves below a table.
   if (table.labels.empty() && census.empty_rows() > 0) {

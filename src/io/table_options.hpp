@@ -22,6 +22,13 @@ inline constexpr std::size_t kMostHeldFeatureBytes = std::size_t{128} << 20;
 
 enum class TableFormat : std::uint8_t { delimited, libsvm, npy, parquet };
 
+// How earlier files were written, which settles what a later one leaves open.
+struct Precedents {
+  // By separator, since a file with another one probably comes from another program.
+  std::map<char, char> decimal_marks{};
+  DateOrders date_orders = kAnyDateOrder;
+};
+
 // Where a table is and how it is written. What is left unset is detected. Each comment names the flag
 // that error messages suggest.
 struct TableSource {
@@ -34,6 +41,7 @@ struct TableSource {
   std::optional<int> skip_lines;             // --skip-lines: lines above the header or the first row
   bool absent_is_missing = false;            // --absent-is-missing: else an entry that LibSVM omits is 0
   std::string offset;                        // --offset: for prediction, in place of Schema::offset
+  Precedents precedents;
   int threads = 1;
 
   bool may_stream = false;     // whether the caller can take a Table whose features stay in the files

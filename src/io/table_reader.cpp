@@ -73,8 +73,9 @@ Table read_training_table(Communicator& ranks, const TableSource& source, const 
 
 Table read_validation_table(Communicator& ranks, const TableSource& source, const ColumnRoles& roles,
                             const Table& training) {
-  TablePlan plan = plan_labeled_table(ranks, as_in_training(source, training.schema), roles,
-                                      expectations_of(training.schema));
+  TableSource reading = as_in_training(source, training.schema);
+  reading.precedents = training.precedents;
+  TablePlan plan = plan_labeled_table(ranks, reading, roles, expectations_of(training.schema));
   plan.features = inherited_rules(training.schema);
   Table table;
   table.schema = training.schema;

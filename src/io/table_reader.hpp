@@ -13,7 +13,8 @@ namespace shardboost {
 Table read_training_table(Communicator& ranks, const TableSource& source, const ColumnRoles& roles);
 
 // Takes the features, their levels, the label and its classes from `training`, which was read with `roles`.
-// The weight column may be absent.
+// So too the decimal mark and the order in dates, if the files leave them open. The weight column may be
+// absent.
 Table read_validation_table(Communicator& ranks, const TableSource& source, const ColumnRoles& roles,
                             const Table& training);
 

@@ -16,7 +16,7 @@ struct SurveyedPiece {
   PieceSurvey survey;
 };
 
-void open_files(const TableSource& source, FileExpectations expected, TableShare& share) {
+void open_files(TableSource source, FileExpectations expected, TableShare& share) {
   const std::vector<std::filesystem::path> paths = list_data_files(source.paths, share.warnings);
   for (const std::filesystem::path& path : paths) {
     std::unique_ptr<TableFile> file = open_table_file(path, source, expected);
@@ -26,8 +26,10 @@ void open_files(const TableSource& source, FileExpectations expected, TableShare
       continue;
     }
     if (share.files.empty() && expected.names.empty()) expected.names = file->columns().names;
+    file->add_to(source.precedents);
     share.files.push_back(std::move(file));
   }
+  share.precedents = source.precedents;
   if (share.files.empty())
     throw InputError(paths.front().string() + ": the file is empty, so there are no rows");
 }

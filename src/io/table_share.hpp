@@ -29,6 +29,7 @@ struct TableShare {
   std::vector<Piece> pieces;  // in order, and none without rows
   std::int64_t total_rows = 0;
   TableRows mine;
+  Precedents precedents;  // the source's, and the decimal marks of these files
   std::vector<std::string> warnings;
 
   // For a message: "a.csv", or "a.csv and 3 more".

@@ -25,6 +25,9 @@ struct TimeReading {
   [[nodiscard]] bool is_ambiguous() const;
 };
 
+// Whether it is as 7 days, which pandas writes for a duration, but which may also be a level.
+bool is_whole_days(std::string_view text);
+
 // A date, with or without a time and a zone, in seconds since 1970; without a zone it is in UTC. A time of
 // day alone is in seconds since midnight.
 TimeReading read_time(std::string_view text);

@@ -55,14 +55,23 @@ def test_each_writer_and_codec_gives_the_twins_model_and_predictions(table):
     expected = model_of("twin.csv")
     predictions = run("predict --data twin.csv --model model.json").stdout
     indexed = table.to_pandas().set_index(np.arange(len(table)) ** 2)
+    names = []
     for codec in ["none", "snappy", "gzip", "zstd", "lz4", "brotli"]:
-        pq.write_table(table, "pyarrow", compression=codec, row_group_size=70)
-        indexed.to_parquet("pandas", compression=None if codec == "none" else codec)
-        pl.from_arrow(table).write_parquet("polars", compression="uncompressed" if codec == "none" else codec)
-        for writer in ["pyarrow", "pandas", "polars"]:
-            assert model_of(writer) == expected, (writer, codec)
-    for writer in ["pyarrow", "pandas", "polars"]:
-        assert run(f"predict --data {writer} --model model.json").stdout == predictions, writer
+        pq.write_table(table, f"pyarrow-{codec}", compression=codec, row_group_size=70)
+        indexed.to_parquet(f"pandas-{codec}", compression=None if codec == "none" else codec)
+        pl.from_arrow(table).write_parquet(
+            f"polars-{codec}", compression=codec.replace("none", "uncompressed")
+        )
+        names += [f"{writer}-{codec}" for writer in ["pyarrow", "pandas", "polars"]]
+    for name in names:
+        assert model_of(name) == expected, name
+        assert run(f"predict --data {name} --model model.json").stdout == predictions, name
+
+    # Starting mpirun is slow, so the files are joined into one table.
+    files, twins = " ".join(names), " ".join(["twin.csv"] * len(names))
+    assert model_of(files, ranks=3) == model_of(twins)
+    predictions = run(f"predict --data {twins} --model model.json").stdout
+    assert run(f"predict --data {files} --model model.json", ranks=3).stdout == predictions
 
 
 def test_a_folder_of_row_groups_is_spread_over_ranks_and_streams(table):
@@ -73,7 +82,7 @@ def test_a_folder_of_row_groups_is_spread_over_ranks_and_streams(table):
     pq.write_table(table.slice(0, 0), "parts/1.parquet")
     pq.write_table(table.slice(130).select(table.column_names[::-1]), "parts/2.parquet")
     Path("parts/_SUCCESS").touch()
-    assert model_of("parts", "--stream", ranks=3) == model_of("twin.csv")
+    assert model_of("parts", "--stream", ranks=3) == model_of("parts") == model_of("twin.csv")
 
 
 def test_strings_of_digits_are_levels_and_long_integers_stay_exact():
@@ -90,7 +99,8 @@ def test_a_nested_column_is_refused_by_name_unless_it_is_ignored(table):
     message = refusal("train --data t.parquet --label y --model m.json")
     assert 'column "tags" is nested' in message
     assert "--ignore" in message
-    assert model_of("t.parquet", "--ignore tags,where") == model_of("twin.csv")
+    for ranks in (1, 3):
+        assert model_of("t.parquet", "--ignore tags,where", ranks) == model_of("twin.csv")
 
 
 def test_bad_files_are_refused_with_their_cause(table):

@@ -1,7 +1,11 @@
 """Files as people save them train to the same model as a clean one."""
 
 import gzip
+import json
+import shutil
+import sqlite3
 import subprocess
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -114,13 +118,54 @@ def test_one_line_says_what_was_understood():
     assert "comma-separated, with a header" in said
 
 
-def test_levels_match_by_value_and_an_unseen_one_goes_the_way_of_missing():
-    write_csv("t.csv", c=["a", "b", "c", ""] * 30, x=[0] * 120, y=[1, 2, 3, 4] * 30)
-    model_of("t.csv", "--label y --learning-rate 1 --reg-lambda 0")
-    write_csv("new.csv", x=[0] * 4, c=["c", "a", "z", ""])
-    said = run("predict --data new.csv --model model.json --out p.csv").stderr
-    assert read_numbers("p.csv") == pytest.approx([3, 1, 4, 4])
-    assert 'unseen in training in 1 of 4 rows, such as "z"' in said
+def test_a_file_of_another_format_is_refused_as_what_it_is(frame):
+    for name in ["t.csv.bz2", "t.csv.xz", "t.csv.zip", "t.tar", "t.tar.gz"]:
+        frame.to_csv(name)
+    frame.to_json("t.jsonl", orient="records", lines=True, date_format="iso")
+    frame.to_json("t.json", orient="records", indent=2, date_format="iso")
+    frame.to_html("t.html")
+    frame.to_feather("t.feather")
+    frame.to_pickle("t.pkl")
+    frame[["y"]].to_orc("t.orc")
+    frame[["y"]].to_stata("t.dta", version=118)
+    frame.to_sql("t", sqlite3.connect("t.db"))
+    np.savez("t.npz", y=frame.y)
+    with zipfile.ZipFile("t.xlsx", "w") as workbook:
+        workbook.writestr("[Content_Types].xml", "<Types/>")
+    Path("t.arff").write_text("% by Weka\n\n@RELATION t\n@attribute y numeric\n@data\n1\n")
+    Path("lfs.csv").write_text("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n")
+    for names, expected in {
+        "t.csv.bz2": "compressed with bzip2; decompress",
+        "t.csv.xz": "compressed with xz; decompress",
+        "t.csv.zip": "a zip archive; unpack",
+        "t.tar t.tar.gz": "a tar archive; unpack",
+        "t.json t.jsonl": "JSON; save the table as CSV",
+        "t.html": "HTML",
+        "t.feather": "an Arrow or Feather file",
+        "t.pkl": "a Python pickle",
+        "t.orc": "binary",
+        "t.dta": "a Stata file",
+        "t.db": "an SQLite database",
+        "t.npz": "an .npz archive",
+        "t.xlsx": "a workbook",
+        "t.arff": "in Weka's ARFF format",
+        "lfs.csv": "a Git LFS pointer",
+    }.items():
+        for name in names.split():
+            assert f"{name} is {expected}" in refusal(f"train --data {name} --label y --model m.json {QUICK}")
+    assert "t.pkl is a Python pickle; give a model" in refusal("inspect --model t.pkl")
+
+
+@pytest.mark.parametrize("name", ["numbers.csv", "dates.csv", "numbers.npy"])
+def test_times_a_second_apart_get_predictions_of_their_own(name):
+    y = np.arange(24) % 12
+    seconds = 1_700_000_000 + y
+    write_csv("numbers.csv", y=y, t=seconds)
+    write_csv("dates.csv", y=y, t=seconds.astype("datetime64[s]").astype(str))
+    np.save("numbers.npy", np.column_stack([y, seconds]).astype(float))
+    model_of(name, "--label 0 --learning-rate 1 --reg-lambda 0")
+    run(f"predict --data {name} --model model.json --out p.csv")
+    assert read_numbers("p.csv") == pytest.approx(y, abs=1e-6)
 
 
 def test_an_offset_is_added_in_training_and_in_prediction():
@@ -177,6 +222,15 @@ def test_real_tables_train_as_they_are(name, options, rows):
     )
 
 
+@pytest.mark.parametrize("part", ["train", "test"])
+def test_real_weight_files_weigh_the_table_of_their_name(part):
+    shutil.copy(real_table(f"regression.{part}"), f"binary.{part}")
+    weights = np.loadtxt(shutil.copy(real_table(f"binary.{part}.weight"), "."))
+    model = json.loads(model_of(f"binary.{part}", "--label 0"))
+    labels = np.loadtxt(f"binary.{part}", usecols=0)
+    assert model["base_margins"] == pytest.approx([np.average(labels, weights=weights)])
+
+
 @pytest.mark.parametrize(
     ("lines", "expected"),
     [
@@ -198,6 +252,30 @@ def test_a_bad_config_is_refused_with_its_line_and_the_nearest_choice(lines, exp
     message = refusal("cv --config c.toml --data t.csv --label y")
     assert "c.toml:2: " in message
     assert expected in message
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["x = " + "[" * 10**5, "x = " + "{a=" * 10**5, "a." * 10**5 + "a = 1"],
+    ids=["lists", "tables", "keys"],
+)
+def test_a_config_that_nests_too_deep_is_refused(line):
+    Path("c.toml").write_text(line)
+    assert "c.toml:1:" in refusal("cv --config c.toml --data t.csv --label y")
+
+
+@pytest.mark.usefixtures("frame")
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_config_as_windows_saves_it_gives_the_same_model(encoding):
+    dots = "." * 40
+    config = f"# it's {dots}\r\ndata.label = 'y'  # {dots}\r\ndata.valid = '{'./' * 20}clean.csv'\r\n"
+    Path("c.toml").write_bytes(config.encode(encoding))
+    assert model_of("clean.csv", "--config c.toml") == model_of("clean.csv")
+
+
+def test_a_large_table_in_place_of_a_config_is_refused_by_its_size():
+    Path("t.csv").write_text("1,2\n" * (5 << 20))
+    assert "t.csv is larger than 16 MiB" in refusal("cv --config t.csv")
 
 
 def test_parquet_without_its_module_is_refused_with_the_remedy(frame):

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <random>
 
+#include "encoding.hpp"
 #include "io/csv_writer.hpp"
 #include "reading.hpp"
 
@@ -10,12 +11,6 @@ namespace {
 
 using namespace std::string_literals;
 using Delimited = FileTest;
-
-std::string as_utf16(std::string_view ascii) {
-  std::string text = "\xff\xfe";
-  for (const char c : ascii) text += {c, '\0'};
-  return text;
-}
 
 TEST_F(Delimited, EveryWayOfSavingATableGivesTheSameTable) {
   const Names variants = {
@@ -37,13 +32,15 @@ TEST_F(Delimited, EveryWayOfSavingATableGivesTheSameTable) {
       ",y,a,b\n0,1,-1.5,1234.5\n1,0,2,\n",
       "\"y\" \"a\" \"b\"\n\"1\" 1 -1.5 1234.5\n\"2\" 0 2 NA\n",
       "\"\",\"y\",\"a\",\"b\"\n\"1\",1,-1.5,1234.5\n\"2\",0,2,NA\n",
+      "y,a,b\n0,1,-1.5,1234.5\n1,0,2,\n",
+      "...1,y,a,b\n1,1,-1.5,1234.5\n2,0,2,NA\n",
       "y a b\n1 -1,5 1234,5\n0 2 NA\n",
       "Sales by month\n\ny,a,b\n1,-1.5,1234.5\n0,2,\n",
       "Sales,,\n,,\ny,a,b\n1,-1.5,1234.5\n0,2,\n",
       "# made by a script\nExported:,2024\ny,a,b\n1,-1.5,1234.5\n0,2,\n",
       "# y a b\n1 -1.5 1234.5\n0 2 nan\n",
       "# y,a,b\n1,-1.5,1234.5\n0,2,nan\n",
-      as_utf16("y\ta\tb\r\n1\t-1.5\t1234.5\r\n0\t2\t\r\n"),
+      as_utf16("y\ta\tb\r\n1\t-1.5\t1234.5\r\n0\t2\t\r\n", false),
   };
   for (const std::string& text : variants) {
     SCOPED_TRACE(text);
@@ -175,6 +172,42 @@ TEST_F(Delimited, TheSummarySaysWhatWasUnderstood) {
   EXPECT_TRUE(mentions(train(file("Title\ny;a;b\n1;2,5;3\n2;3;4\n")).summary,
                        "t.csv: 2 rows, 2 features (2 numeric, 0 categorical); semicolon-separated, with a "
                        "header, decimal commas, starting on line 2"));
+}
+
+TEST_F(Delimited, AFileThatShowsNoDecimalMarkFollowsEarlierOnesWithItsSeparator) {
+  const auto validate = [&](const char* training, const char* validation) {
+    return read_everywhere(validation_of(file(training), file(validation, "v.csv"), labeled_by("y")))
+        .features;
+  };
+  EXPECT_EQ(validate("y;x\n1;2,5\n", "y;x\n1;1.234\n2;1,234\n"), (Values{1234, 1.234}));
+  EXPECT_EQ(validate("y\tx\n1\t2,5\n", "y\tx\n1\t1.234\n"), Values{1234});
+  EXPECT_EQ(validate("y\tx\n1\t2.5\n", "y\tx\n1\t1,234\n"), Values{1234});
+  EXPECT_EQ(validate("y;x\n1;2,5\n", "y;x\n1;1.5\n2;1.234\n"), (Values{1.5, 1.234}));
+  EXPECT_EQ(validate("y;x\n1;2,5\n", "y,x\n1,1.234\n"), Values{1.234});
+
+  TableSource parts = file("y;x\n1;2,5\n");
+  parts.paths.push_back(file("y;x\n1;1.234\n", "u.csv").paths[0]);
+  EXPECT_EQ(train(parts).features, (Values{2.5, 1234}));
+}
+
+TEST_F(Delimited, BlankLinesInALoneColumnAreMissingValuesUnlessTheyAreSpacing) {
+  const Schema schema = train(file("y,x\n1,2\n")).schema;
+  const auto values = [&](const std::string& text) { return predict(file(text), schema).features; };
+  for (const char* text :
+       {"x\n1\n\n3\n\n", "x\r\n1\r\n\r\n3\r\n\r\n", "x\r\"1\"\r \r3\r\r", "x\n1\n\"\"\n3\nNA"})
+    EXPECT_EQ(values(text), (Values{1, kGap, 3, kGap})) << text;
+  EXPECT_EQ(values("\n1\n3\n"), (Values{kGap, 1, 3}));
+  for (const char* text : {"x\n1\n3\n\n\n", "x\r\r\n1\r\r\n3\r\r\n", "\nx\n1\n3\n", "1\n\n3\n"})
+    EXPECT_EQ(values(text), (Values{1, 3})) << text;
+
+  const WholeTable table = predict(file("x\n1\n\n3\n"), schema);
+  EXPECT_TRUE(mentions(table.summary, "a blank line being a missing value"));
+  EXPECT_TRUE(mentions(table.warnings.at(0), "every feature is missing in 1 of 3 rows"));
+}
+
+TEST_F(Delimited, NamesThatLookLikeTheStartOfAnotherFormatAreNames) {
+  for (const std::string name : {"[0]", "{a}", "<b>", "@id", "%", "PAR1", "FEA1", "X", "RDX3", "version"})
+    EXPECT_EQ(train(file(name + ",y\n1,2\n")).schema.features, Names{name});
 }
 
 TEST_F(Delimited, WindowsNamesBecomeUtf8) {

@@ -8,7 +8,7 @@
 #include <random>
 #include <set>
 
-#include "compressing.hpp"
+#include "encoding.hpp"
 #include "io/simple_number.hpp"
 #include "reading.hpp"
 
@@ -93,7 +93,8 @@ class RandomWriter {
         cells.push_back(cell(table.kinds[column], table.rows[row][column]));
       text += line(std::to_string(row), cells);
     }
-    text = encoded(text);
+    text = chance_->pick(
+        {text, "\xef\xbb\xbf" + text, as_latin1(text), as_utf16(text, false), as_utf16(text, true)});
     return chance_->one_in(4) ? gzipped(text) : chance_->one_in(4) ? zstd_compressed(text) : text;
   }
 
@@ -129,19 +130,6 @@ class RandomWriter {
       text.append(&cell == cells.data() ? "" : separator_).append(padding).append(written).append(padding);
     }
     return text + chance_->pick({"\n", "\r\n", "\r", "\n\n"});
-  }
-
-  std::string encoded(const std::string& utf8) {
-    std::string latin1;
-    for (std::size_t i = 0; i < utf8.size(); ++i)
-      latin1 += utf8[i] == '\xc3' ? static_cast<char>(utf8[++i] + 0x40) : utf8[i];
-    std::string little = "\xff\xfe";
-    std::string big = "\xfe\xff";
-    for (const char c : latin1) {
-      little += {c, '\0'};
-      big += {'\0', c};
-    }
-    return chance_->pick({utf8, "\xef\xbb\xbf" + utf8, latin1, little, big});
   }
 
   Chance* chance_;

@@ -86,6 +86,13 @@ TEST_F(Npy, TimesASecondApartStayDistinct) {
   EXPECT_EQ(table.labels, (Values{0.1, 0.2}));
 }
 
+TEST_F(Npy, NumbersInPlaceOfTimesAreSecondsWithAWarning) {
+  const Schema schema = train(file("1,2024-01-31\n"), labeled_by("0")).schema;
+  const WholeTable table = predict(file(npy<double>("<f8", "(1, 1)", {1700000000})), schema);
+  EXPECT_EQ(table.features, Values{1700000000});
+  EXPECT_TRUE(mentions(table.warnings.at(0), "taken as seconds since 1970"));
+}
+
 TEST_F(Npy, BadArraysAreRefused) {
   const auto error = [&](const std::string& type, const std::string& shape, const Values& values) {
     return train_error(file(npy(type, shape, values), "t.npy"), labeled_by("0"));

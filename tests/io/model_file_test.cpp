@@ -72,6 +72,21 @@ TEST_F(ModelFile, IsRefusedWithTheCauseWhenItsLevelsAreDamaged) {
   }
 }
 
+TEST_F(ModelFile, OpensWithoutTheParametersThatAnEarlierVersionLacked) {
+  std::string json = model_to_json(sample_model());
+  const std::size_t first = json.find(",\n    \"", json.find("\"objective\""));
+  json.erase(first, json.find("\n  }") - first);
+  EXPECT_TRUE(model_from_json(json, "m.json") == sample_model());
+}
+
+TEST_F(ModelFile, OpensWithTheParametersAndMembersThatALaterVersionAdds) {
+  std::string json = model_to_json(sample_model());
+  for (const char* member : {"\"params\"", "\"objective\"", "\"features\""})
+    json.insert(json.find(member), R"("added_later": {"any": [1]}, )");
+  json.insert(json.find("\"objective\""), R"("extra_trees": true, )");
+  EXPECT_TRUE(model_from_json(json, "m.json") == sample_model());
+}
+
 TEST_F(ModelFile, KeepsEveryBitOfAThreshold) {
   std::mt19937_64 random(1);
   Values thresholds = {kInfinity, -kInfinity, -0.0, 5e-324, 1.7976931348623157e308, 0x1p53 + 2, 0x1p64, 0.1};
@@ -108,6 +123,7 @@ TEST_F(ModelFile, IsRefusedWhereverItIsCutShort) {
 TEST_F(ModelFile, IsRefusedWithTheCauseWhenDamaged) {
   const std::vector<std::array<std::string, 3>> edits = {
       {"\"format_version\": 1", "\"format_version\": 2", "use a newer shardboost"},
+      {"\"binary\"", "\"survival\"", "needs a newer shardboost"},
       {"\"shardboost\"", "\"xgboost\"", "not a shardboost model"},
       {"\"left\": [1,0,0]", "\"left\": [1,1,0]",
        "tree 0 is damaged: node 1 leads back to node 1, which makes a cycle"},

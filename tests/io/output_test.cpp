@@ -146,6 +146,19 @@ TEST_F(Output, MulticlassColumnsAreNamedByTheirLabels) {
             "no,\"yes, sir\"\n0.5,0.5\n0.5,0.5\n0.5,0.5\n0.5,0.5\n");
 }
 
+TEST_F(Output, AFeatureCalledBiasMakesWayForTheLastShapColumn) {
+  Model model = sample_model();
+  model.trees.clear();
+  model.schema.features = {"bias", "b"};
+  EXPECT_TRUE(mentions(predictions(model, PredictionKind::shap), "bias_,b,bias\n"));
+  model.schema.features = {"bias", "bias_"};
+  model.schema.classes = {"p", "q"};
+  model.params.objective = Objective::multiclass;
+  model.base_margins = {0, 0};
+  EXPECT_TRUE(mentions(predictions(model, PredictionKind::shap),
+                       "p:bias__,p:bias_,p:bias,q:bias__,q:bias_,q:bias\n"));
+}
+
 TEST_F(Output, ClassesOfARegressionModelAreRefused) {
   Model model = sample_model();
   model.params.objective = Objective::l2;

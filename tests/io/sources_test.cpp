@@ -4,8 +4,8 @@
 #include <fstream>
 #include <thread>
 
-#include "compressing.hpp"
 #include "dist/thread_communicator.hpp"
+#include "encoding.hpp"
 #include "io/limits.hpp"
 #include "reading.hpp"
 
@@ -118,6 +118,17 @@ TEST_F(Limits, ALineThatIsTooLongIsRefused) {
     EXPECT_TRUE(mentions(error_of([&] { read_training_table(alone, source, labeled_by("y")); }),
                          "a line is longer than 64 MiB"));
   }
+}
+
+TEST_F(Limits, TooManyColumnsOrFeaturesAreRefused) {
+  LoneCommunicator alone;
+  const auto error = [&](const std::string& text, const std::string& label) {
+    return error_of([&] { read_training_table(alone, file(text), labeled_by(label)); });
+  };
+  EXPECT_TRUE(mentions(error("y" + std::string(kMostColumns, '\t'), "y"),
+                       "t.csv:1: there are more than 4000000 columns"));
+  EXPECT_TRUE(
+      mentions(error(fmt::format("1 {}:1\n", kMostFeatureColumns), ""), "the limit of 1048576 features"));
 }
 
 TEST_F(Limits, ASparseTableTooWideToHoldIsRefusedWithItsSize) {
