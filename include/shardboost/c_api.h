@@ -2,6 +2,7 @@
  *
  * A function that can fail returns a status, sets no output then, and leaves a message for
  * shardboost_last_error(). Text is UTF-8. Any thread may use any handle, but none may be freed while in use.
+ * A later version may add to the enumerations, and to those structs that say so; the others never change.
  */
 #ifndef SHARDBOOST_C_API_H
 #define SHARDBOOST_C_API_H
@@ -38,6 +39,7 @@ typedef enum { SHARDBOOST_FLOAT = 0, SHARDBOOST_DOUBLE = 1 } shardboost_type;
 
 /* Rows in the caller's memory. NaN is a missing value. Members that are not needed are 0. */
 typedef struct {
+  size_t struct_size;   /* sizeof(shardboost_rows), since later versions may add members at the end */
   const void* features; /* not copied, so they must outlive the table and its pools */
   shardboost_type type;
   size_t rows;
@@ -55,8 +57,9 @@ typedef struct {
 shardboost_status shardboost_table_from_memory(const shardboost_rows* rows, shardboost_table** table);
 
 /* A file or folder that the command line can read. It is read when it is used, since the objective or the
- * model decides how. The settings are label, weight, offset, group, features, ignore and categorical. */
-shardboost_status shardboost_table_from_file(const char* path, const shardboost_setting* columns,
+ * model decides how. The settings are label, weight, offset, group, features, ignore and categorical for
+ * its columns, and header, skip_lines, decimal, date_order and absent_is_missing for how it is written. */
+shardboost_status shardboost_table_from_file(const char* path, const shardboost_setting* settings,
                                              shardboost_table** table);
 
 /* Training. Settings are any parameters under any spelling, and device, threads, memory, shards and timeout.
@@ -67,6 +70,7 @@ typedef struct {
   double deviation;
   int best_round;
   int rounds;
+  double reserved[5]; /* zeros, whose place later versions may give to new members */
 } shardboost_result;
 
 /* `valid` and `result` may be NULL. */
@@ -94,8 +98,15 @@ shardboost_status shardboost_pool_open(const shardboost_table* table, const shar
                                        const shardboost_folds* folds, shardboost_pool** pool);
 size_t shardboost_pool_folds(const shardboost_pool* pool);
 
+/* A trial after one of its rounds. Later versions may add members at the end. */
+typedef struct {
+  size_t trial; /* its place in the call's list */
+  int round;    /* from 1 */
+  double score; /* the first metric's mean over the folds */
+} shardboost_round;
+
 /* Called on the calling thread after each round. It ends that trial by returning anything but 0. */
-typedef int (*shardboost_callback)(void* context, size_t trial, int round, double score);
+typedef int (*shardboost_callback)(void* context, const shardboost_round* round);
 
 /* Runs `count` trials side by side, each with its list of parameters. `callback` may be NULL, and so may
  * `models`, which otherwise gets count * folds of them, trial by trial. */
@@ -119,7 +130,7 @@ typedef struct {
   size_t columns;
 } shardboost_predictions;
 
-/* Of the settings, device and threads matter. */
+/* The settings are device and threads. */
 shardboost_status shardboost_predict(const shardboost_model* model, const shardboost_table* table,
                                      shardboost_output output, const shardboost_setting* settings,
                                      shardboost_predictions* predictions);

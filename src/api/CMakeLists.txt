@@ -10,5 +10,6 @@ shardboost_component(api
   site.cpp
   team.cpp
   trial_queue.cpp
-  watch.cpp)
+  watch.cpp
+  wording.cpp)
 target_link_libraries(shardboost_api PUBLIC shardboost_rig shardboost_search PRIVATE Threads::Threads)

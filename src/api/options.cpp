@@ -1,59 +1,15 @@
 #include "api/options.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <climits>
-#include <initializer_list>
-#include <optional>
-#include <string_view>
+#include <cstdint>
 #include <utility>
 
+#include "api/option_reader.hpp"
 #include "rig/sizes.hpp"
 
 namespace shardboost::api {
 namespace {
-
-class OptionReader {
- public:
-  explicit OptionReader(Settings settings) : rest(std::move(settings)) {}
-
-  // The last one of that name.
-  std::optional<Setting> take(std::string_view name) {
-    std::optional<Setting> found;
-    std::erase_if(rest, [&](const Setting& setting) {
-      if (setting.name == name) found = setting;
-      return setting.name == name;
-    });
-    return found;
-  }
-
-  template <class Integer>
-  void read_integer(std::string_view name, Integer& value, Integer low) {
-    const auto given = take(name);
-    if (!given || (name == "shards" && as_word(given->value) == "auto")) return;
-    const auto integer = as_integer(given->value);
-    if (!integer || *integer < low || !std::in_range<Integer>(*integer))
-      refuse_value(*given, low >= 0 ? fmt::format("an integer of {} or more", low) : "an integer");
-    value = static_cast<Integer>(*integer);
-  }
-
-  template <class Value>
-  void read_choice(std::string_view name, Value& value,
-                   std::initializer_list<std::pair<std::string_view, Value>> choices) {
-    const auto given = take(name);
-    if (!given) return;
-    std::string names;
-    for (const auto& [word, meaning] : choices) {
-      value = meaning;
-      if (word == as_word(given->value)) return;
-      names.append(names.empty() ? "one of " : ", ").append(word);
-    }
-    refuse_value(*given, names);
-  }
-
-  Settings rest;
-};
 
 void read_folds(OptionReader& options, PoolSpec& spec) {
   FoldSpec folds{.count = 0};
@@ -83,7 +39,7 @@ Settings take_pool_options(PoolSpec& spec, const Settings& settings) {
     spec.timeout_seconds = as_real(timeout->value).value_or(0);
     if (!(spec.timeout_seconds > 0)) refuse_value(*timeout, "a positive number of seconds");
   }
-  options.read_integer("shards", spec.shards, 1);
+  options.read_integer("shards", spec.shards, 1, "auto");
   read_folds(options, spec);
   return std::move(options.rest);
 }

@@ -4,8 +4,7 @@
 #include "core/params/setting.hpp"
 #include "search/strategy.hpp"
 
-// Options under the names of the command line's flags, with underscores. Each throws InputError for a bad
-// one.
+// Options under the names of the command line's flags, with underscores. A bad one is an InputError.
 namespace shardboost::api {
 
 // Takes memory, shards, timeout, folds, fold_kind, shuffle, fold_seed and gap, and returns the other

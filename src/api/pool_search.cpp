@@ -74,15 +74,7 @@ History Pool::sweep(const Strategy& strategy, const Callbacks& callbacks,
     check_processes_agree(world, text_of(strategy), "parameters");
     Demand demand = strategy.space().demand();
     demand.trials = divide_up<std::int64_t>(strategy.most_at_once(), world.size() / site.group().size());
-    std::string refusal;
-    try {
-      site.plan(demand, caller);
-    } catch (const InputError& error) {
-      refusal = error.what();
-    }
-    fail_together(world, [&] {
-      if (!refusal.empty()) throw InputError(refusal);
-    });
+    refuse_together(world, [&] { site.plan(demand, caller); });
 
     const Watches watches(site, callbacks, caller, {});
     Station station{world, site.group(), *site.trainer(), site.seat().backend->name()};

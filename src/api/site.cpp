@@ -3,12 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <stdexcept>
 #include <thread>
 
 #include "cuda/device_array.hpp"
+#include "dist/stopwatch.hpp"
+#include "rig/devices.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost::api {
@@ -69,24 +70,18 @@ bool Site::has_room(const TrialRequest& request) const {
   return idle() || (demand_.covers(request.params) && trainer_->has_room(request));
 }
 
-std::size_t Site::budget_bytes() const {
-  if (seat_->sharers == 1) return spec_->budget_bytes;
-  const std::size_t share = seat_->backend->free_bytes() / seat_->sharers + 1;
-  return spec_->budget_bytes == 0 ? share : std::min(spec_->budget_bytes, share);
-}
-
 void Site::plan(const Demand& demand, const Caller& caller, bool waits) {
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch waited;
   const auto can_retry = [&](std::size_t needed_bytes) {
     trainer_.reset();
-    const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - start;
-    return wait_for_memory(needed_bytes, waited.count(), caller);
+    return wait_for_memory(needed_bytes, waited.seconds(), caller);
   };
   for (trainer_.reset();;) {
     try {
       seat_->open_device();  // even that can find a shared GPU full
       if (training_.features.gpu() >= 0 || validation_.features.gpu() >= 0) wait_for_gpu();
-      trainer_.emplace(*seat_->backend, data_, folds_, demand, budget_bytes()).take_memory();
+      const std::size_t budget = budget_among(seat_->sharers, *seat_->backend, spec_->budget_bytes);
+      trainer_.emplace(*seat_->backend, data_, folds_, demand, budget).take_memory();
       break;
     } catch (const PlanTooLarge& refusal) {
       if (!waits || !can_retry(refusal.needed_bytes)) throw;

@@ -46,7 +46,6 @@ class Site {
   template <class T>
   void append_gathered(std::vector<T>& all, const Rows& rows, std::span<const T> own, T filler);
   std::vector<Fold> own_folds();
-  [[nodiscard]] std::size_t budget_bytes() const;
   bool wait_for_memory(std::size_t needed_bytes, double waited_seconds, const Caller& caller);
 
   Seat* seat_;

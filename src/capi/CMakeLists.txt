@@ -2,7 +2,7 @@ shardboost_component(capi file_table.cpp memory_table.cpp)
 target_link_libraries(shardboost_capi PUBLIC shardboost_api)
 
 # It also serves the public C++ headers, whose code the linker would drop from an archive where the C API has no use for it.
-add_library(shardboost_c SHARED c_api.cpp $<TARGET_OBJECTS:shardboost_core>)
+add_library(shardboost_c SHARED boundary.cpp c_api.cpp training.cpp $<TARGET_OBJECTS:shardboost_core>)
 target_compile_definitions(shardboost_c PRIVATE SHARDBOOST_VERSION="${PROJECT_VERSION}")
 target_include_directories(shardboost_c INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(shardboost_c PRIVATE shardboost_capi)

@@ -17,8 +17,12 @@ static void check(shardboost_status status) {
 }
 
 static shardboost_table* make_table(void) {
-  const shardboost_rows rows = {
-      .features = features, .type = SHARDBOOST_FLOAT, .rows = ROWS, .columns = COLUMNS, .labels = labels};
+  const shardboost_rows rows = {.struct_size = sizeof rows,
+                                .features = features,
+                                .type = SHARDBOOST_FLOAT,
+                                .rows = ROWS,
+                                .columns = COLUMNS,
+                                .labels = labels};
   shardboost_table* table = NULL;
   for (int row = 0; row < ROWS; ++row) {
     for (int column = 0; column < COLUMNS; ++column) features[row][column] = (float)rand() / (float)RAND_MAX;

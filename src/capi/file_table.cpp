@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "api/option_reader.hpp"
 #include "api/process.hpp"
 #include "capi/table.hpp"
 #include "core/metric_traits.hpp"
@@ -17,6 +18,29 @@
 
 namespace shardboost::capi {
 namespace {
+
+template <class Value>
+std::optional<Value> chosen(
+    api::OptionReader& options, std::string_view name,
+    std::initializer_list<std::pair<std::string_view, std::optional<Value>>> choices) {
+  std::optional<Value> value;
+  options.read_choice(name, value, choices);
+  return value;
+}
+
+TableSource take_source(api::OptionReader& options, const std::filesystem::path& path) {
+  TableSource source;
+  source.paths = {path};
+  source.header = chosen<bool>(options, "header", {{"true", true}, {"false", false}});
+  source.decimal_mark = chosen<char>(options, "decimal", {{".", '.'}, {",", ','}});
+  source.date_order = chosen<DateOrder>(
+      options, "date_order", {{"dmy", DateOrder::dmy}, {"mdy", DateOrder::mdy}, {"ymd", DateOrder::ymd}});
+  options.read_choice("absent_is_missing", source.absent_is_missing, {{"true", true}, {"false", false}});
+  int lines = -1;
+  options.read_integer("skip_lines", lines, 0);
+  if (lines >= 0) source.skip_lines = lines;
+  return source;
+}
 
 ColumnRoles roles_from(const Settings& columns) {
   ColumnRoles roles;
@@ -31,9 +55,11 @@ ColumnRoles roles_from(const Settings& columns) {
     } else if (lists.contains(setting.name)) {
       for (const std::string_view column : split(text, ',')) lists.at(setting.name)->emplace_back(column);
     } else {
-      refuse(setting, fmt::format("a file has no setting \"{}\"; there are label, weight, offset, group, "
-                                  "features, ignore and categorical",
-                                  setting.name));
+      refuse(setting,
+             fmt::format("a file has no setting \"{}\"; there are label, weight, offset, group, "
+                         "features, ignore, categorical, header, skip_lines, decimal, date_order and "
+                         "absent_is_missing",
+                         setting.name));
     }
   }
   return roles;
@@ -50,8 +76,7 @@ ReadRows rows_of_table(Table read) {
 // Under mpirun each process reads it whole.
 class FileTable final : public shardboost_table {
  public:
-  FileTable(std::filesystem::path path, ColumnRoles roles)
-      : path_(std::move(path)), roles_(std::move(roles)) {}
+  FileTable(TableSource source, ColumnRoles roles) : source_(std::move(source)), roles_(std::move(roles)) {}
 
   [[nodiscard]] ReadRows for_training(const Params& params) const override {
     const ColumnRoles roles = roles_for(params);
@@ -81,8 +106,7 @@ class FileTable final : public shardboost_table {
  private:
   [[nodiscard]] TableSource source() const {
     api::limit_threads(0);
-    TableSource source;
-    source.paths = {path_};
+    TableSource source = source_;
     source.threads = default_threads();
     return source;
   }
@@ -96,7 +120,7 @@ class FileTable final : public shardboost_table {
     return roles;
   }
 
-  std::filesystem::path path_;
+  TableSource source_;
   ColumnRoles roles_;
   mutable std::mutex mutex_;
   mutable std::optional<std::pair<Objective, bool>> last_use_;
@@ -105,10 +129,12 @@ class FileTable final : public shardboost_table {
 
 }  // namespace
 
-std::unique_ptr<shardboost_table> make_file_table(const std::string& path, const Settings& columns) {
+std::unique_ptr<shardboost_table> make_file_table(const std::string& path, const Settings& settings) {
   std::error_code error;
   if (!std::filesystem::exists(path, error)) throw InputError(fmt::format("{}: there is no such file", path));
-  return std::make_unique<FileTable>(std::filesystem::absolute(path), roles_from(columns));
+  api::OptionReader options(settings);
+  TableSource source = take_source(options, std::filesystem::absolute(path));
+  return std::make_unique<FileTable>(std::move(source), roles_from(options.rest));
 }
 
 }  // namespace shardboost::capi

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <set>
@@ -155,6 +156,11 @@ class MemoryTable final : public shardboost_table {
 }  // namespace
 
 std::unique_ptr<shardboost_table> make_memory_table(const shardboost_rows& rows) {
+  // A later version takes each size that the struct has had, and zeros for the members beyond it.
+  if (rows.struct_size != sizeof(shardboost_rows))
+    throw InputError("struct_size must be sizeof(shardboost_rows), from a header no newer than the library");
+  if (std::bit_cast<unsigned>(rows.type) > SHARDBOOST_DOUBLE)
+    throw InputError("the type must be SHARDBOOST_FLOAT or SHARDBOOST_DOUBLE");
   if (rows.features == nullptr && rows.rows != 0) throw InputError("the features are NULL");
   return std::make_unique<MemoryTable>(rows);
 }

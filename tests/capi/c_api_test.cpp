@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cmath>
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <initializer_list>
@@ -71,8 +72,8 @@ class CApi : public testing::Test {
       features.insert(features.end(), {static_cast<double>(size), static_cast<double>(code)});
       file << size << ',' << code << ',' << labels.back() << '\n';
     }
-    rows = {features.data(), SHARDBOOST_DOUBLE, kRows, 2, 0, 0, labels.data(), nullptr, nullptr, nullptr,
-            names.data(),    categories.data()};
+    rows = {sizeof rows, features.data(), SHARDBOOST_DOUBLE, kRows, 2, 0, 0, labels.data(), nullptr, nullptr,
+            nullptr,     names.data(),    categories.data()};
   }
   ~CApi() override { std::filesystem::remove(path); }
 
@@ -120,8 +121,8 @@ TEST_F(CApi, ReadsColumnMajorFloatsAndMatchesColumnsByName) {
     swapped[(1 - i % 2) * kRows + i / 2] = static_cast<float>(features[i]);
   const std::array other_names{"code", "size"};
   const shardboost_rows other{
-      swapped.data(), SHARDBOOST_FLOAT,   kRows,  2, 1, kRows, nullptr, nullptr, nullptr,
-      nullptr,        other_names.data(), nullptr};
+      sizeof other, swapped.data(), SHARDBOOST_FLOAT,   kRows,  2, 1, kRows, nullptr, nullptr,
+      nullptr,      nullptr,        other_names.data(), nullptr};
   EXPECT_EQ(predict(model.get(), table_of(other)), predict(model.get(), table_of(rows)));
 }
 
@@ -164,14 +165,14 @@ TEST_F(CApi, ACallbackEndsATrialOnOwnFoldsAndAnExceptionStaysInside) {
   const Pool pool = open_pool(&folds);
   const shardboost_setting* trial = nullptr;
   shardboost_result result{};
-  const auto throwing = [](void*, std::size_t, int, double) -> int { throw std::runtime_error("no more"); };
+  const auto throwing = [](void*, const shardboost_round*) -> int { throw std::runtime_error("no more"); };
   EXPECT_EQ(shardboost_pool_evaluate(pool.get(), &trial, 1, throwing, nullptr, &result, nullptr),
             SHARDBOOST_FAILED);
 
   double last_score = 0;
-  const auto stop_at_three = [](void* last, std::size_t, int round, double score) {
-    *static_cast<double*>(last) = score;
-    return round == 3 ? 1 : 0;
+  const auto stop_at_three = [](void* last, const shardboost_round* round) {
+    *static_cast<double*>(last) = round->score;
+    return round->round == 3 ? 1 : 0;
   };
   shardboost_model* model = nullptr;
   expect_ok(shardboost_pool_evaluate(pool.get(), &trial, 1, stop_at_three, &last_score, &result, &model));
@@ -189,8 +190,9 @@ TEST_F(CApi, RefusesBadInputWithAReasonAndSetsNoOutput) {
   };
   expect_refused(train_with({"max_dept", "3"}), "max_depth");
   expect_refused(train_with({"max_depth", nullptr}), "max_depth is NULL");
-  expect_refused(train_with({"memory", "1KiB"}), "bytes");
-  expect_refused(train_with({"objective", "binary"}), "3 classes");
+  expect_refused(train_with({"memory", "1KiB"}), "raise memory, ");
+  expect_refused(train_with({"objective", "lambdarank"}), "give each table its queries");
+  expect_refused(train_with({"objective", "binary"}), "3 classes; use objective=\"multiclass\"");
   expect_refused(train_with({"objective", "custom"}), "custom");
   expect_refused(train_with({"folds", "3"}), "folds");
   expect_refused(shardboost_train(nullptr, nullptr, nullptr, &model, nullptr), "table is NULL");
@@ -200,6 +202,34 @@ TEST_F(CApi, RefusesBadInputWithAReasonAndSetsNoOutput) {
   EXPECT_EQ(model, nullptr);
   shardboost_table* absent = nullptr;
   expect_refused(shardboost_table_from_file("absent.csv", nullptr, &absent), "absent.csv");
+}
+
+TEST_F(CApi, RefusesWhatALaterVersionMightGiveAMeaning) {
+  const Table table = table_of(rows);
+  const std::array<shardboost_setting, 3> settings{{{"n_jobs", "1"}, {"rounds", "2"}, {}}};
+  shardboost_predictions predictions{};
+  expect_refused(shardboost_predict(train(table, with({})).get(), table.get(), SHARDBOOST_VALUE,
+                                    settings.data(), &predictions),
+                 "rounds is no setting");
+  shardboost_table* other = nullptr;
+  std::memset(&rows.type, 1, sizeof rows.type);
+  expect_refused(shardboost_table_from_memory(&rows, &other), "the type must be");
+  rows.struct_size += sizeof(void*);
+  expect_refused(shardboost_table_from_memory(&rows, &other), "struct_size");
+}
+
+TEST_F(CApi, ReadsAFileAsItsSettingsSay) {
+  std::ofstream(path) << "a title\n1;2\n1,500;7\n2,500;9\n";
+  const auto read = [&](std::initializer_list<shardboost_setting> settings) {
+    shardboost_table* table = nullptr;
+    expect_ok(shardboost_table_from_file(path.c_str(), settings.begin(), &table));
+    return Table(table, shardboost_table_free);
+  };
+  const Table table = read({{"skip_lines", "1"}, {"header", "true"}, {"decimal", ","}, {"label", "0"}, {}});
+  EXPECT_THAT(predict(train(table, with({})).get(), table), testing::ElementsAre(2, 2));
+  expect_refused(shardboost_cv(read({{"skip_lines", "1"}, {}}).get(), nullptr,
+                               std::array<shardboost_result, 1>().data()),
+                 "the label with label,");
 }
 
 }  // namespace
