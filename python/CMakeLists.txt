@@ -5,7 +5,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 # The stable ABI applies where Python is 3.12 or later and scikit-build-core asks for it.
-nanobind_add_module(shardboost_python STABLE_ABI NB_SUPPRESS_WARNINGS bindings/module.cpp bindings/pool.cpp)
+nanobind_add_module(shardboost_python STABLE_ABI NB_SUPPRESS_WARNINGS
+  bindings/data.cpp bindings/model.cpp bindings/module.cpp bindings/pool.cpp)
 target_compile_definitions(shardboost_python PRIVATE SHARDBOOST_VERSION="${PROJECT_VERSION}")
 target_link_libraries(shardboost_python PRIVATE shardboost_api)
 # Other modules of the process have CUDA runtimes of their own.

@@ -10,6 +10,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -23,6 +24,8 @@ namespace shardboost::python {
 namespace nb = nanobind;
 
 using Array = nb::ndarray<nb::ro>;
+using OptionalArray = std::optional<Array>;
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 using NumPyArray = nb::ndarray<nb::numpy>;
 using NamedValues = std::vector<std::pair<std::string, ParamValue>>;
 
@@ -43,8 +46,10 @@ using HeldRows = Held<api::Rows>;
 
 // Of floats or doubles, in one or two dimensions.
 MatrixView view_of(const Array& array);
+MatrixView view_if_any(const OptionalArray& array);
 Settings settings_from(const NamedValues& values);
 NamedValues values_of(const Params& params);
+std::string in_python_terms(const std::string& message);
 
 // Hands the values over without a copy.
 template <class T>
@@ -54,6 +59,9 @@ NumPyArray to_numpy(std::vector<T> values, std::initializer_list<std::size_t> sh
   return {owned->data(), shape, owner, {}, nb::dtype<T>()};
 }
 
+void bind_schema(nb::module_& module);
+void bind_rows(nb::module_& module);
+void bind_model(nb::module_& module);
 void bind_pool(nb::module_& module);
 
 }  // namespace shardboost::python

@@ -1,6 +1,6 @@
 """Gradient-boosted trees on GPUs and CPUs, for training many models on one table."""
 
-from typing import TYPE_CHECKING, Any
+import typing as _typing
 
 from ._core import InputError, __version__, has_gpu
 from ._dataset import Dataset
@@ -15,7 +15,7 @@ from ._select import Selection, select
 from ._sweep import Range, Sweep, Trial, sweep
 from ._training import cv, train
 
-if TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from ._estimators import Classifier, Ranker, Regressor
 
 __all__ = [
@@ -49,8 +49,17 @@ __all__ = [
     "train",
 ]
 
+# Pickles name a class by its module, and the private ones may be renamed.
+for _name in __all__:
+    if isinstance(_public := globals().get(_name), type):
+        _public.__module__ = __name__
 
-def __getattr__(name: str) -> Any:
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def __getattr__(name: str) -> _typing.Any:
     if name not in ("Classifier", "Ranker", "Regressor"):
         raise AttributeError(f"module 'shardboost' has no attribute '{name}'")
     from . import _estimators  # scikit-learn takes a second to import

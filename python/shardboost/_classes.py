@@ -8,14 +8,14 @@ import numpy as np
 
 from . import _core, _ranks
 from ._arrays import Array, as_floats
-from ._columns import Column, read_column, spelled_alike
+from ._columns import Column, as_text, read_column, spelled_alike
 from ._core import InputError
 
 
 def _name_of(value: Any) -> str:
     if isinstance(value, float):
         return _core.canonical_number(value)
-    return value.decode() if isinstance(value, bytes) else str(value)
+    return as_text(value)
 
 
 def count_numbered(labels: Array) -> int:

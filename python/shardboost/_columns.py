@@ -12,12 +12,16 @@ from ._arrays import Array, as_floats, library_of, to_host
 from ._core import InputError, Kind
 
 
+def as_text(value: Any) -> str:
+    """What is not Unicode is escaped, so that different values stay apart."""
+    raw = value if isinstance(value, bytes) else str(value).encode(errors="backslashreplace")
+    return raw.decode(errors="backslashreplace")
+
+
 def level_name(value: Any) -> str:
-    if isinstance(value, bytes):
-        value = value.decode()
     if isinstance(value, float | np.floating):
         return _core.canonical_number(float(value))
-    return _core.canonical_level(str(value))
+    return _core.canonical_level(as_text(value))
 
 
 def spelled_alike(texts: list[str]) -> str:
@@ -68,7 +72,7 @@ def _from_objects(values: Array) -> Column:
 def _as_levels(items: list[Any]) -> Column:
     places: dict[Any, int] = {}
     indexes = [-1 if item is None else places.setdefault(item, len(places)) for item in items]
-    return Column(Kind.category, np.array(indexes), tuple(places))
+    return Column(Kind.category, np.array(indexes, np.intp), tuple(places))
 
 
 def _from_numpy(values: Array) -> Column:
@@ -90,6 +94,8 @@ def _from_pandas(series: Any) -> Column:
         return _from_arrow(sys.modules["pyarrow"].array(series))
     if isinstance(dtype, pandas.DatetimeTZDtype):
         return _from_numpy(series.dt.tz_convert(None).to_numpy())
+    if isinstance(dtype, pandas.PeriodDtype):
+        return _from_pandas(series.dt.to_timestamp())
     if dtype.kind in "biuf" and series.hasnans and not isinstance(dtype, np.dtype):
         return Column(Kind.number, series.to_numpy(np.float64, na_value=np.nan))
     if dtype.kind != "O":
@@ -97,6 +103,8 @@ def _from_pandas(series: Any) -> Column:
     held = pandas.api.types.infer_dtype(series, skipna=True)
     if held in ("date", "datetime"):
         return _from_pandas(pandas.to_datetime(series, utc=True))
+    if held == "timedelta":
+        return _from_pandas(pandas.to_timedelta(series))
     if held != "string":
         return _from_objects(series.to_numpy(object))
     indexes, levels = pandas.factorize(series)
@@ -105,6 +113,10 @@ def _from_pandas(series: Any) -> Column:
 
 def _from_polars(series: Any) -> Column:
     polars = sys.modules["polars"]
+    if series.dtype.is_nested():
+        raise TypeError(series.dtype)
+    if str(series.dtype).endswith("Int128"):  # which NumPy lacks
+        series = series.cast(polars.Float64)
     if series.dtype not in (polars.String, polars.Categorical, polars.Enum):
         return _from_numpy(series.to_numpy())
     text = series.cast(polars.String)
@@ -116,6 +128,8 @@ def _from_arrow(array: Any) -> Column:
     arrow = sys.modules["pyarrow"]
     if isinstance(array, arrow.ChunkedArray):
         array = array.combine_chunks()
+    if arrow.types.is_nested(array.type):
+        raise TypeError(array.type)
     if "string" in str(array.type) and not arrow.types.is_dictionary(array.type):
         array = array.cast(arrow.large_string()).dictionary_encode()
     if not arrow.types.is_dictionary(array.type):

@@ -77,12 +77,13 @@ class Dataset:
         group: Any = None,
         qid: Any = None,
         feature_names: Sequence[str] | None = None,
-        categorical: Sequence[str | int] = (),
+        categorical: Sequence[str | int] | None = None,
         missing: float = np.nan,
         absent_is_missing: bool = False,
         local_rows: bool = False,
     ) -> None:
         self._table = Table(x, feature_names, missing, np.nan if absent_is_missing else 0)
+        categorical = () if categorical is None else categorical
         self._categorical = [categorical] if isinstance(categorical, str) else list(categorical)
         self._max_bin = max_bin
         self._local_rows = local_rows

@@ -18,7 +18,7 @@ from ._core import InputError
 from ._dataset import Dataset
 from ._model import Model
 from ._parts import Part
-from ._recipe import Objective, Recipe, merged, take
+from ._recipe import Objective, Recipe, is_parameter, merged, value_of
 from ._results import Callback, Result
 from ._table import Table, is_frame
 from ._training import fit
@@ -76,27 +76,46 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _store(self, arguments: dict[str, Any], more: dict[str, Any]) -> None:
         """Takes the locals() of __init__, and its extra keywords."""
-        for name in self._get_param_names():
-            if name in arguments:
-                setattr(self, name, arguments[name])
-        self._more: list[str] = []
-        self.set_params(**more)
+        own = without(arguments, ("self", "__class__", "params", "kwargs"))
+        self.__dict__.update(own | more)
+        # All that the engine may be given, of which a subclass's signature may hide some from get_params.
+        self._keywords = [*own, *more]
 
     @classmethod
-    @cache
+    @cache  # reading signatures at each call would be half of what a small fit costs in Python
+    def _signature(cls) -> tuple[dict[str, Any], bool]:
+        """The named parameters' defaults, and whether any other keyword is taken too."""
+        defaults: dict[str, Any] = {}
+        for kind in cls.__mro__[: cls.__mro__.index(Estimator)]:
+            if "__init__" in vars(kind):
+                _, *own = inspect.signature(vars(kind)["__init__"]).parameters.values()
+                named = [each for each in own if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)]
+                defaults = {each.name: each.default for each in named} | defaults
+                if not any(each.kind is each.VAR_KEYWORD for each in own):
+                    return defaults, False
+        return defaults, True
+
+    @classmethod
     def _get_param_names(cls) -> list[str]:
-        """Reading the signature at each call would be half of what a small fit costs in Python."""
-        return list(super()._get_param_names())
+        return sorted(cls._signature()[0])
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An earlier version's pickle lacks the parameters that have been named since."""
+        self.__dict__.update(self._signature()[0] | state)
+
+    def _given(self) -> dict[str, Any]:
+        """Without the parameters that a subclass has for itself."""
+        own = [name for name in self._signature()[0] if name not in self._keywords and is_parameter(name)]
+        return {name: getattr(self, name) for name in (*self._keywords, *own)}
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return dict(super().get_params(deep)) | {name: getattr(self, name) for name in self._more}
+        more = self._keywords if self._signature()[1] else ()
+        return dict(super().get_params(deep)) | {name: getattr(self, name) for name in more}
 
     def set_params(self, **params: Any) -> Any:
-        named = self._get_param_names() if params else ()
-        for name, value in params.items():
-            if name not in named and name not in self._more:
-                self._more = [*self._more, name]
-            setattr(self, name, value)
+        known = {*self._keywords, *self._signature()[0]}
+        self._keywords = [*self._keywords, *(name for name in params if name not in known)]
+        self.__dict__.update(params)
         return self
 
     def __sklearn_tags__(self) -> Any:
@@ -159,7 +178,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _with_objective(self, params: dict[str, Any], data: Dataset) -> dict[str, Any]:
         params = self._default_objective(data, params)
-        if callable(objective := take(dict(params), "objective")):
+        if callable(objective := value_of(params, "objective")):
             return merged(
                 params, {"objective": OnLabels(objective, self._passes_weights_by_position).as_objective()}
             )
@@ -232,7 +251,7 @@ class ClassifierBase(ClassifierMixin, Estimator):  # type: ignore[misc]
             params = params | {
                 "class_weight": {kind(key) if key in (0, 1) else key: each for key, each in weights.items()}
             }
-        objective = take(dict(params), "objective")
+        objective = value_of(params, "objective")
         if callable(objective):
             return merged({"metric": "logloss"}, params)
         if objective is not None and _core.Config([("objective", objective)]).objective != "binary":

@@ -16,7 +16,7 @@ from ._estimator_base import (
     without,
 )
 from ._model import Model, Path, first_rounds
-from ._recipe import Metric, Recipe, listed_metrics, merged, take
+from ._recipe import Metric, Recipe, listed_metrics, merged, take, value_of
 from ._results import Callback
 from ._training import as_model
 
@@ -83,11 +83,11 @@ class _Booster(Estimator):
         callbacks: Sequence[Callback],
         init_model: Any,
     ) -> Any:
-        own = without(self.get_params(deep=False), ("categorical_features", "importance_type"))
+        own = without(self._given(), ("categorical_features", "importance_type"))
         params = self._with_objective(merged(own, {"metric": eval_metric}), data)
         if (metrics := take(params, "metric")) is not None:
             params["metric"] = [
-                *map(_on_labels, listed_metrics(metrics, take(dict(params), "objective", "l2")))
+                *map(_on_labels, listed_metrics(metrics, value_of(params, "objective", "l2")))
             ]
         initial = init_model._model if isinstance(init_model, Estimator) else as_model(init_model)
         named = {f"valid_{place}": each for place, each in enumerate(valid)}
@@ -95,9 +95,6 @@ class _Booster(Estimator):
         self.best_round_ = self.model_.rounds
         self.evals_result_ = self.model_.history
         return self
-
-    def _categorical(self) -> Sequence[str | int]:
-        return () if self.categorical_features is None else self.categorical_features
 
     def fit(
         self,
@@ -122,7 +119,7 @@ class _Booster(Estimator):
             {"x": X, "y": y, "weight": sample_weight, "offset": offset},
             eval_set,
             {"weight": eval_sample_weight, "offset": eval_offset},
-            categorical=self._categorical(),
+            categorical=self.categorical_features,
         )
         return self._fit_datasets(data, valid, eval_metric, callbacks, init_model)
 
@@ -141,11 +138,11 @@ class _Booster(Estimator):
 
 
 class Regressor(_Booster, RegressorBase):
-    __doc__ = _Booster.__doc__
+    __module__, __doc__ = "shardboost", _Booster.__doc__
 
 
 class Classifier(_Booster, ClassifierBase):
-    __doc__ = _Booster.__doc__
+    __module__, __doc__ = "shardboost", _Booster.__doc__
 
     def predict_proba(self, X: Any, *, rounds: int | None = None, offset: Any = None) -> Any:
         """A column for each of `classes_`."""
@@ -153,7 +150,7 @@ class Classifier(_Booster, ClassifierBase):
 
 
 class Ranker(_Booster):
-    __doc__ = _Booster.__doc__
+    __module__, __doc__ = "shardboost", _Booster.__doc__
 
     def _default_objective(self, data: Dataset, params: dict[str, Any]) -> dict[str, Any]:
         return merged({"objective": "lambdarank"}, params)
@@ -181,7 +178,7 @@ class Ranker(_Booster):
             {"x": X, "y": y, "weight": sample_weight, "offset": offset, "group": group, "qid": qid},
             eval_set,
             {"weight": eval_sample_weight, "offset": eval_offset, "group": eval_group, "qid": eval_qid},
-            categorical=self._categorical(),
+            categorical=self.categorical_features,
         )
         require_queries([data, *valid])
         return self._fit_datasets(data, valid, eval_metric, callbacks, init_model)

@@ -1,7 +1,6 @@
 """A trained model."""
 
 import copy
-import json
 import os
 import warnings
 from typing import Any, Literal, TypeAlias
@@ -12,7 +11,6 @@ from . import _core
 from ._arrays import Array, as_offsets, doubles_on_gpu, is_on_gpu, like, to_host
 from ._classes import Classes
 from ._core import InputError, Output
-from ._messages import in_python_terms, reworded
 from ._recipe import engine_values, merged
 from ._table import Table, core_features
 
@@ -35,7 +33,7 @@ def first_rounds(rounds: int | None) -> slice:
 
 
 class Model:
-    """Trees, and nothing else: no data and no device memory. It can be pickled.
+    """Trees, and nothing else: no data and no device memory. It comes from training or `load`.
 
     Attributes:
         history: by set of rows and by metric, the score after each round of the training that made it.
@@ -57,10 +55,20 @@ class Model:
         return self._core.to_json()
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_core": self.to_json()}
+        """These keys are a stored format, which every later version reads."""
+        return {
+            "json": self.to_json(),
+            "classes": self.classes,
+            "history": self.history,
+            "switches": self._switches,
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _core=_core.Model.from_json(state["_core"]))
+        self._core = _core.Model.from_json(state["json"])
+        self._classes = (
+            None if state["classes"] is None else Classes(self._core.schema.classes, state["classes"])
+        )
+        self.history, self._switches = state["history"], state["switches"]
 
     def __copy__(self) -> "Model":
         twin = object.__new__(Model)
@@ -97,34 +105,16 @@ class Model:
         first, end, step = rounds.indices(self.rounds)
         if step != 1:
             raise InputError("a model can be cut only to consecutive rounds")
-        part = copy.copy(self)
-        if (first, end) != (0, self.rounds):
-            part._core = self._core.slice(first, max(first, end))
-        return part
+        is_whole = (first, end) == (0, self.rounds)
+        return self._with(self._core if is_whole else self._core.slice(first, max(first, end)))
+
+    def _with(self, core: _core.Model) -> "Model":
+        twin = copy.copy(self)
+        twin._core = core
+        return twin
 
     def _without_base(self) -> "Model":
-        part = copy.copy(self)
-        part._core = self._core.without_base()
-        return part
-
-    def _with_base(self, margin: float) -> "Model":
-        whole, twin = json.loads(self.to_json()), copy.copy(self)
-        twin._core = _core.Model.from_json(
-            json.dumps(whole | {"base_margins": [margin] * self._core.outputs})
-        )
-        return twin
-
-    def _with_link_of(self, objective: str) -> "Model":
-        twin = copy.copy(self)
-        twin._core = self._core.with_objective(_core.Config([("objective", objective)]))
-        return twin
-
-    def _numbered_among_leaves(self, nodes: Any) -> Any:
-        """Turns the output `leaf` into numbers from 0 to each tree's count of leaves."""
-        leaves = to_host(nodes).copy()
-        for column, tree in zip(leaves.T, json.loads(self.to_json())["trees"], strict=True):
-            column[:] = (np.cumsum(np.equal(tree["left"], 0)) - 1)[column]
-        return like(nodes, leaves)
+        return self._with(self._core.without_base())
 
     def feature_importance(self, kind: Literal["gain", "split", "cover"] = "gain") -> Array:
         """For each feature: the total gain of its splits, their number, or their total hessian."""
@@ -135,12 +125,11 @@ class Model:
         """Writes the file that `load` and the command line read. It appears whole or not at all."""
         self._core.save(_file_name(path))
 
-    @in_python_terms
     def export(self, path: Path, format: Literal["xgboost", "lightgbm"]) -> None:
         """Writes a model file of XGBoost or LightGBM."""
         _choose("format", format, ("xgboost", "lightgbm"))
         for warning in self._core.export(_file_name(path), format == "xgboost"):
-            warnings.warn(reworded(warning), stacklevel=3)
+            warnings.warn(warning, stacklevel=2)
 
     def predict(
         self,

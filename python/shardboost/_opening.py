@@ -13,7 +13,6 @@ from ._core import InputError
 from ._dataset import Dataset
 from ._encoding import Encoded, count_outputs, encode, joined, labels_of
 from ._folds import Folds
-from ._messages import in_python_terms
 from ._model import Model
 from ._recipe import Recipe
 
@@ -93,7 +92,6 @@ def _classes_for(data: Dataset, setup: Setup) -> Classes | None:
     return classes
 
 
-@in_python_terms
 def _open(datasets: list[Dataset], setup: Setup) -> _Opened:
     data, config = datasets[0], setup.config
     if any(each._local_rows != data._local_rows for each in datasets):

@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, overload
+from dataclasses import dataclass
+from typing import Any, Literal, overload
 
 from ._core import InputError
 from ._dataset import Dataset
@@ -15,7 +16,8 @@ from ._session import Session
 from ._training import with_defaults_of
 
 
-class PoolStatus(NamedTuple):
+@dataclass(frozen=True)
+class PoolStatus:
     """Where a pool runs, and what its first device holds. Each of the `plans` has binned the table."""
 
     device: str = ""
@@ -101,8 +103,8 @@ class Pool:
         self,
         trials: Params,
         keep_models: bool = ...,
-        callbacks: Sequence[Callback] = ...,
         *,
+        callbacks: Sequence[Callback] = ...,
         curves: bool = ...,
         score: bool = ...,
         errors: Literal["raise", "record"] = ...,
@@ -113,8 +115,8 @@ class Pool:
         self,
         trials: Sequence[Params],
         keep_models: bool = ...,
-        callbacks: Sequence[Callback] = ...,
         *,
+        callbacks: Sequence[Callback] = ...,
         curves: bool = ...,
         score: bool = ...,
         errors: Literal["raise", "record"] = ...,
@@ -124,8 +126,8 @@ class Pool:
         self,
         trials: Params | Sequence[Params],
         keep_models: bool = False,
-        callbacks: Sequence[Callback] = (),
         *,
+        callbacks: Sequence[Callback] = (),
         curves: bool = False,
         score: bool = True,
         errors: Literal["raise", "record"] = "raise",

@@ -2,8 +2,8 @@
 
 import json
 import numbers
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -12,7 +12,6 @@ import numpy as np
 from . import _core
 from ._arrays import Array
 from ._core import InputError
-from ._messages import in_python_terms
 from ._parts import Part
 
 Params: TypeAlias = Mapping[str, Any]
@@ -33,19 +32,32 @@ class Metric:
 
     function: Callable[[Array, Part], float]
     name: str = ""
+    _: KW_ONLY
     higher_is_better: bool = False
 
     def __post_init__(self) -> None:
         if not self.name:
             object.__setattr__(self, "name", getattr(self.function, "__name__", "custom"))
 
-    def __call__(self, predictions: Array, part: Part) -> list[tuple[str, float, bool]]:
+    def _judge(self, predictions: Array, part: Part) -> list[tuple[str, float, bool]]:
         return [(self.name, float(self.function(predictions, part)), self.higher_is_better)]
+
+
+def is_custom(metric: Any) -> bool:
+    return isinstance(metric, Metric) or callable(metric)
 
 
 @cache
 def canonical(name: str) -> str:
     return name if name in POOL_OPTIONS else _core.canonical_name(name)
+
+
+def is_parameter(name: str) -> bool:
+    try:
+        canonical(name)
+    except InputError:
+        return False
+    return True
 
 
 def given(params: Params | None) -> dict[str, Any]:
@@ -73,6 +85,11 @@ def take(params: dict[str, Any], name: str, default: Any = None) -> Any:
                 f"{found[0][0]} = {found[0][1]} and {key} = {value} set the same thing; give only one"
             )
     return found[0][1] if found else default
+
+
+def value_of(params: Params, name: str, default: Any = None) -> Any:
+    """As `take`, but leaves it there."""
+    return take(dict(params), name, default)
 
 
 def _plain(value: Any) -> Any:
@@ -123,7 +140,12 @@ def listed_metrics(metrics: Any, objective: Any) -> list[Any]:
 
 
 class Recipe:
-    def __init__(self, params: Params | None, judges: tuple[Judge, ...] = ()) -> None:
+    """A `start` is the margin before the first tree, in place of the constant that fits best."""
+
+    def __init__(
+        self, params: Params | None, judges: Iterable[Judge] = (), start: float | None = None
+    ) -> None:
+        self.start = start
         self.params = given(params)
         rest = dict(self.params)
         self.options = engine_values({name: rest.pop(name) for name in POOL_OPTIONS if name in rest})
@@ -139,16 +161,15 @@ class Recipe:
         for name in [name for name in rest if canonical(name) == "metric"]:
             metrics = listed_metrics(rest[name], rest[objectives[0]] if objectives else "l2")
             custom = [
-                each if isinstance(each, Metric) else Metric(each) for each in metrics if callable(each)
+                each if isinstance(each, Metric) else Metric(each) for each in metrics if is_custom(each)
             ]
-            self.decider = custom[0] if custom and callable(metrics[0]) else None
-            self.judges += custom
-            rest[name] = [each for each in metrics if not callable(each)]
+            self.decider = custom[0] if custom and is_custom(metrics[0]) else None
+            self.judges += [each._judge for each in custom]
+            rest[name] = [each for each in metrics if not is_custom(each)]
             if not rest[name]:
                 del rest[name]
         self.settings = engine_values(rest)
 
-    @in_python_terms
     def configure(self, more: "_core._Values" = ()) -> _core.Config:
         config = _core.Config([*self.settings, *more])
         if config.objective == "custom" and self.objective is None:

@@ -1,8 +1,8 @@
 """What training tells its callbacks, and what it gives back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -30,7 +30,8 @@ def mean_and_deviation(folds: Any) -> tuple[float, float]:
     return mean, float(np.sqrt(squares / len(defined)))
 
 
-class Evaluation(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Evaluation:
     """One metric on one set of rows, with a value for each fold."""
 
     data: str
@@ -68,7 +69,13 @@ class Round:
 Callback: TypeAlias = Callable[[Round], Any]
 
 
-@dataclass
+def any_says_stop(callbacks: Iterable[Callable[[Any], Any]], report: Any) -> bool:
+    """Calls them all. Only True counts, so that a lambda may end in any other call."""
+    verdicts = [callback(report) for callback in callbacks]
+    return any(isinstance(each, bool | np.bool_) and each for each in verdicts)
+
+
+@dataclass(kw_only=True)
 class Result:
     """One set of parameters, trained and scored.
 

@@ -10,7 +10,6 @@ from ._arrays import Array
 from ._core import InputError
 from ._dataset import Dataset
 from ._folds import resolve_folds
-from ._messages import in_python_terms
 from ._model import Model
 from ._opening import Setup
 from ._progress import progress_line
@@ -21,7 +20,7 @@ from ._training import with_defaults_of
 from ._watcher import Watcher
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Selection:
     """What feature elimination found.
 
@@ -49,13 +48,12 @@ class Selection:
         return to_frame(self.sizes)
 
 
-@in_python_terms
 def select(
     params: Params | None,
     data: Dataset,
     folds: Any = 5,
-    step: int = 1,
     *,
+    step: int = 1,
     min_features: int = 1,
     groups: Any = None,
     callbacks: Sequence[Callback] = (),
@@ -90,5 +88,9 @@ def select(
     model = session.refit(final, chosen, progress)
     names = model.feature_names
     return Selection(
-        [names[feature] for feature in chosen], sizes[best]["score"], np.array(ranks), sizes, model
+        features=[names[feature] for feature in chosen],
+        score=sizes[best]["score"],
+        ranking=np.array(ranks),
+        sizes=sizes,
+        model=model,
     )

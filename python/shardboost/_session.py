@@ -10,7 +10,6 @@ from ._arrays import Array
 from ._core import InputError
 from ._dataset import Dataset
 from ._encoding import count_outputs, labels_of
-from ._messages import in_python_terms, reworded
 from ._model import Model
 from ._opening import Setup, open_or_reuse
 from ._parts import Part
@@ -18,6 +17,8 @@ from ._progress import progress_line
 from ._recipe import Recipe, canonical
 from ._results import Callback, Result, Results
 from ._watcher import Watcher
+
+_PLACEMENT = ("device", "gpu_id", "n_gpus", "threads")
 
 
 @dataclass(frozen=True)
@@ -89,11 +90,12 @@ class Session:
         watcher = Watcher(self, recipe, config, callbacks, trial, train_metrics)
         keep_curve = curves or watcher.wants_rounds or config.early_stopping > 0
         initial = self._setup.initial._core if self._setup.initial else None
+        if initial is None and recipe.start is not None:
+            initial = _core.Model.constant(config, self.schema, [recipe.start] * self.outputs(config))
         return Order(
             recipe, config, watcher, self.has_folds, keep_models, score or keep_curve, keep_curve, (), initial
         )
 
-    @in_python_terms
     def run(self, orders: list[Order], title: str, progress: bool | None, raises: bool = True) -> Results:
         with progress_line(title, progress, any(order.config.quiet for order in orders)) as show:
             outcomes = self.pool.evaluate(orders, show)
@@ -112,11 +114,11 @@ class Session:
         failure, stopped, rounds, best_round, scores, rounds_scores, models = outcome
         watcher, name = order.watcher, self.deciding_set or ""
         result = Result(
-            order.recipe.params,
+            params=order.recipe.params,
             rounds=rounds,
             best_round=best_round,
             stopped=stopped,
-            failure=reworded(failure),
+            failure=failure,
         )
         result.history = watcher.history or [watcher.name_scores(name, each) for each in rounds_scores]
         best = (
@@ -135,6 +137,3 @@ class Session:
         for model in result.models:
             model._switches = switches
         return result
-
-
-_PLACEMENT = ("device", "gpu_id", "n_gpus", "threads")

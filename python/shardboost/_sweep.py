@@ -1,7 +1,7 @@
 """A search over a space of parameters."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -10,12 +10,11 @@ from . import _core
 from ._core import InputError
 from ._dataset import Dataset
 from ._folds import resolve_folds
-from ._messages import in_python_terms, reworded
 from ._model import Model
 from ._opening import Setup
 from ._progress import progress_line
-from ._recipe import Params, Recipe, canonical, engine_value, engine_values, given, merged, take
-from ._results import mean_and_deviation, to_frame
+from ._recipe import Params, Recipe, canonical, engine_value, engine_values, given, merged, take, value_of
+from ._results import any_says_stop, mean_and_deviation, to_frame
 from ._session import Session
 from ._training import with_defaults_of
 from ._watcher import Watcher
@@ -27,11 +26,12 @@ class Range:
 
     low: float
     high: float
+    _: KW_ONLY
     step: float | None = None
     log: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Trial:
     """A finished trial of a sweep. Its `state` is complete, pruned or failed."""
 
@@ -44,7 +44,7 @@ class Trial:
     failure: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Sweep:
     """What a sweep found.
 
@@ -93,7 +93,6 @@ def _axis(name: str, values: Any) -> tuple[str, list[Any], tuple[float, float, f
     return name, [engine_value(name, default if value is None else value) for value in values], None
 
 
-@in_python_terms
 def sweep(
     space: Mapping[str, Any],
     data: Dataset,
@@ -137,7 +136,7 @@ def sweep(
     config = recipe.configure(list(zip(space, core_space.first_point, strict=True)))
     options = {"sampler": sampler, "trials": trials, "pruner": pruner, "lookahead": lookahead}
     options |= {"first_rung": first_rung, "reduction": reduction}
-    options["search_seed"] = take(dict(recipe.settings), "seed") if search_seed is None else search_seed
+    options["search_seed"] = value_of(dict(recipe.settings), "seed") if search_seed is None else search_seed
     session = Session(
         data, {}, Setup(recipe, config, resolve_folds(folds, data, groups), spreads_trials=True)
     )
@@ -146,18 +145,17 @@ def sweep(
         number, state, point, failure, _, best_round, scores = record
         score, deviation = mean_and_deviation(recipe.sign(config) * scores[:1].ravel())
         return Trial(
-            number,
-            state,
-            dict(zip(space, point, strict=True)),
-            score,
-            deviation,
-            best_round,
-            reworded(failure),
+            number=number,
+            state=state,
+            params=dict(zip(space, point, strict=True)),
+            score=score,
+            score_std=deviation,
+            best_round=best_round,
+            failure=failure,
         )
 
     def after_trial(record: "_core._Record") -> bool:
-        verdicts = [callback(as_trial(record)) for callback in callbacks]
-        return any(isinstance(each, bool | np.bool_) and each for each in verdicts)
+        return any_says_stop(callbacks, as_trial(record))
 
     watcher = Watcher(session, recipe, config, keeps_history=False)
     with progress_line("searching", progress, config.quiet) as show:
@@ -174,4 +172,4 @@ def sweep(
     rounds_name = next((name for name in best_params if canonical(name) == "rounds"), "rounds")
     best_params[rounds_name] = finished[best].best_round
     model = session.refit(Recipe(best_params), (), progress) if refit else None
-    return Sweep(finished, finished[best], best_params, model)
+    return Sweep(trials=finished, best=finished[best], best_params=best_params, model=model)

@@ -3,7 +3,7 @@
 import copy
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from ._arrays import (
     like,
     to_host,
 )
-from ._columns import Column, exact_levels, is_missing, level_name, read_column, spelled_alike
+from ._columns import Column, as_text, exact_levels, is_missing, level_name, read_column, spelled_alike
 from ._core import FeatureType, InputError, Kind, Schema
 
 _NUMBER = FeatureType(Kind.number, [])
@@ -39,6 +39,8 @@ def _as_table(x: Any) -> Any:
         raise InputError(f"give the rows themselves here, not a {type(x).__name__}")
     if is_frame(x) or is_sparse(x):
         return x
+    if isinstance(x, Mapping) or type(x).__name__ == "LazyFrame":
+        raise InputError(f"a {type(x).__name__} is no table; make a DataFrame of it first")
     if is_on_gpu(x):
         return as_gpu_floats(x)
     if hasattr(x, "__arrow_c_stream__") and not hasattr(x, "__array__"):
@@ -53,7 +55,9 @@ def column_names(x: Any) -> list[str] | None:
         return None
     names = list(x.column_names if library_of(x) == "pyarrow" else x.columns)
     return (
-        None if all(isinstance(name, int | np.integer) for name in names) else [str(name) for name in names]
+        None
+        if all(isinstance(name, int | np.integer) for name in names)
+        else [as_text(name) for name in names]
     )
 
 
@@ -90,7 +94,7 @@ class Table:
                 f"features must have two dimensions, rows and columns, not the shape {self.x.shape}"
             )
         self.rows, self.width = map(int, self.x.shape)
-        self.names = column_names(self.x) if names is None else [str(name) for name in names]
+        self.names = column_names(self.x) if names is None else [as_text(name) for name in names]
         if self.names is not None and len(self.names) != self.width:
             raise InputError(f"there are {self.width} features and {len(self.names)} names")
         self.missing = missing

@@ -5,6 +5,7 @@ from typing import Any
 
 from ._core import InputError
 from ._dataset import Dataset
+from ._encoding import labels_of
 from ._folds import resolve_folds
 from ._model import Model, Path, load
 from ._opening import Setup
@@ -14,8 +15,7 @@ from ._session import Session
 
 
 def with_defaults_of(data: Dataset, *layers: Params | None) -> dict[str, Any]:
-    if not isinstance(data, Dataset):
-        raise TypeError(f"data must be a Dataset, not {type(data).__name__}; make one with Dataset(x, y)")
+    labels_of(data)
     return merged({"max_bin": None if data._max_bin == 255 else data._max_bin}, *layers)
 
 
@@ -101,17 +101,16 @@ def train(
         valid = {
             "train" if each is data else f"valid_{place}": each for place, each in enumerate(valid or ())
         }
-    return fit(recipe, data, valid, callbacks or (), initial=as_model(init_model), progress=progress).models[
-        0
-    ]
+    result = fit(recipe, data, valid, callbacks or (), initial=as_model(init_model), progress=progress)
+    return result.models[0]
 
 
 def cv(
     params: Params | None,
     data: Dataset,
     folds: Any = 5,
-    callbacks: Sequence[Callback] | None = (),
     *,
+    callbacks: Sequence[Callback] | None = (),
     groups: Any = None,
     keep_models: bool = False,
     train_metrics: bool = False,

@@ -11,7 +11,7 @@ from ._core import InputError
 from ._folds import HELD_OUT, TRAIN
 from ._parts import Part
 from ._recipe import Recipe
-from ._results import Callback, Evaluation, Round
+from ._results import Callback, Evaluation, Round, any_says_stop
 
 if TYPE_CHECKING:
     from ._session import Session
@@ -46,7 +46,8 @@ class Watcher:
         self._trial = trial
         self._keeps_history = keeps_history
         self._sets = ["train"] * train_metrics + ["valid"] if session.has_folds else list(session.sets)
-        self._judges = recipe.judges if keeps_history else [recipe.decider] if recipe.decider else []
+        deciding = [recipe.decider._judge] if recipe.decider else []
+        self._judges = recipe.judges if keeps_history else deciding
         self.history: list[list[Evaluation]] = []
 
         self.has_objective = recipe.objective is not None
@@ -79,18 +80,15 @@ class Watcher:
         self, rounds: int, folds: list[int], scores: Array, margins: list[Array]
     ) -> tuple[bool, list[float]]:
         """Returns whether to stop, and the values that are to decide if the engine's own are not."""
-        if self._session.has_folds and folds == [
-            ALL_ROWS
-        ]:  # a search's model on all rows, which holds none out
-            return False, []
+        if self._session.has_folds and folds == [ALL_ROWS]:
+            return False, []  # a search's model on all rows, which holds none out
         evaluations = [each for name in self._sets for each in self._evaluate(name, folds, scores, margins)]
         if self._keeps_history:
             self.history.append(evaluations)
         deciding = self.deciding(evaluations)
         report = Round(self._trial, rounds, deciding.mean if deciding else np.nan, evaluations)
-        verdicts = [callback(report) for callback in self._callbacks]
         values = (self._recipe.sign(self._config) * deciding.folds).tolist() if deciding else []
-        return any(isinstance(each, bool | np.bool_) and each for each in verdicts), values
+        return any_says_stop(self._callbacks, report), values
 
     def deciding(self, evaluations: list[Evaluation]) -> Evaluation | None:
         own = [each for each in evaluations if each.data == self._session.deciding_set]

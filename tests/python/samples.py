@@ -56,7 +56,7 @@ def write_csv(path, columns):
 def script(source, ranks=1, status=0):
     """Runs it in a new interpreter, which can import this module."""
     Path("script.py").write_text(textwrap.dedent(source))
-    if ranks > 1 and not ("MPI: yes" in command("--version") and shutil.which("mpirun")):
+    if ranks > 1 and not (shutil.which("mpirun") and "MPI: yes" in command("--version")):
         pytest.skip("no MPI")
     paths = [Path(sb.__file__).parents[1], Path(__file__).parent, *sys.path]
     environment = {

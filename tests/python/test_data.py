@@ -141,6 +141,7 @@ def test_named_columns_match_by_name():
         (lambda x, y: (x, np.full(400, "a")), "must be numbers"),
         (lambda x, y: (x, y, -np.ones(400)), "weight"),
         (lambda x, y: (x, None), "no labels"),
+        (lambda x, y: ({"a": y}, y), "a dict is no table"),
         (lambda x, y: ("train.csv", y), "a path is no table"),
     ],
 )
@@ -153,3 +154,34 @@ def test_a_validation_label_must_be_a_class_of_the_training_rows():
     x, y = classes(2)
     with pytest.raises(sb.InputError, match="row 0: the label 5 is no class"):
         sb.train({"objective": "binary"}, sb.Dataset(x, y), sb.Dataset(x, np.full(400, 5)))
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        lambda pandas, k: pandas.PeriodIndex(k.astype("M8[M]"), freq="M"),
+        lambda pandas, k: pandas.Series(k.astype("m8[D]").tolist(), dtype=object),
+    ],
+)
+def test_periods_and_durations_are_in_order_and_no_levels(column):
+    pandas = pytest.importorskip("pandas")
+    model = model_of(pandas.DataFrame({"x": column(pandas, np.arange(0, 200, 2))}), np.arange(100.0))
+    early, late = model.predict(pandas.DataFrame({"x": column(pandas, np.array([1, 197]))}))
+    assert early < 40 and late > 60
+
+
+@pytest.mark.parametrize("levels", [(b"\xfe", b"\xff"), ("\udc80", "\udc81"), (1, "a")])
+def test_any_objects_are_levels_in_a_table_of_any_length(levels):
+    x = np.array([levels * 50], object).T
+    model = model_of(x, np.arange(100.0) % 2)
+    low, high = model.predict(x[:2])
+    assert low < 0.3 and high > 0.7 and model.predict(x[:0]).shape == (0,)
+
+
+@pytest.mark.parametrize(
+    ("library", "kind"), [("pandas", "DataFrame"), ("polars", "DataFrame"), ("pyarrow", "table")]
+)
+def test_a_column_of_lists_is_refused_by_name(library, kind):
+    frame = getattr(pytest.importorskip(library), kind)({"tags": [["a", "b"]] * 9})
+    with pytest.raises(sb.InputError, match='column "tags" holds'):
+        model_of(frame, np.arange(9))

@@ -8,6 +8,8 @@ from sklearn.metrics import mean_absolute_error, ndcg_score
 from sklearn.model_selection import GridSearchCV
 
 import shardboost as sb
+import shardboost.lightgbm as lgb
+import shardboost.xgboost as xgb
 
 
 def test_the_rivals_spellings_give_the_same_model_and_survive_a_clone():
@@ -119,3 +121,21 @@ def test_a_classifier_with_a_custom_objective_survives_pickling(count):
 
 def pull_towards_one(_, margins):
     return margins - 1, np.ones_like(margins)
+
+
+@pytest.mark.parametrize("base", [sb.Regressor, lgb.LGBMRegressor, xgb.XGBRegressor])
+def test_a_subclass_passes_parameters_on_and_may_have_its_own(base):
+    class Open(base):
+        def __init__(self, clip=1, **params):
+            super().__init__(**params)
+            self.clip = clip
+
+    class Closed(base):
+        def __init__(self, depth=1):
+            super().__init__(max_depth=2, n_estimators=3)
+            self.depth = depth
+
+    x, y = regression()
+    expected = base(max_depth=2, n_estimators=3).fit(x, y).predict(x)
+    for estimator in (Open(2, max_depth=2, n_estimators=3), Closed(2)):
+        assert np.array_equal(clone(estimator).fit(x, y).predict(x), expected)

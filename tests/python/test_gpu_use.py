@@ -7,6 +7,7 @@ from samples import FAST, classes, model_of, regression, script
 from sklearn.model_selection import cross_val_score
 
 import shardboost as sb
+import shardboost.lightgbm as lgb
 
 pytestmark = pytest.mark.gpu
 
@@ -68,6 +69,16 @@ def test_a_classifier_predicts_on_the_device(to_gpu):
     model = sb.Classifier(**FAST).fit(to_gpu(x), to_gpu(y + 5))
     assert (to_host(model.predict(to_gpu(x))) == model.predict(x)).all()
     assert (to_host(model.predict_proba(to_gpu(x))) == model.predict_proba(x)).all()
+
+
+@pytest.mark.parametrize("options", [{"scale_pos_weight": 3}, {"boost_from_average": False}])
+def test_a_look_alike_starts_from_its_rivals_margin_on_the_device(to_gpu, options):
+    x, y = classes(2)
+    model = lgb.LGBMClassifier(n_estimators=3, **options).fit(to_gpu(x), y)
+    expected = lgb.LGBMClassifier(n_estimators=3, device="cpu", **options).fit(x, y)
+    assert model.model_.to_json() == expected.model_.to_json()
+    leaves = model.predict(to_gpu(x), pred_leaf=True)
+    assert (to_host(leaves) == expected.predict(x, pred_leaf=True)).all()
 
 
 def test_a_large_prediction_from_the_host_has_the_cpus_bits():

@@ -73,3 +73,8 @@ def test_advice_names_keywords_and_no_flags(call, params, advice):
 def test_a_dataset_is_not_taken_for_rows():
     with pytest.raises(sb.InputError, match="not a Dataset"):
         sb.train(FAST, sb.Dataset(X, Y)).predict(sb.Dataset(X, Y))
+
+
+def test_a_message_survives_a_path_that_is_not_unicode():
+    with pytest.raises(sb.InputError, match="absent"):
+        sb.load("absent\udcff.json")

@@ -14,9 +14,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 from samples import PROGRAM, ROOT
+
+pd = pytest.importorskip("pandas")
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 FENCE = re.compile(r"^ *(?:<!-- (not run|run): ([^\n]+) -->\n *)?```(\w*)\n(.*?)^ *```$", re.M | re.S)
@@ -61,6 +62,10 @@ def shell(script, where):
 
 def run(example, names):
     if example.language == "python":
+        for module in re.findall(
+            r"^(?:import|from) (cupy|lightgbm|optuna|polars|xgboost)\b", example.code, re.M
+        ):
+            pytest.importorskip(module)
         exec(compile("\n" * example.line + example.code, example.page, "exec"), names)
     elif example.language == "toml" and example.command:
         Path(re.search(r"--config (\S+)", example.command)[1]).write_text(example.code)
@@ -68,6 +73,8 @@ def run(example, names):
     else:
         commands = set(re.findall(r"^[^#\s]\S*", example.code, re.M))
         assert example.language == "sh" and commands <= COMMANDS, f"{example} cannot be run; mark it"
+        if "cc" in commands and not shutil.which("cc"):
+            pytest.skip("no C compiler")
         shell(example.code, example)
 
 

@@ -49,7 +49,7 @@ def test_several_devices_give_the_same_scores(data, alone, shards):
     with sb.Pool(data, 3, "cpu:4", params=FAST, shards=shards) as pool, ThreadPoolExecutor(2) as threads:
         for results in threads.map(lambda _: pool.evaluate(TRIALS, callbacks=[id]), range(2)):
             assert [result.score for result in results] == alone
-        assert pool.status[1:3] == (4, shards)
+        assert (pool.status.ranks, pool.status.shards) == (4, shards)
 
 
 def test_what_is_planned_for_needs_no_second_plan_and_no_allocation(data):

@@ -35,7 +35,12 @@ def test_a_base_margin_stands_in_for_the_starting_constant():
     assert model.predict(X, base_margin=zeros) == pytest.approx(trees, abs=1e-5)
 
     data = xgb.DMatrix(X, Y + 10, base_margin=zeros)
-    assert reloaded(xgb.train({}, data, 3)).predict(data).mean() == pytest.approx(10, abs=0.2)
+    first = reloaded(xgb.train({}, data, 3))
+    assert first.predict(data).mean() == pytest.approx(10 * (1 - 0.7**3), abs=0.2)
+    on_the_margins = xgb.train({}, xgb.DMatrix(X, Y + 10, base_margin=booster.predict(data)), 2)
+    assert xgb.train({}, data, 2, xgb_model=booster).predict(data) == pytest.approx(
+        booster.predict(data) + on_the_margins.predict(data)
+    )
 
 
 def test_a_saved_booster_keeps_its_best_round_and_its_kind_of_output():
@@ -218,3 +223,29 @@ def test_a_custom_objective_goes_on_from_its_own_binary_booster():
     params, data = {"objective": "binary:logistic"}, xgb.DMatrix(X, BINARY)
     more = xgb.train(params, data, 1, obj=squared, xgb_model=xgb.train(params, data, 1, obj=squared))
     assert np.array_equal(more.predict(data), xgb.train(params, data, 2, obj=squared).predict(data))
+
+
+def test_a_tuners_callback_reads_scores_by_name_and_ends_training():
+    def stop(env):
+        (found,) = env.evaluation_result_list
+        assert (found.dataset_name, found.metric_name, found.metric_value, found.maximize) == found
+        if env.iteration == 1:
+            raise lgb.callback.EarlyStopException(env.iteration, env.evaluation_result_list)
+
+    model = lgb.LGBMRegressor(min_data_in_bin=3).fit(X, Y, eval_X=X[:9], eval_y=Y[:9], callbacks=[stop])
+    assert model._Booster.best_iteration == 2
+
+
+def test_a_booster_can_be_told_where_to_predict_and_nothing_else():
+    booster = xgb.train({}, xgb.DMatrix(X, Y), 1)
+    booster.set_param({"device": "cpu"})
+    assert booster.model._switches == {"device": "cpu"}
+    with pytest.raises(xgb.Unsupported, match="eta"):
+        booster.set_param("eta", 0.1)
+
+
+@pytest.mark.parametrize("library", [lgb, xgb])
+def test_a_rivals_own_model_file_is_refused_with_the_reason(library):
+    sb.train({"rounds": 1}, sb.Dataset(X, Y)).export("theirs", library.__name__.partition(".")[2])
+    with pytest.raises(sb.InputError, match="itself saved cannot be loaded"):
+        library.Booster(model_file="theirs")

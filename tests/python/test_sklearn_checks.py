@@ -22,7 +22,7 @@ EXPECTED_FAILURES = {
 
 
 def expected_failures(estimator):
-    return {} if isinstance(estimator, xgb.XGBRegressor) else EXPECTED_FAILURES
+    return {} if isinstance(estimator, xgb.XGBModel) else EXPECTED_FAILURES
 
 
 @parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)

@@ -76,7 +76,7 @@ def test_a_custom_objective_and_metric_match_the_built_in_ones(device):
     metric = sb.Metric(
         lambda values, part: -np.sqrt(np.average((values - part.label) ** 2, weights=part.weight)),
         "own",
-        True,
+        higher_is_better=True,
     )
     built_in, own = sb.cv(params, data, 3), sb.cv(params, data, 3, objective=squared, metric=metric)
     assert own.metric == "own" and own.best_round == own.rounds - 3 < 100

@@ -1,13 +1,13 @@
 """The everyday part of LightGBM's interface, with its names and defaults."""
 
-from typing import Any
+import typing as _typing
 
-from .._core import InputError as LightGBMError
 from .._core import __version__
-from .._lookalike import Unsupported, lacks
-from . import callback
-from .basic import Booster, Dataset
-from .callback import EarlyStopException, early_stopping, log_evaluation, record_evaluation
+from .._lookalike.lacking import Unsupported
+from .._lookalike.lacking import lacks as _lacks
+from . import basic, callback
+from .basic import Booster, Dataset, LightGBMError
+from .callback import EarlyStopException, EvalResult, early_stopping, log_evaluation, record_evaluation
 from .engine import CVBooster, cv, train
 from .sklearn import LGBMClassifier, LGBMModel, LGBMRanker, LGBMRegressor
 
@@ -16,6 +16,7 @@ __all__ = [
     "CVBooster",
     "Dataset",
     "EarlyStopException",
+    "EvalResult",
     "LGBMClassifier",
     "LGBMModel",
     "LGBMRanker",
@@ -23,6 +24,7 @@ __all__ = [
     "LightGBMError",
     "Unsupported",
     "__version__",
+    "basic",
     "callback",
     "cv",
     "early_stopping",
@@ -32,5 +34,5 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
-    lacks("lightgbm", name)
+def __getattr__(name: str) -> _typing.Any:
+    _lacks("lightgbm", name)

@@ -3,20 +3,24 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from .._core import InputError
-from .._lookalike import ModelInTraining, Unsupported
+from .._dataset import Dataset
+from .._lookalike.lacking import ModelInTraining, Unsupported
+from .._lookalike.params import numbered_classes
+from .._lookalike.scores import renamed
 from .._model import Model
 from .._recipe import Judge, Params, Recipe, take
 from .._results import Callback, Evaluation, Result, Round
-from ._params import metric_name, translate
-from .basic import Booster, Dataset
-from .callback import CallbackEnv, EarlyStopException, Evaluations, early_stopping
+from ._booster import Booster
+from ._evaluations import EvalResult, Evaluations
+from ._params import metric_names, translate, with_start
+from .callback import CallbackEnv, EarlyStopException, early_stopping
 
 
 class Run:
     def __init__(
         self,
         params: Params,
+        data: Dataset,
         judges: Iterable[Judge],
         callbacks: Iterable[Callable[[CallbackEnv], Any]] | None,
         initial: Model | None,
@@ -24,15 +28,17 @@ class Run:
         is_cv: bool = False,
     ) -> None:
         self._given = dict(params)
-        own, self._shows_metrics = translate(params)
+        own, shows_metrics = translate(params)
+        own, start = with_start(own, data)
         self._callbacks = list(callbacks or ())
         first_only, min_delta = (
             take(own, "first_metric_only", False),
             take(own, "early_stopping_min_delta", 0.0),
         )
-        patience = take(own, "early_stopping", 0)
-        self.recipe = Recipe(own, tuple(judges))
+        patience = int(take(own, "early_stopping", 0))
+        self.recipe = Recipe(own, judges, start)
         self._config = self.recipe.configure()
+        self._names = metric_names(self._config) if shows_metrics else None
         if patience > 0:
             self._callbacks.append(early_stopping(patience, first_only, not self._config.quiet, min_delta))
         for callback in self._callbacks:
@@ -49,13 +55,11 @@ class Run:
         self.stop: EarlyStopException | None = None
 
     def numbered_classes(self, data: Dataset) -> int | None:
-        """Outside the estimators, labels are the numbers of their classes, or else -1 and 1."""
-        config = self._config
-        if config.objective == "binary" and data._label is not None and (data._label == -1).any():
-            return None
-        if config.objective == "multiclass" and config.classes < 2:
-            raise InputError("multiclass needs num_class, the number of classes")
-        return max(config.classes, 2) if config.wants_classes else None
+        """Binary labels may also be -1 and 1."""
+        has_signs = (
+            self._config.objective == "binary" and data._label is not None and (data._label == -1).any()
+        )
+        return None if has_signs else numbered_classes(self._config)
 
     @property
     def callbacks(self) -> list[Callback]:
@@ -74,17 +78,12 @@ class Run:
         return self.stop is not None
 
     def as_tuples(self, evaluations: list[Evaluation]) -> Evaluations:
-        is_multiclass = self._config.objective == "multiclass" or self._config.classes > 2
-        built_in = len(self._config.metrics)
-        tuples: Evaluations = []
-        seen: dict[str, int] = {}
-        for each in evaluations:
-            seen[each.data] = seen.get(each.data, 0) + 1
-            is_built_in = seen[each.data] <= built_in
-            if self._shows_metrics or not is_built_in:
-                name = metric_name(each.metric, is_multiclass) if is_built_in else each.metric
-                tuples.append((each.data, name, each.mean, each.higher_is_better, *[each.std] * self._is_cv))
-        return tuples
+        return [
+            EvalResult(
+                each.data, each.metric, each.mean, each.higher_is_better, each.std if self._is_cv else None
+            )
+            for each in renamed(evaluations, self._config, self._names)
+        ]
 
     def booster(self, result: Result, job: int = 0) -> Booster:
         model = result.models[job]

@@ -1,13 +1,22 @@
-"""LightGBM's callbacks. An evaluation is (set, metric, value, higher is better), and in cv the deviation."""
+"""LightGBM's callbacks."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from .._core import InputError
-from .._lookalike import Best
+from .._lookalike.lacking import lacks
+from .._lookalike.scores import Best
+from ._evaluations import EvalResult, Evaluations, columns_of
 
-Evaluations = list[tuple[Any, ...]]
+__all__ = [
+    "CallbackEnv",
+    "EarlyStopException",
+    "EvalResult",
+    "early_stopping",
+    "log_evaluation",
+    "record_evaluation",
+]
 
 
 @dataclass
@@ -35,11 +44,6 @@ def _line(iteration: int, evaluations: Evaluations, show_stdv: bool = True) -> s
         for data, metric, value, _, *rest in evaluations
     ]
     return "\t".join([f"[{iteration + 1}]", *texts])
-
-
-def columns_of(evaluation: tuple[Any, ...]) -> dict[str, float]:
-    _, metric, value, _, *deviation = evaluation
-    return {f"{metric}-mean": value, f"{metric}-stdv": deviation[0]} if deviation else {metric: value}
 
 
 @dataclass(eq=False)
@@ -122,3 +126,7 @@ def early_stopping(
 ) -> Callable[[CallbackEnv], None]:
     """Ends training once any metric on any validation set has not improved for so many rounds."""
     return _EarlyStopper(stopping_rounds, first_metric_only, verbose, min_delta)
+
+
+def __getattr__(name: str) -> Any:
+    lacks("lightgbm.callback", name)

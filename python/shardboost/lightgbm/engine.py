@@ -3,29 +3,19 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
-from .._lookalike import (
-    judge_of,
-    listed,
-    on_dataset,
-    query_folds,
-    refuse_given,
-    stratified_folds,
-    taking_flat_derivatives,
-)
-from .._model import Model
-from .._recipe import merged, take
-from .._training import as_model, cross_validate, fit
+from .._lookalike.data import counted_folds
+from .._lookalike.functions import judge_of, on_dataset, taking_flat_derivatives
+from .._lookalike.lacking import refuse_given
+from .._lookalike.params import listed
+from .._recipe import merged, take, value_of
+from .._training import cross_validate, fit
+from ._booster import Booster, initial_model
+from ._dataset import Dataset
+from ._evaluations import columns_of
 from ._params import without_task
 from ._run import Run
-from .basic import Booster, Dataset
-from .callback import columns_of
 
-
-def initial_model(init_model: Any) -> Model | None:
-    init_model = getattr(init_model, "booster_", init_model)
-    return init_model.model if isinstance(init_model, Booster) else as_model(init_model)
+__all__ = ["CVBooster", "cv", "train"]
 
 
 def _params_for(params: dict[str, Any], train_set: Dataset, rounds: int) -> dict[str, Any]:
@@ -34,7 +24,7 @@ def _params_for(params: dict[str, Any], train_set: Dataset, rounds: int) -> dict
     params = merged({"num_iterations": rounds}, without_task(train_set.params), without_task(params))
     if (categorical := take(params, "categorical_feature")) is not None and not train_set._categorical:
         train_set.set_categorical_feature(categorical)
-    if callable(objective := take(dict(params), "objective")):
+    if callable(objective := value_of(params, "objective")):
         return merged(params, {"objective": taking_flat_derivatives(on_dataset(objective), "F")})
     return params
 
@@ -60,21 +50,17 @@ def train(
     train_name = next((name for name, each in valid.items() if each is train_set), "training")
     initial = initial_model(init_model)
     judges = [judge_of(on_dataset(each)) for each in listed(feval)]
-    run = Run(_params_for(params, train_set, num_boost_round), judges, callbacks, initial, train_name)
-    return run.booster(
-        fit(
-            run.recipe,
-            train_set,
-            valid,
-            run.callbacks,
-            initial=initial,
-            classes=run.numbered_classes(train_set),
-        )
+    run = Run(
+        _params_for(params, train_set, num_boost_round), train_set, judges, callbacks, initial, train_name
     )
+    classes = run.numbered_classes(train_set)
+    return run.booster(fit(run.recipe, train_set, valid, run.callbacks, initial=initial, classes=classes))
 
 
 class CVBooster:
     """The folds' boosters. A method of theirs gives a list with each one's result."""
+
+    __module__ = "shardboost.lightgbm"
 
     def __init__(self, boosters: list[Booster]) -> None:
         self.boosters = boosters
@@ -109,13 +95,9 @@ def cv(
     initial = initial_model(init_model)
     judges = [judge_of(on_dataset(each)) for each in listed(feval)]
     params = merged(_params_for(params, train_set, num_boost_round), {"metric": metrics})
-    run = Run(params, judges, callbacks, initial, "train", is_cv=True)
-    if folds is None and stratified and train_set._qid is None:
-        folds = stratified_folds(train_set, nfold, shuffle, seed)
-    elif folds is None:
-        folds = query_folds(
-            train_set, nfold, np.random.RandomState(seed).permutation if shuffle else np.arange
-        )
+    run = Run(params, train_set, judges, callbacks, initial, "train", is_cv=True)
+    if folds is None:
+        folds = counted_folds(train_set, nfold, stratified and train_set._qid is None, shuffle, seed)
     result = cross_validate(
         run.recipe,
         train_set,

@@ -1,31 +1,56 @@
 """LightGBM's estimators."""
 
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import check_is_fitted
 
 from .._arrays import Array
+from .._core import InputError
 from .._dataset import Dataset
-from .._estimator_base import ClassifierBase, Estimator, OnLabels, RegressorBase, require_queries, without
-from .._lookalike import judge_of, listed, refuse_given
+from .._estimator_base import (
+    ClassifierBase,
+    Estimator,
+    OnLabels,
+    RegressorBase,
+    nth,
+    require_queries,
+    without,
+)
+from .._lookalike.functions import judge_of
+from .._lookalike.params import listed
 from .._model import Model
-from .._recipe import Recipe, merged, take
-from ._params import translate, without_task
-from ._run import Run
-from .basic import (
+from .._recipe import Recipe, merged, take, value_of
+from ._booster import (
     Booster,
-    categorical_of,
     in_lightgbms_form,
+    initial_model,
     matches_by_name,
-    names_of,
-    offsets_of,
     output_of,
     refuse_prediction_options,
 )
-from .engine import initial_model
+from ._dataset import categorical_of, names_of, offsets_of
+from ._params import translate, without_task
+from ._run import Run
+
+__all__ = ["LGBMClassifier", "LGBMModel", "LGBMRanker", "LGBMRegressor"]
+
+
+def _pairs(eval_set: Any, xs: Any, ys: Any) -> Any:
+    if (xs is None) != (ys is None) or (xs is not None and eval_set is not None):
+        raise InputError("give eval_X and eval_y together, or else eval_set")
+    return eval_set if xs is None else list(zip(xs, ys, strict=True)) if isinstance(xs, tuple) else [(xs, ys)]
+
+
+def _weigh_classes(data: Dataset, class_weight: Any) -> None:
+    """LightGBM turns these into the rows' weights, so its metrics have them too."""
+    if class_weight is not None:
+        weights = compute_sample_weight(class_weight, data._label)
+        if not (weights > 0).all():
+            raise InputError("every class weight must be above 0; to leave a class out, drop its rows")
+        data._set_weight(weights if data._weight is None else weights * data._weight)
 
 
 class LGBMModel(Estimator):
@@ -36,6 +61,7 @@ class LGBMModel(Estimator):
 
     def __init__(
         self,
+        *,
         boosting_type: str = "gbdt",
         num_leaves: int = 31,
         max_depth: int = -1,
@@ -61,12 +87,12 @@ class LGBMModel(Estimator):
 
     def _params(self) -> dict[str, Any]:
         """Another spelling overrides a named parameter that is at its default."""
-        named = inspect.signature(LGBMModel.__init__).parameters
-        params = without(without_task(self.get_params(deep=False)), ("importance_type",))
+        named, _ = LGBMModel._signature()
+        params = without(without_task(self._given()), ("importance_type",))
         defaults = {
             name: value
             for name, value in params.items()
-            if name in named and repr(value) == repr(named[name].default)
+            if name in named and repr(value) == repr(named[name])
         }
         return merged(defaults, without(params, defaults))
 
@@ -84,9 +110,9 @@ class LGBMModel(Estimator):
             return params
         own, shows_metrics = translate(params)
         usual = (
-            listed(take(dict(params), "metric"))
+            listed(value_of(params, "metric"))
             or own["metric"]
-            or [name for name, _ in Recipe(own).configure().metrics]
+            or [name for name, _ in Recipe({"objective": value_of(own, "objective")}).configure().metrics]
         )
         return merged(params, {"metric": [*names, *usual * shows_metrics]})
 
@@ -96,6 +122,7 @@ class LGBMModel(Estimator):
         y: Any,
         sample_weight: Any = None,
         init_score: Any = None,
+        *,
         eval_set: Any = None,
         eval_names: Sequence[str] | None = None,
         eval_sample_weight: Any = None,
@@ -105,24 +132,27 @@ class LGBMModel(Estimator):
         categorical_feature: Any = "auto",
         callbacks: Sequence[Callable[..., Any]] | None = None,
         init_model: Any = None,
-        *,
         group: Any = None,
         eval_group: Any = None,
         eval_at: Sequence[int] | None = None,
         eval_class_weight: Any = None,
+        eval_X: Any = None,
+        eval_y: Any = None,
     ) -> Any:
-        refuse_given("fit", eval_class_weight=eval_class_weight)
         params = merged({"eval_at": eval_at}, self._params())
         in_params = categorical_of(take(params, "categorical_feature"))
         data, valid = self._datasets(
             {"x": X, "y": y, "weight": sample_weight, "offset": init_score, "group": group},
-            eval_set,
+            _pairs(eval_set, eval_X, eval_y),
             {"weight": eval_sample_weight, "offset": eval_init_score, "group": eval_group},
             feature_names=names_of(feature_name),
             categorical=categorical_of(categorical_feature) or in_params,
         )
         for each in (data, *valid):
             each._set_offset(offsets_of(each._offset, len(each)))
+        _weigh_classes(data, params.pop("class_weight", None))
+        for place, each in enumerate(valid):
+            _weigh_classes(each, None if each is data else nth(eval_class_weight, place))
         if isinstance(self, LGBMRanker):
             require_queries([data, *valid])
         names = listed(eval_names)
@@ -138,6 +168,7 @@ class LGBMModel(Estimator):
         initial = initial_model(init_model)
         run = Run(
             params,
+            data,
             judges,
             callbacks,
             initial,
@@ -171,13 +202,18 @@ class LGBMModel(Estimator):
         num_iteration: int | None = None,
         pred_leaf: bool = False,
         pred_contrib: bool = False,
+        validate_features: bool = False,
         **kwargs: Any,
     ) -> Any:
         output = output_of(raw_score, pred_leaf, pred_contrib)
         output = self._usual_output if output == "value" else output
         model = self._cut(start_iteration, num_iteration, kwargs)
-        values = self._predict(X, output, model, by_name=matches_by_name(X, model, kwargs))
+        values = self._predict(X, output, model, by_name=matches_by_name(X, model, validate_features))
         return in_lightgbms_form(values, output, model)
+
+    @property
+    def _Booster(self) -> Booster:  # private in LightGBM too, but tuners such as FLAML read it
+        return self.booster_
 
     @property
     def feature_importances_(self) -> Array:
@@ -188,7 +224,7 @@ class LGBMRegressor(LGBMModel, RegressorBase):
     """As lightgbm.LGBMRegressor."""
 
     def _default_objective(self, data: Dataset, params: dict[str, Any]) -> dict[str, Any]:
-        return merged({"metric": "l2"}, params) if callable(take(dict(params), "objective")) else params
+        return merged({"metric": "l2"}, params) if callable(value_of(params, "objective")) else params
 
 
 class LGBMClassifier(LGBMModel, ClassifierBase):
@@ -202,14 +238,22 @@ class LGBMClassifier(LGBMModel, ClassifierBase):
         num_iteration: int | None = None,
         pred_leaf: bool = False,
         pred_contrib: bool = False,
+        validate_features: bool = False,
         **kwargs: Any,
     ) -> Any:
         if raw_score or pred_leaf or pred_contrib:
             return self.predict(
-                X, raw_score, start_iteration, num_iteration, pred_leaf, pred_contrib, **kwargs
+                X,
+                raw_score,
+                start_iteration,
+                num_iteration,
+                pred_leaf,
+                pred_contrib,
+                validate_features,
+                **kwargs,
             )
         model = self._cut(start_iteration, num_iteration, kwargs)
-        return self._probabilities(X, model, by_name=matches_by_name(X, model, kwargs))
+        return self._probabilities(X, model, by_name=matches_by_name(X, model, validate_features))
 
 
 class LGBMRanker(LGBMModel):

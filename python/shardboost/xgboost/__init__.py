@@ -1,9 +1,10 @@
 """The everyday part of XGBoost's interface, with its names and defaults."""
 
-from typing import Any
+import typing as _typing
 
 from .._core import __version__
-from .._lookalike import Unsupported, lacks
+from .._lookalike.lacking import Unsupported
+from .._lookalike.lacking import lacks as _lacks
 from . import callback, core
 from .core import Booster, DMatrix, QuantileDMatrix
 from .sklearn import XGBClassifier, XGBModel, XGBRanker, XGBRegressor
@@ -26,5 +27,5 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
-    lacks("xgboost", name)
+def __getattr__(name: str) -> _typing.Any:
+    _lacks("xgboost", name)

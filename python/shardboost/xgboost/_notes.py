@@ -9,24 +9,34 @@ from typing import Any
 from .._model import Model
 
 _MEMBER = "xgboost"
-_KINDS = {
-    "best_iteration": int,
-    "best_score": float,
-    "_predicts_classes": bool,
-    "_margin_replaces_base": bool,
+# By stored name: the booster's attribute, and its type.
+_NOTES = {
+    "best_iteration": ("best_iteration", int),
+    "best_score": ("best_score", float),
+    "predicts_classes": ("_predicts_classes", bool),
 }
 
 
-def text_with_notes(model: Model, attributes: dict[str, Any]) -> str:
-    notes = {name.lstrip("_"): kind(attributes[name]) for name, kind in _KINDS.items() if name in attributes}
+def notes_of(booster: object) -> dict[str, Any]:
+    own = vars(booster)
+    notes = {name: kind(own[attribute]) for name, (attribute, kind) in _NOTES.items() if attribute in own}
     if "best_score" in notes:
         notes["best_score"] = repr(notes["best_score"])  # JSON has no NaN
+    return notes
+
+
+def note(booster: object, notes: dict[str, Any]) -> None:
+    for name, (attribute, kind) in _NOTES.items():
+        if name in notes:
+            setattr(booster, attribute, kind(notes[name]))
+
+
+def text_with_notes(model: Model, notes: dict[str, Any]) -> str:
     return f'{model.to_json().rstrip().removesuffix("}").rstrip()},\n  "{_MEMBER}": {json.dumps(notes)}\n}}\n'
 
 
 def notes_in(text: bytes | bytearray) -> dict[str, Any]:
-    notes = json.loads(text).get(_MEMBER, {})
-    return {name: kind(notes[name.lstrip("_")]) for name, kind in _KINDS.items() if name.lstrip("_") in notes}
+    return dict(json.loads(text).get(_MEMBER, {}))
 
 
 def write_whole(path: Path, text: str) -> None:

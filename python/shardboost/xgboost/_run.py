@@ -1,40 +1,17 @@
-"""One training or cross-validation, with XGBoost's defaults, as its callbacks and results see it."""
+"""One training or cross-validation, as XGBoost's callbacks and results see it."""
 
 from collections.abc import Iterable
 from typing import Any
 
-from .._core import InputError
-from .._lookalike import ModelInTraining
+from .._dataset import Dataset
+from .._lookalike.lacking import ModelInTraining
+from .._lookalike.params import numbered_classes
+from .._lookalike.scores import renamed
 from .._model import Model
-from .._recipe import Judge, Params, Recipe, merged, take
+from .._recipe import Judge, Params, Recipe, take, value_of
 from .._results import Callback, Evaluation, Result, Round
+from ._params import metric_names, take_start, translate
 from .callback import EarlyStopping, EvalsLog, EvaluationMonitor, TrainingCallback
-
-_DEFAULTS = {
-    "eta": 0.3,
-    "max_depth": 6,
-    "max_leaves": 0,
-    "max_bin": 256,
-    "min_child_weight": 1,
-    "min_child_samples": 1,
-    "grow_policy": "depthwise",
-}
-_DEFAULT_METRICS = {"rank:ndcg": "ndcg@32", "reg:logistic": "rmse"}
-_NAMES = {"gamma": "gamma-deviance"}
-_MULTICLASS_NAMES = {"logloss": "mlogloss", "error": "merror"}
-
-
-def _translated(params: Params) -> dict[str, Any]:
-    renamed = {"reg_alpha" if name == "alpha" else name: value for name, value in params.items()}
-    if len(renamed) != len(params) and params["alpha"] != params["reg_alpha"]:
-        raise InputError("alpha and reg_alpha set the same thing to different values; give only one")
-    return merged(_DEFAULTS, renamed)
-
-
-def _with_objectives_defaults(params: dict[str, Any]) -> dict[str, Any]:
-    objective = take(dict(params), "objective")
-    params = merged({"metric": _DEFAULT_METRICS.get(objective)}, params)
-    return merged(params, {"objective": "binary"}) if objective == "reg:logistic" else params
 
 
 class _Model(ModelInTraining):
@@ -49,21 +26,22 @@ class Run:
     def __init__(
         self,
         params: Params,
+        data: Dataset,
         judges: Iterable[Judge],
         callbacks: Iterable[TrainingCallback] | None,
         initial: Model | None,
         *,
+        link: str | None,
         early_stopping: EarlyStopping | None,
         monitor: EvaluationMonitor | None,
         is_cv: bool = False,
     ) -> None:
-        own = _translated(params)
-        self.base_score = take(own, "base_score")
-        self._hides_metrics = take(own, "disable_default_eval_metric", False) and not take(
-            dict(own), "metric"
-        )
-        self.recipe = Recipe(_with_objectives_defaults(own), tuple(judges))
+        own = translate(params)
+        hides_metrics = take(own, "disable_default_eval_metric", False) and not value_of(params, "metric")
+        start = take_start(own, data, link)
+        self.recipe = Recipe(own, judges, start)
         self._config = self.recipe.configure()
+        self._names = None if hides_metrics else metric_names(self._config)
         self._callbacks = [each for each in (*(callbacks or ()), monitor, early_stopping) if each is not None]
         self._is_cv = is_cv
         self._model = _Model(initial.rounds if initial else 0)
@@ -73,29 +51,16 @@ class Run:
             callback.before_iteration(self._model, 0, self._log)
 
     def numbered_classes(self) -> int | None:
-        """Outside the estimators, labels are the numbers of their classes."""
-        config = self._config
-        if config.objective == "multiclass" and config.classes < 2:
-            raise InputError("a multi: objective needs num_class, the number of classes")
-        return max(config.classes, 2) if config.wants_classes else None
+        return numbered_classes(self._config)
 
     @property
     def callbacks(self) -> list[Callback]:
         return [self._after_round] if self._callbacks else []
 
     def _record(self, evaluations: list[Evaluation]) -> None:
-        config = self._config
-        names = _MULTICLASS_NAMES if config.objective == "multiclass" or config.classes > 2 else _NAMES
-        built_in = len(config.metrics)
-        seen: dict[str, int] = {}
-        for each in evaluations:
-            seen[each.data] = seen.get(each.data, 0) + 1
-            is_built_in = seen[each.data] <= built_in
-            if is_built_in and self._hides_metrics:
-                continue
+        for each in renamed(evaluations, self._config, self._names):
             log = self._log.setdefault("test" if self._is_cv and each.data == "valid" else each.data, {})
-            scores = log.setdefault(names.get(each.metric, each.metric) if is_built_in else each.metric, [])
-            scores.append((each.mean, each.std) if self._is_cv else each.mean)
+            log.setdefault(each.metric, []).append((each.mean, each.std) if self._is_cv else each.mean)
 
     def _after_round(self, report: Round) -> bool:
         self._record(report.evaluations)

@@ -1,19 +1,21 @@
 """XGBoost's callbacks. The log has, by set and metric, each round's score: in cv its mean and deviation."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 from .._core import InputError
-from .._lookalike import Best, lacks
+from .._lookalike.lacking import lacks
+from .._lookalike.scores import Best
+from ._params import is_maximized
+
+__all__ = ["EarlyStopping", "EvaluationMonitor", "TrainingCallback"]
 
 EvalsLog = dict[str, dict[str, list[Any]]]
 
 
-def is_maximized(metric: str) -> bool:
-    return metric.startswith(("auc", "ndcg", "map", "pre")) and metric != "mape"
-
-
 class TrainingCallback:
     """While training runs, `model` is a stand-in; `after_training` gets the booster."""
+
+    EvalsLog: TypeAlias = EvalsLog
 
     def before_training(self, model: Any) -> Any:
         return model
@@ -65,6 +67,7 @@ class EarlyStopping(TrainingCallback):
     def __init__(
         self,
         rounds: int,
+        *,
         metric_name: str | None = None,
         data_name: str | None = None,
         maximize: bool | None = None,
@@ -96,11 +99,12 @@ class EarlyStopping(TrainingCallback):
         return epoch - self._best.iteration >= self.rounds
 
     def after_training(self, model: Any) -> Any:
-        if self._best is None:
+        best, self._best = self._best, None  # an estimator's pickle holds its callbacks
+        if best is None:
             return model
-        best_iteration = self._first + self._best.iteration
+        best_iteration = self._first + best.iteration
         model = model[: best_iteration + 1] if self.save_best else model
-        model.best_iteration, model.best_score = best_iteration, self._best.score
+        model.best_iteration, model.best_score = best_iteration, best.score
         return model
 
 

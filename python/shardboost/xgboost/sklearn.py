@@ -1,6 +1,7 @@
 """XGBoost's estimators."""
 
 from collections.abc import Callable, Sequence
+from types import EllipsisType
 from typing import Any
 
 import numpy as np
@@ -18,14 +19,18 @@ from .._estimator_base import (
     shares,
     without,
 )
-from .._lookalike import judge_of, listed, refuse_given
+from .._lookalike.functions import judge_of
+from .._lookalike.lacking import refuse_given
+from .._lookalike.params import listed
 from .._model import Model, Path
 from .._recipe import given, merged
-from ._base_score import starting_model
+from ._booster import Booster, booster_of, initial_model
+from ._dmatrix import categorical_of, weights_by_row
+from ._params import as_xgboost_calls
 from ._run import Run, monitor_for
 from .callback import EarlyStopping, EvalsLog, TrainingCallback
-from .core import Booster, categorical_of, weights_by_row
-from .training import as_xgboost_calls, booster_of, initial_model
+
+__all__ = ["XGBClassifier", "XGBModel", "XGBRanker", "XGBRegressor"]
 
 _NOT_FOR_TRAINING = (
     "callbacks",
@@ -86,6 +91,14 @@ class XGBModel(Estimator):
         eval_metric: Any = None,
         early_stopping_rounds: int | None = None,
         callbacks: Sequence[TrainingCallback] | None = None,
+        max_cat_to_onehot: int | None = None,
+        max_cat_threshold: int | None = None,
+        booster: str | None = None,
+        sampling_method: str | None = None,
+        num_parallel_tree: int | None = None,
+        multi_strategy: str | None = None,
+        feature_weights: Any = None,
+        validate_parameters: bool | None = None,
         tree_method: str | None = None,
         device: str | None = None,
         n_jobs: int | None = None,
@@ -96,7 +109,7 @@ class XGBModel(Estimator):
 
     def get_xgb_params(self) -> dict[str, Any]:
         """For `train` and `cv`."""
-        params = without(given(self.get_params(deep=False)), (*_NOT_FOR_TRAINING, "n_estimators"))
+        params = without(given(self._given()), (*_NOT_FOR_TRAINING, "n_estimators"))
         names = [each for each in listed(self.eval_metric) if not callable(each)]
         return params | ({"eval_metric": names} if names else {})
 
@@ -116,7 +129,7 @@ class XGBModel(Estimator):
         sample_weight: Any = None,
         base_margin: Any = None,
         eval_set: Any = None,
-        verbose: bool | int | None = True,
+        verbose: bool | int | None | EllipsisType = ...,
         xgb_model: Any = None,
         sample_weight_eval_set: Any = None,
         base_margin_eval_set: Any = None,
@@ -127,6 +140,7 @@ class XGBModel(Estimator):
         feature_weights: Any = None,
     ) -> Any:
         refuse_given("fit", feature_weights=feature_weights)
+        verbose = not isinstance(self, XGBRanker) if verbose is ... else verbose
         data, valid = self._datasets(
             {"x": X, "y": y, "weight": sample_weight, "offset": base_margin, "group": group, "qid": qid},
             eval_set,
@@ -149,26 +163,21 @@ class XGBModel(Estimator):
             if callable(each)
         ]
         stopper = EarlyStopping(self.early_stopping_rounds) if self.early_stopping_rounds else None
-        initial = initial_model(xgb_model)
+        initial = initial_model(xgb_model, data)
         run = Run(
             params,
+            data,
             judges,
             self.callbacks,
             initial,
+            link=self._link_for(data) if callable(params.get("objective")) else None,
             early_stopping=stopper,
             monitor=monitor_for(verbose if valid else None),
         )
 
         named = {f"validation_{place}": each for place, each in enumerate(valid)}
-        initial = initial or starting_model(
-            run.base_score,
-            run.recipe,
-            data,
-            lambda recipe: self._fit(recipe, data, {}, (), None),
-            self._link_for(data) if run.recipe.objective else None,
-        )
         result = self._fit(run.recipe, data, named, run.callbacks, initial)
-        self._booster, self.evals_result_ = run.finish(result, booster_of(result.models[0], params, data))
+        self._booster, self.evals_result_ = run.finish(result, booster_of(result.models[0], params))
         self._adopt(self._booster.model)
         return self
 
@@ -230,9 +239,19 @@ class XGBModel(Estimator):
 class XGBRegressor(XGBModel, RegressorBase):
     """As xgboost.XGBRegressor."""
 
+    def __init__(
+        self, *, objective: str | Callable[..., Any] | None = "reg:squarederror", **kwargs: Any
+    ) -> None:
+        super().__init__(objective=objective, **kwargs)
+
 
 class XGBClassifier(XGBModel, ClassifierBase):
     """As xgboost.XGBClassifier, and the labels may be any values."""
+
+    def __init__(
+        self, *, objective: str | Callable[..., Any] | None = "binary:logistic", **kwargs: Any
+    ) -> None:
+        super().__init__(objective=objective, **kwargs)
 
     def _default_objective(self, data: Dataset, params: dict[str, Any]) -> dict[str, Any]:
         is_logistic = params.get("objective") == "reg:logistic"
@@ -250,6 +269,9 @@ class XGBClassifier(XGBModel, ClassifierBase):
 
 class XGBRanker(XGBModel):
     """As xgboost.XGBRanker."""
+
+    def __init__(self, *, objective: str | Callable[..., Any] | None = "rank:ndcg", **kwargs: Any) -> None:
+        super().__init__(objective=objective, **kwargs)
 
     def _default_objective(self, data: Dataset, params: dict[str, Any]) -> dict[str, Any]:
         return merged({"objective": "rank:ndcg"}, params)

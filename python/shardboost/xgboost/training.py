@@ -1,47 +1,29 @@
 """XGBoost's train and cv."""
 
 import importlib.util
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, ItemsView, Sequence
 from typing import Any
 
-import numpy as np
-
 from .. import _core
-from .._dataset import Dataset
-from .._lookalike import (
-    Unsupported,
-    judge_of,
-    listed,
-    on_dataset,
-    query_folds,
-    refuse_given,
-    stratified_folds,
-    taking_flat_derivatives,
-)
+from .._lookalike.data import counted_folds
+from .._lookalike.functions import judge_of, on_dataset, taking_flat_derivatives
+from .._lookalike.lacking import Unsupported, refuse_given
+from .._lookalike.params import listed
 from .._model import Model
-from .._recipe import Judge, given, merged, take
+from .._recipe import Judge, given, merged, value_of
 from .._results import to_frame
-from .._training import as_model, cross_validate, fit
-from ._base_score import starting_model
+from .._training import cross_validate, fit
+from ._booster import Booster, booster_of, initial_model
+from ._dmatrix import DMatrix
+from ._params import as_xgboost_calls, is_maximized, objective_named
 from ._run import Run, monitor_for
-from .callback import EarlyStopping, TrainingCallback, is_maximized
-from .core import Booster, DMatrix
+from .callback import EarlyStopping, TrainingCallback
 
-
-def initial_model(xgb_model: Any) -> Model | None:
-    xgb_model = xgb_model.get_booster() if hasattr(xgb_model, "get_booster") else xgb_model
-    xgb_model = Booster(model_file=xgb_model) if isinstance(xgb_model, bytearray) else xgb_model
-    return xgb_model.model if isinstance(xgb_model, Booster) else as_model(xgb_model)
-
-
-def booster_of(model: Model, params: dict[str, Any], data: Dataset) -> Booster:
-    booster = Booster(params)
-    booster._model, booster._margin_replaces_base = model, data._offset is None
-    return booster
+__all__ = ["cv", "train"]
 
 
 def _as_dict(params: Any) -> dict[str, Any]:
-    if not isinstance(params, list):
+    if not isinstance(params, list | tuple | ItemsView):
         return given(params)
     metrics = [each for name, value in params if name == "eval_metric" for each in listed(value)]
     return given(dict(params) | {"eval_metric": metrics or None})
@@ -49,15 +31,15 @@ def _as_dict(params: Any) -> dict[str, Any]:
 
 def _link_of(params: dict[str, Any], obj: Callable[..., Any] | None) -> str | None:
     """Beside `obj`, a named objective still turns margins into probabilities."""
-    named: str | None = take(dict(params), "objective")
+    named: str | None = value_of(params, "objective")
     if obj is None or named is None:
         return None
-    config = _core.Config([("objective", named)])
-    if config.objective in ("poisson", "gamma", "tweedie"):
+    objective = objective_named(named)
+    if objective in ("poisson", "gamma", "tweedie"):
         raise Unsupported(
             f"obj beside objective {named} is not supported by shardboost; leave the latter out"
         )
-    return named if config.wants_classes else None
+    return objective if objective in ("binary", "multiclass") else None
 
 
 def _params_for(
@@ -70,13 +52,6 @@ def _params_for(
     return merged(defaults, params, own)
 
 
-def as_xgboost_calls(metric: Callable[..., Any], params: dict[str, Any]) -> Callable[..., Any]:
-    """Under multi:softmax a custom metric gets classes."""
-    if take(dict(params), "objective") != "multi:softmax":
-        return metric
-    return lambda probabilities, rows: metric(probabilities.argmax(1), rows)
-
-
 def _judges(params: dict[str, Any], *functions: Callable[..., Any] | None) -> list[Judge]:
     return [
         judge_of(on_dataset(as_xgboost_calls(each, params)), is_maximized)
@@ -85,15 +60,8 @@ def _judges(params: dict[str, Any], *functions: Callable[..., Any] | None) -> li
     ]
 
 
-def _start_of(run: Run, data: DMatrix, link: str | None) -> Model | None:
-    classes = run.numbered_classes()
-    return starting_model(
-        run.base_score,
-        run.recipe,
-        data,
-        lambda recipe: fit(recipe, data, {}, classes=classes, keep=False),
-        link,
-    )
+def _with_link(model: Model, objective: str) -> Model:
+    return model._with(model._core.with_objective(_core.Config([("objective", objective)])))
 
 
 def _stopper(rounds: int | None, maximize: bool | None) -> EarlyStopping | None:
@@ -116,26 +84,26 @@ def train(
     custom_metric: Callable[..., Any] | None = None,
 ) -> Booster:
     """As xgboost.train. `feval` is another name for `custom_metric`."""
-    named, initial = _as_dict(params), initial_model(xgb_model)
+    named = _as_dict(params)
     params = _params_for(named, dtrain, num_boost_round, obj)
+    initial, link = initial_model(xgb_model, dtrain), _link_of(named, obj)
+    if initial and link:
+        initial = _with_link(initial, "custom")
     valid = {name: data for data, name in evals or ()}
     stopper, monitor = _stopper(early_stopping_rounds, maximize), monitor_for(verbose_eval if valid else None)
     run = Run(
         params,
+        dtrain,
         _judges(params, feval, custom_metric),
         callbacks,
         initial,
+        link=link,
         early_stopping=stopper,
         monitor=monitor,
     )
-    link = _link_of(named, obj)
-    if initial is None:
-        initial = _start_of(run, dtrain, link)
-    elif link:
-        initial = initial._with_link_of("custom")
     result = fit(run.recipe, dtrain, valid, run.callbacks, initial=initial, classes=run.numbered_classes())
     model = result.models[0]
-    booster, log = run.finish(result, booster_of(model._with_link_of(link) if link else model, named, dtrain))
+    booster, log = run.finish(result, booster_of(_with_link(model, link) if link else model, named))
     if evals_result is not None:
         evals_result.update(log)
     assert isinstance(booster, Booster)
@@ -172,23 +140,22 @@ def cv(
     stopper, monitor = _stopper(early_stopping_rounds, maximize), monitor_for(verbose_eval, show_stdv)
     run = Run(
         params,
+        dtrain,
         _judges(params, feval, custom_metric),
         callbacks,
         None,
+        link=_link_of(named, obj),
         early_stopping=stopper,
         monitor=monitor,
         is_cv=True,
     )
-    if folds is None and stratified:
-        folds = stratified_folds(dtrain, nfold, True, seed)
-    elif folds is None:
-        folds = query_folds(dtrain, nfold, np.random.RandomState(seed).permutation if shuffle else np.arange)
+    if folds is None:
+        folds = counted_folds(dtrain, nfold, stratified, shuffle or stratified, seed)
     result = cross_validate(
         run.recipe,
         dtrain,
         folds,
         run.callbacks,
-        initial=_start_of(run, dtrain, _link_of(named, obj)),
         classes=run.numbered_classes(),
         train_metrics=True,
     )

@@ -1,0 +1,128 @@
+// Schemas, levels, classes and rows.
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "api/labels.hpp"
+#include "bindings.hpp"
+#include "core/levels.hpp"
+#include "core/predict.hpp"
+#include "io/class_map.hpp"
+
+namespace shardboost::python {
+namespace {
+
+template <class T>
+using Vector = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+}  // namespace
+
+MatrixView view_of(const Array& array) {
+  const bool is_float = array.dtype() == nb::dtype<float>();
+  const bool is_matrix = array.ndim() == 2;
+  if ((!is_float && array.dtype() != nb::dtype<double>()) || (!is_matrix && array.ndim() != 1) ||
+      array.stride(0) < 0 || array.stride(array.ndim() - 1) < 0) {
+    throw nb::type_error(
+        "an array must have floats or doubles, one or two dimensions and no negative stride");
+  }
+  const bool is_on_gpu = array.device_type() == nb::device::cuda::value ||
+                         array.device_type() == nb::device::cuda_managed::value;
+  return {.data = array.data(),
+          .type = is_float ? ValueType::float32 : ValueType::float64,
+          .rows = array.shape(0),
+          .columns = is_matrix ? array.shape(1) : 1,
+          .row_stride = static_cast<std::size_t>(array.stride(0)),
+          .column_stride = is_matrix ? static_cast<std::size_t>(array.stride(1)) : 1,
+          .gpu = is_on_gpu ? array.device_id() : -1};
+}
+
+MatrixView view_if_any(const OptionalArray& array) { return array ? view_of(*array) : MatrixView(); }
+
+void bind_schema(nb::module_& module) {
+  nb::enum_<FeatureType::Kind>(module, "Kind")
+      .value("number", FeatureType::Kind::number)
+      .value("category", FeatureType::Kind::category)
+      .value("time", FeatureType::Kind::time);
+  nb::class_<FeatureType>(module, "FeatureType")
+      .def(nb::init<FeatureType::Kind, std::vector<std::string>>())
+      .def_ro("kind", &FeatureType::kind)
+      .def_ro("levels", &FeatureType::levels);
+  nb::class_<Schema>(module, "Schema")
+      .def(nb::init<>())
+      .def(nb::init<const Schema&>())
+      .def_rw("features", &Schema::features)
+      .def_rw("named_features", &Schema::named_features)
+      .def_rw("label", &Schema::label)
+      .def_rw("classes", &Schema::classes)
+      .def_rw("types", &Schema::types)
+      .def_rw("absent_is_missing", &Schema::absent_is_missing)
+      .def_ro("offset", &Schema::offset);
+
+  module.def("canonical_level",
+             [](const std::string& text) { return canonical_level(std::string_view(text)); });
+  module.def("canonical_number", [](double value) { return canonical_level(value); });
+  module.def("order_levels", [](const std::vector<std::pair<std::string, std::int64_t>>& counted,
+                                const std::vector<std::string>& known) {
+    LevelCounts counts;
+    for (const auto& [level, count] : counted) counts[level] += count;
+    return std::pair(order_levels(counts, known), looks_like_identifier(counts));
+  });
+  module.def("find_levels", [](const FeatureType& type, const std::vector<std::string>& levels) {
+    const LevelCodes codes(type.levels);
+    std::vector<std::optional<std::uint16_t>> found;
+    found.reserve(levels.size());
+    for (const std::string& level : levels) found.push_back(codes.find(level));
+    return found;
+  });
+  module.def("order_classes", [](const std::vector<std::string>& names) { return ClassMap(names).names(); });
+  module.def("find_classes",
+             [](const std::vector<std::string>& classes, const std::vector<std::string>& names) {
+               const ClassMap map(classes);
+               std::vector<std::optional<std::size_t>> found;
+               found.reserve(names.size());
+               for (const std::string& name : names) found.push_back(map.find(name));
+               return found;
+             });
+  module.def("count_class_indexes",
+             [](const Array& labels) { return api::count_class_indexes(view_of(labels)); });
+}
+
+void bind_rows(nb::module_& module) {
+  nb::class_<HeldFeatures>(module, "Features")
+      .def("__init__",
+           [](HeldFeatures* self, const Array& dense) {
+             new (self) HeldFeatures{api::Features(view_of(dense)), {dense}};
+           })
+      .def_static("sparse",
+                  [](std::size_t columns, const Vector<std::int64_t>& starts,
+                     const Vector<std::int32_t>& indexes, const Vector<double>& values, double absent) {
+                    return HeldFeatures{
+                        {starts.size() - 1, columns, {starts.data(), indexes.data(), values.data(), absent}},
+                        {Array(starts), Array(indexes), Array(values)}};
+                  });
+  nb::class_<HeldRows>(module, "Rows")
+      .def("__init__",
+           [](HeldRows* self, const std::optional<HeldFeatures>& features, const Array& labels,
+              const OptionalArray& weights, const OptionalArray& offsets, const OptionalArray& queries) {
+             HeldRows rows{{features ? features->views : api::Features(), view_of(labels),
+                            view_if_any(weights), view_if_any(offsets), view_if_any(queries)},
+                           features ? features->arrays : std::vector<Array>()};
+             for (const OptionalArray& array : {OptionalArray(labels), weights, offsets, queries}) {
+               if (array) rows.arrays.push_back(*array);
+             }
+             new (self) HeldRows(std::move(rows));
+           });
+  module.def("score", [](const HeldRows& rows, const Schema& schema, const Config& config, bool local_rows,
+                         const Vector<double>& margins) {
+    const nb::gil_scoped_release unlocked;
+    return api::score_rows(rows.views, schema, config.params, {margins.data(), margins.size()}, local_rows);
+  });
+  module.def("values_from",
+             [](const Config& config, const nb::ndarray<const double, nb::ndim<2>, nb::c_contig>& margins) {
+               const Model shape{config.params, {}, std::vector<double>(margins.shape(1)), {}};
+               return to_numpy(values_from(shape, {margins.data(), margins.data() + margins.size()}),
+                               {margins.shape(0), margins.shape(1)});
+             });
+}
+
+}  // namespace shardboost::python

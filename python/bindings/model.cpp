@@ -1,0 +1,101 @@
+#include <algorithm>
+
+#include "api/prediction.hpp"
+#include "bindings.hpp"
+#include "io/export.hpp"
+#include "shardboost/explain.hpp"
+#include "shardboost/model_file.hpp"
+
+namespace shardboost::python {
+namespace {
+
+NumPyArray predict(const Model& model, const HeldFeatures& features, api::Output output,
+                   const OptionalArray& offsets, const Config& config) {
+  std::vector<double> values;
+  {
+    const nb::gil_scoped_release unlocked;
+    values = api::predict(model, features.views, output, view_if_any(offsets), config.switches);
+  }
+  return to_numpy(std::move(values), {features.views.rows(), api::columns_of(model, output)});
+}
+
+void predict_on_gpu(const Model& model, const Array& features, api::Output output,
+                    const nb::ndarray<double, nb::c_contig>& results, bool has_offsets) {
+  const MatrixView view = view_of(features);
+  if (results.size() != view.rows * model.outputs()) throw nb::value_error("the results have another shape");
+  const nb::gil_scoped_release unlocked;
+  api::predict_on_gpu(model, view, output, results.data(), has_offsets);
+}
+
+// For each tree, each node's number among the leaves.
+std::vector<std::vector<int>> leaf_numbers(const Model& model) {
+  std::vector<std::vector<int>> numbers;
+  for (const Tree& tree : model.trees) {
+    std::vector<int>& of_tree = numbers.emplace_back();
+    int leaves = 0;
+    for (const TreeNode& node : tree) of_tree.push_back(node.is_leaf() ? leaves++ : -1);
+  }
+  return numbers;
+}
+
+}  // namespace
+
+void bind_model(nb::module_& module) {
+  nb::enum_<api::Output>(module, "Output")
+      .value("values", api::Output::values)
+      .value("margins", api::Output::margins)
+      .value("classes", api::Output::classes)
+      .value("leaves", api::Output::leaves)
+      .value("shap", api::Output::shap);
+  nb::class_<Model>(module, "Model")
+      .def_static(
+          "from_json", [](const std::string& json) { return model_from_json(json, "the model"); },
+          WithoutGil())
+      .def_static("load", [](const nb::bytes& path) { return load_model(path.c_str()); })
+      .def_static("constant",
+                  [](const Config& config, const Schema& schema, const std::vector<double>& margins) {
+                    return Model{config.params, schema, margins, {}};
+                  })
+      .def("to_json", &model_to_json, WithoutGil())
+      .def("save", [](const Model& self, const nb::bytes& path) { save_model(self, path.c_str()); })
+      .def("export",
+           [](const Model& self, const nb::bytes& path, bool for_xgboost) {
+             Export exported =
+                 export_model(self, for_xgboost ? ExportFormat::xgboost : ExportFormat::lightgbm);
+             save_export(exported, path.c_str());
+             std::ranges::transform(exported.warnings, exported.warnings.begin(), in_python_terms);
+             return std::move(exported.warnings);
+           })
+      .def_ro("schema", &Model::schema)
+      .def_prop_ro("params", [](const Model& self) { return values_of(self.params); })
+      .def_prop_ro("rounds", &Model::rounds)
+      .def_prop_ro("outputs", &Model::outputs)
+      .def("slice", &api::rounds_of)
+      .def("without_base",
+           [](Model model) {
+             std::ranges::fill(model.base_margins, 0);
+             return model;
+           })
+      .def("with_objective",
+           [](Model model, const Config& config) {
+             model.params.objective = config.params.objective;
+             return model;
+           })
+      .def("with_schema",
+           [](Model model, const Schema& schema) {
+             model.schema = schema;
+             return model;
+           })
+      .def("leaf_numbers", &leaf_numbers)
+      .def("importance",
+           [](const Model& self) {
+             std::vector<double> values;
+             for (const FeatureImportance& each : feature_importance(self))
+               values.insert(values.end(), {each.gain, static_cast<double>(each.splits), each.cover});
+             return to_numpy(std::move(values), {self.schema.features.size(), 3});
+           })
+      .def("predict", &predict)
+      .def("predict_on_gpu", &predict_on_gpu);
+}
+
+}  // namespace shardboost::python

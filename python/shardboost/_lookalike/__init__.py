@@ -1,0 +1,1 @@
+"""What the look-alikes of LightGBM and XGBoost share."""
