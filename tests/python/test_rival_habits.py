@@ -5,6 +5,7 @@ import os
 
 import numpy as np
 import pytest
+from packaging.version import Version
 from samples import classes, regression
 from sklearn.metrics import accuracy_score
 
@@ -249,3 +250,8 @@ def test_a_rivals_own_model_file_is_refused_with_the_reason(library):
     sb.train({"rounds": 1}, sb.Dataset(X, Y)).export("theirs", library.__name__.partition(".")[2])
     with pytest.raises(sb.InputError, match="itself saved cannot be loaded"):
         library.Booster(model_file="theirs")
+
+
+@pytest.mark.parametrize(("library", "least"), [(lgb, "4"), (xgb, "2")])
+def test_a_check_of_the_version_chooses_todays_interface(library, least):
+    assert Version(library.__version__) >= Version(least) and library.__version__.endswith(sb.__version__)

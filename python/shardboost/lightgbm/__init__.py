@@ -2,7 +2,7 @@
 
 import typing as _typing
 
-from .._core import __version__
+from .. import __version__ as _own_version
 from .._lookalike.lacking import Unsupported
 from .._lookalike.lacking import lacks as _lacks
 from . import basic, callback
@@ -10,6 +10,9 @@ from .basic import Booster, Dataset, LightGBMError
 from .callback import EarlyStopException, EvalResult, early_stopping, log_evaluation, record_evaluation
 from .engine import CVBooster, cv, train
 from .sklearn import LGBMClassifier, LGBMModel, LGBMRanker, LGBMRegressor
+
+# Scripts and tuners choose their calls by it, so it starts with the release whose interface this follows.
+__version__ = f"4.7.0+shardboost.{_own_version}"
 
 __all__ = [
     "Booster",

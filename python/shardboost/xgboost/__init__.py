@@ -2,13 +2,16 @@
 
 import typing as _typing
 
-from .._core import __version__
+from .. import __version__ as _own_version
 from .._lookalike.lacking import Unsupported
 from .._lookalike.lacking import lacks as _lacks
 from . import callback, core
 from .core import Booster, DMatrix, QuantileDMatrix
 from .sklearn import XGBClassifier, XGBModel, XGBRanker, XGBRegressor
 from .training import cv, train
+
+# Scripts and tuners choose their calls by it, so it starts with the release whose interface this follows.
+__version__ = f"3.2.0+shardboost.{_own_version}"
 
 __all__ = [
     "Booster",
