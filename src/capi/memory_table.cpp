@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <set>
 #include <unordered_map>
@@ -159,8 +159,9 @@ std::unique_ptr<shardboost_table> make_memory_table(const shardboost_rows& rows)
   // A later version takes each size that the struct has had, and zeros for the members beyond it.
   if (rows.struct_size != sizeof(shardboost_rows))
     throw InputError("struct_size must be sizeof(shardboost_rows), from a header no newer than the library");
-  if (std::bit_cast<unsigned>(rows.type) > SHARDBOOST_DOUBLE)
-    throw InputError("the type must be SHARDBOOST_FLOAT or SHARDBOOST_DOUBLE");
+  unsigned type = 0;  // C lets it hold any number, which C++ must not read as the enumeration
+  std::memcpy(&type, &rows.type, sizeof type);
+  if (type > SHARDBOOST_DOUBLE) throw InputError("the type must be SHARDBOOST_FLOAT or SHARDBOOST_DOUBLE");
   if (rows.features == nullptr && rows.rows != 0) throw InputError("the features are NULL");
   return std::make_unique<MemoryTable>(rows);
 }
