@@ -1,7 +1,6 @@
 #include "cli/workbench.hpp"
 
 #include <fmt/format.h>
-#include <sys/resource.h>
 
 #include <array>
 
@@ -9,6 +8,7 @@
 #include "cli/table_flags.hpp"
 #include "cli/units.hpp"
 #include "core/row_margins.hpp"
+#include "dist/host_memory.hpp"
 #include "io/prediction_writer.hpp"
 #include "search/data_identity.hpp"
 #include "shardboost/error.hpp"
@@ -33,12 +33,6 @@ std::vector<int> group_sizes(const Invocation& invocation, bool has_separate_tri
                              has_separate_trials ? "a divisor of " : "", ranks));
   }
   return sizes;
-}
-
-std::int64_t peak_host_bytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return std::int64_t{usage.ru_maxrss} * 1024;
 }
 
 }  // namespace
@@ -153,7 +147,7 @@ Summary Workbench::summary() const {
   World& world = invocation_.world;
   const MemoryUse mine = site.trainer->memory();
   std::array most{static_cast<std::int64_t>(mine.planned_bytes), static_cast<std::int64_t>(mine.peak_bytes),
-                  mine.allocations_after_start, peak_host_bytes()};
+                  mine.allocations_after_start, static_cast<std::int64_t>(peak_resident_bytes())};
   world.allreduce(most, Reduction::max);
 
   Summary summary;

@@ -1,4 +1,5 @@
 shardboost_component(dist
+  host_memory.cpp
   launcher.cpp
   roll.cpp
   thread_communicator.cpp

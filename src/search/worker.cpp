@@ -1,11 +1,9 @@
 #include "search/worker.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 #include <map>
 #include <memory>
 #include <optional>
@@ -13,6 +11,7 @@
 #include "core/metric_traits.hpp"
 #include "core/params/choices.hpp"
 #include "core/params/words.hpp"
+#include "dist/host_memory.hpp"
 #include "search/encoding.hpp"
 #include "shardboost/error.hpp"
 
@@ -20,13 +19,6 @@ namespace shardboost {
 namespace {
 
 constexpr std::size_t kCurvePoints = 32;
-
-std::uint64_t resident_bytes() {
-  std::uint64_t mapped_pages = 0;
-  std::uint64_t resident_pages = 0;
-  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
-  return resident_pages * sysconf(_SC_PAGESIZE);
-}
 
 // Keeps both ends, and more points early on, where a curve bends most.
 void thin_curve(const std::vector<double>& curve, TrialRecord& record) {

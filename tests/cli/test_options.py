@@ -211,6 +211,11 @@ def test_the_plan_is_what_training_takes(data):
     assert result["memory"]["allocations_after_start"] == 0
 
 
+def test_the_hosts_peak_leaves_out_the_program_that_started_the_command(data):
+    ballast = b"x" * (200 << 20)
+    assert 1 << 20 < report(f"cv {data} --rounds 1 --threads 1")["memory"]["peak_host_bytes"] < len(ballast)
+
+
 def test_the_profile_times_each_stage(data):
     stages = report(f"cv {data} --rounds 3 --profile")["profile"]
     assert stages["metrics"]["calls"] == 1
