@@ -6,10 +6,12 @@
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
+#include <iterator>
 #include <system_error>
 
 #include "core/params/names.hpp"
 #include "core/params/table.hpp"
+#include "io/data_paths.hpp"
 #include "search/identity.hpp"
 #include "search/text_hash.hpp"
 
@@ -26,19 +28,10 @@ bool is_piped(const std::string& path) {
 }
 
 std::vector<std::filesystem::path> files_among(const std::vector<std::string>& paths) {
-  namespace fs = std::filesystem;
-  std::vector<fs::path> files;
-  std::error_code unknown;
-  for (const std::string& path : paths) {
-    const auto first = std::ssize(files);
-    if (!fs::is_directory(path, unknown) && !is_piped(path)) files.emplace_back(path);
-    for (const fs::directory_entry& entry : fs::directory_iterator(path, unknown)) {
-      const bool is_hidden = entry.path().filename().string().find_first_of("._") == 0;
-      if (entry.is_regular_file(unknown) && !is_hidden) files.push_back(entry.path());
-    }
-    std::sort(files.begin() + first, files.end());
-  }
-  return files;
+  std::vector<std::filesystem::path> stored;
+  std::ranges::remove_copy_if(paths, std::back_inserter(stored), is_piped);
+  std::vector<std::string> warnings;  // reading gives them
+  return stored.empty() ? stored : list_data_files(stored, warnings);
 }
 
 // Covers the files' sizes, and all their bytes if they are few.

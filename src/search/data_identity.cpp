@@ -6,7 +6,6 @@
 
 #include "core/parallel.hpp"
 #include "search/text_hash.hpp"
-#include "shardboost/model_file.hpp"
 
 namespace shardboost {
 namespace {
@@ -77,6 +76,19 @@ std::string digest_types(const Schema& schema) {
   return digest_text(digest);
 }
 
+std::uint64_t hash_of_tree(std::uint64_t key, const Tree& tree) {
+  for (const TreeNode& node : tree) {
+    for (const double real : {node.value, node.gain, node.cover}) key = hash_of_value(key, real);
+    key = hash_of(hash_of(hash_of(key, node.rows), node.left), node.feature);
+    key = hash_of(hash_of(key, node.missing_left), static_cast<std::uint64_t>(node.kind));
+  }
+  for (const LevelSet& set : tree.level_sets) {
+    for (const std::uint16_t code : set) key = hash_of(key, code);
+    key = hash_of(key, set.size());
+  }
+  return key;
+}
+
 // Everything about these rows but their labels.
 Identity identity_of_rows(Communicator& ranks, const LabeledRows& rows, const std::string& whose) {
   const auto hash_weight = [&](std::uint64_t key, std::size_t row) {
@@ -121,8 +133,14 @@ Identity identity_of_labels(const Dataset& data, std::span<const Fold> folds) {
            })}};
 }
 
+// Not of its file's text, which gains a line with each new parameter.
 Identity identity_of_initial_model(const Model& model) {
-  return {{"the initial model", digest_text(hash_of_text(0, model_to_json(model)))}};
+  const Schema& schema = model.schema;
+  std::uint64_t digest =
+      hash_of_text(0, digest_of(schema.features) + digest_of(schema.classes) + digest_types(schema));
+  for (const double margin : model.base_margins) digest = hash_of_value(digest, margin);
+  for (const Tree& tree : model.trees) digest = hash_of_tree(digest, tree);
+  return {{"the initial model", digest_text(digest)}};
 }
 
 }  // namespace shardboost

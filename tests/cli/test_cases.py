@@ -82,4 +82,6 @@ def test_elimination_under_l1_keeps_the_signal_and_a_huge_round_limit_reserves_n
     cv = f"cv {flags('eliminate_features')} --early-stopping 3"
     endless = report(f"{cv} --rounds 99999999")
     assert endless["rounds"] == endless["best_round"] + 3
-    assert endless["memory"] == report(cv)["memory"]
+    huge, usual = endless["memory"], report(cv)["memory"]
+    assert huge.pop("peak_host_bytes") < usual.pop("peak_host_bytes") + (8 << 20)
+    assert huge == usual

@@ -142,3 +142,14 @@ def test_every_row_of_an_awkward_file_is_read_once_on_any_number_of_ranks():
     Path("t.csv").write_bytes("\r\n".join(["x,note,time,y,z", *rows]).encode())
     for ranks in (1, 3):
         assert "t.csv:92:" in run(train, status=2, ranks=ranks).stderr
+
+
+def test_a_rank_with_another_partition_of_a_folder_is_refused():
+    table = Path("t.csv").read_text()
+    for folder, text in [("parts", table), ("odd/parts", table.replace("1", "2", 1))]:
+        Path(folder, "year=2024").mkdir(parents=True)
+        Path(folder, "year=2024", "t.csv").write_text(text)
+    Path("odd/t.csv").write_text(table)
+    done = run_with_odd_rank("--valid parts")
+    assert done.returncode == 2
+    assert "--valid has other contents" in done.stderr

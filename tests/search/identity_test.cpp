@@ -2,6 +2,10 @@
 
 #include <gtest/gtest.h>
 
+#include <functional>
+
+#include "search/data_identity.hpp"
+
 namespace shardboost {
 namespace {
 
@@ -42,6 +46,31 @@ TEST(StoredIdentity, DiffersFromAJobThatLeavesWhatItSetAtTheDefault) {
   EXPECT_EQ(differences(identity_of(Params{.reg_alpha = 2}), identity_of(Params())),
             "reg_alpha was 2 and is now 0");
   EXPECT_EQ(differences({{"a_later_parameter", "2"}}, {}), "a_later_parameter was 2 and is now unset");
+}
+
+TEST(StoredIdentity, KnowsAnInitialModelByWhatItLearnedAndNotByItsParameters) {
+  Model model;
+  model.schema.features = {"a", "b"};
+  model.base_margins = {0.5};
+  Tree& tree = model.trees.emplace_back();
+  tree.nodes.resize(3);
+  tree.nodes[0].left = 1;
+  tree.nodes[0].kind = SplitKind::levels;
+  tree.nodes[2].value = 1;
+  tree.level_sets = {{0, 2}};
+  const auto is_told_apart = [&](const std::function<void(Model&)>& change) {
+    Model other = model;
+    change(other);
+    return identity_of_initial_model(other) != identity_of_initial_model(model);
+  };
+  EXPECT_FALSE(is_told_apart([](Model& other) { other.params.reg_alpha = 2; }));
+  EXPECT_TRUE(is_told_apart([](Model& other) { other.schema.features = {"b", "a"}; }));
+  EXPECT_TRUE(is_told_apart([](Model& other) { other.base_margins = {0}; }));
+  EXPECT_TRUE(is_told_apart([](Model& other) { other.trees[0].nodes[0].feature = 1; }));
+  EXPECT_TRUE(is_told_apart([](Model& other) { other.trees[0].nodes[2].value = 2; }));
+  EXPECT_TRUE(is_told_apart([](Model& other) { other.trees[0].level_sets = {{0, 1}}; }));
+  EXPECT_EQ(identity_of_initial_model(model).at("the initial model"), "#3b4658fcb6faa9a9")
+      << "stored files hold it";
 }
 
 }  // namespace
