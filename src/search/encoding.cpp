@@ -79,7 +79,8 @@ TrialRecord record_from(const Json& json) {
 std::string encode(const WorkerLetter& letter) {
   Json json = {{"dismissed", letter.dismissed},
                {"has_checkpoint", letter.has_checkpoint},
-               {"to_save", letter.to_save}};
+               {"to_save", letter.to_save},
+               {"stop_status", letter.stop_status}};
   if (letter.order) {
     json["trial"] = letter.order->number;
     json["limits"] = letter.order->limits;
@@ -92,7 +93,8 @@ WorkerLetter decode_worker_letter(std::string_view text) {
   Json json = Json::parse(text);
   WorkerLetter letter{.has_checkpoint = json.at("has_checkpoint"),
                       .to_save = json.at("to_save").get<std::vector<std::int64_t>>(),
-                      .dismissed = json.at("dismissed")};
+                      .dismissed = json.at("dismissed"),
+                      .stop_status = json.at("stop_status")};
   if (json.contains("trial"))
     letter.order = {json.at("trial"), point_from(json["point"]), reals_from(json.at("limits"))};
   return letter;

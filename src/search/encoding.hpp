@@ -20,6 +20,7 @@ struct WorkerLetter {
   bool has_checkpoint = false;          // for that order
   std::vector<std::int64_t> to_save{};  // trials; a group's first rank tells this to the others
   bool dismissed = false;
+  int stop_status = 0;  // the others tell this to the first, if they were told to stop
 };
 
 struct CoordinatorLetter {

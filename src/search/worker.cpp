@@ -68,15 +68,23 @@ class Worker {
 
   // False once the group is dismissed.
   bool follow_letters() {
-    const std::string mine = leads() ? collect_letters() : std::string();
+    const std::string mine = leads() ? collect_letters() : news_of_stop();
     const std::vector<char> lines = concatenate_over_ranks<char>(station_.group, mine);
     for (const std::string_view line : split({lines.data(), lines.size()}, '\n')) {
       WorkerLetter letter = decode_worker_letter(line);
+      stop_status_ = std::max(stop_status_, letter.stop_status);
       for (const std::int64_t number : letter.to_save) save(number);
       if (letter.dismissed) return false;
       if (letter.order) start(std::move(*letter.order), letter.has_checkpoint);
     }
     return true;
+  }
+
+  // A signal may reach only some ranks. They tell their first, since a letter of their own could come after
+  // its last, and so end the next search.
+  [[nodiscard]] std::string news_of_stop() const {
+    const int stop_status = station_.stop_status();
+    return stop_status != 0 ? encode(WorkerLetter{.stop_status = stop_status}) + '\n' : std::string();
   }
 
   // An idle group waits only briefly, so that its other ranks hear from their first.
@@ -163,11 +171,9 @@ class Worker {
     write({.finished = encode(record, strategy_.space())});
   }
 
-  // A signal may reach only some ranks, so any rank may pass it on.
   void keep_in_touch() {
-    if (clock_.now() - written_at_ < kReportSeconds) return;
-    if (const int stop_status = station_.stop_status(); leads() || stop_status != 0)
-      write({.stop_status = stop_status});
+    if (leads() && clock_.now() - written_at_ >= kReportSeconds)
+      write({.stop_status = std::max(stop_status_, station_.stop_status())});
   }
 
   void write(CoordinatorLetter letter) {
@@ -189,6 +195,7 @@ class Worker {
   std::optional<Checkpoints> checkpoints_;
   std::map<std::int64_t, OpenTrial> open_;
   double written_at_ = clock_.now();
+  int stop_status_ = 0;  // of the group's other ranks
 };
 
 }  // namespace
