@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/parallel.hpp"
+#include "core/predict.hpp"
 #include "cuda/device_array.hpp"
 #include "shardboost/error.hpp"
 
@@ -60,14 +61,6 @@ class GpuSource final : public FeatureSource {
   MatrixView matrix_;
 };
 
-MatrixView rows_of(MatrixView view, std::size_t first, std::size_t count) {
-  if (view.rows == 0) return view;
-  const std::size_t value_bytes = view.type == ValueType::float32 ? sizeof(float) : sizeof(double);
-  view.data = static_cast<const std::byte*>(view.data) + first * view.row_stride * value_bytes;
-  view.rows = count;
-  return view;
-}
-
 }  // namespace
 
 Features::Features(const MatrixView& dense) : matrix_(dense) {
@@ -84,7 +77,7 @@ MatrixView Features::view() const {
 }
 
 Features Features::slice(std::size_t first, std::size_t count) const {
-  if (sparse_.starts == nullptr) return Features(rows_of(matrix_, first, count));
+  if (sparse_.starts == nullptr) return Features(slice_of_rows(matrix_, first, count));
   SparseRows rest = sparse_;
   rest.starts += first;
   return {count, columns(), rest};
@@ -114,7 +107,7 @@ RowRun Rows::part(int index, int parts) const {
 }
 
 Rows Rows::slice(const RowRun& range) const {
-  const auto cut = [&](const MatrixView& column) { return rows_of(column, range.first, range.count); };
+  const auto cut = [&](const MatrixView& column) { return slice_of_rows(column, range.first, range.count); };
   return {features.slice(range.first, range.count), cut(labels), cut(weights), cut(offsets), cut(queries)};
 }
 

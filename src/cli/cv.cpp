@@ -23,6 +23,12 @@ std::vector<std::string> write_results(const Invocation& invocation, const Workb
   on_first_rank(invocation.world, [&] {
     make_output_folder(folder);
     for (std::size_t fold = 0; fold < models.size(); ++fold) save_model(models[fold], paths[fold]);
+    std::error_code unknown;
+    if (!std::filesystem::exists(folder / fold_file(models.size()), unknown)) return;
+    invocation.console.warn(
+        fmt::format("{} and any later ones are of an earlier run with more folds; delete them before using "
+                    "the folder's models together",
+                    (folder / fold_file(models.size())).string()));
   });
   workbench.write_out_of_fold(models, paths.emplace_back(folder / kOutOfFoldFile));
   return paths;

@@ -61,3 +61,11 @@ def test_a_sweeps_best_config_retrains_without_the_folds_column(flag):
     run(f"sweep --data t.csv --label 2 {flag} 0 --config s.toml --device cpu --out out")
     run("train --config out/best.toml --device cpu --model m.json")
     assert Path("m.json").read_bytes() == Path("out/model.json").read_bytes()
+
+
+def test_models_left_by_a_run_with_more_folds_are_pointed_out_and_kept():
+    write_csv("t.csv", x=np.arange(ROWS), y=Y)
+    cv = "cv --data t.csv --label y --rounds 1 --device cpu --out out"
+    assert "earlier run" not in run(f"{cv} --folds 3").stderr
+    assert "out/fold-2.json and any later ones are of an earlier run" in run(f"{cv} --folds 2").stderr
+    assert Path("out/fold-2.json").exists()
