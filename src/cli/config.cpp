@@ -258,7 +258,7 @@ class ConfigReader {
 
   [[nodiscard]] std::string resolve(const Entry& entry, const std::string& path) const {
     if (path.empty()) refuse_entry(entry, fmt::format("{} is empty; give a path", entry.key));
-    return (path_.parent_path() / path).string();
+    return path == "-" ? path : (path_.parent_path() / path).string();
   }
 
   std::filesystem::path path_;

@@ -26,7 +26,7 @@ std::string printable(std::string_view text) {
 bool is_standard_output(const std::string& path) {
   struct stat named {};
   struct stat output {};
-  return path.empty() ||
+  return path.empty() || path == "-" ||
          (path != "/dev/null" && ::stat(path.c_str(), &named) == 0 && ::fstat(STDOUT_FILENO, &output) == 0 &&
           named.st_dev == output.st_dev && named.st_ino == output.st_ino);
 }

@@ -26,7 +26,8 @@ class Console {
   bool quiet_;
 };
 
-// Whether the path is empty, or leads to what standard output does, as /dev/stdout does. Never /dev/null.
+// Whether the path is empty or -, or leads to what standard output does, as /dev/stdout does. Never
+// /dev/null.
 bool is_standard_output(const std::string& path);
 
 // Does not throw: there is nowhere left to report a failure to.

@@ -42,7 +42,10 @@ void run_cv(const Invocation& invocation) {
   const Workload workload = workload_of(params, {fold_spec(options, is_classification(params.objective))});
   const bool writes = options.find("out") != nullptr && !options.is_on("plan");
   options.require("data");
-  if (writes) check_output_folder(invocation, std::vector{std::string(kOutOfFoldFile), fold_file(0)});
+  if (writes) {
+    check_output_folder(invocation, std::vector{std::string(kOutOfFoldFile), fold_file(0)});
+    check_holds_no_sweep(invocation, kOutOfFoldFile);
+  }
 
   Workbench workbench(invocation, workload);
   if (options.is_on("plan")) return print_summary(invocation, workbench.summary());

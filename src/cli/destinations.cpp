@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "io/output_file.hpp"
+#include "search/sweep_folder.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
@@ -31,6 +32,26 @@ void check_is_no_input(const Invocation& invocation, std::string_view flag, cons
   }
 }
 
+// What is written there would be read as rows by the next run, so that nothing could resume.
+void check_is_no_data_folder(const Invocation& invocation, std::string_view flag, const fs::path& folder) {
+  for (const std::string_view table : {"data", "valid"}) {
+    for (const std::string& input : invocation.options.list(table)) {
+      std::error_code unknown;
+      if (!fs::equivalent(input, folder, unknown)) continue;
+      throw InputError(
+          fmt::format("the files in {} are read as --{}, so results cannot go there; give another --{}",
+                      folder.string(), table, flag));
+    }
+  }
+}
+
+void check_is_named(const Invocation& invocation, std::string_view flag) {
+  invocation.options.require(flag);
+  if (invocation.options.text(flag) == "-")
+    throw InputError(
+        fmt::format("--{} of {} cannot be standard output; give a path", flag, invocation.command));
+}
+
 // The folder and those of its parents that do not exist, innermost first.
 std::vector<fs::path> missing_folders(fs::path folder) {
   std::vector<fs::path> missing;
@@ -45,7 +66,8 @@ std::vector<fs::path> missing_folders(fs::path folder) {
 }  // namespace
 
 void check_output_file(const Invocation& invocation, std::string_view flag) {
-  invocation.options.require(flag);
+  if (flag == "out" && invocation.options.text(flag) == "-") return;
+  check_is_named(invocation, flag);
   on_first_rank(invocation.world, [&] {
     const fs::path path = invocation.options.text(flag);
     check_is_no_input(invocation, flag, path);
@@ -55,17 +77,27 @@ void check_output_file(const Invocation& invocation, std::string_view flag) {
 
 void check_output_folder(const Invocation& invocation, std::span<const std::string> files, fs::path folder,
                          std::string_view flag) {
-  invocation.options.require(flag);
+  check_is_named(invocation, flag);
   on_first_rank(invocation.world, [&] {
     if (folder.empty()) folder = invocation.options.text(flag);
     const std::vector<fs::path> made = missing_folders(folder);
     make_output_folder(folder);
+    check_is_no_data_folder(invocation, flag, folder);
     for (const std::string& file : files) {
       check_is_no_input(invocation, flag, folder / file);
       check_writable(folder / file);
     }
     std::error_code not_empty;
     for (const fs::path& path : made) fs::remove(path, not_empty);
+  });
+}
+
+void check_holds_no_sweep(const Invocation& invocation, std::string_view file) {
+  on_first_rank(invocation.world, [&] {
+    const std::string folder = invocation.options.text("out");
+    if (!read_manifest(folder)) return;
+    throw InputError(
+        fmt::format("{} holds a sweep, whose {} would be overwritten; give another --out", folder, file));
   });
 }
 

@@ -18,7 +18,6 @@
 #include "search/elimination.hpp"
 #include "search/outputs.hpp"
 #include "search/sweep_folder.hpp"
-#include "shardboost/error.hpp"
 #include "shardboost/model_file.hpp"
 
 namespace shardboost {
@@ -93,13 +92,6 @@ std::string selected_toml(const Elimination& found, const std::vector<std::strin
                      toml_table("data", Settings{{"features", names}}), toml_table("params", constraints));
 }
 
-// The sweep would go on taking the model there for its own.
-void check_holds_no_sweep(const std::filesystem::path& folder) {
-  if (!read_manifest(folder)) return;
-  throw InputError(fmt::format("{} holds a sweep, whose {} would be overwritten; give another --out",
-                               folder.string(), kModelFile));
-}
-
 Elimination eliminate_with_progress(const Console& console, Trainer& trainer, const Params& params,
                                     const std::vector<std::size_t>& sizes) {
   Progress progress(console);
@@ -123,7 +115,7 @@ void run_select(const Invocation& invocation) {
   const std::vector<std::string> files = {kRankingFile, kScoresFile, kSelectedFile, kModelFile};
   if (!options.is_on("plan")) {
     check_output_folder(invocation, files);
-    on_first_rank(invocation.world, [&] { check_holds_no_sweep(options.text("out")); });
+    check_holds_no_sweep(invocation, kModelFile);
   }
 
   workload.demand.trials = kEliminationTrials;

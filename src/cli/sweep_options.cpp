@@ -44,6 +44,7 @@ std::string folder_name(std::string_view label) {
 }
 
 std::string full_path(const std::filesystem::path& path) {
+  if (path == "-") return path;
   std::error_code error;
   const std::filesystem::path resolved = std::filesystem::canonical(path, error);
   return error ? std::filesystem::absolute(path) : resolved;  // a pipe has no canonical path

@@ -148,6 +148,16 @@ FoldSpec fold_spec(const Options& options, bool classes, std::size_t label) {
   return spec;
 }
 
+void warn_of_divided_groups(const Invocation& invocation, const FoldSpec& folds) {
+  const bool has_queries = uses_queries(invocation.options);
+  if (!has_queries && invocation.options.find("group") == nullptr) return;
+  if (folds.kind != FoldKind::kfold && folds.kind != FoldKind::stratified) return;
+  invocation.console.warn(
+      fmt::format("{} folds divide each {}'s rows between training and scoring, which flatters the scores; "
+                  "--fold-kind group keeps them together",
+                  invocation.options.text("fold-kind"), has_queries ? "query" : "group"));
+}
+
 std::vector<std::int64_t> fold_keys(const Table& table) {
   if (!table.integer_columns.empty()) return table.integer_columns.front();
   return {table.groups.begin(), table.groups.end()};

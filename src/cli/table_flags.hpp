@@ -15,6 +15,8 @@ TableSource table_source(const Invocation& invocation, std::string_view flag);
 // `folds` is null if the rows are not cross-validated.
 ColumnRoles column_roles(const Options& options, bool classes, const FoldSpec* folds);
 FoldSpec fold_spec(const Options& options, bool classes, std::size_t label = 0);
+// If there are groups or queries, and these folds take no notice of them.
+void warn_of_divided_groups(const Invocation& invocation, const FoldSpec& folds);
 // For make_folds(), from a table that was read with column_roles().
 std::vector<std::int64_t> fold_keys(const Table& table);
 

@@ -45,6 +45,7 @@ Workbench::Workbench(const Invocation& invocation, const Workload& workload)
     refuse(*options.find("label"),
            fmt::format("{} takes one label; only sweep takes several", invocation.command));
   }
+  if (!workload.folds.empty()) warn_of_divided_groups(invocation, workload.folds.front());
   const std::vector<int> sizes = group_sizes(invocation, workload.has_separate_trials);
   const std::size_t budget_bytes = options.bytes("memory").value_or(0);
   Demand demand = workload.demand;

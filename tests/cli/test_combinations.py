@@ -2,11 +2,12 @@
 
 import datetime as dt
 import json
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import make_table, refusal, run, write_csv
+from harness import command_line, contents, make_table, refusal, run, write_csv
 
 TRAIN = "train --data t.csv --label y --device cpu --threads 1 --rounds 2"
 
@@ -111,5 +112,57 @@ def test_blank_lines_within_a_lone_column_are_pointed_out():
     run(f"{TRAIN} --features a --model m.json")
     Path("gap.csv").write_text("a\n1\n\n2\n")
     Path("end.csv").write_text("a\n1\n2\n\n")
-    assert "blank lines" in run("predict --data gap.csv --model m.json").stderr
-    assert "blank lines" not in run("predict --data end.csv --model m.json").stderr
+    gap, end = (run(f"predict --data {name}.csv --model m.json") for name in ("gap", "end"))
+    assert ("blank line" in gap.stderr, len(gap.stdout.split())) == (True, 1 + 3)
+    assert ("blank line" in end.stderr, len(end.stdout.split())) == (False, 1 + 2)
+
+
+QUICK = "--label y --device cpu --threads 1 --rounds 2"
+SPACE = "[space]\nmax_leaves = [2, 3]\n"
+
+
+def test_a_dash_for_an_output_is_standard_output_or_refused():
+    make_table("t.csv")
+    run(f"{TRAIN} --model m.json")
+    predict = "predict --data t.csv --model m.json"
+    assert run(f"{predict} --out -").stdout == run(predict).stdout
+    assert run("export --model m.json --format lightgbm --out -").stdout.startswith("tree")
+    assert "standard output" in refusal(f"{TRAIN} --model -")
+    assert "standard output" in refusal(f"cv --data t.csv {QUICK} --out -")
+    assert not Path("-").exists()
+
+
+def test_the_best_config_of_a_sweep_of_standard_input_reads_standard_input():
+    make_table("t.csv")
+    Path("s.toml").write_text(SPACE)
+    sweep = f"sweep --config s.toml --data - {QUICK} --out out"
+    for arguments in (sweep, "train --config out/best.toml --device cpu --model m.json"):
+        subprocess.run(command_line(arguments), input=Path("t.csv").read_bytes(), timeout=300, check=True)
+    assert model("m.json") == model("out/model.json")
+
+
+def test_cv_leaves_a_sweeps_predictions_alone():
+    make_table("t.csv")
+    Path("s.toml").write_text(SPACE)
+    run(f"sweep --config s.toml --data t.csv {QUICK} --out out")
+    before = contents("out")
+    assert "holds a sweep" in refusal(f"cv --data t.csv {QUICK} --out out")
+    assert contents("out") == before
+
+
+@pytest.mark.parametrize("command", ["sweep --config s.toml --out", "train --model m.json --checkpoint"])
+def test_what_must_resume_is_not_saved_among_the_data_files(command):
+    Path("parts").mkdir()
+    make_table("parts/t.csv")
+    Path("s.toml").write_text(SPACE)
+    assert "are read as --data" in refusal(f"{command} ./parts/ --data parts {QUICK}")
+    for _ in range(2):
+        run(f"{command} parts/results --data parts {QUICK}")
+
+
+@pytest.mark.parametrize(("objective", "unit"), [("lambdarank", "query"), ("binary", "group")])
+def test_folds_that_divide_groups_are_pointed_out(objective, unit):
+    write_csv("t.csv", q=np.arange(60) // 6, x=range(60), y=np.arange(60) % 2)
+    cv = f"cv --data t.csv {QUICK} --group q --objective {objective}"
+    assert f"divide each {unit}'s rows" in run(f"{cv} --fold-kind kfold").stderr
+    assert "divide" not in run(cv).stderr
