@@ -77,8 +77,11 @@ class Classes:
         for place, index in zip(used, found, strict=True):
             if index is None:
                 row = (column.values == place).argmax()
-                raise InputError(
-                    f"row {row}: the label {column.levels[place]!r} is no class of the training rows"
-                )
+                raise InputError(f"row {row}: the label {column.levels[place]!r} is {self._none_of_them()}")
             indexes[place] = index
         return indexes[column.values]
+
+    def _none_of_them(self) -> str:
+        if self.names == Classes.numbered(len(self.names)).names:
+            return f"no class; the classes are the numbers 0 to {len(self.names) - 1}"
+        return "no class of the training rows"

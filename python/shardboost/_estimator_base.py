@@ -20,7 +20,7 @@ from ._model import Model
 from ._parts import Part
 from ._recipe import Objective, Recipe, is_parameter, merged, value_of
 from ._results import Callback, Result
-from ._table import Table, is_frame
+from ._table import Table, is_frame, refuse_what_is_no_table
 from ._training import fit
 
 
@@ -64,7 +64,10 @@ def nth(values: Sequence[Any] | Mapping[int, Any] | None, place: int) -> Any:
 
 def listed_pairs(eval_set: Any) -> list[Any]:
     is_one_pair = isinstance(eval_set, tuple) and len(eval_set) == 2 and not isinstance(eval_set[0], tuple)
-    return [eval_set] if is_one_pair else list(eval_set or ())
+    pairs = [eval_set] if is_one_pair else [] if eval_set is None else list(eval_set)
+    if not all(isinstance(each, tuple | list) and len(each) == 2 for each in pairs):
+        raise InputError("eval_set must be a list of pairs, as in [(X, y)]")
+    return pairs
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
@@ -138,6 +141,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             or (type(x) is np.ndarray and x.dtype.kind == "f" and x.ndim == 2 and x.size)
         ):
             return x
+        refuse_what_is_no_table(x)
         x = to_host(x) if hasattr(x, "detach") or isinstance(x, np.ma.MaskedArray) else x
         return check_array(
             x, accept_sparse=True, ensure_all_finite=False, ensure_min_samples=0, estimator=self

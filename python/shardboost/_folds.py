@@ -38,7 +38,14 @@ def _marked(rows: Any, total: int, fold: int) -> Array:
 
 def _roles(pairs: Iterable[Any], total: int) -> Array:
     roles = []
-    for fold, (train, test) in enumerate(pairs):
+    for fold, pair in enumerate(pairs):
+        try:
+            train, test = pair
+        except (TypeError, ValueError):
+            raise InputError(
+                f"fold {fold} is no pair: give [(train, test), ...], or for a fold number in each row, "
+                "scikit-learn's PredefinedSplit"
+            ) from None
         trained, held_out = _marked(train, total, fold), _marked(test, total, fold)
         if (both := trained & held_out).any():
             raise InputError(f"fold {fold} both trains on row {both.argmax()} and holds it out; choose one")

@@ -2,7 +2,6 @@
 
 import copy
 import os
-import warnings
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -13,6 +12,7 @@ from ._classes import Classes
 from ._core import InputError, Output
 from ._recipe import engine_values, merged
 from ._table import Table, core_features
+from ._warnings import warn
 
 Path: TypeAlias = str | os.PathLike[str]
 OutputName: TypeAlias = Literal["value", "margin", "class", "leaf", "shap"]
@@ -129,7 +129,7 @@ class Model:
         """Writes a model file of XGBoost or LightGBM."""
         _choose("format", format, ("xgboost", "lightgbm"))
         for warning in self._core.export(_file_name(path), format == "xgboost"):
-            warnings.warn(warning, stacklevel=2)
+            warn(warning)
 
     def predict(
         self,

@@ -50,6 +50,11 @@ class Part:
     def _rows(self) -> _core.Rows:
         return _core.Rows(None, self.label, self.weight, None, self.qid)
 
+    @cached_property
+    def _counted(self) -> "Part":
+        """Without the rows of weight 0, which a fold's part never has."""
+        return self if self.weight is None or self.weight.all() else self._take(np.flatnonzero(self.weight))
+
     def _take(self, index: Array) -> "Part":
         weight, qid = (None if values is None else values[index] for values in (self.weight, self.qid))
         return replace(self, index=index, label=self.label[index], weight=weight, qid=qid)

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, overload
+from typing import Any, Literal, NoReturn, overload
 
 from ._core import InputError
 from ._dataset import Dataset
@@ -86,6 +86,9 @@ class Pool:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a pool cannot be copied or sent to another process; share it among threads")
 
     def close(self) -> None:
         """Gives the memory back, as soon as the calls under way have ended."""

@@ -3,7 +3,7 @@
 import json
 import numbers
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -45,6 +45,17 @@ class Metric:
 
 def is_custom(metric: Any) -> bool:
     return isinstance(metric, Metric) or callable(metric)
+
+
+def _named_apart(metrics: list[Metric]) -> list[Metric]:
+    """Results go by name, and all lambdas have the same."""
+    earlier = [
+        [other.name for other in metrics[:place]].count(each.name) for place, each in enumerate(metrics)
+    ]
+    return [
+        replace(each, name=f"{each.name}_{count + 1}") if count else each
+        for each, count in zip(metrics, earlier, strict=True)
+    ]
 
 
 @cache
@@ -160,9 +171,9 @@ class Recipe:
         self.judges = list(judges)
         for name in [name for name in rest if canonical(name) == "metric"]:
             metrics = listed_metrics(rest[name], rest[objectives[0]] if objectives else "l2")
-            custom = [
-                each if isinstance(each, Metric) else Metric(each) for each in metrics if is_custom(each)
-            ]
+            custom = _named_apart(
+                [each if isinstance(each, Metric) else Metric(each) for each in metrics if is_custom(each)]
+            )
             self.decider = custom[0] if custom and is_custom(metrics[0]) else None
             self.judges += [each._judge for each in custom]
             rest[name] = [each for each in metrics if not is_custom(each)]

@@ -135,6 +135,7 @@ class Results(list[Result]):
 def curves_of(history: list[list[Evaluation]]) -> dict[str, dict[str, list[float]]]:
     curves: dict[str, dict[str, list[float]]] = {}
     for evaluations in history:
-        for each in evaluations:
-            curves.setdefault(each.data, {}).setdefault(each.metric, []).append(each.mean)
+        # As in `scores`, a custom metric takes the place of a built-in one of its name.
+        for (data, metric), mean in {(each.data, each.metric): each.mean for each in evaluations}.items():
+            curves.setdefault(data, {}).setdefault(metric, []).append(mean)
     return curves

@@ -1,7 +1,6 @@
 """Turns any table into the matrix that the engine reads, without a copy where it can."""
 
 import copy
-import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -22,25 +21,32 @@ from ._arrays import (
 )
 from ._columns import Column, as_text, exact_levels, is_missing, level_name, read_column, spelled_alike
 from ._core import FeatureType, InputError, Kind, Schema
+from ._warnings import warn
 
 _NUMBER = FeatureType(Kind.number, [])
 
 
 def is_frame(x: Any) -> bool:
-    return library_of(x) in ("pandas", "polars", "pyarrow") and hasattr(x, "columns")
+    return library_of(x) in ("pandas", "polars", "pyarrow") and len(getattr(x, "shape", ())) == 2
 
 
-def _as_table(x: Any) -> Any:
+def refuse_what_is_no_table(x: Any) -> None:
     if isinstance(x, str) or hasattr(x, "__fspath__"):
         raise InputError(
             f"a path is no table; read {x} with pandas, Polars or Arrow, or use the command line"
         )
     if isinstance(getattr(x, "_table", None), Table):
         raise InputError(f"give the rows themselves here, not a {type(x).__name__}")
+    if (isinstance(x, Mapping) and not is_sparse(x)) or type(x).__name__ == "LazyFrame":
+        raise InputError(f"a {type(x).__name__} is no table; make a DataFrame of it first")
+    if isinstance(x, list | tuple) and x and len(getattr(x[0], "shape", ())) == 2:
+        raise InputError("a list of tables is no table; join them first")
+
+
+def _as_table(x: Any) -> Any:
+    refuse_what_is_no_table(x)
     if is_frame(x) or is_sparse(x):
         return x
-    if isinstance(x, Mapping) or type(x).__name__ == "LazyFrame":
-        raise InputError(f"a {type(x).__name__} is no table; make a DataFrame of it first")
     if is_on_gpu(x):
         return as_gpu_floats(x)
     if hasattr(x, "__arrow_c_stream__") and not hasattr(x, "__array__"):
@@ -201,12 +207,10 @@ class Table:
             level for level, n in zip(column.levels, counts, strict=True) if n and isinstance(level, str)
         ]
         if alike := spelled_alike(texts):
-            warnings.warn(f'column "{name}": {alike}, so they are one level; rename one', stacklevel=2)
+            warn(f'column "{name}": {alike}, so they are one level; rename one')
         levels, names_rows = _core.order_levels(pairs, known.levels)
         if names_rows:
-            warnings.warn(
-                f'column "{name}" has {len(levels)} levels; leave it out if it only names rows', stacklevel=2
-            )
+            warn(f'column "{name}" has {len(levels)} levels; leave it out if it only names rows')
         return FeatureType(Kind.category, levels)
 
     def _places(self, schema: Schema) -> list[int]:
@@ -269,9 +273,8 @@ def _codes_of(column: Column, feature: FeatureType, name_to_warn_of: str | None)
     codes[present] = _core.find_levels(feature, [level_name(column.levels[place]) for place in present])
     unseen = [place for place in present if np.isnan(codes[place])]
     if name_to_warn_of is not None and (rows := int(np.isin(column.values, unseen).sum()) if unseen else 0):
-        warnings.warn(
+        warn(
             f'column "{name_to_warn_of}": {rows} rows have levels that training did not see, '
-            "which count as missing",
-            stacklevel=2,
+            "which count as missing"
         )
     return codes[column.values]

@@ -71,9 +71,12 @@ class Watcher:
                     f"the objective must give gradients and hessians of the shape {margins.shape}, "
                     f"not {values.shape}"
                 )
+            values = values.reshape(len(margins), len(all_margins))
+            if not np.isfinite(values).all() and part.weight is not None:
+                values = np.where(part.weight[:, None] == 0, 0, values)  # whose labels may be missing
             if not np.isfinite(values).all():
                 raise InputError(f"the objective gave a {('gradient', 'hessian')[place]} that is not finite")
-            derivatives[place].T[rows] = values.reshape(len(margins), len(all_margins))
+            derivatives[place].T[rows] = values
         return derivatives
 
     def after_round(
@@ -114,6 +117,11 @@ class Watcher:
                 ]
             ).T
         evaluations = self.name_scores(name, scores)
+        # The engine keeps no margins for rows of weight 0.
+        jobs = [
+            (part._counted, own if part._counted is part else own[:, part._counted.index])
+            for part, own in jobs
+        ]
         for judge in self._judges:
             by_job = [
                 judge(_squeezed(_core.values_from(config, np.ascontiguousarray(own.T))), part)

@@ -1,3 +1,4 @@
+import pickle
 import warnings
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 from samples import FAST, classes, regression
 
 import shardboost as sb
+import shardboost.lightgbm as lgb
 
 X, Y = regression()
 BINARY = classes(2)[1]
@@ -78,3 +80,35 @@ def test_a_dataset_is_not_taken_for_rows():
 def test_a_message_survives_a_path_that_is_not_unicode():
     with pytest.raises(sb.InputError, match="absent"):
         sb.load("absent\udcff.json")
+
+
+def test_a_warning_points_at_the_users_own_line():
+    texts, unseen = (table("pandas", each * 100) for each in (["a", "b", "1", "01"], ["a", "b", "y", "z"]))
+    with pytest.warns(UserWarning) as caught:
+        estimator = sb.Regressor(**FAST).fit(texts, Y)
+        estimator.model_.predict(unseen)
+        estimator.score(unseen, Y)
+        lgb.train({"scale_pos_weight": 2}, lgb.Dataset(X, Y), 1)
+    assert [each.filename for each in caught] == [__file__] * 4
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: sb.Dataset(pytest.importorskip("polars").LazyFrame({"c": Y})), "LazyFrame is no table"),
+        (lambda: sb.Regressor().fit(pytest.importorskip("polars").LazyFrame({"c": Y}), Y), "LazyFrame"),
+        (lambda: lgb.Dataset([X[:9], X[9:]], Y), "join them"),
+        (lambda: sb.Regressor().fit(X, Y, eval_set=[X, Y]), "list of pairs"),
+        (lambda: sb.cv(FAST, sb.Dataset(X, Y), BINARY), "PredefinedSplit"),
+        (lambda: sb.cv(FAST, sb.Dataset(X, Y), (slice(9), slice(9, 20))), "no pair"),
+        (lambda: lgb.train({"objective": "binary"}, lgb.Dataset(X, BINARY + 1)), "numbers 0 to 1"),
+    ],
+)
+def test_a_common_slip_is_named(call, message):
+    with pytest.raises(sb.InputError, match=message):
+        call()
+
+
+def test_a_pool_says_why_it_cannot_be_pickled():
+    with pytest.raises(TypeError, match="share it among threads"):
+        pickle.dumps(sb.Pool(sb.Dataset(X, Y)))

@@ -240,3 +240,19 @@ def test_an_exported_model_predicts_alike_in_the_rival(name):
     assert rival.Booster(model_file="exported.json").predict(rows) == pytest.approx(
         model.predict(X), abs=1e-5
     )
+
+
+def test_the_folds_boosters_are_not_saved_over_one_another():
+    boosters = lgb.cv(QUIET, lgb.Dataset(X, BINARY), 1, return_cvbooster=True)["cvbooster"]
+    with pytest.raises(lgb.Unsupported, match="save_model .* pickle it"):
+        boosters.save_model("folds.json")
+    with pytest.raises(lgb.Unsupported, match="model_file"):
+        lgb.CVBooster(model_file="folds.json")
+
+
+def test_xgboosts_cv_has_its_columns_in_the_same_order():
+    ours, theirs = (
+        list(lib.cv({}, lib.DMatrix(X, Y), 1, metrics=["mae", "rmse"], custom_metric=lambda *_: ("own", 1)))
+        for lib in (xgb, pytest.importorskip("xgboost"))
+    )
+    assert ours == theirs

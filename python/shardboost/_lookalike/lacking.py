@@ -15,10 +15,10 @@ class _UnsupportedAttribute(Unsupported, AttributeError):
     pass
 
 
-def lacks(owner: str, name: str) -> NoReturn:
+def lacks(owner: str, name: str, advice: str = "") -> NoReturn:
     if name.startswith("_"):
         raise AttributeError(f"{owner} has no attribute {name!r}")
-    raise _UnsupportedAttribute(f"{owner}.{name} is not supported by shardboost")
+    raise _UnsupportedAttribute(f"{owner}.{name} is not supported by shardboost{advice and '; '}{advice}")
 
 
 def refuse_given(owner: str, **arguments: Any) -> None:

@@ -1,10 +1,10 @@
 """Reading the rivals' parameters."""
 
-import warnings
 from typing import Any
 
 from .._core import Config, InputError
 from .._recipe import Params, canonical, take, value_of
+from .._warnings import warn
 
 
 def listed(value: Any) -> list[Any]:
@@ -23,7 +23,7 @@ def drop_unused(params: dict[str, Any], name: str, where: str, neutral: str = "1
     """Takes out a parameter that the rival passes over too."""
     spelled = next((key for key in params if canonical(key) == name), name)
     if str(take(params, name, neutral)).lower().removesuffix(".0") not in (neutral, "false"):
-        warnings.warn(f"{spelled} has no effect {where}", stacklevel=2)
+        warn(f"{spelled} has no effect {where}")
 
 
 def limit_below(params: Params, name: str, default: int) -> dict[str, float]:

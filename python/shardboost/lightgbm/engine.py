@@ -5,7 +5,7 @@ from typing import Any
 
 from .._lookalike.data import counted_folds
 from .._lookalike.functions import judge_of, on_dataset, taking_flat_derivatives
-from .._lookalike.lacking import refuse_given
+from .._lookalike.lacking import lacks, refuse_given
 from .._lookalike.params import listed
 from .._recipe import merged, take, value_of
 from .._training import cross_validate, fit
@@ -62,13 +62,16 @@ class CVBooster:
 
     __module__ = "shardboost.lightgbm"
 
-    def __init__(self, boosters: list[Booster]) -> None:
-        self.boosters = boosters
-        self.best_iteration = boosters[0].best_iteration or -1
+    def __init__(self, model_file: Any = None, *, boosters: Sequence[Booster] = ()) -> None:
+        refuse_given("CVBooster", model_file=model_file)
+        self.boosters = list(boosters)
+        self.best_iteration = (boosters[0].best_iteration if boosters else 0) or -1
 
     def __getattr__(self, name: str) -> Callable[..., list[Any]]:
         if name.startswith("_") or name == "boosters":
             raise AttributeError(name)
+        if name in ("save_model", "model_to_string"):  # each fold would write over the one before
+            lacks("CVBooster", name, "pickle it, or save each of its boosters")
         methods = [getattr(booster, name) for booster in self.boosters]
         return lambda *arguments, **keywords: [method(*arguments, **keywords) for method in methods]
 
@@ -114,5 +117,7 @@ def cv(
             for name, value in columns_of(evaluation).items():
                 columns.setdefault(f"{evaluation[0]} {name}", []).append(value)
     if return_cvbooster:
-        columns["cvbooster"] = CVBooster([run.booster(result, fold) for fold in range(len(result.models))])
+        columns["cvbooster"] = CVBooster(
+            boosters=[run.booster(result, fold) for fold in range(len(result.models))]
+        )
     return columns

@@ -53,6 +53,10 @@ class Run:
     def numbered_classes(self) -> int | None:
         return numbered_classes(self._config)
 
+    def is_built_in(self, metric: str) -> bool:
+        names = self._names
+        return names is not None and any(names.get(own, own) == metric for own, _ in self._config.metrics)
+
     @property
     def callbacks(self) -> list[Callback]:
         return [self._after_round] if self._callbacks else []

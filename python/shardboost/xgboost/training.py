@@ -162,10 +162,10 @@ def cv(
 
     model, log = run.finish(result)
     kept = vars(model).get("best_iteration", result.rounds) + 1
+    curves = [(data, metric, scores) for data, own in log.items() for metric, scores in own.items()]
     columns = {
         f"{data}-{metric}-{part}": [score[place] for score in scores[:kept]]
-        for data, metrics_of_data in log.items()
-        for metric, scores in metrics_of_data.items()
+        for data, metric, scores in sorted(curves, key=lambda curve: not run.is_built_in(curve[1]))
         for place, part in enumerate(("mean", "std"))
     }
     return to_frame(columns) if as_pandas and importlib.util.find_spec("pandas") else columns
