@@ -108,12 +108,13 @@ struct Params {
   std::vector<NamedNumber> monotone_constraints{};    // 1 rising, -1 falling, 0 free
   std::vector<FeatureSet> interaction_constraints{};  // a feature in no set combines only with itself
 
-  int max_cat_to_onehot = 4;   // up to this many levels, a split takes one against the rest
-  int max_cat_threshold = 16;  // the most levels that a split lists, up to kMostListedLevels
-  double cat_smooth = 10;      // added to a level's hessian when levels are put in order
-  double cat_l2 = 100;         // added to reg_lambda in the gain of a split of ordered levels
-  int min_data_per_group = 0;  // rows between one such split that is tried and the next, or either end
-  int min_data_per_level = 5;  // a level with fewer rows in a node is left out of the order
+  int max_cat_to_onehot = 4;        // up to this many levels, a split takes one against the rest
+  int max_cat_threshold = 16;       // the most levels that a split lists, up to kMostListedLevels
+  double cat_smooth = 10;           // added to a level's hessian when levels are put in order
+  double cat_l2 = 100;              // added to reg_lambda in the gain of a split of ordered levels
+  int min_data_per_group = 0;       // rows between one such split that is tried and the next, or either end
+  int min_data_per_level = 5;       // a level with fewer rows in a node is left out of the order,
+  double min_weight_per_level = 0;  // and so is one with a smaller sum of hessians
 
   bool operator==(const Params&) const = default;
 };

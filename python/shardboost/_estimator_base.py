@@ -46,7 +46,7 @@ class OnLabels:
     def as_objective(self) -> Objective:
         def weighted(margins: Array, part: Part) -> tuple[Any, Any]:
             gradients, hessians = self(margins, part)
-            if self._wanted or part.weight is None:
+            if self._wanted or part.weight is None or self._by_position:  # LightGBM applies none
                 return gradients, hessians
             return (to_host(gradients).T * part.weight).T, (to_host(hessians).T * part.weight).T
 

@@ -91,6 +91,8 @@ class LevelSearch {
         smoothing_(static_cast<float>(lesser(task_.levels.smoothing * hessian_unit_, 1e30))),
         most_listed_(task_.levels.most_listed),
         least_rows_(task_.levels.min_level_rows),
+        least_hessian_(
+            static_cast<std::int64_t>(lesser(task_.levels.min_level_hessian * hessian_unit_, 0x1p62))),
         scratch_(scratch) {}
 
   SHARDBOOST_HD void propose() const {
@@ -112,13 +114,13 @@ class LevelSearch {
     return read_cell(histogram_ + std::size_t{bin} * wave_.planes, wave_.planes, 1);
   }
 
-  // Calls work(end, key) for both ends of each level that has rows enough. No two levels have the same key.
+  // Calls work(end, key) for both ends of each level that is in the order. No two levels have the same key.
   template <class Work>
   SHARDBOOST_HD void for_each_key(Work work) const {
     constexpr std::uint32_t kSign = 1U << 31;
     team_.for_each(levels_.bins, [&](std::uint32_t bin) {
       const Sums sums = cell(bin);
-      if (sums.rows < least_rows_) return;
+      if (sums.rows < least_rows_ || sums.hessian < least_hessian_) return;
       const float ratio =
           static_cast<float>(sums.gradient) / greater(static_cast<float>(sums.hessian) + smoothing_, 1.0F);
       const auto bits = bits_as<std::uint32_t>(ratio);
@@ -248,6 +250,7 @@ class LevelSearch {
   float smoothing_;
   std::uint32_t most_listed_;
   std::int32_t least_rows_;
+  std::int64_t least_hessian_;
   LevelScratch& scratch_;
 };
 

@@ -14,6 +14,7 @@ struct LevelRules {
   std::uint32_t most_listed = 0;
   std::int32_t min_group_rows = 0;
   std::int32_t min_level_rows = 1;
+  double min_level_hessian = 0;
   double smoothing = 0;
   double lambda = 0;
 };

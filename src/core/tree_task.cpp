@@ -60,6 +60,7 @@ TreeTask make_tree_task(const TrialRequest& request, const Dataset& data, int ro
                  static_cast<std::uint32_t>(std::clamp(params.max_cat_threshold, 1, kMostListedLevels)),
                  params.min_data_per_group,
                  std::max(params.min_data_per_level, 1),
+                 params.min_weight_per_level,
                  params.cat_smooth,
                  params.cat_l2};
 

@@ -60,7 +60,8 @@ TEST(Params, EveryMemberSurvivesTheTripThroughSettingsAndText) {
                       .cat_smooth = 0,
                       .cat_l2 = 2,
                       .min_data_per_group = 77,
-                      .min_data_per_level = 7};
+                      .min_data_per_level = 7,
+                      .min_weight_per_level = 0.5};
   Settings settings = settings_of(params);
   EXPECT_EQ(std::ssize(settings), std::ranges::count(param_table(), false, &ParamSpec::is_amendment));
   EXPECT_EQ(params_from(settings), params);

@@ -6,6 +6,7 @@ import inspect
 import numpy as np
 import pytest
 from samples import classes, regression
+from sklearn.metrics import log_loss
 
 import shardboost.lightgbm as lgb
 import shardboost.xgboost as xgb
@@ -148,3 +149,34 @@ def test_a_function_has_the_rivals_arguments_and_defaults(path):
     assert [(name, each.default) for name, each in ours.items() if name in theirs] == [
         (name, each.default) for name, each in theirs.items()
     ]
+
+
+def test_thin_levels_have_xgboosts_held_out_loss():
+    random, rows = np.random.default_rng(0), 6000
+    codes, number = random.integers(200, size=2 * rows), random.normal(size=2 * rows)
+    x, y = np.c_[codes, number], (random.normal(size=200)[codes] + number > random.normal(size=2 * rows)) * 1
+
+    def loss(lib):
+        model = lib.XGBClassifier(n_estimators=20, feature_types=list("cq"), enable_categorical=True)
+        return log_loss(y[rows:], model.fit(x[:rows], y[:rows]).predict_proba(x[rows:]))
+
+    assert loss(xgb) < 1.02 * loss(pytest.importorskip("xgboost"))
+
+
+def test_lightgbms_estimators_leave_the_weights_to_a_custom_objective():
+    def job(lib):
+        model = lib.LGBMRegressor(
+            objective=lambda y, margins: (margins - y, np.ones(len(y))), n_estimators=ROUNDS, verbose=-1
+        )
+        return model.fit(X, Y, sample_weight=WEIGHTS).predict(X)
+
+    assert_same_margins(job(lgb), job(pytest.importorskip("lightgbm")))
+
+
+def test_queries_go_to_lightgbms_folds():
+    def sizes(lib):
+        data = lib.Dataset(X, RARE, group=[100, 200, 300, 400, 500, 600, 900])
+        params = {"objective": "lambdarank", "metric": "None", "verbose": -1}
+        return lib.cv(params, data, 1, nfold=3, feval=lambda p, _: ("rows", len(p), False))["valid rows-stdv"]
+
+    assert sizes(lgb) == pytest.approx(sizes(pytest.importorskip("lightgbm")))

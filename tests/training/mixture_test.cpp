@@ -53,7 +53,8 @@ Params draw_trial(Objective family, Dice& dice) {
                 .max_cat_threshold = dice.pick({2, 16}),
                 .cat_l2 = 1,
                 .min_data_per_group = dice.pick({0, 15}),
-                .min_data_per_level = dice.pick({0, 5})};
+                .min_data_per_level = dice.pick({0, 5}),
+                .min_weight_per_level = dice.pick({0.0, 1.5})};
   if (params.data_sample_strategy == RowSampling::bagging) params.subsample = dice.pick({1.0, 0.6});
   draw_loss(params, family, dice);
   if (dice.rarely() && !has_median_leaves(params.objective)) params.monotone_constraints = {{"0", 1}};

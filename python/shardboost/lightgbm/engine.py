@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from sklearn.model_selection import GroupKFold
+
 from .._lookalike.data import counted_folds
 from .._lookalike.functions import judge_of, on_dataset, taking_flat_derivatives
 from .._lookalike.lacking import lacks, refuse_given
@@ -100,7 +102,10 @@ def cv(
     params = merged(_params_for(params, train_set, num_boost_round), {"metric": metrics})
     run = Run(params, train_set, judges, callbacks, initial, "train", is_cv=True)
     if folds is None:
-        folds = counted_folds(train_set, nfold, stratified and train_set._qid is None, shuffle, seed)
+        has_queries = train_set._qid is not None
+        folds = (
+            GroupKFold(nfold) if has_queries else counted_folds(train_set, nfold, stratified, shuffle, seed)
+        )
     result = cross_validate(
         run.recipe,
         train_set,

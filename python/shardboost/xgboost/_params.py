@@ -37,12 +37,18 @@ def objective_named(name: Any) -> str:
 
 def _for_categories(params: Params) -> dict[str, Any]:
     limits = limit_below(params, "max_cat_to_onehot", 4) | limit_below(params, "max_cat_threshold", 64)
-    return merged({"cat_smooth": number_in(params, "reg_lambda", 1)}, params, limits)
+    shared = {
+        "cat_smooth": number_in(params, "reg_lambda", 1),
+        "min_weight_per_level": number_in(params, "min_child_weight", 1),
+    }
+    return merged(shared, params, limits)
 
 
 def _for_doubled_hessians(params: Params) -> dict[str, Any]:
     """These grow the trees that twice our hessians would, as XGBoost's are in ranking."""
-    halved = {"learning_rate": 0.3, "reg_lambda": 1, "min_child_weight": 1, "cat_smooth": 1}
+    halved = {"learning_rate": 0.3} | dict.fromkeys(
+        ("reg_lambda", "min_child_weight", "cat_smooth", "min_weight_per_level"), 1
+    )
     own = {name: number_in(params, name, default) / 2 for name, default in halved.items()}
     return merged(
         params, own, {name: 2 * number_in(params, name, 0) for name in ("min_split_gain", "max_delta_step")}

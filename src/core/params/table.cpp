@@ -228,6 +228,10 @@ constexpr auto kParams = std::to_array<ParamSpec>({
      .field = &Params::min_data_per_level,
      .range = kNotNegative,
      .help = "A level with fewer rows than this in a node is left out of the order, and so never listed."},
+    {.name = "min_weight_per_level",
+     .field = &Params::min_weight_per_level,
+     .range = kNotNegative,
+     .help = "So is a level with a smaller sum of hessians than this."},
 });
 
 }  // namespace
