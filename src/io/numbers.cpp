@@ -19,7 +19,8 @@ constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
 constexpr std::array kMissingWords = {""sv,     "na"sv,   "n/a"sv, "#n/a"sv, "<na>"sv,
                                       "null"sv, "none"sv, "\\n"sv, "?"sv,    "nan"sv};
 
-// Removes the separators between groups of three digits. Empty if the digits are not grouped so.
+// Removes the separators between groups of three digits, or as in India of two before the last three. Empty
+// if the digits are not grouped so.
 std::optional<std::string> ungrouped(std::string_view text, NumberStyle style) {
   const std::string_view other_mark = style.decimal_mark == '.' ? "," : ".";
   const auto leading_digits = [&] { return std::ranges::find_if_not(text, is_digit) - text.begin(); };
@@ -30,11 +31,15 @@ std::optional<std::string> ungrouped(std::string_view text, NumberStyle style) {
 
   for (const std::string_view separator : {other_mark, " "sv, "'"sv, "\u00a0"sv, "\u202f"sv, "\xa0"sv}) {
     int groups = 0;
+    bool in_pairs = false;
     for (; text.starts_with(separator); ++groups) {
       text.remove_prefix(separator.size());
-      if (leading_digits() != 3) return std::nullopt;
-      digits += text.substr(0, 3);
-      text.remove_prefix(3);
+      const auto length = leading_digits();
+      const bool is_last = !text.substr(length).starts_with(separator);
+      if (groups == 0) in_pairs = separator == "," && first_group < 3 && length == 2;
+      if (length != (in_pairs && !is_last ? 2 : 3)) return std::nullopt;
+      digits += text.substr(0, length);
+      text.remove_prefix(length);
     }
     if (groups == 0) continue;
     const bool could_be_a_fraction = separator == other_mark && groups == 1 && text.empty();

@@ -174,6 +174,13 @@ TEST_F(Delimited, TheSummarySaysWhatWasUnderstood) {
                        "header, decimal commas, starting on line 2"));
 }
 
+TEST_F(Delimited, ReadsDigitsThatAreGroupedAsInIndia) {
+  const auto values_of = [&](const char* text) { return train(file(text)).features; };
+  EXPECT_EQ(values_of("y,x\n1,\"1,00,000.5\"\n2,\"-12,34,56,789\"\n3,\"45,000\"\n"),
+            (Values{100000.5, -123456789, 45000}));
+  EXPECT_EQ(values_of("y\tx\n1\t1,23,456\n2\t7\n"), (Values{123456, 7}));
+}
+
 TEST_F(Delimited, AFileThatShowsNoDecimalMarkFollowsEarlierOnesWithItsSeparator) {
   const auto validate = [&](const char* training, const char* validation) {
     return read_everywhere(validation_of(file(training), file(validation, "v.csv"), labeled_by("y")))
