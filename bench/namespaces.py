@@ -64,8 +64,9 @@ class Hosts:
         """Runs the launch script on the first host, with so many ranks on each."""
         host_file = self.folder / "hosts.txt"
         host_file.write_text("".join(f"{SUBNET}.{i + 1} slots={count}\n" for i, count in enumerate(slots)))
-        settings = [f"OMPI_MCA_plm_rsh_agent={self.folder / 'enter'}", "SHARDBOOST_NETWORK=eth0"]
-        settings += ["OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,vader,tcp"]
+        agent = self.folder / "enter"
+        settings = [f"OMPI_MCA_plm_rsh_agent={agent}", f"PRTE_MCA_plm_ssh_agent={agent}"]  # Open MPI 4, and 5
+        settings += ["SHARDBOOST_NETWORK=eth0", "OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,vader,tcp"]
         return [*inside(self.holders[0]), "env", *settings, str(LAUNCH_SCRIPT), str(host_file), *arguments]
 
     def set_link(self, host: int, works: bool) -> None:

@@ -25,19 +25,27 @@ program=$(command -v -- "$program" || command -v -- "${SHARDBOOST:-shardboost}")
 
 # Left to itself, mpirun would start a rank on every core of a host without slots.
 readonly host_line='^[[:space:]]*([[:alnum:]_][[:alnum:]_.@-]*)([[:space:]]+slots[[:space:]]*=[[:space:]]*([1-9][0-9]{0,3}))?([[:space:]]+max[-_]slots=[0-9]+)?[[:space:]]*$'
-hosts="" ranks=0 number=0
+hosts=() ranks=0 number=0
+declare -A slots
 while IFS= read -r line || [[ -n $line ]]; do
   number=$((number + 1))
   line=${line#$'\xef\xbb\xbf'}
   line=${line%%#*}
   [[ $line == *[![:space:]]* ]] || continue
   [[ $line =~ $host_line ]] || refuse "$host_file:$number: write a host as NAME or NAME slots=N"
-  hosts+=${hosts:+,}${BASH_REMATCH[1]}:${BASH_REMATCH[3]:-1}
-  ranks=$((ranks + ${BASH_REMATCH[3]:-1}))
+  host=${BASH_REMATCH[1]} count=${BASH_REMATCH[3]:-1}
+  [[ -n ${slots[$host]:-} ]] || hosts+=("$host")
+  slots[$host]=$((${slots[$host]:-0} + count))
+  ranks=$((ranks + count))
 done <"$host_file"
 ((ranks > 0)) || refuse "$host_file: lists no hosts"
 
-options=(--host "$hosts" -n "$ranks" --map-by slot --bind-to none)
+# A file, since Open MPI 5 loses the slots of addresses that are given as --host.
+clean_file=$(mktemp)
+trap 'rm -f "$clean_file"' EXIT
+for host in "${hosts[@]}"; do echo "$host slots=${slots[$host]}"; done >"$clean_file"
+
+options=(--hostfile "$clean_file" -n "$ranks" --map-by slot --bind-to none)
 if ((EUID == 0)); then options+=(--allow-run-as-root); fi
 if [[ -n ${SHARDBOOST_NETWORK:-} ]]; then
   export OMPI_MCA_btl_tcp_if_include=$SHARDBOOST_NETWORK OMPI_MCA_oob_tcp_if_include=$SHARDBOOST_NETWORK

@@ -40,10 +40,9 @@ def command_line(arguments, ranks=1, own_hosts=False):
         return command
     if not (build_has("MPI") and shutil.which("mpirun")):
         pytest.skip("no MPI")
-    if not own_hosts:
-        return [*MPIRUN, "-n", str(ranks), *command]
-    parts = [[":", "-n", "1", "env", f"NCCL_HOSTID=host{rank}", *command] for rank in range(ranks)]
-    return MPIRUN + [word for part in parts for word in part][1:]
+    if own_hosts:
+        command = ["sh", "-c", 'NCCL_HOSTID=host$OMPI_COMM_WORLD_RANK exec "$@"', "sh", *command]
+    return [*MPIRUN, "-n", str(ranks), *command]
 
 
 def run(arguments, status=0, ranks=1, own_hosts=False, env=None):

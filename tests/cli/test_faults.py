@@ -44,10 +44,10 @@ def test_a_rank_that_dies_or_stops_ends_all_and_is_named(rank, number, message):
 def run_with_odd_rank(flags="", odd_flags=""):
     """Three ranks, of which rank 1 has more flags, and runs in the folder `odd`."""
     command_line(TRAIN, ranks=3)  # skips without MPI
-    usual = ["-n", "1", *command_line(f"{TRAIN} {flags}")]
-    odd = ["-n", "1", "--wdir", "odd", *command_line(f"{TRAIN} {flags} {odd_flags}")]
+    # Open MPI 5.0.7 crashes if it is given a command for each rank.
+    script = f'[ "$OMPI_COMM_WORLD_RANK" = 1 ] || exec "$@"; cd odd && exec "$@" {odd_flags}'
     return subprocess.run(
-        [*MPIRUN, *usual, ":", *odd, ":", *usual],
+        [*MPIRUN, "-n", "3", "sh", "-c", script, "sh", *command_line(f"{TRAIN} {flags}")],
         env=os.environ | ENVIRONMENT,
         stdin=subprocess.DEVNULL,
         capture_output=True,

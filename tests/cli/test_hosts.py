@@ -111,8 +111,8 @@ def test_the_script_passes_on_a_signal_to_stop_and_the_status(hosts):
 
 
 def launch_with_stand_in(host_file):
-    """An mpirun that only prints its arguments."""
-    Path("mpirun").write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
+    """An mpirun that only prints its host file and its later arguments."""
+    Path("mpirun").write_text('#!/bin/sh\ncat "$2"\nshift 2\nprintf "%s\\n" "$@"\n')
     Path("mpirun").chmod(0o755)
     Path("hosts").write_bytes(host_file)
     environment = os.environ | {"PATH": f"{Path.cwd()}:{os.environ['PATH']}", "SHARDBOOST": str(PROGRAM)}
@@ -121,8 +121,10 @@ def launch_with_stand_in(host_file):
 
 
 def test_a_host_file_may_have_comments_and_come_from_windows():
-    words = launch_with_stand_in(b"\xef\xbb\xbfa slots=4 # big\r\n\r\n# none\r\n  b.lan\r\nc\tslots=2").stdout
-    assert words.startswith("--host\na:4,b.lan:1,c:2\n-n\n7\n")
+    words = launch_with_stand_in(
+        b"\xef\xbb\xbfa slots=4 # big\r\n\r\n# none\r\n  b.lan\r\nc\r\nc\tslots=2"
+    ).stdout
+    assert words.startswith("a slots=4\nb.lan slots=1\nc slots=3\n-n\n8\n")
     assert words.endswith("\ntrain\n--label\na b; $c\n")
 
 
