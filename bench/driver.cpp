@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "core/parallel.hpp"
-#include "core/predict.hpp"
-#include "core/trainer.hpp"
+#include "core/boosting/trainer.hpp"
+#include "core/model/predict.hpp"
+#include "core/util/parallel.hpp"
 #include "cpu/backend.hpp"
 #include "cuda/devices.hpp"
 

@@ -5,9 +5,9 @@
 
 #include "api/labels.hpp"
 #include "bindings.hpp"
-#include "core/levels.hpp"
-#include "core/predict.hpp"
-#include "io/class_map.hpp"
+#include "core/data/levels.hpp"
+#include "core/model/predict.hpp"
+#include "io/table/class_map.hpp"
 
 namespace shardboost::python {
 namespace {

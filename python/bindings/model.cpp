@@ -2,7 +2,7 @@
 
 #include "api/prediction.hpp"
 #include "bindings.hpp"
-#include "io/export.hpp"
+#include "io/model/export.hpp"
 #include "shardboost/explain.hpp"
 #include "shardboost/model_file.hpp"
 

@@ -5,7 +5,7 @@
 #include "api/process.hpp"
 #include "api/wording.hpp"
 #include "bindings.hpp"
-#include "core/metric_traits.hpp"
+#include "core/metric/metric_traits.hpp"
 #include "core/params/convert.hpp"
 #include "core/params/names.hpp"
 #include "shardboost/error.hpp"

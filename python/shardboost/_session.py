@@ -23,7 +23,7 @@ _PLACEMENT = ("device", "gpu_id", "n_gpus", "threads")
 
 @dataclass(frozen=True)
 class Order:
-    """A trial, as TrialRequest in src/core/trial.hpp."""
+    """A trial, as TrialRequest in src/core/boosting/trial.hpp."""
 
     recipe: Recipe
     config: _core.Config

@@ -5,9 +5,9 @@
 #include <cstdint>
 
 #include "api/process.hpp"
-#include "core/metric_traits.hpp"
-#include "core/parallel.hpp"
-#include "core/scorer.hpp"
+#include "core/metric/metric_traits.hpp"
+#include "core/metric/scorer.hpp"
+#include "core/util/parallel.hpp"
 #include "cpu/backend.hpp"
 
 namespace shardboost::api {

@@ -12,7 +12,7 @@
 #include "api/pool_spec.hpp"
 #include "api/team.hpp"
 #include "api/trial_queue.hpp"
-#include "core/trainer.hpp"
+#include "core/boosting/trainer.hpp"
 #include "search/elimination.hpp"
 #include "search/strategy.hpp"
 

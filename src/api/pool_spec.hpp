@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "api/rows.hpp"
-#include "core/demand.hpp"
-#include "core/folds.hpp"
+#include "core/data/folds.hpp"
+#include "core/memory/demand.hpp"
 #include "core/params/switches.hpp"
 #include "dist/world.hpp"
 #include "shardboost/model.hpp"

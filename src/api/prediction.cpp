@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "api/process.hpp"
-#include "core/predict.hpp"
-#include "core/shap.hpp"
+#include "core/model/predict.hpp"
+#include "core/model/shap.hpp"
 #include "cuda/device_array.hpp"
 #include "shardboost/error.hpp"
 

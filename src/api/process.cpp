@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/parallel.hpp"
+#include "core/util/parallel.hpp"
 #include "dist/thread_communicator.hpp"
 #include "rig/cores.hpp"
 #include "rig/devices.hpp"

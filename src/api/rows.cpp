@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/parallel.hpp"
-#include "core/predict.hpp"
+#include "core/model/predict.hpp"
+#include "core/util/parallel.hpp"
 #include "cuda/device_array.hpp"
 #include "shardboost/error.hpp"
 

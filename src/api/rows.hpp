@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
-#include "core/dataset.hpp"
-#include "core/feature_source.hpp"
+#include "core/data/dataset.hpp"
+#include "core/data/feature_source.hpp"
 #include "shardboost/matrix.hpp"
 
 namespace shardboost::api {

@@ -7,7 +7,7 @@
 
 #include "api/pool_spec.hpp"
 #include "api/team.hpp"
-#include "core/trainer.hpp"
+#include "core/boosting/trainer.hpp"
 
 namespace shardboost::api {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "api/caller.hpp"
-#include "core/trial.hpp"
+#include "core/boosting/trial.hpp"
 
 namespace shardboost::api {
 

@@ -10,10 +10,10 @@
 #include "api/option_reader.hpp"
 #include "api/process.hpp"
 #include "capi/table.hpp"
-#include "core/metric_traits.hpp"
-#include "core/parallel.hpp"
+#include "core/metric/metric_traits.hpp"
 #include "core/params/words.hpp"
-#include "io/table_reader.hpp"
+#include "core/util/parallel.hpp"
+#include "io/table/table_reader.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost::capi {

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "capi/table.hpp"
-#include "core/levels.hpp"
-#include "core/metric_traits.hpp"
-#include "io/class_map.hpp"
+#include "core/data/levels.hpp"
+#include "core/metric/metric_traits.hpp"
+#include "io/table/class_map.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost::capi {

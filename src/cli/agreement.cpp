@@ -11,7 +11,7 @@
 
 #include "core/params/names.hpp"
 #include "core/params/table.hpp"
-#include "io/data_paths.hpp"
+#include "io/table/data_paths.hpp"
 #include "search/identity.hpp"
 #include "search/text_hash.hpp"
 

@@ -4,7 +4,7 @@
 #include "cli/destinations.hpp"
 #include "cli/lone_trial.hpp"
 #include "cli/table_flags.hpp"
-#include "core/metric_traits.hpp"
+#include "core/metric/metric_traits.hpp"
 #include "io/output_file.hpp"
 #include "search/sweep_folder.hpp"
 #include "shardboost/model_file.hpp"

@@ -10,7 +10,7 @@
 #include "cli/devices.hpp"
 #include "cli/json.hpp"
 #include "cli/units.hpp"
-#include "core/parallel.hpp"
+#include "core/util/parallel.hpp"
 #include "dist/nccl_communicator.hpp"
 #include "rig/cores.hpp"
 #include "rig/gpu_division.hpp"

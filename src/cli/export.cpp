@@ -1,4 +1,4 @@
-#include "io/export.hpp"
+#include "io/model/export.hpp"
 
 #include <nlohmann/json.hpp>
 

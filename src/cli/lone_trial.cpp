@@ -6,7 +6,7 @@
 
 #include "cli/progress.hpp"
 #include "cli/units.hpp"
-#include "core/metric_traits.hpp"
+#include "core/metric/metric_traits.hpp"
 #include "core/params/convert.hpp"
 #include "shardboost/error.hpp"
 

@@ -5,9 +5,9 @@
 #include "cli/devices.hpp"
 #include "cli/summary.hpp"
 #include "cli/table_flags.hpp"
-#include "core/forest.hpp"
-#include "io/prediction_writer.hpp"
-#include "io/table_reader.hpp"
+#include "core/model/forest.hpp"
+#include "io/table/prediction_writer.hpp"
+#include "io/table/table_reader.hpp"
 #include "shardboost/error.hpp"
 #include "shardboost/model_file.hpp"
 

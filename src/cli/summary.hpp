@@ -6,11 +6,11 @@
 #include <vector>
 
 #include "cli/command.hpp"
+#include "core/boosting/trainer.hpp"
+#include "core/boosting/trial.hpp"
+#include "core/memory/plan.hpp"
 #include "core/params/setting.hpp"
-#include "core/plan.hpp"
-#include "core/profile.hpp"
-#include "core/trainer.hpp"
-#include "core/trial.hpp"
+#include "core/util/profile.hpp"
 
 namespace shardboost {
 

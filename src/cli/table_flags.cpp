@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <climits>
 
-#include "core/metric_traits.hpp"
+#include "core/metric/metric_traits.hpp"
 #include "core/params/choices.hpp"
 #include "core/params/table.hpp"
 

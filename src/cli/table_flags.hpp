@@ -3,9 +3,9 @@
 #include <string_view>
 
 #include "cli/command.hpp"
-#include "core/folds.hpp"
-#include "io/table.hpp"
-#include "io/table_options.hpp"
+#include "core/data/folds.hpp"
+#include "io/table/table.hpp"
+#include "io/table/table_options.hpp"
 
 // What the options say about the tables to read, and about their folds.
 namespace shardboost {

@@ -7,8 +7,8 @@
 #include "cli/table_flags.hpp"
 #include "cpu/backend.hpp"
 #include "dist/world.hpp"
-#include "io/data_paths.hpp"
-#include "io/table_reader.hpp"
+#include "io/table/data_paths.hpp"
+#include "io/table/table_reader.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {

@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "cli/command.hpp"
-#include "io/table.hpp"
-#include "io/table_options.hpp"
+#include "io/table/table.hpp"
+#include "io/table/table_options.hpp"
 
 namespace shardboost {
 

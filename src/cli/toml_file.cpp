@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "io/input_file.hpp"
-#include "io/text.hpp"
+#include "io/text/text.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {

@@ -10,9 +10,9 @@
 #include "cli/devices.hpp"
 #include "cli/summary.hpp"
 #include "cli/table_supply.hpp"
-#include "core/dataset.hpp"
-#include "core/folds.hpp"
-#include "core/trainer.hpp"
+#include "core/boosting/trainer.hpp"
+#include "core/data/dataset.hpp"
+#include "core/data/folds.hpp"
 #include "search/checkpoints.hpp"
 
 namespace shardboost {

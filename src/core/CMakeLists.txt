@@ -1,39 +1,38 @@
 shardboost_component(core
-  arena.cpp
-  assemble_tree.cpp
-  base_margins.cpp
   communicator.cpp
-  constraints.cpp
-  cut_sample.cpp
-  cuts.cpp
-  dataset.cpp
-  demand.cpp
-  device_table.cpp
-  exact_sum.cpp
-  feature_source.cpp
-  folds.cpp
-  forest.cpp
-  forest_walk.cpp
-  grower.cpp
-  held_out.cpp
-  histogram_exchange.cpp
-  importance.cpp
-  job.cpp
-  levels.cpp
-  parallel.cpp
-  placed_copies.cpp
-  plan.cpp
-  predict.cpp
-  row_margins.cpp
-  running_trial.cpp
-  score_margins.cpp
-  scorer.cpp
-  shap.cpp
-  trainer.cpp
-  tree_task.cpp
-  trial_check.cpp
-  workspace.cpp
-)
+  boosting/job.cpp
+  boosting/row_margins.cpp
+  boosting/running_trial.cpp
+  boosting/trainer.cpp
+  boosting/trial_check.cpp
+  data/cut_sample.cpp
+  data/cuts.cpp
+  data/dataset.cpp
+  data/device_table.cpp
+  data/feature_source.cpp
+  data/folds.cpp
+  data/levels.cpp
+  memory/arena.cpp
+  memory/demand.cpp
+  memory/placed_copies.cpp
+  memory/plan.cpp
+  memory/workspace.cpp
+  metric/held_out.cpp
+  metric/score_margins.cpp
+  metric/scorer.cpp
+  model/forest.cpp
+  model/forest_walk.cpp
+  model/importance.cpp
+  model/predict.cpp
+  model/shap.cpp
+  objective/base_margins.cpp
+  tree/assemble_tree.cpp
+  tree/constraints.cpp
+  tree/grower.cpp
+  tree/histogram_exchange.cpp
+  tree/tree_task.cpp
+  util/exact_sum.cpp
+  util/parallel.cpp)
 target_include_directories(shardboost_core PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(shardboost_core PUBLIC fmt::fmt PRIVATE Threads::Threads)
 add_subdirectory(params)

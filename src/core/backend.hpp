@@ -8,12 +8,12 @@
 #include <string>
 #include <vector>
 
-#include "core/area.hpp"
 #include "core/communicator.hpp"
-#include "core/forest.hpp"
-#include "core/packing.hpp"
-#include "core/profile.hpp"
-#include "core/wave.hpp"
+#include "core/metric/auc.hpp"
+#include "core/model/forest.hpp"
+#include "core/tree/packing.hpp"
+#include "core/tree/wave.hpp"
+#include "core/util/profile.hpp"
 #include "shardboost/matrix.hpp"
 
 namespace shardboost {

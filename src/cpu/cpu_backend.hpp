@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "core/backend.hpp"
-#include "core/forest_walk.hpp"
-#include "core/parallel.hpp"
-#include "core/shap.hpp"
+#include "core/model/forest_walk.hpp"
+#include "core/model/shap.hpp"
+#include "core/util/parallel.hpp"
 #include "cpu/histogram.hpp"
 
 namespace shardboost::cpu {

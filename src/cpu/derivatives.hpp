@@ -4,7 +4,7 @@
 #include <array>
 #include <span>
 
-#include "core/gradients.hpp"
+#include "core/tree/gradients.hpp"
 #include "cpu/vectorized.hpp"
 
 namespace shardboost::cpu {

@@ -1,5 +1,5 @@
-#include "core/row_passes.hpp"
-#include "core/team.hpp"
+#include "core/tree/row_passes.hpp"
+#include "core/tree/team.hpp"
 #include "cpu/cpu_backend.hpp"
 #include "cpu/derivatives.hpp"
 #include "cpu/tally.hpp"

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <vector>
 
-#include "core/build_share.hpp"
+#include "core/tree/build_share.hpp"
 
 namespace shardboost::cpu {
 

@@ -2,7 +2,7 @@
 #include <atomic>
 #include <numeric>
 
-#include "core/leaves.hpp"
+#include "core/tree/leaves.hpp"
 #include "cpu/cpu_backend.hpp"
 #include "cpu/derivatives.hpp"
 #include "cpu/tally.hpp"

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/level_search.hpp"
-#include "core/team.hpp"
+#include "core/tree/level_search.hpp"
+#include "core/tree/team.hpp"
 #include "cpu/cpu_backend.hpp"
 
 namespace shardboost::cpu {

@@ -1,9 +1,9 @@
 #include <array>
 #include <atomic>
 
-#include "core/frontier.hpp"
-#include "core/routing.hpp"
-#include "core/team.hpp"
+#include "core/tree/frontier.hpp"
+#include "core/tree/routing.hpp"
+#include "core/tree/team.hpp"
 #include "cpu/cpu_backend.hpp"
 #include "cpu/vectorized.hpp"
 

@@ -3,7 +3,7 @@
 #include <limits>
 #include <utility>
 
-#include "core/node_search.hpp"
+#include "core/tree/node_search.hpp"
 #include "cpu/cpu_backend.hpp"
 #include "cpu/vectorized.hpp"
 

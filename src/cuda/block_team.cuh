@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <cub/block/block_scan.cuh>
 
-#include "core/team.hpp"
+#include "core/tree/team.hpp"
 
 namespace shardboost::cuda {
 

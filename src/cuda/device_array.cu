@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "core/objective.hpp"
+#include "core/objective/objective.hpp"
 #include "cuda/device_array.hpp"
 #include "cuda/launch.cuh"
 #include "cuda/upload_rows.hpp"

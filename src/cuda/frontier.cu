@@ -1,6 +1,6 @@
 #include <atomic>
 
-#include "core/frontier.hpp"
+#include "core/tree/frontier.hpp"
 #include "cuda/block_team.cuh"
 #include "cuda/launch.cuh"
 

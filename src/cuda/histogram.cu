@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "core/build_share.hpp"
+#include "core/tree/build_share.hpp"
 #include "cuda/launch.cuh"
 
 // A block adds narrow values into a tile of 32-bit words in shared memory, laid out as the histogram is, and

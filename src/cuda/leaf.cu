@@ -1,4 +1,4 @@
-#include "core/leaves.hpp"
+#include "core/tree/leaves.hpp"
 #include "cuda/tree_rows.cuh"
 
 namespace shardboost::cuda {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "core/build_share.hpp"
-#include "core/level_search.hpp"
+#include "core/tree/build_share.hpp"
+#include "core/tree/level_search.hpp"
 #include "cuda/block_team.cuh"
 #include "cuda/launch.cuh"
 

@@ -1,4 +1,4 @@
-#include "core/routing.hpp"
+#include "core/tree/routing.hpp"
 #include "cuda/launch.cuh"
 
 namespace shardboost::cuda {

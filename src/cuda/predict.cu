@@ -1,4 +1,4 @@
-#include "core/tree_shap.hpp"
+#include "core/model/tree_shap.hpp"
 #include "cuda/launch.cuh"
 #include "cuda/upload_rows.hpp"
 

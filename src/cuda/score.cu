@@ -2,7 +2,7 @@
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
 
-#include "core/arena.hpp"
+#include "core/memory/arena.hpp"
 #include "cuda/launch.cuh"
 
 namespace shardboost::cuda {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/split.hpp"
+#include "core/tree/split.hpp"
 
 namespace shardboost::cuda {
 

@@ -1,6 +1,6 @@
 #include <cub/util_type.cuh>
 
-#include "core/node_search.hpp"
+#include "core/tree/node_search.hpp"
 #include "cuda/launch.cuh"
 #include "cuda/score_bound.cuh"
 

@@ -8,7 +8,7 @@
 #include <thread>
 #include <utility>
 
-#include "core/parallel.hpp"
+#include "core/util/parallel.hpp"
 
 namespace shardboost::cuda {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/parallel.hpp"
+#include "core/util/parallel.hpp"
 #include "cuda/stream.hpp"
 #include "shardboost/matrix.hpp"
 

@@ -1,7 +1,7 @@
 shardboost_component(dist
+  failure_detector.cpp
   host_memory.cpp
   launcher.cpp
-  roll.cpp
   thread_communicator.cpp
   thread_group.cpp
   watchdog.cpp

@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include "dist/post_office.hpp"
+#include "dist/message_queues.hpp"
 #include "dist/thread_group.hpp"
 
 namespace shardboost {

@@ -8,8 +8,8 @@
 #include <thread>
 #include <vector>
 
+#include "dist/failure_detector.hpp"
 #include "dist/mailbox.hpp"
-#include "dist/roll.hpp"
 #include "dist/world.hpp"
 
 namespace shardboost {

@@ -5,48 +5,48 @@ find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
 find_library(ZSTD_LIBRARY zstd REQUIRED)
 
 shardboost_component(io
-  cells.cpp
-  census.cpp
-  class_map.cpp
-  column_finder.cpp
-  column_map.cpp
   compression.cpp
-  csv_writer.cpp
-  data_paths.cpp
-  dates.cpp
-  delimited_file.cpp
-  dialect.cpp
-  export.cpp
-  export_lightgbm.cpp
-  export_xgboost.cpp
-  feature_types.cpp
-  file_features.cpp
-  foreign_formats.cpp
-  header_row.cpp
   input_file.cpp
-  libsvm_file.cpp
   mapping.cpp
-  model_reader.cpp
-  model_writer.cpp
-  npy_file.cpp
-  numbers.cpp
   output_file.cpp
-  parquet_file.cpp
-  prediction_writer.cpp
-  queries.cpp
-  record_cursor.cpp
-  record_sample.cpp
-  report.cpp
-  row_writer.cpp
-  schema_match.cpp
-  side_files.cpp
-  table.cpp
-  table_file.cpp
-  table_filler.cpp
-  table_reader.cpp
-  table_share.cpp
-  text.cpp
-  times.cpp)
+  model/export.cpp
+  model/export_lightgbm.cpp
+  model/export_xgboost.cpp
+  model/model_reader.cpp
+  model/model_writer.cpp
+  report/report.cpp
+  table/cell_stats.cpp
+  table/class_map.cpp
+  table/column_finder.cpp
+  table/column_map.cpp
+  table/data_paths.cpp
+  table/feature_types.cpp
+  table/file_features.cpp
+  table/foreign_formats.cpp
+  table/npy_file.cpp
+  table/parquet_file.cpp
+  table/prediction_writer.cpp
+  table/queries.cpp
+  table/row_writer.cpp
+  table/schema_match.cpp
+  table/side_files.cpp
+  table/table.cpp
+  table/table_file.cpp
+  table/table_filler.cpp
+  table/table_reader.cpp
+  table/table_share.cpp
+  text/cells.cpp
+  text/csv_writer.cpp
+  text/dates.cpp
+  text/delimited_file.cpp
+  text/dialect.cpp
+  text/header_row.cpp
+  text/libsvm_file.cpp
+  text/numbers.cpp
+  text/record_cursor.cpp
+  text/record_sample.cpp
+  text/text.cpp
+  text/times.cpp)
 target_include_directories(shardboost_io SYSTEM PRIVATE ${FAST_FLOAT_INCLUDE_DIR} ${ZSTD_INCLUDE_DIR})
 target_link_libraries(shardboost_io
   PUBLIC shardboost_core
@@ -54,13 +54,13 @@ target_link_libraries(shardboost_io
 
 include(${PROJECT_SOURCE_DIR}/cmake/arrow.cmake)
 if(TARGET shardboost_arrow)
-  add_library(shardboost_parquet MODULE parquet/arrow_reader.cpp parquet/arrow_values.cpp)
+  add_library(shardboost_parquet MODULE table/parquet/arrow_reader.cpp table/parquet/arrow_values.cpp)
   target_include_directories(shardboost_parquet PRIVATE ${PROJECT_BINARY_DIR}/components/io ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(shardboost_parquet PRIVATE shardboost_arrow fmt::fmt)
   set_target_properties(shardboost_parquet PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} CXX_VISIBILITY_PRESET hidden INSTALL_RPATH $ORIGIN/shardboost)
 endif()
 
-include(report_page/embed.cmake)
+include(report/page/embed.cmake)
 embed_report_page(${CMAKE_CURRENT_BINARY_DIR}/report_page.inc)
-set_source_files_properties(report.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+set_source_files_properties(report/report.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})

@@ -8,7 +8,7 @@
 
 #include "io/compression.hpp"
 #include "io/limits.hpp"
-#include "io/text.hpp"
+#include "io/text/text.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {

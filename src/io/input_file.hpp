@@ -10,8 +10,8 @@
 #include <string>
 #include <string_view>
 
-#include "io/foreign_formats.hpp"
 #include "io/mapping.hpp"
+#include "io/table/foreign_formats.hpp"
 
 namespace shardboost {
 

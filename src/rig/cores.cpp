@@ -11,7 +11,7 @@
 #include <fstream>
 #include <string>
 
-#include "core/parallel.hpp"
+#include "core/util/parallel.hpp"
 #include "dist/launcher.hpp"
 
 namespace shardboost {

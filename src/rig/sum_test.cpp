@@ -5,7 +5,7 @@
 #include <limits>
 #include <vector>
 
-#include "core/random.hpp"
+#include "core/util/random.hpp"
 #include "dist/stopwatch.hpp"
 
 namespace shardboost {

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <utility>
 
-#include "core/random.hpp"
+#include "core/util/random.hpp"
 #include "dist/world.hpp"
 #include "search/packer.hpp"
 #include "shardboost/error.hpp"

@@ -8,7 +8,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "core/metric_traits.hpp"
+#include "core/metric/metric_traits.hpp"
 #include "search/checkpoint_file.hpp"
 #include "search/packer.hpp"
 #include "shardboost/error.hpp"

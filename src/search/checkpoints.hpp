@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/dataset.hpp"
-#include "core/snapshot.hpp"
+#include "core/boosting/snapshot.hpp"
+#include "core/data/dataset.hpp"
 #include "dist/stopwatch.hpp"
 #include "search/checkpoint_store.hpp"
 #include "search/identity.hpp"

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/parallel.hpp"
+#include "core/util/parallel.hpp"
 #include "search/text_hash.hpp"
 
 namespace shardboost {

@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "core/dataset.hpp"
-#include "core/folds.hpp"
+#include "core/data/dataset.hpp"
+#include "core/data/folds.hpp"
 #include "search/identity.hpp"
 #include "shardboost/model.hpp"
 

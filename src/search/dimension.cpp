@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/math.hpp"
 #include "core/params/convert.hpp"
 #include "core/params/names.hpp"
 #include "core/params/table.hpp"
+#include "core/util/math.hpp"
 
 namespace shardboost {
 namespace {

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/metric_traits.hpp"
-#include "io/importance.hpp"
+#include "core/metric/metric_traits.hpp"
+#include "io/model/importance.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {

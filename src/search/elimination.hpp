@@ -5,7 +5,7 @@
 #include <functional>
 #include <vector>
 
-#include "core/trainer.hpp"
+#include "core/boosting/trainer.hpp"
 
 namespace shardboost {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/metric_traits.hpp"
+#include "core/metric/metric_traits.hpp"
 
 namespace shardboost {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/trial.hpp"
+#include "core/boosting/trial.hpp"
 #include "search/space.hpp"
 
 namespace shardboost {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/trainer.hpp"
+#include "core/boosting/trainer.hpp"
 #include "search/checkpoints.hpp"
 
 namespace shardboost {

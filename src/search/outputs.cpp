@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "io/csv_writer.hpp"
+#include "io/text/csv_writer.hpp"
 
 namespace shardboost {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "core/metric_traits.hpp"
+#include "core/metric/metric_traits.hpp"
 
 namespace shardboost {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/random.hpp"
+#include "core/util/random.hpp"
 
 namespace shardboost {
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "core/trainer.hpp"
+#include "core/boosting/trainer.hpp"
 #include "dist/stopwatch.hpp"
 #include "dist/world.hpp"
 #include "search/checkpoints.hpp"

@@ -9,7 +9,7 @@
 #include <map>
 #include <set>
 
-#include "core/metric_traits.hpp"
+#include "core/metric/metric_traits.hpp"
 #include "core/params/convert.hpp"
 #include "core/params/names.hpp"
 #include "core/params/table.hpp"

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/demand.hpp"
+#include "core/memory/demand.hpp"
 #include "core/params/setting.hpp"
 #include "search/dimension.hpp"
 #include "shardboost/params.hpp"

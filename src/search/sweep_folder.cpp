@@ -6,7 +6,7 @@
 #include <fstream>
 #include <iterator>
 
-#include "io/importance.hpp"
+#include "io/model/importance.hpp"
 #include "io/output_file.hpp"
 #include "search/checkpoint_file.hpp"
 #include "search/encoding.hpp"

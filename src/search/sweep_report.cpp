@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/metric_traits.hpp"
+#include "core/metric/metric_traits.hpp"
 #include "core/params/choices.hpp"
 #include "io/output_file.hpp"
-#include "io/report.hpp"
+#include "io/report/report.hpp"
 #include "search/sweep_folder.hpp"
 #include "shardboost/error.hpp"
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "core/random.hpp"
+#include "core/util/random.hpp"
 
 namespace shardboost {
 

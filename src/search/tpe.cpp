@@ -5,8 +5,8 @@
 #include <limits>
 #include <tuple>
 
-#include "core/math.hpp"
-#include "core/random.hpp"
+#include "core/util/math.hpp"
+#include "core/util/random.hpp"
 #include "search/sampler.hpp"
 #include "search/tpe_density.hpp"
 

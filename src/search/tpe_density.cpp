@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/math.hpp"
-#include "core/random.hpp"
+#include "core/util/math.hpp"
+#include "core/util/random.hpp"
 
 namespace shardboost {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/trainer.hpp"
+#include "core/boosting/trainer.hpp"
 #include "search/checkpoints.hpp"
 #include "search/history.hpp"
 #include "search/space.hpp"

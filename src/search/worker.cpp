@@ -8,7 +8,7 @@
 #include <memory>
 #include <optional>
 
-#include "core/metric_traits.hpp"
+#include "core/metric/metric_traits.hpp"
 #include "core/params/choices.hpp"
 #include "core/params/words.hpp"
 #include "dist/host_memory.hpp"

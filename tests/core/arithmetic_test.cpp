@@ -7,12 +7,12 @@
 #include <random>
 #include <stdexcept>
 
-#include "core/arena.hpp"
-#include "core/exact_sum.hpp"
-#include "core/parallel.hpp"
-#include "core/quantize.hpp"
-#include "core/random.hpp"
-#include "core/team.hpp"
+#include "core/memory/arena.hpp"
+#include "core/tree/quantize.hpp"
+#include "core/tree/team.hpp"
+#include "core/util/exact_sum.hpp"
+#include "core/util/parallel.hpp"
+#include "core/util/random.hpp"
 
 namespace shardboost {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/binned_table.hpp"
-#include "core/cuts.hpp"
-#include "core/folds.hpp"
+#include "core/data/binned_table.hpp"
+#include "core/data/cuts.hpp"
+#include "core/data/folds.hpp"
 #include "dist/thread_communicator.hpp"
 #include "support/tables.hpp"
 

@@ -3,7 +3,7 @@
 #include <functional>
 #include <stdexcept>
 
-#include "dist/roll.hpp"
+#include "dist/failure_detector.hpp"
 #include "dist/thread_communicator.hpp"
 #include "rig/gpu_division.hpp"
 

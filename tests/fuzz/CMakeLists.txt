@@ -17,12 +17,12 @@ add_link_options(-fsanitize=fuzzer,address,undefined)
 
 file(GLOB tables CONFIGURE_DEPENDS ${src}/io/*.cpp)
 list(FILTER tables EXCLUDE REGEX "/(export|model_|prediction_writer|csv_writer|report)[a-z_]*\\.cpp$")
-list(APPEND tables ${src}/core/communicator.cpp ${src}/core/feature_source.cpp ${src}/core/levels.cpp
-                   ${src}/core/parallel.cpp)
+list(APPEND tables ${src}/core/communicator.cpp ${src}/core/data/feature_source.cpp ${src}/core/data/levels.cpp
+                   ${src}/core/util/parallel.cpp)
 add_library(tables STATIC ${tables} table_checks.cpp)
 
 file(GLOB params CONFIGURE_DEPENDS ${src}/core/params/*.cpp)
-add_library(models STATIC ${params} ${src}/io/model_reader.cpp ${src}/io/model_writer.cpp)
+add_library(models STATIC ${params} ${src}/io/model/model_reader.cpp ${src}/io/model/model_writer.cpp)
 target_link_libraries(models PUBLIC tables)
 
 foreach(reader text libsvm model)

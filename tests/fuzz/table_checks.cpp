@@ -6,9 +6,9 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "core/parallel.hpp"
+#include "core/util/parallel.hpp"
 #include "io/mapping.hpp"
-#include "io/table_reader.hpp"
+#include "io/table/table_reader.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "io/table_options.hpp"
+#include "io/table/table_options.hpp"
 
 namespace shardboost {
 

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "core/levels.hpp"
+#include "core/data/levels.hpp"
 #include "reading.hpp"
 
 namespace shardboost {

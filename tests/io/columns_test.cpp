@@ -1,4 +1,4 @@
-#include "core/levels.hpp"
+#include "core/data/levels.hpp"
 #include "dist/thread_communicator.hpp"
 #include "reading.hpp"
 

@@ -3,7 +3,7 @@
 #include <random>
 
 #include "encoding.hpp"
-#include "io/csv_writer.hpp"
+#include "io/text/csv_writer.hpp"
 #include "reading.hpp"
 
 namespace shardboost {

@@ -9,7 +9,7 @@
 #include <set>
 
 #include "encoding.hpp"
-#include "io/simple_number.hpp"
+#include "io/text/simple_number.hpp"
 #include "reading.hpp"
 
 namespace shardboost {

@@ -8,8 +8,8 @@
 #include <ostream>
 #include <random>
 
-#include "core/parallel.hpp"
-#include "core/trainer.hpp"
+#include "core/boosting/trainer.hpp"
+#include "core/util/parallel.hpp"
 #include "cpu/backend.hpp"
 #include "dist/thread_communicator.hpp"
 #include "encoding.hpp"

@@ -6,9 +6,9 @@
 #include <system_error>
 
 #include "dist/thread_communicator.hpp"
-#include "io/csv_writer.hpp"
 #include "io/output_file.hpp"
-#include "io/prediction_writer.hpp"
+#include "io/table/prediction_writer.hpp"
+#include "io/text/csv_writer.hpp"
 #include "reading.hpp"
 #include "sample_model.hpp"
 

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/table_reader.hpp"
+#include "io/table/table_reader.hpp"
 
 namespace shardboost {
 

@@ -1,4 +1,4 @@
-#include "io/times.hpp"
+#include "io/text/times.hpp"
 
 #include "reading.hpp"
 

@@ -4,8 +4,8 @@
 #include <map>
 #include <stdexcept>
 
-#include "core/folds.hpp"
-#include "core/random.hpp"
+#include "core/data/folds.hpp"
+#include "core/util/random.hpp"
 #include "cpu/backend.hpp"
 #include "dist/thread_communicator.hpp"
 #include "search/checkpoint_file.hpp"

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/dataset.hpp"
+#include "core/data/dataset.hpp"
 
 namespace shardboost::test {
 

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/predict.hpp"
+#include "core/model/predict.hpp"
 #include "shardboost/error.hpp"
 #include "training/harness.hpp"
 

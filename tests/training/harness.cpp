@@ -6,7 +6,7 @@
 #include <cstring>
 #include <string>
 
-#include "core/parallel.hpp"
+#include "core/util/parallel.hpp"
 #include "cpu/backend.hpp"
 #include "cuda/devices.hpp"
 #include "dist/thread_communicator.hpp"

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/trainer.hpp"
+#include "core/boosting/trainer.hpp"
 #include "support/tables.hpp"
 
 namespace shardboost::test {

@@ -1,8 +1,8 @@
 #include <array>
 #include <initializer_list>
 
-#include "core/metric_traits.hpp"
-#include "core/random.hpp"
+#include "core/metric/metric_traits.hpp"
+#include "core/util/random.hpp"
 #include "training/harness.hpp"
 
 namespace shardboost::test {

@@ -5,7 +5,7 @@
 #include <limits>
 #include <numeric>
 
-#include "core/cuts.hpp"
+#include "core/data/cuts.hpp"
 
 namespace shardboost::test {
 

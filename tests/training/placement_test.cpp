@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "core/row_margins.hpp"
+#include "core/boosting/row_margins.hpp"
 #include "cpu/backend.hpp"
 #include "training/harness.hpp"
 

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <random>
 
-#include "core/predict.hpp"
-#include "core/shap.hpp"
+#include "core/model/predict.hpp"
+#include "core/model/shap.hpp"
 #include "cpu/backend.hpp"
 #include "cuda/devices.hpp"
 #include "shardboost/error.hpp"

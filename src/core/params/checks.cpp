@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <string>
 
-#include "core/metric_traits.hpp"
+#include "core/metric/metric_traits.hpp"
 #include "core/params/choices.hpp"
 
 namespace shardboost {

@@ -8,7 +8,7 @@
 #include <iterator>
 #include <limits>
 
-#include "core/metric_traits.hpp"
+#include "core/metric/metric_traits.hpp"
 #include "core/params/lists.hpp"
 #include "core/params/words.hpp"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "core/metric_traits.hpp"
+#include "core/metric/metric_traits.hpp"
 #include "core/params/checks.hpp"
 #include "core/params/names.hpp"
 #include "core/params/rival_table.hpp"

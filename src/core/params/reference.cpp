@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "core/metric_traits.hpp"
+#include "core/metric/metric_traits.hpp"
 #include "core/params/choices.hpp"
 #include "core/params/rival_table.hpp"
 #include "core/params/words.hpp"

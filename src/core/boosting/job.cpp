@@ -1,0 +1,130 @@
+#include "core/boosting/job.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/boosting/row_margins.hpp"
+#include "core/boosting/snapshot.hpp"
+#include "core/tree/constraints.hpp"
+#include "shardboost/error.hpp"
+
+namespace shardboost {
+namespace {
+
+// A level that the model did not know went the way of missing values, and must still do so now that it has a
+// code.
+void list_new_levels(Tree& tree, const Schema& before, const Schema& after) {
+  for (const TreeNode& node : tree) {
+    if (node.is_leaf() || node.kind != SplitKind::levels || node.missing_left == 0) continue;
+    for (std::size_t code = before.types[node.feature].codes(); code < after.types[node.feature].codes();
+         ++code)
+      tree.level_sets[static_cast<std::size_t>(node.value)].push_back(code);
+  }
+}
+
+template <class T>
+void upload_or_drop(Backend& backend, T*& memory, const std::vector<T>& host) {
+  upload<T>(backend, memory, host);
+  if (host.empty()) memory = nullptr;
+}
+
+}  // namespace
+
+std::vector<std::uint32_t> feature_places(std::span<const std::uint32_t> allowed, std::uint32_t features) {
+  std::vector<std::uint32_t> places(allowed.empty() ? 0 : features, features);
+  for (std::uint32_t place = 0; place < allowed.size(); ++place) places[allowed[place]] = place;
+  return places;
+}
+
+void Job::start_model(const TrialRequest& request, std::size_t index, const Schema& schema,
+                      const std::vector<double>& base_margins) {
+  model = {
+      request.params, request.keep_models || request.initial_model ? schema : Schema(), base_margins, {}};
+  if (const Model* initial = request.initial_model.get()) {
+    model.params.rounds += static_cast<int>(initial->rounds());
+    model.base_margins = initial->base_margins;
+    model.trees = initial->trees;
+    for (Tree& tree : model.trees) list_new_levels(tree, initial->schema, schema);
+  }
+  if (request.resume && request.keep_models) {
+    const std::vector<Tree>& all = request.resume->progress.models[index].trees;
+    trees.assign(all.begin() + std::ssize(model.trees), all.end());
+  }
+}
+
+void Job::start_margins(Backend& backend, const TrialRequest& request, std::size_t index,
+                        const Dataset& data) const {
+  if (request.resume && !request.keep_models)
+    return upload<double>(backend, memory.margins, request.resume->margins[index]);
+  const Model& so_far = request.resume ? request.resume->progress.models[index] : model;
+  if (!so_far.trees.empty() || data.offset_columns() != 0) {
+    return fail_together(data.ranks(),
+                         [&] { upload<double>(backend, memory.margins, replay_margins(data, so_far)); });
+  }
+  const std::size_t rows = data.training().size() + data.validation().size();
+  for (std::size_t output = 0; output < model.outputs(); ++output)
+    backend.fill(memory.margins + output * rows, rows, bits_as<std::uint64_t>(model.base_margins[output]));
+}
+
+void Job::upload_rules(Backend& backend, const Params& params, const Schema& schema,
+                       const std::vector<double>& class_weights) {
+  upload_or_drop(backend, memory.class_weights, class_weights);
+  upload_or_drop(backend, memory.directions, monotone_directions(params, schema));
+  upload_or_drop(backend, memory.interaction_masks, interaction_masks(params, schema));
+}
+
+void Job::upload_places(Backend& backend, std::vector<std::uint32_t> places, std::uint32_t features,
+                        std::uint32_t parts, std::uint32_t rank) {
+  if (parts > 1 && places.empty()) {
+    places.resize(features);
+    std::iota(places.begin(), places.end(), 0);
+  }
+  for (std::uint32_t feature = 0; feature < places.size(); ++feature) {
+    if (part_of(feature, parts) != rank % parts) places[feature] = features;
+  }
+  upload_or_drop(backend, memory.feature_places, places);
+}
+
+std::vector<double> Job::margins(Backend& backend, RowIndex rows) const {
+  std::vector<double> host(model.outputs() * rows);
+  backend.download(host.data(), memory.margins, host.size() * sizeof(double));
+  return host;
+}
+
+void Job::ask_derivatives(Backend& backend, const CustomObjective& objective, std::size_t index,
+                          const BinnedTable& table) {
+  const std::size_t rows = table.training_rows;
+  std::vector<double> own(model.outputs() * rows);
+  for (std::size_t output = 0; output < model.outputs(); ++output)
+    backend.download(own.data() + output * rows, memory.margins + output * table.rows, rows * sizeof(double));
+  std::vector<double> gradients(own.size());
+  std::vector<double> hessians(own.size());
+  objective(index, own, gradients, hessians);
+  given_derivatives.resize(own.size());
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    if (!std::isfinite(gradients[i]) || !std::isfinite(hessians[i])) {
+      throw InputError(
+          fmt::format("the objective gave row {} the gradient {} and the hessian {}; both must be finite",
+                      table.first_row + i % rows, gradients[i], hessians[i]));
+    }
+    given_derivatives[i] = {gradients[i], std::max(hessians[i], 0.0)};
+  }
+}
+
+TreeOrder Job::order_tree(TreeTask task, const BinnedTable& table) const {
+  task.follow_held_out = held_out != nullptr;
+  task.roles = roles;
+  task.features.places = memory.feature_places;
+  task.interactions.masks = memory.interaction_masks;
+  task.directions = memory.directions;
+  task.margins = memory.margins + std::size_t{task.output} * table.rows;
+  task.normalizers = task.outputs > 1 ? memory.normalizers : nullptr;
+  task.class_weights = memory.class_weights;
+  const std::size_t given = given_derivatives.size() / task.outputs;
+  return {.task = task, .derivatives = std::span(given_derivatives).subspan(task.output * given, given)};
+}
+
+}  // namespace shardboost

@@ -1,0 +1,83 @@
+#include "core/boosting/running_trial.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <limits>
+#include <utility>
+
+#include "core/metric/metric_traits.hpp"
+
+namespace shardboost {
+
+MetricScore summarize(Metric metric, std::span<const double> folds) {
+  constexpr double kUndefined = std::numeric_limits<double>::quiet_NaN();
+  MetricScore score{metric, {folds.begin(), folds.end()}, kUndefined, kUndefined};
+  std::vector<double> defined = score.folds;
+  std::erase_if(defined, [](double value) { return std::isnan(value); });
+  if (defined.empty()) return score;
+  const auto count = static_cast<double>(defined.size());
+  double sum = 0;
+  double squares = 0;
+  for (const double value : defined) sum += value;
+  score.mean = sum / count;
+  for (const double value : defined) squares += (value - score.mean) * (value - score.mean);
+  score.deviation = std::sqrt(squares / count);
+  return score;
+}
+
+bool RunningTrial::finished() const {
+  const Params& params = request.params;
+  return !result.failure.empty() || result.rounds_run >= params.rounds ||
+         (params.early_stopping > 0 && result.rounds_run - result.best_round >= params.early_stopping);
+}
+
+void RunningTrial::order_scores(std::vector<ScoreOrder>& orders, const Schema& schema) const {
+  for (const Metric metric : metrics_of(request.params)) {
+    for (const Job& job : jobs) {
+      ScoreTask& task = orders.emplace_back(order_score(metric, request.params, schema, *job.held_out)).task;
+      task.roles = job.roles;
+      task.margins = job.memory.margins;
+    }
+  }
+}
+
+std::vector<MetricScore> RunningTrial::take_scores(std::span<const double>& values) const {
+  std::vector<MetricScore> scores;
+  for (const Metric metric : metrics_of(request.params)) {
+    scores.push_back(summarize(metric, values.first(jobs.size())));
+    values = values.subspan(jobs.size());
+  }
+  return scores;
+}
+
+void RunningTrial::record_scores(std::vector<MetricScore> scores) {
+  const MetricScore& deciding = scores.front();
+  const bool stops_early = request.params.early_stopping > 0;
+  if (stops_early && std::isnan(deciding.mean)) {
+    result.failure = "early stopping follows the first metric, which is undefined on the held-out rows";
+  }
+  if (scored_every_round() && result.rounds_run > 0) result.curve.push_back(deciding.mean);
+  if (!stops_early || result.scores.empty() ||
+      is_better(deciding.metric, deciding.mean, result.scores.front().mean)) {
+    result.scores = std::move(scores);
+    result.best_round = result.rounds_run;
+  }
+  scored_round = result.rounds_run;
+}
+
+TrialResult RunningTrial::conclude() {
+  if (request.params.early_stopping == 0) result.best_round = result.rounds_run;
+  if (!result.failure.empty()) {
+    result.scores.clear();
+  } else if (request.keep_models) {
+    for (Job& job : jobs) {
+      job.trees.resize(result.best_round * job.model.outputs());
+      std::ranges::move(job.trees, std::back_inserter(job.model.trees));
+      result.models.push_back(std::move(job.model));
+    }
+  }
+  return std::move(result);
+}
+
+}  // namespace shardboost

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/boosting/job.hpp"
+#include "core/boosting/snapshot.hpp"
+
+namespace shardboost {
+
+// A trial's jobs, which advance in step, and the record of how they have done.
+struct RunningTrial {
+  TrialRequest request;
+  TrialResult result;
+  std::vector<Job> jobs;
+  std::vector<std::uint32_t> feature_places;  // see FeatureSample; empty if all features are allowed
+  int scored_round = -1;
+
+  [[nodiscard]] bool scored() const { return jobs.front().held_out != nullptr && result.failure.empty(); }
+  [[nodiscard]] bool scored_every_round() const {
+    return request.keep_curve || request.params.early_stopping > 0;
+  }
+  [[nodiscard]] bool finished() const;
+
+  [[nodiscard]] int earlier_rounds() const {
+    return request.initial_model ? static_cast<int>(request.initial_model->rounds()) : 0;
+  }
+
+  void order_scores(std::vector<ScoreOrder>& orders, const Schema& schema) const;
+  // Takes its own from the front of `values`, which answer the orders.
+  [[nodiscard]] std::vector<MetricScore> take_scores(std::span<const double>& values) const;
+  void record_scores(std::vector<MetricScore> scores);
+  // Cuts the models back to the best round.
+  TrialResult conclude();
+};
+
+}  // namespace shardboost

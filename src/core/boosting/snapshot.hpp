@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "core/boosting/trial.hpp"
+
+namespace shardboost {
+
+// A trial between two rounds. With the same request, data and folds it goes on to the same bits, on any
+// device and number of ranks.
+struct TrialSnapshot {
+  // If the trial keeps its models, they are here with all their rounds, and give the margins back.
+  TrialResult progress;
+  // Otherwise, by job: [output][row] for this rank's training rows and then its validation rows.
+  std::vector<std::vector<double>> margins;
+};
+
+}  // namespace shardboost

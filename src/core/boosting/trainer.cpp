@@ -1,0 +1,295 @@
+#include "core/boosting/trainer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "core/boosting/trial_check.hpp"
+#include "core/tree/constraints.hpp"
+#include "core/tree/tree_task.hpp"
+#include "shardboost/error.hpp"
+
+namespace shardboost {
+namespace {
+
+void check_folds(const Dataset& data, std::span<const Fold> folds) {
+  fail_together(data.ranks(), [&] {
+    if (std::ranges::any_of(folds, [&](const Fold& fold) { return fold.size() != data.training().size(); })) {
+      throw InputError("a fold needs a role for each training row");
+    }
+  });
+}
+
+}  // namespace
+
+Trainer::Trainer(Backend& backend, const Dataset& data, std::vector<Fold> folds, const Demand& demand,
+                 std::size_t budget_bytes)
+    : backend_(&backend), data_(&data), folds_(std::move(folds)), demand_(demand) {
+  if (demand.highest_max_bin == 0) throw std::invalid_argument("the demand includes no trial");
+  check_folds(data, folds_);
+  const int finest = demand.lowest_max_bin == demand.highest_max_bin ? demand.highest_max_bin : int{kLastBin};
+  backend.stage("cuts", [&] { cuts_ = find_cuts(data, finest); });
+  plan_ = make_plan(backend, data, cuts_, folds_, demand, budget_bytes);
+}
+
+void Trainer::use_labels(const Dataset& data, std::vector<Fold> folds) {
+  if (!idle()) throw std::logic_error("labels cannot change while trials run");
+  check_folds(data, folds);
+  const Capacity& capacity = plan_.capacity;
+  fail_together(data.ranks(), [&] {
+    if (data.training().size() != data_->training().size() ||
+        data.validation().size() != data_->validation().size()) {
+      throw InputError("every label must have the same rows");
+    }
+    if (folds.size() > capacity.folds ||
+        (demand_.multiclass && data.schema().classes.size() > capacity.outputs) ||
+        (demand_.auc && std::cmp_greater(most_held_out_rows(data, folds), capacity.auc_rows))) {
+      throw InputError("this label needs more memory than was planned for");
+    }
+  });
+  data_ = &data;
+  folds_ = std::move(folds);
+  baselines_.clear();
+  held_out_.clear();
+  if (table_) table_->upload_labels(data, folds_);
+}
+
+MemoryUse Trainer::memory() const {
+  return {plan_.bytes, arena_.peak(), table_ ? backend_->allocations() - allocations_at_start_ : 0};
+}
+
+bool Trainer::has_room(const TrialRequest& request) const {
+  return idle() ||
+         (request.params.max_bin == table_->max_bin() && request.jobs(folds_.size()) <= free_jobs_.size());
+}
+
+std::vector<const TrialResult*> Trainer::running() const {
+  std::vector<const TrialResult*> results;
+  for (const RunningTrial& trial : trials_) results.push_back(&trial.result);
+  return results;
+}
+
+void Trainer::start(TrialRequest request) {
+  if (hooks_.on_start) hooks_.on_start(request);
+  check_trial(request, *data_, folds_.size());
+  if (!demand_.covers(request.params)) throw InputError("this trial needs more memory than was planned for");
+  if (!has_room(request)) throw std::logic_error("there is no room for another trial");
+  take_memory();
+  if (idle()) open_workspace(request.params.max_bin);
+
+  RunningTrial trial{std::move(request), {}, {}, {}};
+  trial.feature_places = feature_places(trial.request.features, table_->view().features);
+  const std::size_t jobs = trial.request.jobs(folds_.size());
+  backend_->stage("base margins", [&] {
+    while (trial.jobs.size() < jobs)
+      trial.jobs.push_back(start_job(trial, free_jobs_.rbegin()[std::ssize(trial.jobs)]));
+  });
+  free_jobs_.resize(free_jobs_.size() - jobs);
+  if (const auto snapshot = std::exchange(trial.request.resume, nullptr)) {
+    const TrialResult& progress = snapshot->progress;
+    trial.result = {
+        0, progress.failure, progress.rounds_run, progress.best_round, progress.scores, progress.curve, {}};
+    if (trial.scored_every_round() && !progress.scores.empty()) trial.scored_round = progress.rounds_run;
+  }
+  trial.result.id = trial.request.id;
+  trials_.push_back(std::move(trial));
+}
+
+void Trainer::take_memory() {
+  if (table_) return;
+  try {
+    fail_together(data_->ranks(), [&] {
+      backend_->stage("allocation", [&] {
+        block_ = backend_->allocate(plan_.bytes);
+        if (plan_.paged_bytes != 0) pages_ = backend_->allocate_outside(plan_.paged_bytes);
+      });
+      arena_ = Arena({block_.get(), plan_.bytes});
+      Arena outside({pages_.get(), plan_.paged_bytes});
+      allocations_at_start_ = backend_->allocations();
+      table_.emplace(*backend_, take_table_memory(arena_, outside, plan_.capacity), plan_.capacity, *data_,
+                     cuts_, folds_);
+      table_bytes_ = arena_.used();
+    });
+  } catch (...) {
+    table_.reset();  // so that all ranks try again together
+    block_.reset();
+    throw;
+  }
+  cuts_.clear();
+}
+
+void Trainer::open_workspace(int max_bin) {
+  table_->use_max_bin(max_bin);
+  arena_.rewind(table_bytes_);
+  workspace_ = take_workspace(arena_, plan_.capacity);
+  grower_.emplace(*backend_, *table_, workspace_, data_->ranks().rank());
+  free_jobs_ = workspace_.jobs;
+}
+
+Baseline Trainer::baseline(const Fold* fold, const Params& params) {
+  const bool by_objective_alone = params.objective != Objective::quantile &&
+                                  params.objective != Objective::tweedie &&
+                                  stated_class_weights(params, data_->schema()).empty();
+  if (!by_objective_alone) return find_baseline(*data_, fold, params);
+  Baseline& known = baselines_[{fold, params.objective}];
+  if (known.margins.empty()) known = find_baseline(*data_, fold, params);
+  return known;
+}
+
+Job Trainer::start_job(const RunningTrial& trial, JobMemory memory) {
+  const TrialRequest& request = trial.request;
+  const std::size_t index = trial.jobs.size();
+  const Fold* fold = request.rows == TrialRows::folds ? &folds_[request.only_fold.value_or(index)] : nullptr;
+  Job job{.lent = memory};
+  if (fold != nullptr) job.roles = table_->roles(fold - folds_.data());
+  if ((request.score || request.params.early_stopping > 0) &&
+      (fold != nullptr || data_->total_validation_rows() > 0)) {
+    if (!held_out_.contains(fold)) held_out_[fold] = summarize_held_out(*data_, fold);
+    job.held_out = &held_out_[fold];
+  }
+  const Baseline start = baseline(fold, request.params);
+  job.start_model(request, index, data_->schema(), start.margins);
+  job.start_margins(*backend_, request, index, *data_);
+  job.upload_rules(*backend_, request.params, data_->schema(), start.class_weights);
+  job.upload_places(*backend_, trial.feature_places, table_->view().features, plan_.capacity.parts,
+                    data_->ranks().rank());
+  return job;
+}
+
+std::vector<TrialResult> Trainer::advance() {
+  if (idle()) return {};
+  grow_round();
+  std::vector<RunningTrial*> all;
+  for (RunningTrial& trial : trials_) all.push_back(&trial);
+  score_trials(all, false);
+
+  std::vector<TrialResult> results;
+  for (auto trial = trials_.begin(); trial != trials_.end();) {
+    const auto current = trial++;
+    if (current->finished()) results.push_back(retire(current));
+  }
+  return results;
+}
+
+void Trainer::grow_round() {
+  // First, since the caller's function may throw.
+  for (RunningTrial& trial : trials_) {
+    if (trial.finished() || !trial.request.custom_objective) continue;
+    fail_together(data_->ranks(), [&] {
+      for (std::size_t job = 0; job < trial.jobs.size(); ++job)
+        trial.jobs[job].ask_derivatives(*backend_, trial.request.custom_objective, job, table_->view());
+    });
+  }
+
+  const RowIndex rows = table_->view().rows;
+  std::vector<TreeOrder> orders;
+  std::vector<TrialResult*> owners;
+  for (RunningTrial& trial : trials_) {
+    if (trial.finished()) continue;
+    const int round = trial.earlier_rounds() + trial.result.rounds_run++;
+    for (Job& job : trial.jobs) {
+      const std::size_t outputs = job.model.outputs();
+      // Fixed for the round, so that the classes' trees may be grown in any number of waves.
+      if (outputs > 1) {
+        backend_->stage("gradients", [&] {
+          backend_->normalize(job.memory.normalizers, job.memory.margins, rows, outputs);
+        });
+      }
+      for (std::uint32_t output = 0; output < outputs; ++output) {
+        orders.push_back(
+            job.order_tree(make_tree_task(trial.request, *data_, round, output), table_->view()));
+        if (trial.request.keep_models) orders.back().destination = &job.trees.emplace_back();
+        if (!trial.feature_places.empty()) orders.back().feature_places = trial.feature_places.data();
+        owners.push_back(&trial.result);
+      }
+    }
+  }
+  grower_->grow(orders);
+  for (std::size_t i = 0; i < orders.size(); ++i) {
+    if (!orders[i].diverged) continue;
+    owners[i]->failure =
+        fmt::format("training diverged in round {}; lower the learning rate", owners[i]->rounds_run);
+  }
+}
+
+void Trainer::score_trials(std::span<RunningTrial* const> trials, bool at_end) {
+  const auto is_due = [&](const RunningTrial& trial) {
+    return trial.scored() && trial.scored_round != trial.result.rounds_run &&
+           (at_end || trial.scored_every_round() || trial.finished());
+  };
+  std::vector<ScoreOrder> orders;
+  for (const RunningTrial* trial : trials) {
+    if (is_due(*trial)) trial->order_scores(orders, data_->schema());
+  }
+  std::vector<double> values;
+  if (!orders.empty()) {
+    backend_->stage("metrics", [&] {
+      values = score(*backend_, data_->ranks(), table_->view(), plan_.capacity, workspace_.scoring, orders);
+    });
+  }
+  std::span<const double> rest = values;
+  for (RunningTrial* trial : trials) {
+    std::vector<MetricScore> scores = is_due(*trial) ? trial->take_scores(rest) : std::vector<MetricScore>();
+    if (hooks_.after_round && (!at_end || !scores.empty())) hooks_.after_round(trial->result, scores);
+    if (!scores.empty()) trial->record_scores(std::move(scores));
+  }
+}
+
+Trainer::TrialList::iterator Trainer::find_trial(std::int64_t id) {
+  const auto trial = std::ranges::find(trials_, id, [](const RunningTrial& each) { return each.request.id; });
+  if (trial == trials_.end()) throw std::invalid_argument(fmt::format("trial {} is not running", id));
+  return trial;
+}
+
+std::vector<double> Trainer::margins(std::int64_t id, std::size_t job) {
+  return find_trial(id)->jobs.at(job).margins(*backend_, table_->view().rows);
+}
+
+TrialSnapshot Trainer::snapshot(std::int64_t id) {
+  const RunningTrial& trial = *find_trial(id);
+  grower_->finish_trees();
+  TrialSnapshot snapshot{trial.result, {}};
+  for (const Job& job : trial.jobs) {
+    if (trial.request.keep_models) {
+      std::vector<Tree>& trees = snapshot.progress.models.emplace_back(job.model).trees;
+      trees.insert(trees.end(), job.trees.begin(), job.trees.end());
+    } else {
+      snapshot.margins.push_back(job.margins(*backend_, table_->view().rows));
+    }
+  }
+  return snapshot;
+}
+
+TrialResult Trainer::stop(std::int64_t id) {
+  const auto trial = find_trial(id);
+  score_trials(std::vector{&*trial}, true);
+  return retire(trial);
+}
+
+TrialResult Trainer::retire(TrialList::iterator trial) {
+  for (const Job& job : trial->jobs) free_jobs_.push_back(job.lent);
+  grower_->finish_trees();
+  TrialResult result = trial->conclude();
+  trials_.erase(trial);
+  if (idle()) {
+    backend_->wait();
+    arena_.rewind(table_bytes_);
+  }
+  return result;
+}
+
+std::vector<TrialResult> Trainer::run(std::vector<TrialRequest> requests) {
+  std::vector<TrialResult> results(requests.size());
+  std::map<std::int64_t, std::size_t> places;
+  for (std::size_t next = 0; next < requests.size() || !idle();) {
+    for (; next < requests.size() && has_room(requests[next]); ++next) {
+      places[requests[next].id] = next;
+      start(std::move(requests[next]));
+    }
+    for (TrialResult& result : advance()) results[places.at(result.id)] = std::move(result);
+  }
+  return results;
+}
+
+}  // namespace shardboost

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <map>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "core/backend.hpp"
+#include "core/boosting/running_trial.hpp"
+#include "core/boosting/snapshot.hpp"
+#include "core/boosting/trial.hpp"
+#include "core/data/device_table.hpp"
+#include "core/memory/plan.hpp"
+#include "core/tree/grower.hpp"
+
+namespace shardboost {
+
+struct MemoryUse {
+  std::size_t planned_bytes = 0;
+  std::size_t peak_bytes = 0;
+  std::int64_t allocations_after_start = 0;
+};
+
+// Runs trials on one binned table, several at once, out of one arena. Every call that is not const is
+// collective, and all ranks get the same results.
+class Trainer {
+ public:
+  // Finds the cuts and makes the plan. Device memory is taken when the first trial starts.
+  Trainer(Backend& backend, const Dataset& data, std::vector<Fold> folds, const Demand& demand,
+          std::size_t budget_bytes = 0);
+  Trainer(const Trainer&) = delete;
+  Trainer& operator=(const Trainer&) = delete;
+  ~Trainer() = default;
+
+  [[nodiscard]] const Plan& plan() const { return plan_; }
+  [[nodiscard]] const std::vector<Fold>& folds() const { return folds_; }
+  [[nodiscard]] MemoryUse memory() const;
+  // The part of the arena that no trial in flight relies on.
+  [[nodiscard]] std::span<std::byte> unused_memory() const { return arena_.unused(); }
+
+  [[nodiscard]] bool idle() const { return trials_.empty(); }
+  // Always true when idle. Trials in flight share one max_bin.
+  [[nodiscard]] bool has_room(const TrialRequest& request) const;
+  [[nodiscard]] std::vector<const TrialResult*> running() const;
+
+  // Takes the planned memory and bins the table, unless that has been done. If it throws, it may be tried
+  // again.
+  void take_memory();
+  void set_hooks(TrialHooks hooks) { hooks_ = std::move(hooks); }
+
+  // Turns an idle trainer to another label, and its folds, of the same features and weights.
+  void use_labels(const Dataset& data, std::vector<Fold> folds);
+
+  // Throws InputError, and starts nothing, if the trial does not suit the data or the plan.
+  void start(TrialRequest request);
+  // Adds a round to every trial in flight, and returns those that have finished.
+  std::vector<TrialResult> advance();
+  // Neither is collective. Margins are [output][row], for this rank's training rows and then its validation
+  // rows; those of rows that the job does not train on are kept up only if it scores them.
+  std::vector<double> margins(std::int64_t id, std::size_t job);
+  TrialSnapshot snapshot(std::int64_t id);
+  // Ends a trial as it stands.
+  TrialResult stop(std::int64_t id);
+  // Runs these to their ends on an idle trainer. Their ids must differ. Results are in the same order.
+  std::vector<TrialResult> run(std::vector<TrialRequest> requests);
+
+ private:
+  using TrialList = std::list<RunningTrial>;
+
+  TrialList::iterator find_trial(std::int64_t id);
+  void open_workspace(int max_bin);
+  Baseline baseline(const Fold* fold, const Params& params);
+  Job start_job(const RunningTrial& trial, JobMemory memory);
+  void grow_round();
+  void score_trials(std::span<RunningTrial* const> trials, bool at_end);
+  TrialResult retire(TrialList::iterator trial);
+
+  Backend* backend_;
+  const Dataset* data_;
+  std::vector<Fold> folds_;
+  Demand demand_;
+  Cuts cuts_;  // until the table takes them
+  Plan plan_;
+  TrialHooks hooks_;
+  std::map<std::pair<const Fold*, Objective>, Baseline> baselines_;
+  std::map<const Fold*, HeldOut> held_out_;
+
+  DeviceMemory block_{nullptr, nullptr};
+  DeviceMemory pages_{nullptr, nullptr};
+  Arena arena_;
+  std::int64_t allocations_at_start_ = 0;
+  std::optional<DeviceTable> table_;
+  std::size_t table_bytes_ = 0;
+  Workspace workspace_;
+  std::vector<JobMemory> free_jobs_;
+  TrialList trials_;
+  std::optional<Grower> grower_;  // last, since it writes to the trials
+};
+
+}  // namespace shardboost

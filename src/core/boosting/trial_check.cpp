@@ -1,0 +1,134 @@
+#include "core/boosting/trial_check.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "core/boosting/snapshot.hpp"
+#include "core/metric/scorer.hpp"
+#include "core/objective/base_margins.hpp"
+#include "core/params/choices.hpp"
+#include "core/tree/constraints.hpp"
+#include "shardboost/error.hpp"
+
+namespace shardboost {
+namespace {
+
+void check_ranking(const Dataset& data, std::string_view user) {
+  if (!data.has_queries()) {
+    throw InputError(
+        fmt::format("{} needs each row's query, in the training and any validation data; give --group "
+                    "COLUMN, or query sizes in FILE.query",
+                    user));
+  }
+  const LabelSummary& labels = data.labels();
+  if (labels.lowest < 0 || labels.highest > kHighestRelevance || !labels.whole) {
+    throw InputError(
+        fmt::format("{} needs labels that are whole numbers from 0 to {}", user, kHighestRelevance));
+  }
+}
+
+void check_objective(const Params& params, const Dataset& data) {
+  const std::size_t classes = data.schema().classes.size();
+  const Objective objective = scored_as(params.objective, data.schema());
+  if (is_classification(objective) && classes < 2) {
+    throw InputError(fmt::format("classification needs at least two classes, and the label has {}", classes));
+  }
+  if (objective == Objective::binary && classes > 2) {
+    throw InputError(fmt::format("the label has {} classes; use --objective multiclass", classes));
+  }
+  if (!is_classification(objective) && classes > 0) {
+    throw InputError("the label was read as classes, which a regression objective cannot fit");
+  }
+  const double lowest = data.labels().lowest;
+  if (has_log_link(objective) && (lowest < 0 || (lowest == 0 && objective == Objective::gamma))) {
+    throw InputError(fmt::format("this objective needs labels {} 0, and the lowest is {}",
+                                 objective == Objective::gamma ? "above" : "of at least", lowest));
+  }
+  if (objective == Objective::lambdarank) check_ranking(data, "lambdarank");
+  const std::uint32_t outputs = outputs_of(params.objective, data.schema());
+  if (data.offset_columns() != 0 && data.offset_columns() != outputs) {
+    throw InputError(fmt::format("the model has {} margins for each row and the offset has {}", outputs,
+                                 data.offset_columns()));
+  }
+}
+
+bool begins_with(const FeatureType& type, const FeatureType& start) {
+  return type.kind == start.kind &&
+         std::ranges::mismatch(start.levels, type.levels).in1 == start.levels.end();
+}
+
+void check_initial_model(const Model& model, const Params& params, const Schema& schema) {
+  const auto refuse = [](std::string_view difference) {
+    throw InputError(fmt::format("training cannot go on from this model: {}", difference));
+  };
+  if (model.params.objective != params.objective)
+    refuse(fmt::format("its objective is {}; give the same one", name_of(model.params.objective)));
+  if (model.schema.features != schema.features)
+    refuse("its features are not the data's, in the data's order");
+  if (model.schema.classes != schema.classes) refuse("its classes are not the data's");
+  const FeatureType number;
+  for (std::size_t i = 0; i < schema.features.size(); ++i) {
+    if (begins_with(schema.types.empty() ? number : schema.types[i],
+                    model.schema.types.empty() ? number : model.schema.types[i]))
+      continue;
+    refuse(fmt::format("its feature \"{}\" has another type or other levels", schema.features[i]));
+  }
+}
+
+void check_snapshot(const TrialRequest& request, const Dataset& data, std::size_t jobs) {
+  const TrialSnapshot& snapshot = *request.resume;
+  const std::size_t outputs = outputs_of(request.params.objective, data.schema());
+  const std::size_t rounds =
+      snapshot.progress.rounds_run + (request.initial_model ? request.initial_model->rounds() : 0);
+  const auto has_its_trees = [&](const Model& model) {
+    return model.outputs() == outputs && model.rounds() == rounds && model.schema == data.schema();
+  };
+  const auto has_its_rows = [&](const std::vector<double>& margins) {
+    return margins.size() == outputs * (data.training().size() + data.validation().size());
+  };
+  const std::vector<Model>& models = snapshot.progress.models;
+  if (request.keep_models
+          ? models.size() != jobs || !std::ranges::all_of(models, has_its_trees)
+          : snapshot.margins.size() != jobs || !std::ranges::all_of(snapshot.margins, has_its_rows)) {
+    throw InputError("the checkpoint is of another trial or other data");
+  }
+}
+
+}  // namespace
+
+void check_metrics(const Params& params, const Dataset& data) {
+  check_objective(params, data);
+  for (const Metric metric : metrics_of(params)) {
+    if (!applies_to(metric, scored_as(params.objective, data.schema())))
+      throw InputError("a metric does not apply to this objective");
+    if (needs_queries(metric)) check_ranking(data, metric.kind == Metric::ndcg ? "ndcg" : "map");
+  }
+}
+
+void check_trial(const TrialRequest& request, const Dataset& data, std::size_t folds) {
+  const Params& params = request.params;
+  check_metrics(params, data);
+  monotone_directions(params, data.schema());
+  interaction_masks(params, data.schema());
+  stated_class_weights(params, data.schema());
+  if ((params.objective == Objective::custom) != static_cast<bool>(request.custom_objective)) {
+    throw InputError("the objective custom and a function that gives its derivatives go together");
+  }
+  if (request.rows == TrialRows::folds && request.only_fold.value_or(0) >= folds) {
+    throw InputError("the trial asks for a fold that there is not");
+  }
+  const std::vector<std::uint32_t>& features = request.features;
+  if (std::ranges::adjacent_find(features, std::greater_equal()) != features.end() ||
+      (!features.empty() && features.back() >= data.schema().features.size())) {
+    throw InputError("a trial's features must be ascending numbers of the table's features");
+  }
+  if (params.early_stopping > 0 && request.rows == TrialRows::all && data.total_validation_rows() == 0) {
+    throw InputError("early stopping needs rows to score; give --valid");
+  }
+  if (request.initial_model) check_initial_model(*request.initial_model, params, data.schema());
+  if (request.resume) check_snapshot(request, data, request.jobs(folds));
+}
+
+}  // namespace shardboost

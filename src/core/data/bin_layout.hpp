@@ -1,0 +1,49 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "core/data/binned_table.hpp"
+#include "core/data/cuts.hpp"
+
+namespace shardboost {
+
+// The room that a table's bins take, at most, if `cuts` are coarsened to `max_bin`.
+struct BinLayout {
+  std::vector<std::uint32_t> group_starts{0};
+  std::vector<std::uint32_t> feature_bins;  // the missing one included
+  std::vector<LevelColumn> level_columns;
+  std::uint32_t level_bins = 0;
+  std::size_t thresholds = 0;
+  std::uint32_t most_bins = 0;
+  std::size_t bin_bytes = 1;
+
+  explicit BinLayout(const Cuts& cuts, std::size_t max_bin = kLastBin) {
+    constexpr std::size_t kBinsInByte = 256;
+    std::uint32_t group_bins = 0;
+    for (std::uint32_t feature = 0; feature < cuts.size(); ++feature) {
+      const auto value_bins =
+          static_cast<std::uint32_t>(std::min(cuts[feature].sampled_rows.size(), max_bin));
+      thresholds += value_bins - 1;
+      group_bins = std::max(group_bins, value_bins + 1);
+      feature_bins.push_back(cuts[feature].codes.value_or(value_bins) + 1);
+      if (cuts[feature].codes) {
+        level_columns.push_back({feature, level_bins, feature_bins.back()});
+        level_bins += feature_bins.back();
+      }
+      if ((feature + 1) % kGroupWidth != 0 && feature + 1 != cuts.size()) continue;
+      group_starts.push_back(group_starts.back() + group_bins);
+      most_bins = std::max(most_bins, group_bins);
+      group_bins = 0;
+    }
+    if (most_bins > kBinsInByte) bin_bytes = 2;
+  }
+
+  [[nodiscard]] std::size_t histogram_words(std::size_t planes) const {
+    return (std::size_t{group_starts.back()} * kGroupWidth + level_bins) * planes;
+  }
+};
+
+}  // namespace shardboost

@@ -1,0 +1,76 @@
+#include "core/data/cut_sample.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <span>
+#include <utility>
+
+#include "core/util/parallel.hpp"
+#include "core/util/random.hpp"
+
+namespace shardboost {
+namespace {
+
+std::int64_t sample_size(const Dataset& data) {
+  constexpr std::int64_t kSampleValues = std::int64_t{1} << 26;
+  constexpr std::int64_t kFewestSampleRows = std::int64_t{1} << 15;
+  constexpr std::int64_t kMostSampleRows = std::int64_t{1} << 17;
+  const auto features = static_cast<std::int64_t>(data.schema().features.size());
+  return std::min(data.total_training_rows(),
+                  std::clamp(kSampleValues / features, kFewestSampleRows, kMostSampleRows));
+}
+
+std::vector<RowIndex> own_sampled_rows(const Dataset& data) {
+  const std::int64_t total = data.total_training_rows();
+  const std::int64_t size = sample_size(data);
+  std::vector<RowIndex> rows;
+  for (std::int64_t i = 0; i < size; ++i) {
+    const std::int64_t start = i * total / size;
+    const std::int64_t length = (i + 1) * total / size - start;
+    const auto within = static_cast<std::int64_t>(hash_of(key_for(Purpose::cut_sample, 0), i) % length);
+    const std::int64_t row = start + within - data.first_row();
+    if (row >= 0 && std::cmp_less(row, data.training().size())) rows.push_back(row);
+  }
+  return rows;
+}
+
+}  // namespace
+
+CutSample::CutSample(const Dataset& data)
+    : ranks_(&data.ranks()),
+      rows_(sample_size(data)),
+      own_rows_(own_sampled_rows(data)),
+      own_(data.training().features) {
+  if (own_.picked_rows != nullptr) {
+    for (RowIndex& row : own_rows_) row = own_.picked_rows[row];
+  }
+  own_.rows = own_rows_.size();
+  own_.picked_rows = own_rows_.data();
+  fail_together(*ranks_, [&] {
+    if (data.training().source == nullptr || own_.rows == 0) return;
+    storage_ = data.training().source->gather(own_rows_);
+    own_ = MatrixView::row_major(storage_.data(), own_.rows, own_.columns);
+  });
+}
+
+void CutSample::gather(std::size_t first, std::size_t count, double* values) const {
+  constexpr std::size_t kRowsInCache = 64;
+  const std::size_t own = own_.rows;
+  parallel_ranges(own, kRowsInCache, default_threads(), [&](std::size_t begin, std::size_t end, int) {
+    for (std::size_t feature = 0; feature < count; ++feature) {
+      for (std::size_t i = begin; i < end; ++i) values[feature * own + i] = own_.at(i, first + feature);
+    }
+  });
+  if (ranks_->size() == 1) return;
+  std::size_t filled = 0;
+  for (const Bytes& part : ranks_->allgather(std::as_bytes(std::span(values, count * own)))) {
+    const std::size_t rows = part.size() / sizeof(double) / count;
+    for (std::size_t feature = 0; feature < count && rows > 0; ++feature) {
+      std::memcpy(values + feature * rows_ + filled, &part[feature * rows * sizeof(double)],
+                  rows * sizeof(double));
+    }
+    filled += rows;
+  }
+}
+
+}  // namespace shardboost

@@ -1,0 +1,184 @@
+#include "core/data/dataset.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <string_view>
+#include <utility>
+
+#include "core/util/math.hpp"
+#include "core/util/parallel.hpp"
+#include "shardboost/error.hpp"
+
+namespace shardboost {
+namespace {
+
+constexpr std::size_t kMostRowsPerRank = std::numeric_limits<std::int32_t>::max();
+constexpr std::size_t kMostFeatures = std::size_t{1} << 20;
+
+void check_shapes(const LabeledRows& rows, const Schema& schema, std::string_view part) {
+  if (rows.features.rows != rows.size() || (rows.weights.rows != 0 && rows.weights.rows != rows.size())) {
+    throw InputError(fmt::format("the {} data has {} rows, {} labels and {} weights", part,
+                                 rows.features.rows, rows.size(), rows.weights.rows));
+  }
+  for (const auto& [column, name] :
+       {std::pair(&rows.offsets, "offsets"), std::pair(&rows.queries, "queries")}) {
+    if (column->rows == 0 || column->rows == rows.size()) continue;
+    throw InputError(
+        fmt::format("the {} data has {} rows, and {} for {}", part, rows.size(), name, column->rows));
+  }
+  if (rows.size() != 0 && rows.features.columns != schema.features.size()) {
+    throw InputError(fmt::format("the {} data has {} features where {} are named", part,
+                                 rows.features.columns, schema.features.size()));
+  }
+}
+
+struct ValueTally {
+  double largest_weight = 0;
+  bool any_zero = false;   // weight
+  bool any_other = false;  // than 0 and 1
+  LabelSummary labels{};
+
+  void add(const ValueTally& other) {
+    largest_weight = std::max(largest_weight, other.largest_weight);
+    any_zero = any_zero || other.any_zero;
+    any_other = any_other || other.any_other;
+    labels = {std::min(labels.lowest, other.labels.lowest), std::max(labels.highest, other.labels.highest),
+              labels.whole && other.labels.whole};
+  }
+};
+
+ValueTally check_values(const LabeledRows& rows, const Schema& schema, std::int64_t first_row,
+                        std::string_view part) {
+  const auto classes = static_cast<double>(schema.classes.size());
+  const auto refuse = [&](std::size_t row, std::string_view what, double value, std::string_view rule) {
+    throw InputError(fmt::format("{} row {}: {} {} is not {}", part, first_row + row, what, value, rule));
+  };
+  const auto tallies = tally_rows(rows.size(), ValueTally{}, [&](ValueTally& tally, std::size_t row) {
+    const double weight = rows.weight(row);
+    const double label = rows.labels.at(row);
+    if (!(weight >= 0 && weight <= kLargestWeight)) refuse(row, "weight", weight, "between 0 and 1e30");
+    if (weight == 0) return tally.add({.any_zero = true});
+    if (!(std::abs(label) <= kLargestLabel)) refuse(row, "label", label, "between -1e75 and 1e75");
+    const bool whole =
+        std::abs(label) > 0x1p53 || label == static_cast<double>(static_cast<std::int64_t>(label));
+    if (classes > 0 && (label < 0 || label >= classes || !whole))
+      refuse(row, "label", label, "the index of a class");
+    for (std::size_t column = 0; rows.offsets.rows != 0 && column < rows.offsets.columns; ++column) {
+      const double offset = rows.offsets.at(row, column);
+      if (!(std::abs(offset) <= kLargestLabel)) refuse(row, "offset", offset, "between -1e75 and 1e75");
+    }
+    tally.add({weight, false, weight != 1, {label, label, whole}});
+  });
+  for_each_query(rows, [&](std::size_t begin, std::size_t end) {
+    if (end - begin <= kMostQueryRows) return;
+    throw InputError(fmt::format("{} row {}: its query has {} rows, and the limit is {}", part,
+                                 first_row + begin, end - begin, kMostQueryRows));
+  });
+  ValueTally all;
+  for (const ValueTally& tally : tallies) all.add(tally);
+  return all;
+}
+
+LabeledRows without_weightless_rows(LabeledRows rows, std::vector<std::uint32_t>& kept) {
+  for (std::uint32_t row = 0; row < rows.size(); ++row) {
+    if (rows.weight(row) > 0) kept.push_back(row);
+  }
+  for (MatrixView* view : {&rows.features, &rows.labels, &rows.weights, &rows.offsets, &rows.queries}) {
+    if (view->rows == 0) continue;
+    if (view->picked_rows != nullptr) throw std::invalid_argument("weighted rows cannot be picked twice");
+    view->picked_rows = kept.data();
+    view->rows = kept.size();
+  }
+  return rows;
+}
+
+double weight_scale(double largest_weight, std::int64_t rows) {
+  return power_of_two(60 - bits_in(rows) - exponent_of(largest_weight));
+}
+
+}  // namespace
+
+std::vector<RowRange> query_ranges(const LabeledRows& rows, RowIndex first_row) {
+  std::vector<RowRange> ranges;
+  ranges.reserve(rows.queries.rows);
+  for_each_query(rows, [&](std::size_t begin, std::size_t end) {
+    ranges.resize(end, {static_cast<RowIndex>(first_row + begin), static_cast<RowIndex>(first_row + end)});
+  });
+  return ranges;
+}
+
+Dataset::Dataset(Communicator& ranks, Schema schema, const LabeledRows& training,
+                 const LabeledRows& validation)
+    : ranks_(&ranks),
+      schema_(std::move(schema)),
+      given_training_(training),
+      training_(training),
+      validation_(validation) {
+  std::array given{static_cast<std::int64_t>(training.size()), static_cast<std::int64_t>(validation.size())};
+  const std::vector<std::int64_t> first_given = sum_over_earlier_ranks(ranks, given);
+  ranks.allreduce(given, Reduction::sum);
+
+  ValueTally training_values;
+  ValueTally validation_values;
+  fail_together(ranks, [&] {
+    if (given[0] == 0) throw InputError("there are no rows to train on");
+    if (schema_.features.empty()) throw InputError("there are no features to train on");
+    if (schema_.features.size() > kMostFeatures) {
+      throw InputError(
+          fmt::format("{} features are more than the limit of {}", schema_.features.size(), kMostFeatures));
+    }
+    if (training.size() + validation.size() > kMostRowsPerRank) {
+      throw InputError(fmt::format("a rank holds at most {} rows; use more ranks", kMostRowsPerRank));
+    }
+    check_shapes(training, schema_, "training");
+    check_shapes(validation, schema_, "validation");
+    training_values = check_values(training, schema_, first_given[0], "training");
+    validation_values = check_values(validation, schema_, first_given[1], "validation");
+    if (training_values.any_zero) training_ = without_weightless_rows(training, kept_training_rows_);
+    if (validation_values.any_zero) validation_ = without_weightless_rows(validation, kept_validation_rows_);
+  });
+
+  std::array kept{static_cast<std::int64_t>(training_.size()), static_cast<std::int64_t>(validation_.size())};
+  first_row_ = sum_over_earlier_ranks(ranks, kept)[0];
+  ranks.allreduce(kept, Reduction::sum);
+  total_training_rows_ = kept[0];
+  total_validation_rows_ = kept[1];
+  if (kept[0] == 0) throw InputError("every training row has weight 0");
+  if (kept[1] == 0 && given[1] != 0) throw InputError("every validation row has weight 0");
+
+  struct Own {
+    ValueTally training;
+    ValueTally validation;
+    std::size_t offset_columns;
+    bool lacks_queries;
+  };
+  const auto offsets_in = [](const LabeledRows& rows) {
+    return rows.offsets.rows != 0 ? rows.offsets.columns : 0;
+  };
+  const Own own{training_values, validation_values, std::max(offsets_in(training), offsets_in(validation)),
+                training.queries.rows != training.size() || validation.queries.rows != validation.size()};
+  has_queries_ = true;
+  for (const Own& each : concatenate_over_ranks<Own>(ranks, {&own, 1})) {
+    training_values.add(each.training);
+    validation_values.add(each.validation);
+    offset_columns_ = std::max(offset_columns_, each.offset_columns);
+    has_queries_ = has_queries_ && !each.lacks_queries;
+  }
+  training_weights_ = {!training_values.any_other, weight_scale(training_values.largest_weight, kept[0])};
+  validation_weights_ = {!validation_values.any_other,
+                         weight_scale(validation_values.largest_weight, kept[1])};
+  training_values.add(validation_values);
+  labels_ = training_values.labels;
+  fail_together(ranks, [&] {
+    for (const LabeledRows* part : {&training, &validation}) {
+      if (offsets_in(*part) != 0 && offsets_in(*part) != offset_columns_)
+        throw InputError("all offsets must have the same number of columns");
+    }
+  });
+}
+
+}  // namespace shardboost

@@ -1,0 +1,56 @@
+#include "core/data/feature_source.hpp"
+
+#include <algorithm>
+
+namespace shardboost {
+namespace {
+
+void scan_picked(const FeatureSource& source, std::span<const std::uint32_t> picked, const VisitRows& visit) {
+  std::size_t done = 0;
+  std::vector<std::uint32_t> within;
+  source.scan([&](std::size_t first_row, MatrixView run) {
+    within.clear();
+    for (std::size_t i = done; i < picked.size() && picked[i] < first_row + run.rows; ++i) {
+      within.push_back(picked[i] - first_row);
+    }
+    if (within.empty()) return;
+    run.picked_rows = within.data();
+    run.rows = within.size();
+    visit(done, run);
+    done += within.size();
+  });
+}
+
+}  // namespace
+
+std::vector<double> FeatureSource::gather(std::span<const std::uint32_t> rows) const {
+  std::vector<double> values;
+  scan_picked(*this, rows, [&](std::size_t, const MatrixView& run) {
+    values.reserve(rows.size() * run.columns);
+    for (std::size_t row = 0; row < run.rows; ++row) {
+      for (std::size_t column = 0; column < run.columns; ++column) values.push_back(run.at(row, column));
+    }
+  });
+  return values;
+}
+
+void scan_features(const MatrixView& features, const FeatureSource* source, const VisitRows& visit) {
+  if (features.rows == 0) return;
+  if (source == nullptr) return visit(0, features);
+  if (features.picked_rows == nullptr) return source->scan(visit);
+  scan_picked(*source, {features.picked_rows, features.rows}, visit);
+}
+
+void scan_on_host(const MatrixView& features, const FeatureSource* source, const VisitRows& visit) {
+  if (features.gpu < 0) return scan_features(features, source, visit);
+  constexpr std::size_t kValuesPerFetch = std::size_t{1} << 22;
+  const std::size_t at_once = kValuesPerFetch / features.columns + 1;
+  for (std::size_t first = 0; first < features.rows; first += at_once) {
+    std::vector<std::uint32_t> rows(std::min(at_once, features.rows - first));
+    for (std::size_t i = 0; i < rows.size(); ++i)
+      rows[i] = features.picked_rows != nullptr ? features.picked_rows[first + i] : first + i;
+    visit(first, MatrixView::row_major(source->gather(rows).data(), rows.size(), features.columns));
+  }
+}
+
+}  // namespace shardboost

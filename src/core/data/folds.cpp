@@ -1,0 +1,176 @@
+#include "core/data/folds.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <unordered_map>
+
+#include "core/util/parallel.hpp"
+#include "core/util/random.hpp"
+#include "shardboost/error.hpp"
+
+namespace shardboost {
+namespace {
+
+// Rows that are dealt to the folds together: a class, or the whole table.
+struct Stratum {
+  std::int64_t rows = 0;
+  std::int64_t rows_in_earlier_strata = 0;
+  std::int64_t next = 0;  // the number within it of this rank's next row
+};
+
+std::vector<Stratum> find_strata(const Dataset& data, bool by_class) {
+  std::vector<std::int64_t> counts(by_class ? data.schema().classes.size() : 1);
+  for (std::size_t row = 0; row < data.training().size(); ++row) {
+    ++counts[by_class ? static_cast<std::size_t>(data.training().labels.at(row)) : 0];
+  }
+  const std::vector<std::int64_t> earlier = sum_over_earlier_ranks(data.ranks(), counts);
+  data.ranks().allreduce(counts, Reduction::sum);
+  std::vector<Stratum> strata;
+  std::int64_t passed = 0;
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    strata.push_back({counts[i], passed, earlier[i]});
+    passed += counts[i];
+  }
+  return strata;
+}
+
+// Cuts a stratum into one block per fold. The longer blocks go to the folds after those that got the previous
+// stratum's, so that the folds' sizes differ by at most one row.
+std::size_t fold_of(std::int64_t place, const Stratum& stratum, std::int64_t folds) {
+  const std::int64_t first_longer = stratum.rows_in_earlier_strata % folds;
+  for (std::int64_t fold = 0;; ++fold) {
+    const bool longer = (fold - first_longer + folds) % folds < stratum.rows % folds;
+    place -= stratum.rows / folds + (longer ? 1 : 0);
+    if (place < 0) return fold;
+  }
+}
+
+std::vector<Fold> dealt_folds(const Dataset& data, const FoldSpec& spec) {
+  const bool by_class = spec.kind == FoldKind::stratified;
+  if (by_class && data.schema().classes.empty()) {
+    throw InputError("stratified folds need class labels; use --fold-kind kfold for regression");
+  }
+  std::vector<Stratum> strata = find_strata(data, by_class);
+  const LabeledRows& rows = data.training();
+  const auto stratum_of = [&](std::size_t row) {
+    return by_class ? static_cast<std::size_t>(rows.labels.at(row)) : 0;
+  };
+  std::vector<std::int64_t> places(rows.size());
+  for (std::size_t row = 0; row < rows.size(); ++row) places[row] = strata[stratum_of(row)].next++;
+
+  std::vector<Fold> folds(spec.count, Fold(rows.size(), Role::train));
+  const std::uint64_t key = key_for(Purpose::folds, spec.seed);
+  parallel_ranges(
+      rows.size(), kRowsPerChunk, default_threads(), [&](std::size_t begin, std::size_t end, int) {
+        for (std::size_t row = begin; row < end; ++row) {
+          const Stratum& stratum = strata[stratum_of(row)];
+          const std::uint64_t place =
+              spec.shuffle ? shuffled(places[row], stratum.rows, hash_of(key, stratum_of(row))) : places[row];
+          folds[fold_of(static_cast<std::int64_t>(place), stratum, spec.count)][row] = Role::held_out;
+        }
+      });
+  return folds;
+}
+
+// The held-out windows are equally long and end with the table, as in scikit-learn's TimeSeriesSplit.
+std::vector<Fold> time_folds(const Dataset& data, const FoldSpec& spec) {
+  const std::int64_t rows = data.total_training_rows();
+  const std::int64_t window = rows / (spec.count + std::int64_t{1});
+  const std::int64_t first_start = rows - spec.count * window;
+  if (window == 0 || spec.gap >= first_start) {
+    throw InputError(
+        fmt::format("{} time folds with a gap of {} leave none of the {} rows to {}; lower --folds or --gap",
+                    spec.count, spec.gap, rows, window == 0 ? "hold out" : "train the first on"));
+  }
+  std::vector<Fold> folds(spec.count, Fold(data.training().size(), Role::unused));
+  for (int fold = 0; fold < spec.count; ++fold) {
+    const std::int64_t start = first_start + fold * window - data.first_row();
+    for (std::int64_t row = 0; row < std::min(std::ssize(folds[fold]), start + window); ++row) {
+      if (row < start - spec.gap) folds[fold][row] = Role::train;
+      if (row >= start) folds[fold][row] = Role::held_out;
+    }
+  }
+  return folds;
+}
+
+struct Group {
+  std::int64_t key = 0;
+  std::int64_t rows = 0;
+};
+
+// Joins the parts of each group, in the order in which the groups first appear.
+template <class PartAt>
+std::vector<Group> merge_groups(std::size_t parts, const PartAt& part_at) {
+  std::vector<Group> groups;
+  std::unordered_map<std::int64_t, std::size_t> places;
+  for (std::size_t i = 0; i < parts; ++i) {
+    const Group part = part_at(i);
+    const auto [place, is_new] = places.try_emplace(part.key, groups.size());
+    if (is_new) groups.push_back({part.key});
+    groups[place->second].rows += part.rows;
+  }
+  return groups;
+}
+
+// Replaces each key by its fold. The largest groups go first, each to the fold with the fewest rows.
+void deal_groups(const Dataset& data, int folds, std::span<std::int64_t> keys) {
+  const std::vector<Group> mine = merge_groups(keys.size(), [&](std::size_t row) {
+    return Group{keys[row], 1};
+  });
+  const std::vector<Group> parts = concatenate_over_ranks<Group>(data.ranks(), mine);
+  std::vector<Group> groups = merge_groups(parts.size(), [&](std::size_t i) { return parts[i]; });
+  if (std::ssize(groups) < folds) {
+    throw InputError(fmt::format("cannot make {} folds of {} groups; lower --folds", folds, groups.size()));
+  }
+  std::ranges::stable_sort(groups, std::greater(), &Group::rows);
+  std::vector<std::int64_t> sizes(folds);
+  std::unordered_map<std::int64_t, std::int64_t> fold_of_key;
+  for (const Group& group : groups) {
+    const auto smallest = std::ranges::min_element(sizes);
+    *smallest += group.rows;
+    fold_of_key[group.key] = smallest - sizes.begin();
+  }
+  for (std::int64_t& key : keys) key = fold_of_key.at(key);
+}
+
+std::vector<Fold> keyed_folds(const Dataset& data, const FoldSpec& spec,
+                              std::span<const std::int64_t> given_keys) {
+  const LabeledRows& given = data.given_training();
+  if (given_keys.size() != given.size()) throw std::invalid_argument("these folds need a key for each row");
+  std::vector<std::int64_t> keys;
+  for (std::size_t row = 0; row < given.size(); ++row) {
+    if (given.weight(row) > 0) keys.push_back(given_keys[row]);
+  }
+  if (spec.kind == FoldKind::group) deal_groups(data, spec.count, keys);
+
+  std::vector<Fold> folds(spec.count, Fold(keys.size(), Role::train));
+  std::vector<std::int64_t> sizes(spec.count);
+  for (std::size_t row = 0; row < keys.size(); ++row) {
+    const std::int64_t fold = (keys[row] % spec.count + spec.count) % spec.count;
+    folds[fold][row] = Role::held_out;
+    ++sizes[fold];
+  }
+  data.ranks().allreduce(sizes, Reduction::sum);
+  if (const auto empty = std::ranges::find(sizes, 0); empty != sizes.end()) {
+    throw InputError(fmt::format(
+        "no row's fold column leaves the remainder {} modulo {}; give the --folds that it was made for",
+        empty - sizes.begin(), spec.count));
+  }
+  return folds;
+}
+
+}  // namespace
+
+std::vector<Fold> make_folds(const Dataset& data, const FoldSpec& spec, std::span<const std::int64_t> keys) {
+  if (spec.count < 2 || spec.count > data.total_training_rows()) {
+    throw InputError(fmt::format("cannot make {} folds of {} rows; use between 2 folds and one per row",
+                                 spec.count, data.total_training_rows()));
+  }
+  if (spec.kind == FoldKind::time) return time_folds(data, spec);
+  if (spec.kind == FoldKind::group || spec.kind == FoldKind::column) return keyed_folds(data, spec, keys);
+  return dealt_folds(data, spec);
+}
+
+}  // namespace shardboost

@@ -1,0 +1,212 @@
+#include "core/memory/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "core/data/bin_layout.hpp"
+#include "core/tree/histogram_exchange.hpp"
+
+namespace shardboost {
+namespace {
+
+constexpr std::int64_t kMostTreesAtOnce = 160;
+constexpr std::int64_t kMostNodes = std::int64_t{1} << 30;  // in a wave
+constexpr std::int64_t kMostProposals = std::int64_t{1} << 19;
+constexpr std::int64_t kAucChunk = std::int64_t{1} << 20;
+// With more groups than this, routing rows is a small part of the work, and not worth a second table.
+constexpr std::size_t kMostGroupsForColumnCopy = 8;
+
+// The values of this rank that plans depend on, and their worst over the ranks.
+struct Worst {
+  std::int64_t rows;
+  std::int64_t held_out_rows;
+  std::int64_t budget;
+  BackendTraits traits;
+};
+
+Worst agree_on_worst(const Backend& backend, const Dataset& data, const Capacity& capacity,
+                     std::int64_t held_out, std::size_t budget_bytes) {
+  const std::size_t free = backend.free_bytes();
+  BackendTraits traits = backend.traits(capacity.histogram_words / capacity.groups());
+  std::array<std::int64_t, 4> most{
+      static_cast<std::int64_t>(data.training().size() + data.validation().size()), held_out,
+      -static_cast<std::int64_t>(budget_bytes == 0 ? free : std::min(free, budget_bytes)),
+      traits.row_groups_to_fill};
+  data.ranks().allreduce(most, Reduction::max);
+  traits.row_groups_to_fill = most[3];
+  // A node's rows are spread over the ranks, so only a histogram can search it.
+  if (data.ranks().size() > 1) traits.small_rows = 0;
+  if (capacity.level_columns != 0) traits.small_rows = 0;  // levels are put in order by their histograms
+  traits.build_overhead *= data.ranks().size();
+  return {most[0], most[1], -most[2], traits};
+}
+
+void size_table(Capacity& capacity, const Dataset& data, const Cuts& cuts, const Demand& demand) {
+  const BinLayout layout(cuts, demand.highest_max_bin);
+  capacity.features = cuts.size();
+  capacity.thresholds = layout.thresholds;
+  capacity.bin_bytes = layout.bin_bytes;
+  capacity.weights = !data.training_weights().all_one || !data.validation_weights().all_one;
+  capacity.queries = data.has_queries();
+  capacity.level_columns = layout.level_columns.size();
+  for (const LevelColumn& column : layout.level_columns)
+    capacity.set_room = std::max(capacity.set_room, std::min<std::size_t>(demand.listed_levels, column.bins));
+  capacity.column_copy = capacity.groups() <= kMostGroupsForColumnCopy;
+  if (demand.lowest_max_bin != demand.highest_max_bin) {
+    const BinLayout fine(cuts);
+    capacity.fine_thresholds = fine.thresholds;
+    capacity.fine_bin_bytes = fine.bin_bytes;
+  }
+  capacity.planes = demand.varying_hessian || !data.training_weights().all_one ? 3 : 2;
+  capacity.histogram_words = layout.histogram_words(capacity.planes);
+
+  const std::size_t ranks = data.ranks().size();
+  if (ranks == 1) return;
+  // Scattering sends half as much, but each part is at least a whole group.
+  const bool scatters = demand.exchange == Exchange::automatic ? 2 * capacity.groups() > ranks
+                                                               : demand.exchange == Exchange::scatter;
+  // A bid has no room for a set of levels.
+  if (scatters && capacity.level_columns == 0) capacity.parts = ranks;
+  capacity.packed_part_words = packed_part_bins(layout, capacity.parts) * capacity.planes;
+}
+
+void size_trees(Capacity& capacity, const Dataset& data, const Demand& demand, const BackendTraits& traits) {
+  const std::int64_t rows = data.total_training_rows();
+  const std::int64_t nodes = 2 * std::min(demand.expansions, rows / demand.fewest_leaf_rows) + 1;
+  if (nodes > kMostNodes) {
+    throw InputError(fmt::format("a tree could have {} nodes; limit --max-leaves or --max-depth", nodes));
+  }
+  const auto groups = static_cast<std::int64_t>(capacity.groups());
+  const auto trees_per_trial =
+      static_cast<std::int64_t>(std::max<std::size_t>(capacity.folds, 1) * capacity.outputs);
+  const std::int64_t trees_to_fill = std::clamp<std::int64_t>(
+      traits.row_groups_to_fill / (static_cast<std::int64_t>(capacity.rows) * groups), 1,
+      std::min(kMostTreesAtOnce, kMostNodes / nodes));
+  const std::int64_t trials =
+      std::clamp<std::int64_t>(demand.trials, 1, divide_up(trees_to_fill, trees_per_trial));
+  capacity.jobs = trials * std::max<std::size_t>(capacity.folds, 1);
+  capacity.trees = std::min(trees_to_fill, trials * trees_per_trial);
+  capacity.nodes = nodes;
+  capacity.medians = demand.medians;
+  capacity.stored_derivatives = demand.stored_derivatives;
+  capacity.bounds = demand.bounds;
+  capacity.interaction_words = demand.interaction_words;
+
+  const auto affordable = static_cast<std::int64_t>(traits.histogram_bytes / 2 / capacity.trees /
+                                                    (capacity.histogram_words * sizeof(std::int64_t)));
+  const std::int64_t large_nodes =
+      rows / std::max<std::int64_t>(traits.small_rows, 2 * demand.fewest_leaf_rows);
+  const std::int64_t histograms = std::min({demand.step_histograms, large_nodes, affordable});
+  const auto searches = static_cast<std::int64_t>(capacity.searches());
+  const std::int64_t expansions =
+      std::min({demand.step_expansions, nodes / 2, kMostProposals / 2 / searches});
+  capacity.step = {.new_nodes = static_cast<std::uint32_t>(2 * std::max<std::int64_t>(expansions, 1)),
+                   .builds = static_cast<std::uint32_t>(std::max<std::int64_t>(histograms, 2)),
+                   .slots = static_cast<std::uint32_t>(histograms),
+                   .small_rows = traits.small_rows,
+                   .build_overhead = traits.build_overhead};
+}
+
+void measure(Plan& plan) {
+  Arena arena;
+  Arena outside;
+  take_table_memory(arena, outside, plan.capacity);
+  take_workspace(arena, plan.capacity);
+  plan.items = arena.items();
+  plan.bytes = arena.used();
+  plan.paged_bytes = outside.used();
+  plan.trials_at_once = static_cast<int>(plan.capacity.jobs / std::max<std::size_t>(plan.capacity.folds, 1));
+  plan.trees_at_once = static_cast<int>(plan.capacity.trees);
+}
+
+template <class Count>
+bool halve(Count& count, std::size_t least) {
+  if (count <= least) return false;
+  count = static_cast<Count>(std::max<std::size_t>(count / 2, least));
+  return true;
+}
+
+// Gives up whatever costs the least speed. False if there is nothing left to give up.
+bool economize(Capacity& capacity) {
+  constexpr std::size_t kComfortableHistograms = 32;
+  const std::size_t jobs_per_trial = std::max<std::size_t>(capacity.folds, 1);
+  if (std::size_t trials = capacity.jobs / jobs_per_trial; halve(trials, 1)) {
+    capacity.jobs = trials * jobs_per_trial;
+    capacity.trees = std::min(capacity.trees, capacity.jobs * capacity.outputs);
+    return true;
+  }
+  StepLimits& step = capacity.step;
+  return halve(capacity.trees, 1) || std::exchange(capacity.column_copy, false) ||
+         halve(step.builds, kComfortableHistograms) || halve(step.slots, step.builds) ||
+         halve(step.builds, 2) || halve(step.slots, 0) || halve(step.new_nodes, 2);
+}
+
+// False if even the most frugal plan is too large.
+bool fit_within(Plan& plan, std::int64_t budget) {
+  for (measure(plan); std::cmp_greater(plan.bytes, budget); measure(plan)) {
+    if (!economize(plan.capacity)) return false;
+  }
+  return true;
+}
+
+std::string in_mebibytes(std::size_t bytes) {
+  return fmt::format("{} bytes ({:.1f} MiB)", bytes, static_cast<double>(bytes) / (1 << 20));
+}
+
+[[noreturn]] void refuse(const Plan& smallest, const Backend& backend, std::size_t budget) {
+  const PlanItem largest = std::ranges::max(smallest.items, {}, &PlanItem::bytes);
+  throw PlanTooLarge(
+      fmt::format("{} may take {} and this job needs {}, the most of it for: {}; raise --memory, share the "
+                  "rows among more "
+                  "ranks, or lower --max-bin (255 takes one byte per value), --max-leaves or --folds",
+                  backend.name(), in_mebibytes(budget), in_mebibytes(smallest.bytes), largest.purpose),
+      smallest.bytes);
+}
+
+}  // namespace
+
+std::int64_t most_held_out_rows(const Dataset& data, std::span<const Fold> folds) {
+  auto most = static_cast<std::int64_t>(data.validation().size());
+  for (const Fold& fold : folds) most = std::max(most, std::ranges::count(fold, Role::held_out));
+  return most;
+}
+
+void size_scoring(Capacity& capacity, const Backend& backend, Communicator& ranks, const Demand& demand,
+                  std::int64_t held_out_rows) {
+  capacity.metrics = demand.metrics;
+  if (!demand.auc) return;
+  capacity.auc_rows = std::max<std::int64_t>(held_out_rows, 1);
+  capacity.auc_chunk =
+      ranks.size() > 1 ? std::min<std::size_t>(kAucChunk, capacity.auc_rows * ranks.size()) : 0;
+  capacity.aucpr = demand.aucpr;
+  const auto sort_bytes = static_cast<std::int64_t>(backend.sort_scratch_bytes(capacity.auc_rows));
+  capacity.sort_scratch_bytes = reduce_over_ranks(ranks, sort_bytes, Reduction::max);
+}
+
+Plan make_plan(const Backend& backend, const Dataset& data, const Cuts& cuts, std::span<const Fold> folds,
+               const Demand& demand, std::size_t budget_bytes) {
+  Plan plan;
+  Capacity& capacity = plan.capacity;
+  size_table(capacity, data, cuts, demand);
+  const std::int64_t held_out_rows = std::max(most_held_out_rows(data, folds), demand.held_out_rows);
+  const Worst worst = agree_on_worst(backend, data, capacity, held_out_rows, budget_bytes);
+  capacity.rows = worst.rows;
+  capacity.folds = folds.size();
+  const std::size_t classes = std::max(data.schema().classes.size(), demand.classes);
+  if (demand.multiclass) capacity.outputs = std::max(classes, std::size_t{1});
+  capacity.classes = std::max<std::size_t>(capacity.outputs, 2);
+  size_scoring(capacity, backend, data.ranks(), demand, worst.held_out_rows);
+  size_trees(capacity, data, demand, worst.traits);
+
+  Plan paged = plan;
+  paged.capacity.paged = true;
+  paged.capacity.column_copy = false;
+  if (fit_within(plan, worst.budget)) return plan;
+  if (demand.may_page && fit_within(paged, worst.budget)) return paged;
+  refuse(demand.may_page ? paged : plan, backend, worst.budget);
+}
+
+}  // namespace shardboost

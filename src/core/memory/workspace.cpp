@@ -1,0 +1,138 @@
+#include "core/memory/workspace.hpp"
+
+#include <algorithm>
+#include <string_view>
+
+namespace shardboost {
+namespace {
+
+constexpr std::string_view kTable = "binned table";
+constexpr std::string_view kLabels = "labels, weights and folds";
+constexpr std::string_view kMargins = "margins";
+constexpr std::string_view kRows = "gradients and row lists";
+constexpr std::string_view kNodes = "tree nodes";
+constexpr std::string_view kHistograms = "histograms";
+constexpr std::string_view kExchange = "sums over ranks";
+constexpr std::string_view kMetrics = "metrics";
+
+TreeScratch take_tree_scratch(Arena& arena, const Capacity& capacity) {
+  const StepLimits& step = capacity.step;
+  return {.pairs = arena.take<QuantizedPair>(capacity.rows, kRows),
+          .positions = arena.take<std::uint32_t>(capacity.rows, kRows),
+          .listed_rows = arena.take<RowIndex>(capacity.rows, kRows),
+          .listed_pairs = arena.take<QuantizedPair>(capacity.rows, kRows),
+          .nodes = arena.take<Node>(capacity.nodes, kNodes),
+          .routes = arena.take<Route>(capacity.nodes, kNodes),
+          .segments = arena.take<Segment>(capacity.nodes, kNodes),
+          .ranking = arena.take<NodeIndex>(capacity.nodes, kNodes),
+          .ranking_spare = arena.take<NodeIndex>(capacity.nodes, kNodes),
+          .builds = arena.take<Build>(step.builds, kNodes),
+          .small_nodes = arena.take<NodeIndex>(step.new_nodes, kNodes),
+          .proposals = arena.take<Split>(step.new_nodes * capacity.searches(), kNodes),
+          .free_slots = arena.take<std::uint32_t>(step.slots, kNodes),
+          .slots = arena.take<std::int64_t>(step.slots * capacity.histogram_words, kHistograms),
+          .derivatives = arena.take<Derivatives>(capacity.stored_derivatives ? capacity.rows : 0, kRows),
+          .bounds = arena.take<LeafBounds>(capacity.bounds ? capacity.nodes : 0, kNodes),
+          .level_sets = arena.take<std::uint16_t>(capacity.nodes * capacity.set_room, kNodes),
+          .proposed_levels =
+              arena.take<std::uint16_t>(step.new_nodes * capacity.level_columns * capacity.set_room, kNodes)};
+}
+
+Wave take_wave(Arena& arena, const Capacity& capacity) {
+  const std::size_t trees = capacity.trees;
+  const std::size_t nodes = trees * capacity.nodes;
+  const std::size_t medians = capacity.medians ? nodes : 0;
+  return {
+      .table = {},
+      .planes = static_cast<std::uint32_t>(capacity.planes),
+      .set_room = static_cast<std::uint32_t>(capacity.set_room),
+      .limits = capacity.step,
+      .tasks = arena.take<TreeTask>(trees, kNodes),
+      .loads_before = arena.take<Load>(trees + 1, kNodes),
+      .census = arena.take<std::int64_t>(trees * kCensusWords, kRows),
+      .root_sums = arena.take<Sums>(trees, kNodes),
+      .built = arena.take<std::int64_t>(trees * capacity.step.builds * capacity.histogram_words, kHistograms),
+      .grown = arena.take<GrownNode>(nodes, kNodes),
+      .grown_levels = arena.take<std::uint16_t>(nodes * capacity.set_room, kNodes),
+      .leaf_sums = arena.take<LeafSums>(nodes, kNodes),
+      .medians = arena.take<MedianSearch>(medians, kNodes),
+      .digit_weights = arena.take<std::int64_t>(medians * MedianSearch::kDigitValues, kNodes),
+      .successor_bids = arena.take<std::int64_t>(medians, kNodes)};
+}
+
+Packing take_packing(Arena& arena, const Capacity& capacity) {
+  const std::size_t trees = capacity.packed_part_words != 0 ? capacity.trees : 0;
+  const std::size_t parts = capacity.parts;
+  return {.words = arena.take<std::int64_t>(trees * capacity.step.builds * parts * capacity.packed_part_words,
+                                            kExchange),
+          .trees = arena.take<PackedTree>(trees, kExchange),
+          .bids = arena.take<Split>(parts > 1 ? trees * capacity.step.new_nodes * parts : 0, kExchange),
+          .parts = static_cast<std::uint32_t>(parts)};
+}
+
+JobMemory take_job_memory(Arena& arena, const Capacity& capacity) {
+  return {
+      .margins = arena.take<double>(capacity.outputs * capacity.rows, kMargins),
+      .normalizers = arena.take<double>(capacity.outputs > 1 ? capacity.rows : 0, kMargins),
+      .feature_places = arena.take<std::uint32_t>(capacity.features, kNodes),
+      .class_weights = arena.take<double>(capacity.classes, kLabels),
+      .directions = arena.take<std::int8_t>(capacity.bounds ? capacity.features : 0, kNodes),
+      .interaction_masks = arena.take<std::uint64_t>(capacity.features * capacity.interaction_words, kNodes)};
+}
+
+}  // namespace
+
+ScoringMemory take_scoring_memory(Arena& arena, const Capacity& capacity) {
+  const std::size_t rows = capacity.auc_rows;
+  const std::size_t sums = capacity.jobs * capacity.metrics * (rows != 0 ? capacity.outputs : 1);
+  return {.tasks = arena.take<ScoreTask>(sums, kMetrics),
+          .sums = arena.take<ExactSum>(sums, kMetrics),
+          .auc = {.positives = arena.take<Positive>(rows, kMetrics),
+                  .rival_keys = arena.take<std::uint64_t>(rows, kMetrics),
+                  .rival_weights = arena.take<std::int64_t>(rows, kMetrics),
+                  .unsorted_keys = arena.take<std::uint64_t>(rows, kMetrics),
+                  .unsorted_weights = arena.take<std::int64_t>(rows, kMetrics),
+                  .false_alarms = arena.take<std::int64_t>(capacity.aucpr ? rows : 0, kMetrics),
+                  .hits = arena.take<std::int64_t>(capacity.aucpr ? rows : 0, kMetrics),
+                  .counts = arena.take<std::uint32_t>(2, kMetrics),
+                  .sort_scratch = arena.take<std::byte>(capacity.sort_scratch_bytes, kMetrics),
+                  .sort_scratch_bytes = capacity.sort_scratch_bytes},
+          .passing_positives = arena.take<Positive>(capacity.auc_chunk, kMetrics),
+          .passing_weights = arena.take<std::int64_t>(capacity.aucpr ? capacity.auc_chunk : 0, kMetrics)};
+}
+
+TableMemory take_table_memory(Arena& arena, Arena& outside, const Capacity& capacity) {
+  const std::size_t cells = capacity.rows * capacity.groups() * kGroupWidth;
+  const std::size_t column_cells = capacity.column_copy ? capacity.rows * capacity.features : 0;
+  Arena& home = capacity.paged ? outside : arena;
+  return {.bins = home.take<std::byte>(cells * capacity.bin_bytes, kTable),
+          .columns = arena.take<std::byte>(column_cells * capacity.bin_bytes, "its copy by column"),
+          .fine_bins = home.take<std::byte>(cells * capacity.fine_bin_bytes, "its finest binning"),
+          .levels = home.take<std::uint16_t>(capacity.rows * capacity.level_columns, kTable),
+          .group_starts = arena.take<std::uint32_t>(capacity.groups() + 1, kTable),
+          .level_columns = arena.take<LevelColumn>(capacity.level_columns, kTable),
+          .column_of = arena.take<std::uint32_t>(capacity.level_columns != 0 ? capacity.features : 0, kTable),
+          .thresholds = arena.take<double>(std::max(capacity.thresholds, capacity.fine_thresholds), kTable),
+          .threshold_starts = arena.take<std::size_t>(capacity.features + 1, kTable),
+          .labels = arena.take<double>(capacity.rows, kLabels),
+          .weights = arena.take<double>(capacity.weights ? capacity.rows : 0, kLabels),
+          .queries = arena.take<RowRange>(capacity.queries ? capacity.rows : 0, kLabels),
+          .roles = arena.take<Role>(capacity.folds * capacity.rows, kLabels)};
+}
+
+Workspace take_workspace(Arena& arena, const Capacity& capacity) {
+  Workspace workspace;
+  for (std::size_t job = 0; job < capacity.jobs; ++job)
+    workspace.jobs.push_back(take_job_memory(arena, capacity));
+  for (std::size_t tree = 0; tree < capacity.trees; ++tree)
+    workspace.trees.push_back(take_tree_scratch(arena, capacity));
+  workspace.states = arena.take<TreeState>(capacity.trees, kNodes);
+  workspace.wave = take_wave(arena, capacity);
+  workspace.packing = take_packing(arena, capacity);
+  workspace.packed_features = arena.take<PackedFeature>(
+      capacity.packed_part_words != 0 ? capacity.trees * capacity.features : 0, kExchange);
+  workspace.scoring = take_scoring_memory(arena, capacity);
+  return workspace;
+}
+
+}  // namespace shardboost

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "core/memory/arena.hpp"
+#include "core/metric/auc.hpp"
+#include "core/tree/packing.hpp"
+
+// Everything that lives in a device's arena.
+namespace shardboost {
+
+// The sizes that memory is carved for. They are the same on every rank.
+struct Capacity {
+  std::size_t rows = 0;  // of the largest shard
+  std::size_t features = 0;
+  std::size_t thresholds = 0;
+  std::size_t bin_bytes = 1;
+  std::size_t folds = 0;
+  bool weights = false;
+  bool queries = false;
+  bool column_copy = false;
+  bool paged = false;  // the bins lie outside the device
+  std::size_t level_columns = 0;
+  std::size_t fine_thresholds = 0;
+  std::size_t fine_bin_bytes = 0;  // 0 unless max_bin is searched
+
+  std::size_t jobs = 0;
+  std::size_t outputs = 1;
+  std::size_t trees = 0;  // in a wave
+  std::size_t nodes = 0;  // in a tree
+  std::size_t planes = 0;
+  std::size_t histogram_words = 0;
+  StepLimits step;
+  bool medians = false;
+  bool stored_derivatives = false;
+  bool bounds = false;
+  std::size_t set_room = 0;
+  std::size_t classes = 0;
+  std::size_t interaction_words = 0;
+  std::size_t parts = 1;              // of packed histograms
+  std::size_t packed_part_words = 0;  // of one of them; 0 on a lone rank
+
+  std::size_t metrics = 0;
+  std::size_t auc_rows = 0;
+  std::size_t auc_chunk = 0;
+  bool aucpr = false;
+  std::size_t sort_scratch_bytes = 0;
+
+  [[nodiscard]] std::size_t groups() const { return divide_up<std::size_t>(features, kGroupWidth); }
+  [[nodiscard]] std::size_t searches() const { return groups() + level_columns; }
+};
+
+// Taken once.
+struct TableMemory {
+  std::byte* bins = nullptr;
+  std::byte* columns = nullptr;
+  std::byte* fine_bins = nullptr;
+  std::uint16_t* levels = nullptr;
+  std::uint32_t* group_starts = nullptr;
+  LevelColumn* level_columns = nullptr;
+  std::uint32_t* column_of = nullptr;
+  double* thresholds = nullptr;
+  std::size_t* threshold_starts = nullptr;
+  double* labels = nullptr;
+  double* weights = nullptr;
+  RowRange* queries = nullptr;
+  Role* roles = nullptr;  // [fold][row]
+};
+
+// What lasts from round to round.
+struct JobMemory {
+  double* margins = nullptr;  // [output][row]
+  double* normalizers = nullptr;
+  std::uint32_t* feature_places = nullptr;
+  double* class_weights = nullptr;
+  std::int8_t* directions = nullptr;
+  std::uint64_t* interaction_masks = nullptr;
+};
+
+struct ScoringMemory {
+  ScoreTask* tasks = nullptr;
+  ExactSum* sums = nullptr;
+  AucScratch auc;
+  Positive* passing_positives = nullptr;
+  std::int64_t* passing_weights = nullptr;
+};
+
+// Taken anew whenever trials start on an idle device.
+struct Workspace {
+  std::vector<JobMemory> jobs;
+  std::vector<TreeScratch> trees;
+  TreeState* states = nullptr;  // by tree
+  Wave wave;
+  Packing packing;
+  PackedFeature* packed_features = nullptr;  // [tree][feature]
+  ScoringMemory scoring;
+};
+
+// A paged table's bins come from `outside`.
+TableMemory take_table_memory(Arena& arena, Arena& outside, const Capacity& capacity);
+ScoringMemory take_scoring_memory(Arena& arena, const Capacity& capacity);
+Workspace take_workspace(Arena& arena, const Capacity& capacity);
+
+}  // namespace shardboost

@@ -1,0 +1,164 @@
+#include "core/metric/scorer.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/boosting/trial.hpp"
+#include "core/objective/base_margins.hpp"
+
+namespace shardboost {
+namespace {
+
+constexpr double kNoScore = std::numeric_limits<double>::quiet_NaN();
+
+// Measures one class's area.
+class AreaMeter {
+ public:
+  AreaMeter(Backend& backend, const BinnedTable& table, const Capacity& capacity, const ScoringMemory& memory,
+            const ScoreOrder& order)
+      : backend_(backend),
+        table_(table),
+        memory_(memory),
+        order_(order),
+        positives_(order.held_out->classes[order.task.positive_class]),
+        chunk_rows_(static_cast<std::int64_t>(capacity.auc_chunk)),
+        auc_(memory.auc) {}
+
+  void add_to(ExactSum* sum) {
+    sort_rivals(false);
+    if (order_.task.metric == Metric::auc) {
+      return pass_positives_by([&](const Positive* chunk, RowIndex count, const OwnPart&) {
+        backend_.sum_wins(auc_, chunk, count, sum);
+      });
+    }
+    weigh_rivals(auc_.false_alarms);
+    sort_rivals(true);
+    weigh_rivals(auc_.hits);
+    backend_.sum_precisions(auc_, positives_.own_rows, sum);
+  }
+
+ private:
+  // This rank's positives in a chunk.
+  struct OwnPart {
+    std::int64_t in_chunk;
+    std::int64_t among_own;
+    std::int64_t count;
+  };
+
+  void sort_rivals(bool positive) {
+    RowIndex rows = 0;
+    for (const HeldOutClass& each : order_.held_out->classes) rows += each.own_rows;
+    auc_.rivals = positive ? positives_.own_rows : rows - positives_.own_rows;
+    auc_.rivals_are_positive = positive;
+    backend_.fill(auc_.counts, 1, 0);
+    backend_.sort_rivals(table_, order_.task, auc_);
+  }
+
+  // Each rank lays its positives into a chunk of zeros, so that the ranks' sum is their concatenation.
+  template <class Work>
+  void pass_positives_by(Work work) {
+    if (chunk_rows_ == 0) return work(auc_.positives, positives_.own_rows, OwnPart{});
+    Positive* chunk = memory_.passing_positives;
+    for (std::int64_t first = 0; first < positives_.rows; first += chunk_rows_) {
+      const std::int64_t count = std::min(chunk_rows_, positives_.rows - first);
+      const std::int64_t from = std::max(first, positives_.earlier_rows);
+      const std::int64_t to = std::min(first + count, positives_.earlier_rows + positives_.own_rows);
+      const OwnPart own{from - first, from - positives_.earlier_rows, to - from};
+      clear(backend_, chunk, count);
+      if (own.count > 0)
+        backend_.copy(chunk + own.in_chunk, auc_.positives + own.among_own, own.count * sizeof(Positive));
+      sum_over_ranks(backend_, chunk, count);
+      work(chunk, static_cast<RowIndex>(count), own);
+    }
+  }
+
+  void weigh_rivals(std::int64_t* by_positive) {
+    pass_positives_by([&](const Positive* chunk, RowIndex count, const OwnPart& own) {
+      if (chunk_rows_ == 0) return backend_.weigh_rivals(auc_, chunk, count, by_positive);
+      std::int64_t* weights = memory_.passing_weights;
+      backend_.weigh_rivals(auc_, chunk, count, weights);
+      sum_over_ranks(backend_, weights, count);
+      if (own.count > 0)
+        backend_.copy(by_positive + own.among_own, weights + own.in_chunk, own.count * kWordBytes);
+    });
+  }
+
+  Backend& backend_;
+  const BinnedTable& table_;
+  const ScoringMemory& memory_;
+  const ScoreOrder& order_;
+  const HeldOutClass& positives_;
+  std::int64_t chunk_rows_;  // 0 on a lone rank
+  AucScratch auc_;
+};
+
+// With several outputs, an area is measured for each class.
+std::uint32_t parts_of(const ScoreTask& task) { return is_area(task.metric) ? task.outputs : 1; }
+
+double metric_value(const ScoreOrder& order, double sum) {
+  const Metric metric = order.task.metric;
+  const HeldOut& held_out = *order.held_out;
+  double whole = needs_queries(metric) ? held_out.query_weight : held_out.weight;
+  if (is_area(metric)) {
+    const std::int64_t positive = held_out.classes[order.task.positive_class].weight;
+    std::int64_t negative = -positive;
+    for (const HeldOutClass& each : held_out.classes) negative += each.weight;
+    whole = static_cast<double>(positive) * (metric == Metric::auc ? 2 * static_cast<double>(negative) : 1);
+  }
+  if (whole == 0) return kNoScore;
+  return metric == Metric::rmse ? std::sqrt(sum / whole) : sum / whole;
+}
+
+}  // namespace
+
+Objective scored_as(Objective objective, const Schema& schema) {
+  if (objective != Objective::custom) return objective;
+  if (schema.classes.empty()) return Objective::l2;
+  return schema.classes.size() > 2 ? Objective::multiclass : Objective::binary;
+}
+
+ScoreOrder order_score(Metric metric, const Params& params, const Schema& schema, const HeldOut& held_out) {
+  return {{metric, scored_as(params.objective, schema), outputs_of(params.objective, schema),
+           shape_of(metric, params), held_out.weight_scale},
+          &held_out};
+}
+
+std::vector<double> score(Backend& backend, Communicator& ranks, const BinnedTable& table,
+                          const Capacity& capacity, const ScoringMemory& memory,
+                          std::span<const ScoreOrder> orders) {
+  std::vector<ScoreOrder> parts;
+  std::vector<ScoreTask> tasks;
+  for (ScoreOrder order : orders) {
+    for (std::uint32_t part = 0; part < parts_of(order.task); ++part) {
+      if (order.task.outputs > 1) order.task.positive_class = part;
+      parts.push_back(order);
+      tasks.push_back(order.task);
+    }
+  }
+  clear(backend, memory.sums, parts.size());
+  if (!std::ranges::all_of(tasks, is_area, &ScoreTask::metric)) {
+    upload<ScoreTask>(backend, memory.tasks, tasks);
+    backend.sum_losses(table, memory.tasks, tasks.size(), memory.sums);
+  }
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (is_area(tasks[i].metric))
+      AreaMeter(backend, table, capacity, memory, parts[i]).add_to(memory.sums + i);
+  }
+
+  std::vector<ExactSum> sums(parts.size());
+  backend.download(sums.data(), memory.sums, sums.size() * sizeof(ExactSum));
+  sum_over_ranks(ranks, sums.data(), sums.size());
+  std::vector<double> values;
+  for (std::size_t next = 0; const ScoreOrder& order : orders) {
+    std::vector<double> by_part(parts_of(order.task));
+    for (double& value : by_part) {
+      value = metric_value(parts[next], sums[next].value());
+      ++next;
+    }
+    values.push_back(summarize(order.task.metric, by_part).mean);
+  }
+  return values;
+}
+
+}  // namespace shardboost

@@ -1,0 +1,48 @@
+#include "core/model/forest.hpp"
+
+#include <algorithm>
+
+#include "core/util/parallel.hpp"
+
+namespace shardboost {
+
+std::span<const Tree> trees_of(const Model& model, std::size_t rounds) {
+  return std::span(model.trees)
+      .first(rounds < model.rounds() ? rounds * model.outputs() : model.trees.size());
+}
+
+Forest::Forest(const Model& model, std::size_t rounds) : outputs(model.outputs()) {
+  const std::span<const Tree> trees = trees_of(model, rounds);
+  std::size_t total = 0;
+  for (const Tree& tree : trees) {
+    roots.push_back(total);
+    total += tree.size();
+  }
+  nodes.resize(total);
+  leaf_values.resize(total);
+  parallel_for(roots.size(), default_threads(), [&](std::size_t tree, int) {
+    for (std::uint32_t i = 0; i < trees[tree].size(); ++i) {
+      const TreeNode& node = trees[tree][i];
+      nodes[roots[tree] + i] = node.is_leaf()
+                                   ? ForestNode{std::numeric_limits<double>::quiet_NaN(), 0, i - 1}
+                                   : ForestNode{node.value, 2U * node.feature + node.missing_left, node.left};
+      leaf_values[roots[tree] + i] = node.value;
+    }
+  });
+
+  for (std::size_t tree = 0; tree < trees.size(); ++tree) {
+    if (trees[tree].level_sets.empty()) continue;
+    for (std::size_t i = 0; i < trees[tree].size(); ++i) {
+      const TreeNode& node = trees[tree][i];
+      if (node.is_leaf() || node.kind != SplitKind::levels) continue;
+      nodes[roots[tree] + i].threshold = static_cast<double>(level_lists.size());
+      nodes[roots[tree] + i].test |= ForestNode::kTestsLevels;
+      const LevelSet& listed = trees[tree].levels_of(node);
+      level_lists.push_back(model.schema.types.at(node.feature).codes());
+      level_lists.push_back(listed.size());
+      level_lists.insert(level_lists.end(), listed.begin(), listed.end());
+    }
+  }
+}
+
+}  // namespace shardboost

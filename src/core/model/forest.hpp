@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "core/util/portable.hpp"
+#include "shardboost/explain.hpp"
+#include "shardboost/model.hpp"
+
+// A model laid out for prediction, so that a step past a threshold takes one comparison and no branch.
+namespace shardboost {
+
+// Each feature of a row has two readings. In the odd one a missing value is -infinity, and so goes left.
+SHARDBOOST_HD double reading_of(double value, std::uint32_t reading) {
+  return reading % 2 == 1 && value != value ? -std::numeric_limits<double>::infinity() : value;
+}
+
+// A level list is the feature's number of codes, the number that go left, and those in ascending order.
+SHARDBOOST_HD bool level_goes_left(const std::uint16_t* list, double value, bool missing_left) {
+  const bool in_range = value >= 0 && value < list[0];
+  const std::uint32_t code = in_range ? static_cast<std::uint32_t>(value) : 0;
+  if (!in_range || code != value) return missing_left;
+  const std::uint16_t* listed = list + 2;
+  const auto up_to =
+      count_leading<std::uint32_t>(list[1], [=](std::uint32_t i) { return listed[i] <= code; });
+  return up_to > 0 && listed[up_to - 1] == code;
+}
+
+// A leaf's threshold is NaN, which sends every row right, and its right child is itself.
+struct alignas(16) ForestNode {
+  static constexpr std::uint32_t kTestsLevels = 1U << 31;
+
+  double threshold = 0;    // or where its level list starts
+  std::uint32_t test = 0;  // twice the feature, plus one if missing values go left, plus kTestsLevels
+  std::uint32_t left = 0;  // within the tree
+
+  // kLevels may be false in a forest without level lists, which is then walked as if there were no such
+  // thing.
+  template <bool kLevels>
+  [[nodiscard]] SHARDBOOST_HD std::uint32_t reading() const {
+    return kLevels ? test & ~kTestsLevels : test;
+  }
+
+  template <bool kLevels>
+  [[nodiscard]] SHARDBOOST_HD std::uint32_t next(double value, const std::uint16_t* level_lists) const {
+    if (kLevels && (test & kTestsLevels) != 0) {
+      const std::uint16_t* list = level_lists + static_cast<std::int64_t>(threshold);
+      return left + (level_goes_left(list, value, test % 2 == 1) ? 0U : 1U);
+    }
+    return left + (value <= threshold ? 0U : 1U);
+  }
+};
+
+struct ForestView {
+  const ForestNode* nodes = nullptr;
+  const double* leaf_values = nullptr;         // by node
+  const std::size_t* roots = nullptr;          // by tree
+  const std::uint16_t* level_lists = nullptr;  // null if no split tests levels
+  std::size_t trees = 0;
+  std::size_t outputs = 1;
+};
+
+std::span<const Tree> trees_of(const Model& model, std::size_t rounds);
+
+struct Forest {
+  std::vector<ForestNode> nodes;
+  std::vector<double> leaf_values;
+  std::vector<std::size_t> roots;
+  std::vector<std::uint16_t> level_lists;
+  std::size_t outputs;
+
+  explicit Forest(const Model& model, std::size_t rounds = kAllRounds);
+
+  // place(vector) gives the address of a copy in the memory that the view is for, or null for an empty one.
+  template <class Place>
+  [[nodiscard]] ForestView view(Place&& place) const {
+    return {place(nodes), place(leaf_values), place(roots), place(level_lists), roots.size(), outputs};
+  }
+  [[nodiscard]] ForestView view() const {
+    return view([](const auto& items) { return items.empty() ? nullptr : items.data(); });
+  }
+};
+
+}  // namespace shardboost

@@ -1,0 +1,195 @@
+#include "core/model/shap.hpp"
+
+#include <algorithm>
+#include <map>
+#include <numbers>
+#include <span>
+#include <utility>
+
+#include "core/backend.hpp"
+#include "core/model/predict.hpp"
+#include "core/util/parallel.hpp"
+#include "shardboost/explain.hpp"
+
+namespace shardboost {
+namespace {
+
+// For 0 to pi. The standard library's last bit differs between machines.
+double series_cosine(double angle) {
+  double sum = 0;
+  double term = 1;
+  for (int power = 2; power <= 32; power += 2) {
+    sum += term;
+    term *= -angle * angle / (power * (power - 1));
+  }
+  return sum;
+}
+
+// The value and the derivative.
+std::pair<double, double> legendre(double degree, double x) {
+  double lower = 1;
+  double value = x;
+  for (int n = 2; n <= degree; ++n)
+    lower = std::exchange(value, ((2 * n - 1) * x * value - (n - 1) * lower) / n);
+  return {value, degree * (x * value - lower) / ((x - 1) * (x + 1))};
+}
+
+// The Gauss-Legendre rule on [0, 1] with this many parts.
+void append_quadrature(std::uint32_t parts, std::vector<QuadraturePart>& rule) {
+  constexpr int kNewtonSteps = 6;
+  const std::uint32_t points = parts * kPointsPerWalk;
+  for (std::uint32_t i = 0; i < points; ++i) {
+    double root = series_cosine(std::numbers::pi * (i + 0.75) / (points + 0.5));
+    for (int step = 0; step < kNewtonSteps; ++step) {
+      const auto [value, derivative] = legendre(points, root);
+      root -= value / derivative;
+    }
+    const double derivative = legendre(points, root).second;
+    if (i % kPointsPerWalk == 0) rule.emplace_back();
+    rule.back().points.at[i % kPointsPerWalk] = (1 - root) / 2;
+    rule.back().weights.at[i % kPointsPerWalk] = 1 / ((1 - root) * (1 + root) * derivative * derivative);
+  }
+}
+
+double share_of_side(const Tree& tree, const TreeNode& split, std::uint32_t side) {
+  const auto rows = [&](std::uint32_t child) { return static_cast<double>(tree[split.left + child].rows); };
+  return rows(0) + rows(1) > 0 ? rows(side) / (rows(0) + rows(1)) : 0.5;
+}
+
+struct EdgeList {
+  std::vector<ShapEdge> edges;
+  double mean = 0;
+  std::uint32_t depth = 0;
+  std::uint32_t features = 0;  // the most distinct ones on a path
+};
+
+EdgeList list_edges(const Tree& tree, const ForestNode* splits) {
+  struct Step {
+    std::uint32_t split, side, parent, depth;
+  };
+  struct OnPath {
+    std::uint32_t feature, distinct_features;
+    double share, share_of_all_rows;
+  };
+  EdgeList list;
+  if (tree[0].is_leaf()) return {.edges = {}, .mean = tree[0].value};
+  std::vector<OnPath> path = {{0, 0, 1, 1}};  // by depth
+  for (std::vector<Step> waiting = {{0, 1, 0, 1}, {0, 0, 0, 1}}; !waiting.empty();) {
+    const Step step = waiting.back();
+    waiting.pop_back();
+    const TreeNode& split = tree[step.split];
+    const std::uint32_t child = split.left + step.side;
+    path.resize(step.depth);
+    std::uint32_t previous = step.depth - 1;
+    while (previous > 0 && path[previous].feature != split.feature) --previous;
+    const double own_share = share_of_side(tree, split, step.side);
+    path.push_back({split.feature, path.back().distinct_features + (previous == 0 ? 1 : 0),
+                    path[previous].share * own_share, path.back().share_of_all_rows * own_share});
+
+    const bool is_leaf = tree[child].is_leaf();
+    const auto edge = static_cast<std::uint32_t>(list.edges.size());
+    list.edges.push_back({.split = {splits[step.split].threshold, splits[step.split].test, 0},
+                          .own_share = own_share,
+                          .share = path.back().share,
+                          .leaf_value = is_leaf ? tree[child].value : 0,
+                          .parent = step.parent,
+                          .depth = step.depth,
+                          .previous = previous,
+                          .side = static_cast<std::uint8_t>(step.side),
+                          .ends_in_leaf = is_leaf});
+    list.mean += path.back().share_of_all_rows * list.edges.back().leaf_value;
+    list.depth = std::max(list.depth, step.depth);
+    list.features = std::max(list.features, path.back().distinct_features);
+    if (!is_leaf)
+      waiting.insert(waiting.end(), {{child, 1, edge, step.depth + 1}, {child, 0, edge, step.depth + 1}});
+  }
+  return list;
+}
+
+}  // namespace
+
+ShapForest::ShapForest(const Model& model, std::size_t rounds) : means(model.outputs()) {
+  Forest forest(model, rounds);
+  level_lists = std::move(forest.level_lists);
+  edges.reserve(forest.nodes.size());
+  std::map<std::uint32_t, std::size_t> first_part_by_count;
+  for (std::size_t tree = 0; tree < forest.roots.size(); ++tree) {
+    const EdgeList list = list_edges(model.trees[tree], &forest.nodes[forest.roots[tree]]);
+    const std::uint32_t count = divide_up(list.features, 2 * kPointsPerWalk);
+    const auto [rule, is_new] = first_part_by_count.emplace(count, parts.size());
+    if (is_new) append_quadrature(count, parts);
+    trees.push_back({edges.size(), rule->second, static_cast<std::uint32_t>(list.edges.size()), count});
+    edges.insert(edges.end(), list.edges.begin(), list.edges.end());
+    means[tree % means.size()] += list.mean;
+    frames = std::max<std::size_t>(frames, list.depth + 1);
+  }
+}
+
+Explainer::Explainer(const Model& model, std::size_t rounds, Backend* backend, std::size_t device_bytes)
+    : model_(&model),
+      backend_(backend),
+      device_bytes_(device_bytes),
+      forest_(model, rounds),
+      copies_(backend),
+      placed_{.trees = copies_(forest_.trees),
+              .edges = copies_(forest_.edges),
+              .parts = copies_(forest_.parts),
+              .level_lists = copies_(forest_.level_lists),
+              .tree_count = forest_.trees.size(),
+              .outputs = model.outputs(),
+              .frames = forest_.frames} {}
+
+std::vector<double> Explainer::shap(const MatrixView& features, const MatrixView& offsets) const {
+  const std::vector<double> starts = starting_margins(*model_, features, offsets);
+  const std::size_t width = features.columns + 1;
+  std::vector<double> values(starts.size() * width);
+  if (values.empty()) return values;
+  if (backend_ != nullptr) {
+    explain_on_backend(features, values.data());
+  } else {
+    add_shap_on_host(placed_, features, values.data(), default_threads());
+  }
+  for (std::size_t i = 0; i < starts.size(); ++i)
+    values[(i + 1) * width - 1] = starts[i] + forest_.means[i % placed_.outputs];
+  return values;
+}
+
+void Explainer::explain_on_backend(const MatrixView& features, double* values) const {
+  const std::size_t row_values = placed_.outputs * (features.columns + 1);
+  const std::size_t row_frames = placed_.outputs * placed_.frames;
+  const std::size_t rows_at_once = std::clamp<std::size_t>(
+      device_bytes_ / (row_values * sizeof(double) + row_frames * sizeof(ShapFrame)), 1, features.rows);
+  const DeviceMemory frames = backend_->allocate(rows_at_once * row_frames * sizeof(ShapFrame));
+  const DeviceMemory memory = backend_->allocate(rows_at_once * row_values * sizeof(double));
+  auto* sums = reinterpret_cast<double*>(memory.get());
+  for (std::size_t first = 0; first < features.rows; first += rows_at_once) {
+    const std::size_t rows = std::min(rows_at_once, features.rows - first);
+    clear(*backend_, sums, rows * row_values);
+    backend_->add_shap(placed_, slice_of_rows(features, first, rows),
+                       reinterpret_cast<ShapFrame*>(frames.get()), sums);
+    backend_->download(values + first * row_values, sums, rows * row_values * sizeof(double));
+  }
+}
+
+void add_shap_on_host(const ShapView& view, const MatrixView& features, double* values, int threads) {
+  constexpr std::size_t kRowsPerTreeInCache = 32;
+  const std::size_t columns = features.columns;
+  parallel_ranges(features.rows, kRowsPerTreeInCache, threads, [&](std::size_t begin, std::size_t end, int) {
+    std::vector<ShapFrame> frames(view.frames);
+    std::vector<double> rows((end - begin) * columns);
+    for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = features.at(begin + i / columns, i % columns);
+    for (std::size_t tree = 0; tree < view.tree_count; ++tree) {
+      for (std::size_t row = begin; row < end; ++row) {
+        add_tree_shap(view, view.trees[tree], &rows[(row - begin) * columns], {frames.data()},
+                      values + (row * view.outputs + tree % view.outputs) * (columns + 1));
+      }
+    }
+  });
+}
+
+std::vector<double> predict_shap(const Model& model, const MatrixView& features,
+                                 const PredictOptions& options) {
+  return Explainer(model, options.rounds).shap(features, options.offsets);
+}
+
+}  // namespace shardboost

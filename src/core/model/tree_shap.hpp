@@ -1,0 +1,138 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/model/forest.hpp"
+#include "core/util/portable.hpp"
+
+// Exact TreeSHAP for one row and one tree.
+//
+// For a feature on a leaf's path, let `share` be the part of the training rows that its splits there let
+// through, and `follows` be 1 if they let this row through, else 0. With its factor
+//   f(t) = share + (follows - share) t,
+// the leaf adds value * (the integral over [0, 1] of f'/f * the product of all the path's factors) to the
+// feature's SHAP value. The integrand is a polynomial, so Gauss-Legendre quadrature with half as many points
+// as the path has features is exact. Every factor is positive, so rounding errors do not grow with depth.
+// One depth-first walk passes the products down and the leaves' sums up. Where a feature is split again,
+// the lower edge adds only its change to f'/f.
+namespace shardboost {
+
+// A walk serves this many points, which fill a vector register or a sector of GPU memory.
+inline constexpr std::uint32_t kPointsPerWalk = 4;
+
+struct alignas(16) AtPoints {
+  double at[kPointsPerWalk];
+};
+
+struct QuadraturePart {
+  AtPoints points;
+  AtPoints weights;
+};
+
+// From a split to one of its children. A tree's edges are in depth-first order, left before right.
+struct ShapEdge {
+  ForestNode split;            // with `left` 0, so that next() gives a side
+  double own_share = 0;        // of the split's rows
+  double share = 0;            // that times the own shares of the edges above with the same feature
+  double leaf_value = 0;       // of the child
+  std::uint32_t parent = 0;    // the edge into the split
+  std::uint32_t depth = 0;     // of the child
+  std::uint32_t previous = 0;  // the depth of the nearest edge above with the same feature, or 0
+  std::uint8_t side = 0;       // 0 left, 1 right
+  bool ends_in_leaf = false;
+};
+
+struct ShapTree {
+  std::size_t first_edge = 0;
+  std::size_t first_part = 0;
+  std::uint32_t edges = 0;
+  std::uint32_t parts = 0;
+};
+
+// What a walk keeps for the edge that it is in at one depth.
+struct ShapFrame {
+  AtPoints product;  // of the quadrature weight and the factors down to here
+  AtPoints slope;    // f'/f of the edge's feature, which is negative exactly if the row does not follow
+  AtPoints sum;      // of value * product, over the leaves below that have been visited
+};
+
+struct ShapView {
+  const ShapTree* trees = nullptr;
+  const ShapEdge* edges = nullptr;
+  const QuadraturePart* parts = nullptr;
+  const std::uint16_t* level_lists = nullptr;
+  std::size_t tree_count = 0;
+  std::size_t outputs = 1;
+  std::size_t frames = 1;  // that a walk needs
+};
+
+// One walker's frames, by depth.
+struct ShapStack {
+  ShapFrame* first = nullptr;
+  std::size_t stride = 1;
+
+  SHARDBOOST_HD ShapFrame& operator[](std::uint32_t depth) const { return first[depth * stride]; }
+};
+
+SHARDBOOST_HD ShapFrame enter_edge(const ShapEdge& edge, bool taken, const AtPoints& points,
+                                   const AtPoints& product, const AtPoints& previous_slope) {
+  ShapFrame frame{};
+  if (previous_slope.at[0] < 0) {
+    for (std::uint32_t k = 0; k < kPointsPerWalk; ++k) frame.product.at[k] = product.at[k] * edge.own_share;
+    frame.slope = previous_slope;
+  } else {
+    // Where the row does not follow, f'/f is the same for any share, and so for a share of 0 too.
+    const double start = taken ? edge.share : 1;
+    const double rise = taken ? 1 - edge.share : -1;
+    const double scale = taken ? 1 : edge.share;
+    for (std::uint32_t k = 0; k < kPointsPerWalk; ++k) {
+      const double factor = start + rise * points.at[k];
+      const double over_previous_factor = 1 + (1 - points.at[k]) * previous_slope.at[k];
+      frame.product.at[k] = product.at[k] * (scale * factor * over_previous_factor);
+      frame.slope.at[k] = rise / factor;
+    }
+  }
+  for (std::uint32_t k = 0; k < kPointsPerWalk; ++k) frame.sum.at[k] = frame.product.at[k] * edge.leaf_value;
+  return frame;
+}
+
+// Returns what the edge adds to its feature's value.
+SHARDBOOST_HD double leave_edge(const ShapEdge& edge, const ShapStack& stack) {
+  const AtPoints sum = stack[edge.depth].sum;
+  const AtPoints slope = stack[edge.depth].slope;
+  const AtPoints previous_slope = stack[edge.previous].slope;
+  AtPoints above = stack[edge.depth - 1].sum;
+  double added = 0;
+  for (std::uint32_t k = 0; k < kPointsPerWalk; ++k) {
+    added += sum.at[k] * (slope.at[k] - previous_slope.at[k]);
+    above.at[k] += sum.at[k];
+  }
+  stack[edge.depth - 1].sum = above;
+  return added;
+}
+
+// Adds to `values`, which like `row` are by feature.
+template <class Value>
+SHARDBOOST_HD void add_tree_shap(const ShapView& view, const ShapTree tree, const Value* row,
+                                 const ShapStack stack, double* values) {
+  const ShapEdge* edges = view.edges + tree.first_edge;
+  for (std::uint32_t i = 0; i < tree.parts; ++i) {
+    const QuadraturePart part = view.parts[tree.first_part + i];
+    stack[0] = {part.weights, {}, {}};
+    for (const ShapEdge* edge = edges; edge != edges + tree.edges; ++edge) {
+      const std::uint32_t reading = edge->split.reading<true>();
+      const double value = reading_of(row[reading / 2], reading);
+      const bool taken = edge->split.next<true>(value, view.level_lists) == edge->side;
+      stack[edge->depth] =
+          enter_edge(*edge, taken, part.points, stack[edge->depth - 1].product, stack[edge->previous].slope);
+      if (!edge->ends_in_leaf) continue;
+      for (const ShapEdge* done = edge;; done = edges + done->parent) {
+        values[done->split.reading<true>() / 2] += leave_edge(*done, stack);
+        if (done->side == 0 || done->depth == 1) break;
+      }
+    }
+  }
+}
+
+}  // namespace shardboost

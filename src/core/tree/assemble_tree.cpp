@@ -1,0 +1,56 @@
+#include "core/tree/assemble_tree.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace shardboost {
+namespace {
+
+double threshold_of(const Question& question, const Cuts& cuts) {
+  const std::vector<double>& thresholds = cuts[question.feature].thresholds;
+  return question.bin <= thresholds.size() ? thresholds[question.bin - 1]
+                                           : std::numeric_limits<double>::infinity();
+}
+
+}  // namespace
+
+Tree assemble_tree(std::span<const GrownNode> grown, std::span<const std::uint16_t> levels,
+                   const Cuts& cuts) {
+  Tree tree;
+  tree.nodes.reserve(1 +
+                     2 * std::ranges::count_if(grown, [](const GrownNode& node) { return node.left != 0; }));
+  std::vector<NodeIndex> sources{0};
+  sources.reserve(tree.nodes.capacity());
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    const GrownNode& source = grown[sources[i]];
+    TreeNode& node = tree.nodes.emplace_back();
+    node.rows = source.rows;
+    if (source.left == 0) {
+      node.value = source.value + 0.0;  // no negative zero
+      node.cover = source.cover;
+      continue;
+    }
+    node.kind = source.question.kind;
+    if (node.kind == SplitKind::levels) {
+      node.value = static_cast<double>(tree.level_sets.size());
+      LevelSet& codes = tree.level_sets.emplace_back();
+      for (const std::uint16_t bin :
+           levels.subspan(sources[i] * (levels.size() / grown.size()), source.question.bin))
+        codes.push_back(bin - 1);
+    } else {
+      node.value = threshold_of(source.question, cuts);
+    }
+    node.gain = source.value;
+    node.left = sources.size();
+    node.feature = source.question.feature;
+    node.missing_left = source.question.missing_left ? 1 : 0;
+    sources.push_back(source.left);
+    sources.push_back(source.left + 1);
+  }
+  for (auto node = tree.nodes.rbegin(); node != tree.nodes.rend(); ++node) {
+    if (!node->is_leaf()) node->cover = tree[node->left].cover + tree[node->left + 1].cover;
+  }
+  return tree;
+}
+
+}  // namespace shardboost

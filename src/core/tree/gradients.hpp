@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/objective/objective.hpp"
+#include "core/tree/wave.hpp"
+#include "core/util/random.hpp"
+
+// What happens to each row before a tree grows.
+namespace shardboost {
+
+SHARDBOOST_HD std::uint32_t starting_position(const BinnedTable& table, const TreeTask& task, RowIndex row) {
+  const Role role = table.role(task.roles, row);
+  if (role != Role::train) return role == Role::held_out && task.follow_held_out ? kOutOfBag : kNowhere;
+  if (task.goss.is_on()) return task.stored[row].hessian < 0 ? kOutOfBag : 0;
+  const bool in_bag =
+      !task.sample_rows || hash_of(task.row_sample_key, table.first_row + row) < task.row_sample_bound;
+  return in_bag ? 0 : kOutOfBag;
+}
+
+SHARDBOOST_HD Derivatives pointwise_derivatives(const BinnedTable& table, const TreeTask& task,
+                                                std::size_t row) {
+  const double margin = task.margins[row] - (task.normalizers != nullptr ? task.normalizers[row] : 0);
+  const double label = table.labels[row];
+  const Derivatives unweighted = derivatives(task.loss, margin, label, task.output, task.outputs);
+  double weight = table.weight(row);
+  if (task.class_weights != nullptr) weight *= task.class_weights[static_cast<std::uint32_t>(label)];
+  return {unweighted.gradient * weight, unweighted.hessian * weight};
+}
+
+SHARDBOOST_HD Derivatives derivatives_at(const BinnedTable& table, const TreeTask& task, std::size_t row) {
+  return task.stored != nullptr ? task.stored[row] : pointwise_derivatives(table, task, row);
+}
+
+static_assert(Goss::kDigitValues <= kCensusWords);
+
+// Calls count(word) for each word of the tree's census that a row adds one to. derive() gives its
+// derivatives.
+template <class Derive, class Count>
+SHARDBOOST_HD void count_in_census(Census census, const BinnedTable& table, const TreeTask& task,
+                                   RowIndex row, Derive derive, Count count) {
+  if (census == Census::binades) {
+    if (starting_position(table, task, row) != 0) return;
+    const Derivatives exact = derive();
+    count(binade_of(exact.gradient));
+    if (!task.unit_hessian) count(kBinades + binade_of(exact.hessian));
+  } else if (task.goss.is_on() && table.role(task.roles, row) == Role::train) {
+    const std::uint32_t size = Goss::size_of(task.stored[row]);
+    if (census == Census::first_digit) return count(size / Goss::kDigitValues);
+    if (size / Goss::kDigitValues == task.goss.cut) count(size % Goss::kDigitValues);
+  }
+}
+
+// Turns the census of a tree's derivatives, summed over ranks, into its scales.
+template <class Team>
+SHARDBOOST_HD void choose_scales(const Team& team, const Wave& wave, std::uint32_t tree) {
+  const TreeTask& task = wave.tasks[tree];
+  std::int64_t* census = wave.census + std::size_t{tree} * kCensusWords;
+  const bool diverged = census[kBinades - 1] != 0 || census[kCensusWords - 1] != 0;
+  const Scale gradient = choose_scale(team, census, wave.table.total_rows);
+  const Scale hessian =
+      task.unit_hessian ? Scale{} : choose_scale(team, census + kBinades, wave.table.total_rows);
+  team.for_each(kCensusWords, [&](std::uint32_t i) { census[i] = 0; });
+  team.once([&] {
+    TreeState& state = *task.scratch.state;
+    state.gradient_scale = gradient;
+    state.hessian_scale = hessian;
+    state.limits = task.limits.scaled(gradient.split_exponent, hessian.split_exponent);
+    state.step.diverged_trees = diverged ? 1 : 0;
+    wave.root_sums[tree] = {};
+  });
+}
+
+// Puts a row in the root, and returns what it adds to the root's sums. derive() gives its derivatives.
+template <class Derive>
+SHARDBOOST_HD Sums start_row(const BinnedTable& table, const TreeTask& task, const TreeState& state,
+                             RowIndex row, Derive derive) {
+  const std::uint32_t position =
+      state.step.diverged_trees != 0 ? kNowhere : starting_position(table, task, row);
+  QuantizedPair pair{0, -1};
+  if (position == 0) {
+    const Derivatives exact = derive();
+    const std::uint64_t noise = hash_of(task.rounding_key, table.first_row + row);
+    pair = {
+        quantize(exact.gradient, state.gradient_scale.split_exponent, static_cast<std::uint32_t>(noise)),
+        quantize(exact.hessian, state.hessian_scale.split_exponent, static_cast<std::uint32_t>(noise >> 32))};
+  }
+  task.scratch.positions[row] = position;
+  task.scratch.pairs[row] = pair;
+  return position == 0 ? sums_of(pair) : Sums{};
+}
+
+}  // namespace shardboost

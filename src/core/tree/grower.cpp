@@ -1,0 +1,179 @@
+#include "core/tree/grower.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "core/tree/assemble_tree.hpp"
+
+namespace shardboost {
+
+Grower::Grower(Backend& backend, const DeviceTable& table, const Workspace& workspace, int rank)
+    : backend_(&backend),
+      table_(&table),
+      workspace_(&workspace),
+      wave_(workspace.wave),
+      exchange_(backend, workspace, BinLayout(table.cuts()), rank) {
+  wave_.table = table.view();
+  wave_.histogram_words = BinLayout(table.cuts()).histogram_words(wave_.planes);
+  clear(backend, wave_.census, workspace.trees.size() * kCensusWords);
+}
+
+void Grower::grow(std::span<TreeOrder> orders) {
+  backend_->profile().count_trees(orders.size());
+  for (std::size_t waves = divide_up(orders.size(), workspace_->trees.size()); waves > 0; --waves) {
+    const std::span<TreeOrder> wave = orders.first(divide_up(orders.size(), waves));
+    start_wave(wave);
+    const Load last = grow_shapes();
+    set_leaves(last.nodes, std::ranges::any_of(wave, [](const TreeOrder& order) {
+                 return has_median_leaves(order.task.loss.objective);
+               }));
+    backend_->stage("trees to host", [&] { deliver(wave, last); });
+    orders = orders.subspan(wave.size());
+  }
+}
+
+void Grower::start_wave(std::span<const TreeOrder> orders) {
+  std::vector<TreeTask> tasks;
+  std::vector<FeatureSample> samples;
+  for (const TreeOrder& order : orders) {
+    TreeScratch scratch = workspace_->trees[tasks.size()];
+    scratch.state = workspace_->states + tasks.size();
+    TreeTask& task = tasks.emplace_back(order.task);
+    task.scratch = scratch;
+    if (!is_pointwise(task.loss.objective) || task.goss.is_on()) task.stored = scratch.derivatives;
+    samples.emplace_back(task.features).places = order.feature_places;
+  }
+  wave_.trees = tasks.size();
+  wave_.bounded = std::ranges::any_of(tasks, &TreeTask::bounded);
+  exchange_.start_wave(wave_, samples);
+  backend_->stage("gradients", [&] {
+    upload<TreeTask>(*backend_, wave_.tasks, tasks);
+    if (std::ranges::any_of(tasks, &TreeTask::stored)) store_derivatives(orders, tasks);
+    backend_->take_census(wave_, Census::binades);
+    sum_over_ranks(*backend_, wave_.census, tasks.size() * kCensusWords);
+    backend_->start_rows(wave_);
+    sum_over_ranks(*backend_, wave_.root_sums, tasks.size());
+  });
+}
+
+void Grower::store_derivatives(std::span<const TreeOrder> orders, std::span<TreeTask> tasks) {
+  for (std::size_t i = 0; i < tasks.size(); ++i) upload(*backend_, tasks[i].stored, orders[i].derivatives);
+  backend_->pass_over_rows(wave_, RowPass::start);
+  if (std::ranges::any_of(
+          tasks, [](const TreeTask& task) { return task.loss.objective == Objective::lambdarank; })) {
+    backend_->pass_over_rows(wave_, RowPass::pairs);
+    backend_->pass_over_rows(wave_, RowPass::queries);
+  }
+  if (std::ranges::any_of(tasks, &Goss::is_on, &TreeTask::goss)) sample_by_gradient(tasks);
+}
+
+void Grower::sample_by_gradient(std::span<TreeTask> tasks) {
+  std::vector<std::int64_t> counts(tasks.size() * kCensusWords);
+  std::vector<double> wanted(tasks.size());
+  for (const Census census : {Census::first_digit, Census::second_digit}) {
+    backend_->take_census(wave_, census);
+    sum_over_ranks(*backend_, wave_.census, counts.size());
+    backend_->download(counts.data(), wave_.census, counts.size() * kWordBytes);
+    clear(*backend_, wave_.census, counts.size());
+    for (std::size_t i = 0; i < tasks.size(); ++i) {
+      const std::int64_t* own = &counts[i * kCensusWords];
+      if (census == Census::first_digit)
+        wanted[i] = tasks[i].goss.top_rate * static_cast<double>(std::reduce(own, own + kCensusWords));
+      tasks[i].goss.narrow(own, wanted[i]);
+    }
+    upload<TreeTask>(*backend_, wave_.tasks, tasks);
+  }
+  backend_->pass_over_rows(wave_, RowPass::thin);
+}
+
+Load Grower::grow_shapes() {
+  Backend& backend = *backend_;
+  backend.stage("frontier", [&] { backend.plant_roots(wave_); });
+  Load load = backend.planned_load();
+  for (; load.new_nodes > 0; load = backend.planned_load()) {
+    if (load.builds > 0) {
+      add_up_histograms(load);
+      search_histograms(load);
+    }
+    if (load.small_nodes > 0) backend.stage("small nodes", [&] { backend.search_small_nodes(wave_, load); });
+    backend.stage("frontier", [&] { backend.advance_frontiers(wave_); });
+    backend.stage("routing rows", [&] { backend.route_rows(wave_); });
+  }
+  return load;
+}
+
+void Grower::add_up_histograms(const Load& load) {
+  // The search leaves zeros behind it, so only a buffer's first use needs clearing.
+  if (load.builds > cleared_builds_) {
+    clear(*backend_, wave_.built + cleared_builds_ * wave_.histogram_words,
+          (load.builds - cleared_builds_) * wave_.histogram_words);
+    cleared_builds_ = load.builds;
+  }
+  backend_->stage("histograms", [&] { backend_->build_histograms(wave_, load); });
+  if (wave_.table.level_count != 0)
+    backend_->stage("level histograms", [&] { backend_->build_levels(wave_, load); });
+  exchange_.sum_histograms(wave_, load);
+}
+
+void Grower::search_histograms(const Load& load) {
+  backend_->stage("split search", [&] { backend_->search_histograms(wave_, load); });
+  if (wave_.table.level_count != 0)
+    backend_->stage("level search", [&] { backend_->search_levels(wave_, load); });
+  exchange_.share_splits(wave_, load);
+}
+
+void Grower::set_leaves(std::uint32_t nodes, bool medians) {
+  backend_->stage("leaf sums", [&] {
+    backend_->sum_leaves(wave_, nodes);
+    sum_over_ranks(*backend_, wave_.leaf_sums, nodes);
+  });
+  if (medians) backend_->stage("leaf medians", [&] { find_medians(nodes); });
+  backend_->stage("margins", [&] { backend_->add_outputs(wave_, nodes); });
+}
+
+void Grower::find_medians(std::uint32_t nodes) {
+  for (int pass = 0; pass < MedianSearch::kPasses; ++pass) {
+    backend_->vote_for_medians(wave_, pass);
+    sum_over_ranks(*backend_, wave_.digit_weights, std::size_t{nodes} * MedianSearch::kDigitValues);
+    backend_->narrow_medians(wave_, nodes, pass);
+  }
+  backend_->vote_for_medians(wave_, MedianSearch::kPasses);
+  backend_->reduce_over_ranks(wave_.successor_bids, nodes, Reduction::max);
+}
+
+void Grower::deliver(std::span<TreeOrder> orders, const Load& last) {
+  const bool wanted =
+      std::ranges::any_of(orders, [](const TreeOrder& order) { return order.destination != nullptr; });
+  if (!wanted && last.diverged_trees == 0) return;
+  const std::vector<Load> before = loads_before(*backend_, wave_, last);
+  finish_trees();
+  if (grown_.size() < last.nodes) grown_.resize(last.nodes);
+  backend_->download(grown_.data(), wave_.grown, last.nodes * sizeof(GrownNode));
+  grown_levels_.resize(std::size_t{last.nodes} * wave_.set_room);
+  backend_->download(grown_levels_.data(), wave_.grown_levels, grown_levels_.size() * sizeof(std::uint16_t));
+
+  for (std::size_t i = 0; i < orders.size(); ++i) {
+    orders[i].diverged = before[i + 1].diverged_trees > before[i].diverged_trees;
+    if (orders[i].destination == nullptr) continue;
+    const auto nodes = std::span(grown_).subspan(before[i].nodes, before[i + 1].nodes - before[i].nodes);
+    const auto levels =
+        std::span(grown_levels_)
+            .subspan(std::size_t{before[i].nodes} * wave_.set_room, nodes.size() * wave_.set_room);
+    const auto assemble = [this, nodes, levels, tree = orders[i].destination] {
+      *tree = assemble_tree(nodes, levels, table_->cuts());
+    };
+    constexpr std::size_t kNodesWorthAThread = 8192;
+    if (nodes.size() < kNodesWorthAThread) {
+      assemble();
+    } else {
+      assemblies_.push_back(std::async(std::launch::async, assemble));
+    }
+  }
+}
+
+void Grower::finish_trees() {
+  for (std::future<void>& assembly : std::exchange(assemblies_, {})) assembly.get();
+}
+
+}  // namespace shardboost

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <future>
+#include <span>
+#include <vector>
+
+#include "core/backend.hpp"
+#include "core/data/device_table.hpp"
+#include "core/memory/workspace.hpp"
+#include "core/tree/histogram_exchange.hpp"
+#include "shardboost/model.hpp"
+
+namespace shardboost {
+
+struct TreeOrder {
+  TreeTask task;
+  Tree* destination = nullptr;  // null if only the margins are wanted
+  // The host's, which mask no feature for being another rank's.
+  const std::uint32_t* feature_places = nullptr;
+  std::span<const Derivatives> derivatives{};  // of a custom objective, on the host
+  bool diverged = false;  // set by the grower: its gradients were too large, and it added nothing
+};
+
+// Grows trees a wave at a time, and adds them to their jobs' margins.
+class Grower {
+ public:
+  Grower(Backend& backend, const DeviceTable& table, const Workspace& workspace, int rank);
+
+  // Collective. The trees may still be on their way to their destinations until finish_trees().
+  void grow(std::span<TreeOrder> orders);
+  void finish_trees();
+
+ private:
+  void start_wave(std::span<const TreeOrder> orders);
+  void store_derivatives(std::span<const TreeOrder> orders, std::span<TreeTask> tasks);
+  void sample_by_gradient(std::span<TreeTask> tasks);
+  Load grow_shapes();
+  void search_histograms(const Load& load);
+  void add_up_histograms(const Load& load);
+  void set_leaves(std::uint32_t nodes, bool medians);
+  void find_medians(std::uint32_t nodes);
+  void deliver(std::span<TreeOrder> orders, const Load& last);
+
+  Backend* backend_;
+  const DeviceTable* table_;
+  const Workspace* workspace_;
+  Wave wave_;
+  HistogramExchange exchange_;
+  std::size_t cleared_builds_ = 0;
+  std::vector<GrownNode> grown_;
+  std::vector<std::uint16_t> grown_levels_;
+  std::vector<std::future<void>> assemblies_;  // last, since they read the rest
+};
+
+}  // namespace shardboost

@@ -1,0 +1,257 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/tree/node_search.hpp"
+
+// Splits on a categorical feature. A level's bin is its code plus one, and missing values count as a level.
+namespace shardboost {
+
+// One categorical feature's part of a built histogram, and the one or two nodes that it serves.
+struct LevelHistograms {
+  const TreeTask* task;
+  std::uint32_t column;
+  LevelColumn levels;
+  std::size_t words;
+  std::int64_t* built;
+  std::int64_t* kept;                 // null if the built one is not
+  std::int64_t* remainder = nullptr;  // the parent's, which becomes the sibling's, if there is one
+  SearchedNode own;
+  SearchedNode sibling;
+
+  // `item` counts the step's builds times the categorical features.
+  SHARDBOOST_HD LevelHistograms(const Wave& wave, std::size_t item)
+      : column(item % wave.table.level_count),
+        levels(wave.table.level_columns[column]),
+        words(std::size_t{levels.bins} * wave.planes) {
+    const auto index = static_cast<std::uint32_t>(item / wave.table.level_count);
+    const WorkItem work = wave.locate_build(index);
+    const std::uint32_t part = wave.table.groups();
+    const std::size_t start = std::size_t{levels.first_bin} * wave.planes;
+    task = wave.tasks + work.tree;
+    built = wave.part(wave.built, index, part) + start;
+    const Build build = task->scratch.builds[work.index];
+    own = SearchedNode(wave, *task, build.node, part);
+    kept = own.kept != nullptr ? own.kept + start : nullptr;
+    if (build.sibling == 0) return;
+    sibling = SearchedNode(wave, *task, build.sibling, part);
+    remainder = wave.part(task->scratch.slots, sibling.node->slot, part) + start;
+  }
+
+  // Must come before either node's search.
+  SHARDBOOST_HD void keep_and_subtract(std::size_t word) const {
+    if (kept != nullptr) kept[word] = built[word];
+    if (remainder != nullptr) remainder[word] -= built[word];
+  }
+};
+
+// The few levels at one end of a node's order. They are found by radix selection, so the rest are never
+// sorted.
+struct LevelEnd {
+  static constexpr int kKeyBits = 48;
+  static constexpr int kDigitBits = 8;
+  static constexpr std::uint32_t kDigitValues = 1 << kDigitBits;
+  static constexpr std::uint32_t kSpare = 32;  // sorting this many more is cheaper than another digit
+
+  std::array<std::uint64_t, kMostListedLevels + kSpare> keys;
+  std::array<std::uint16_t, kMostListedLevels + kSpare> bins;  // in order
+  std::array<std::uint32_t, kDigitValues> counts;
+  std::uint64_t prefix;  // keys that begin with no more than this are taken
+  int shift;
+  std::uint32_t below;    // keys that begin with less
+  std::uint32_t at_most;  // keys that are taken
+  std::uint32_t collected;
+};
+
+// What a team shares during a search. It needs no initial values.
+struct LevelScratch {
+  std::array<LevelEnd, 2> ends;
+  std::uint32_t present;  // levels in the order
+  std::uint32_t best_end;
+  std::uint32_t best_length;
+};
+
+// With few levels, each is tried against the rest. Else they are put in order of their smoothed Newton steps,
+// and each short run from either end is tried.
+template <class Team>
+class LevelSearch {
+ public:
+  SHARDBOOST_HD LevelSearch(const Team& team, const Wave& wave, const LevelHistograms& item, bool of_sibling,
+                            LevelScratch& scratch)
+      : team_(team),
+        wave_(wave),
+        task_(*item.task),
+        column_(item.column),
+        levels_(item.levels),
+        node_(of_sibling ? item.sibling : item.own),
+        histogram_(of_sibling ? item.remainder : item.built),
+        hessian_unit_(power_of_two(task_.scratch.state->hessian_scale.split_exponent)),
+        smoothing_(static_cast<float>(lesser(task_.levels.smoothing * hessian_unit_, 1e30))),
+        most_listed_(task_.levels.most_listed),
+        least_rows_(task_.levels.min_level_rows),
+        least_hessian_(
+            static_cast<std::int64_t>(lesser(task_.levels.min_level_hessian * hessian_unit_, 0x1p62))),
+        scratch_(scratch) {}
+
+  SHARDBOOST_HD void propose() const {
+    if (!node_.splittable) return;
+    Split& proposal = wave_.proposal(task_.scratch, node_.index, wave_.table.groups() + column_);
+    if (!node_.may_use(task_, levels_.feature)) return team_.once([&] { proposal = {}; });
+    if (levels_.bins - 1 <= task_.levels.most_for_one_hot) {
+      team_.once([&] { proposal = best_lone_level(); });
+    } else {
+      select_ends();
+      sort_ends();
+      team_.once([&] { proposal = best_run(); });
+    }
+    write_level_set();
+  }
+
+ private:
+  [[nodiscard]] SHARDBOOST_HD Sums cell(std::uint32_t bin) const {
+    return read_cell(histogram_ + std::size_t{bin} * wave_.planes, wave_.planes, 1);
+  }
+
+  // Calls work(end, key) for both ends of each level that is in the order. No two levels have the same key.
+  template <class Work>
+  SHARDBOOST_HD void for_each_key(Work work) const {
+    constexpr std::uint32_t kSign = 1U << 31;
+    team_.for_each(levels_.bins, [&](std::uint32_t bin) {
+      const Sums sums = cell(bin);
+      if (sums.rows < least_rows_ || sums.hessian < least_hessian_) return;
+      const float ratio =
+          static_cast<float>(sums.gradient) / greater(static_cast<float>(sums.hessian) + smoothing_, 1.0F);
+      const auto bits = bits_as<std::uint32_t>(ratio);
+      const std::uint32_t ordered = (bits & kSign) != 0 ? ~bits : bits | kSign;
+      work(scratch_.ends[0], std::uint64_t{ordered} << 16 | bin);
+      work(scratch_.ends[1], std::uint64_t{~ordered} << 16 | bin);
+    });
+  }
+
+  [[nodiscard]] SHARDBOOST_HD bool takes_too_many(const LevelEnd& end) const {
+    return end.at_most > most_listed_ + LevelEnd::kSpare;
+  }
+
+  SHARDBOOST_HD void select_ends() const {
+    team_.once([&] {
+      scratch_.present = 0;
+      for (LevelEnd& end : scratch_.ends) {
+        end.prefix = end.below = end.collected = 0;
+        end.shift = LevelEnd::kKeyBits;
+        end.at_most = levels_.bins;
+      }
+    });
+    while (takes_too_many(scratch_.ends[0]) || takes_too_many(scratch_.ends[1])) {
+      team_.for_each(2 * LevelEnd::kDigitValues,
+                     [&](std::uint32_t i) { scratch_.ends[i % 2].counts[i / 2] = 0; });
+      for_each_key([&](LevelEnd& end, std::uint64_t key) {
+        if (!takes_too_many(end) || key >> end.shift != end.prefix) return;
+        Team::increment(end.counts[(key >> (end.shift - LevelEnd::kDigitBits)) % LevelEnd::kDigitValues]);
+      });
+      team_.for_each(2, [&](std::uint32_t i) { narrow(scratch_.ends[i]); });
+    }
+  }
+
+  SHARDBOOST_HD void narrow(LevelEnd& end) const {
+    if (!takes_too_many(end)) return;
+    std::uint32_t digit = 0;
+    std::uint32_t below = end.below;
+    while (digit + 1 < LevelEnd::kDigitValues && below + end.counts[digit] < most_listed_)
+      below += end.counts[digit++];
+    end.below = below;
+    end.at_most = below + end.counts[digit];
+    end.prefix = end.prefix << LevelEnd::kDigitBits | digit;
+    end.shift -= LevelEnd::kDigitBits;
+  }
+
+  SHARDBOOST_HD void sort_ends() const {
+    for_each_key([&](LevelEnd& end, std::uint64_t key) {
+      if (&end == scratch_.ends.data()) Team::increment(scratch_.present);
+      if (key >> end.shift <= end.prefix) end.keys[Team::increment(end.collected)] = key;
+    });
+    for (LevelEnd& end : scratch_.ends) {
+      const std::uint32_t count = end.collected;
+      team_.for_each(count, [&](std::uint32_t i) {
+        std::uint32_t place = 0;
+        for (std::uint32_t j = 0; j < count; ++j) place += end.keys[j] < end.keys[i] ? 1 : 0;
+        end.bins[place] = static_cast<std::uint16_t>(end.keys[i]);
+      });
+    }
+  }
+
+  // `left` sums `length` levels.
+  SHARDBOOST_HD bool offer(SplitSearch& search, const Sums& left, std::uint32_t length,
+                           bool has_missing) const {
+    const bool missing_left =
+        has_missing || (2 * left.rows > node_.node->sums.rows && cell(kMissingBin).rows == 0);
+    const auto listed = static_cast<std::uint16_t>(length - (has_missing ? 1 : 0));
+    return search.offer({levels_.feature, listed, missing_left, SplitKind::levels}, left);
+  }
+
+  [[nodiscard]] SHARDBOOST_HD Split best_lone_level() const {
+    SplitSearch search = node_.start_search(task_);
+    scratch_.best_end = scratch_.best_length = 0;
+    for (std::uint32_t bin = 0; bin < levels_.bins; ++bin) {
+      if (!offer(search, cell(bin), 1, bin == kMissingBin)) continue;
+      scratch_.ends[0].bins[0] = bin;
+      scratch_.best_length = 1;
+    }
+    return search.best();
+  }
+
+  [[nodiscard]] SHARDBOOST_HD Split best_run() const {
+    Regularization limits = task_.scratch.state->limits;
+    limits.lambda += task_.levels.lambda * hessian_unit_;
+    const std::int64_t group_rows = task_.levels.min_group_rows;
+    limits.min_rows = greater(limits.min_rows, group_rows);
+    SplitSearch search(limits, node_.node->sums, node_.guard(task_));
+    scratch_.best_end = scratch_.best_length = 0;
+    // A longer run is what a shorter one from the other end leaves.
+    const std::uint32_t longest = lesser(most_listed_, (scratch_.present + 1) / 2);
+    for (std::uint32_t end = 0; end < 2; ++end) {
+      Sums left;
+      bool has_missing = false;
+      std::int64_t next_try = limits.min_rows;
+      for (std::uint32_t length = 1; length <= longest; ++length) {
+        const std::uint32_t bin = scratch_.ends[end].bins[length - 1];
+        has_missing = has_missing || bin == kMissingBin;
+        left += cell(bin);
+        if (left.rows < next_try) continue;
+        next_try = left.rows + group_rows;
+        if (!offer(search, left, length, has_missing)) continue;
+        scratch_.best_end = end;
+        scratch_.best_length = length;
+      }
+    }
+    return search.best();
+  }
+
+  SHARDBOOST_HD void write_level_set() const {
+    const std::uint16_t* bins = scratch_.ends[scratch_.best_end].bins.data();
+    const std::uint32_t length = scratch_.best_length;
+    std::uint16_t* set = wave_.proposed_levels(task_.scratch, node_.index, column_);
+    team_.for_each(length, [&](std::uint32_t i) {
+      std::uint32_t place = 0;
+      for (std::uint32_t j = 0; j < length; ++j) place += bins[j] != kMissingBin && bins[j] < bins[i] ? 1 : 0;
+      if (bins[i] != kMissingBin) set[place] = bins[i];
+    });
+  }
+
+  const Team& team_;
+  const Wave& wave_;
+  const TreeTask& task_;
+  std::uint32_t column_;
+  LevelColumn levels_;
+  SearchedNode node_;
+  const std::int64_t* histogram_;
+  double hessian_unit_;
+  float smoothing_;
+  std::uint32_t most_listed_;
+  std::int32_t least_rows_;
+  std::int64_t least_hessian_;
+  LevelScratch& scratch_;
+};
+
+}  // namespace shardboost

@@ -1,0 +1,204 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+#include "core/data/binned_table.hpp"
+#include "core/tree/quantize.hpp"
+#include "core/util/math.hpp"
+#include "shardboost/model.hpp"
+
+namespace shardboost {
+
+// Quantized totals of a set of rows.
+struct Sums {
+  std::int64_t gradient = 0;
+  std::int64_t hessian = 0;
+  std::int64_t rows = 0;
+
+  SHARDBOOST_HD Sums operator+(const Sums& other) const {
+    return {gradient + other.gradient, hessian + other.hessian, rows + other.rows};
+  }
+  SHARDBOOST_HD Sums operator-(const Sums& other) const {
+    return {gradient - other.gradient, hessian - other.hessian, rows - other.rows};
+  }
+  SHARDBOOST_HD Sums& operator+=(const Sums& other) { return *this = *this + other; }
+};
+
+SHARDBOOST_HD Sums sums_of(QuantizedPair pair) {
+  return {static_cast<std::int64_t>(pair.gradient), static_cast<std::int64_t>(pair.hessian), 1};
+}
+
+// Which way a row goes.
+struct Question {
+  std::uint32_t feature = 0;
+  std::uint16_t bin = 0;  // values up to this bin go left; for levels, how many its node lists
+  bool missing_left = false;
+  SplitKind kind = SplitKind::threshold;
+
+  [[nodiscard]] SHARDBOOST_HD bool goes_left(std::uint32_t row_bin) const {
+    // Without a branch, so that a CPU can route rows with vectors. The missing bin is the lowest.
+    return (row_bin <= bin) & (missing_left | (row_bin != kMissingBin));
+  }
+};
+
+struct Split {
+  double gain = 0;  // in quantized units; 0 if there is no split
+  Question question;
+  Sums left;
+
+  [[nodiscard]] SHARDBOOST_HD bool exists() const { return gain > 0; }
+
+  // A total order, so the best split does not depend on the order in which splits are compared.
+  [[nodiscard]] SHARDBOOST_HD bool beats(const Split& other) const {
+    if (gain != other.gain) return gain > other.gain;
+    if (question.feature != other.question.feature) return question.feature < other.question.feature;
+    if (question.bin != other.question.bin) return question.bin < other.question.bin;
+    return other.question.missing_left && !question.missing_left;
+  }
+};
+
+struct Regularization {
+  double lambda = 0;
+  double alpha = 0;
+  double min_hessian = 0;
+  double min_gain = 0;
+  std::int64_t min_rows = 1;
+
+  // The same limits for gradients and hessians that have been multiplied by these powers of two.
+  [[nodiscard]] SHARDBOOST_HD Regularization scaled(int gradient_exponent, int hessian_exponent) const {
+    return {lambda * power_of_two(hessian_exponent), alpha * power_of_two(gradient_exponent),
+            min_hessian * power_of_two(hessian_exponent),
+            min_gain * power_of_two(2 * gradient_exponent - hessian_exponent), min_rows};
+  }
+
+  // The size of a gradient sum after the L1 penalty.
+  [[nodiscard]] SHARDBOOST_HD double shrunk(double gradient) const {
+    return greater(magnitude(gradient) - alpha, 0.0);
+  }
+
+  [[nodiscard]] SHARDBOOST_HD double newton_step(double gradient, double hessian) const {
+    if (hessian + lambda <= 0) return 0;
+    return (gradient > 0 ? -shrunk(gradient) : shrunk(gradient)) / (hessian + lambda);
+  }
+};
+
+// G_L² / (H_L + λ) + G_R² / (H_R + λ) as a fraction, so that most candidates can be passed over undivided.
+struct ChildScore {
+  double numerator = 0;
+  double denominator = 0;
+};
+
+SHARDBOOST_HD ChildScore child_score(const Regularization& limits, double left_gradient, double left_hessian,
+                                     double right_gradient, double right_hessian) {
+  const double left = limits.shrunk(left_gradient);
+  const double right = limits.shrunk(right_gradient);
+  const double left_curvature = left_hessian + limits.lambda;
+  const double right_curvature = right_hessian + limits.lambda;
+  return {left * left * right_curvature + right * right * left_curvature, left_curvature * right_curvature};
+}
+
+// What a node's Newton step is held within, in quantized units.
+struct LeafBounds {
+  double low = -std::numeric_limits<double>::infinity();
+  double high = std::numeric_limits<double>::infinity();
+
+  [[nodiscard]] SHARDBOOST_HD double step(const Regularization& limits, const Sums& sums) const {
+    return clamped(limits.newton_step(static_cast<double>(sums.gradient), static_cast<double>(sums.hessian)),
+                   low, high);
+  }
+
+  // G² / (H + λ) if the bounds do not bind, and less if they do.
+  [[nodiscard]] SHARDBOOST_HD double score(const Regularization& limits, const Sums& sums) const {
+    const double own = step(limits, sums);
+    return -own * (2 * static_cast<double>(sums.gradient) +
+                   (static_cast<double>(sums.hessian) + limits.lambda) * own) -
+           2 * limits.alpha * magnitude(own);
+  }
+};
+
+// Monotone constraints and max_delta_step, at one node. They only ever lower a split's score.
+struct Guard {
+  const LeafBounds* bounds = nullptr;       // null if there are neither
+  const std::int8_t* directions = nullptr;  // by feature; null if none is monotone
+
+  [[nodiscard]] SHARDBOOST_HD int direction(std::uint32_t feature) const {
+    return directions != nullptr ? directions[feature] : 0;
+  }
+};
+
+// Keeps the best of the splits of one node that it is shown, in whatever order.
+class SplitSearch {
+ public:
+  SHARDBOOST_HD SplitSearch(const Regularization& limits, const Sums& total, const Guard& guard = {})
+      : limits_(limits), total_(total), guard_(guard) {
+    constexpr double kRoundingNoise = 0x1p-30;  // the share of a node's score that quantizing can fake
+    const double gradient = limits.shrunk(static_cast<double>(total.gradient));
+    const double curvature = static_cast<double>(total.hessian) + limits.lambda;
+    own_score_ = curvature > 0 ? gradient * gradient / curvature : 0;
+    if (guard.bounds != nullptr) own_score_ = guard.bounds->score(limits, total);
+    least_gain_ = greater(limits.min_gain, magnitude(own_score_) * kRoundingNoise);
+    raise_bar(least_gain_);
+  }
+
+  // `bin` holds some of the node's rows; `below` sums those in it and in lower bins, less the `missing` ones.
+  SHARDBOOST_HD void consider(std::uint32_t feature, std::uint32_t bin, const Sums& below,
+                              const Sums& missing) {
+    const auto threshold = static_cast<std::uint16_t>(bin);
+    if (missing.rows == 0) {
+      offer({feature, threshold, 2 * below.rows > total_.rows}, below);
+      return;
+    }
+    const bool all_values = below.rows + missing.rows == total_.rows;
+    offer({feature, all_values ? std::uint16_t{kLastBin} : threshold, false}, below);
+    offer({feature, threshold, true}, below + missing);
+  }
+
+  [[nodiscard]] SHARDBOOST_HD const Split& best() const { return best_; }
+  // A split whose ChildScore is under this cannot be the best.
+  [[nodiscard]] SHARDBOOST_HD double bar() const { return bar_; }
+
+  // True if it is the best so far.
+  SHARDBOOST_HD bool offer(Question question, const Sums& left) {
+    const Sums right = total_ - left;
+    if (left.rows < limits_.min_rows || right.rows < limits_.min_rows) return false;
+    const auto left_hessian = static_cast<double>(left.hessian);
+    const auto right_hessian = static_cast<double>(right.hessian);
+    if (left_hessian < limits_.min_hessian || right_hessian < limits_.min_hessian) return false;
+    const ChildScore score = child_score(limits_, static_cast<double>(left.gradient), left_hessian,
+                                         static_cast<double>(right.gradient), right_hessian);
+    if (!(score.denominator > 0 && score.numerator >= bar_ * score.denominator)) return false;
+    const double gain = guard_.bounds != nullptr ? guarded_gain(question.feature, left, right)
+                                                 : score.numerator / score.denominator - own_score_;
+    const Split split{gain, question, left};
+    if (!(split.gain > least_gain_) || !split.beats(best_)) return false;
+    best_ = split;
+    raise_bar(split.gain);
+    return true;
+  }
+
+ private:
+  [[nodiscard]] SHARDBOOST_HD double guarded_gain(std::uint32_t feature, const Sums& left,
+                                                  const Sums& right) const {
+    const LeafBounds bounds = *guard_.bounds;
+    if (guard_.direction(feature) * (bounds.step(limits_, right) - bounds.step(limits_, left)) < 0) return 0;
+    return bounds.score(limits_, left) + bounds.score(limits_, right) - own_score_;
+  }
+
+  // The slack is far more than rounding, so the bar never hides a tie.
+  SHARDBOOST_HD void raise_bar(double gain) {
+    bar_ = guard_.bounds != nullptr
+               ? greater(own_score_ + gain - (magnitude(own_score_) + gain) * 0x1p-40, 0.0)
+               : (own_score_ + gain) * (1 - 0x1p-40);
+  }
+
+  Regularization limits_;
+  Sums total_;
+  Guard guard_;
+  double own_score_;
+  double least_gain_;
+  double bar_ = 0;
+  Split best_;
+};
+
+}  // namespace shardboost

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/tree/feature_sample.hpp"
+#include "core/tree/goss.hpp"
+#include "core/tree/tree_state.hpp"
+
+namespace shardboost {
+
+// The categorical parameters.
+struct LevelRules {
+  std::uint32_t most_for_one_hot = 0;
+  std::uint32_t most_listed = 0;
+  std::int32_t min_group_rows = 0;
+  std::int32_t min_level_rows = 1;
+  double min_level_hessian = 0;
+  double smoothing = 0;
+  double lambda = 0;
+};
+
+// Which features may meet on a path from the root.
+struct Interactions {
+  const std::uint64_t* masks = nullptr;  // [feature][word], a bit for each set that it is in
+  std::uint32_t words = 0;               // 0 if there are no constraints
+
+  [[nodiscard]] SHARDBOOST_HD bool allows(const Node* nodes, NodeIndex node, std::uint32_t feature) const {
+    for (std::uint32_t word = 0; word < words; ++word) {
+      std::uint64_t sets = masks[std::size_t{feature} * words + word];
+      bool alone = true;
+      for (NodeIndex at = node; at != 0; at = nodes[at].parent) {
+        const std::uint32_t above = nodes[nodes[at].parent].split.question.feature;
+        sets &= masks[std::size_t{above} * words + word];
+        alone = alone && above == feature;
+      }
+      if (sets != 0 || alone) return true;
+    }
+    return words == 0;
+  }
+};
+
+// One tree to grow, in the round of one job.
+struct TreeTask {
+  Loss loss;
+  bool unit_hessian = false;
+  bool follow_held_out = false;
+  bool sample_rows = false;
+  bool bounded = false;  // see Guard
+  std::uint32_t output = 0;
+  std::uint32_t outputs = 1;
+  std::uint32_t max_depth = 0;
+  std::uint32_t max_splits = 0;  // 0 if no limit on leaves can bind
+  std::uint32_t top_places = 0;  // for lambdarank
+  double learning_rate = 0;
+  double largest_step = 0;  // infinite if there is no limit
+  Regularization limits;
+  LevelRules levels;
+  Interactions interactions;
+  const std::int8_t* directions = nullptr;
+  Goss goss;
+  std::uint64_t rounding_key = 0;
+  std::uint64_t row_sample_key = 0;
+  std::uint64_t row_sample_bound = 0;  // rows whose hash is below this are in the bag
+  FeatureSample features;
+  const Role* roles = nullptr;
+  double* margins = nullptr;  // this output's
+  const double* normalizers = nullptr;
+  const double* class_weights = nullptr;
+  Derivatives* stored = nullptr;  // by row; null if they are worked out whenever they are needed
+  TreeScratch scratch;
+};
+
+}  // namespace shardboost

@@ -1,0 +1,88 @@
+#include "core/tree/tree_task.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/memory/demand.hpp"
+#include "core/objective/base_margins.hpp"
+#include "core/tree/constraints.hpp"
+
+namespace shardboost {
+namespace {
+
+std::uint32_t share_of(std::uint32_t features, double fraction) {
+  return std::clamp<std::uint32_t>(std::lround(features * fraction), 1, features);
+}
+
+FeatureSample sample_features(const TrialRequest& request, std::uint32_t all, std::uint64_t tree) {
+  const Params& params = request.params;
+  const std::uint64_t key =
+      key_for(Purpose::feature_sample, params.feature_fraction_seed.value_or(params.seed));
+  const auto allowed = request.features.empty() ? all : static_cast<std::uint32_t>(request.features.size());
+  const std::uint32_t by_tree = share_of(allowed, params.colsample_bytree);
+  const std::uint32_t by_level = share_of(by_tree, params.colsample_bylevel);
+  return {hash_of(key, tree),
+          nullptr,
+          all,
+          allowed,
+          by_tree,
+          by_level,
+          share_of(by_level, params.colsample_bynode)};
+}
+
+Goss goss_of(const Params& params) {
+  if (params.data_sample_strategy != RowSampling::goss) return {};
+  const double chance = std::min(params.other_rate / std::max(1 - params.top_rate, 0x1p-52), 1.0);
+  return {params.top_rate, chance, chance > 0 ? 1 / chance : 1};
+}
+
+}  // namespace
+
+TreeTask make_tree_task(const TrialRequest& request, const Dataset& data, int round, std::uint32_t output) {
+  const Params& params = request.params;
+  TreeTask task;
+  task.loss = loss_of(params);
+  task.goss = goss_of(params);
+  task.unit_hessian =
+      has_unit_hessian(params.objective) && data.training_weights().all_one && !task.goss.is_on();
+  task.top_places = params.lambdarank_truncation_level;
+  task.output = output;
+  task.outputs = outputs_of(params.objective, data.schema());
+  task.learning_rate = params.learning_rate;
+  task.limits = {params.reg_lambda, params.reg_alpha, params.min_child_weight, params.min_split_gain,
+                 std::max(params.min_child_samples, 1)};
+  task.largest_step =
+      params.max_delta_step > 0 ? params.max_delta_step : std::numeric_limits<double>::infinity();
+  task.bounded = bounds_leaves(params);
+  task.interactions.words = interaction_words(params);
+  task.levels = {static_cast<std::uint32_t>(params.max_cat_to_onehot),
+                 static_cast<std::uint32_t>(std::clamp(params.max_cat_threshold, 1, kMostListedLevels)),
+                 params.min_data_per_group,
+                 std::max(params.min_data_per_level, 1),
+                 params.min_weight_per_level,
+                 params.cat_smooth,
+                 params.cat_l2};
+
+  task.max_depth = params.max_depth > 0 ? params.max_depth : std::numeric_limits<std::uint32_t>::max();
+  if (params.max_leaves == 1) task.max_depth = 0;
+  const std::int64_t possible_splits =
+      std::min(splits_within_depth(params.max_depth), data.total_training_rows() / task.limits.min_rows);
+  if (params.max_leaves > 0 && params.max_leaves - 1 < possible_splits)
+    task.max_splits = params.max_leaves - 1;
+
+  const std::uint64_t tree = std::uint64_t{task.outputs} * round + output;
+  task.rounding_key = hash_of(key_for(Purpose::rounding, params.seed), tree);
+  task.features = sample_features(request, data.schema().features.size(), tree);
+  task.sample_rows = params.subsample < 1 && params.subsample_freq > 0;
+  const std::uint64_t key = key_for(Purpose::row_sample, params.bagging_seed.value_or(params.seed));
+  if (task.goss.is_on()) {
+    task.row_sample_key = hash_of(key, tree);
+  } else if (task.sample_rows) {
+    task.row_sample_key = hash_of(key, round / params.subsample_freq);
+    task.row_sample_bound = static_cast<std::uint64_t>(params.subsample * 0x1p64);
+  }
+  return task;
+}
+
+}  // namespace shardboost

@@ -1,0 +1,165 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/data/binned_table.hpp"
+#include "core/tree/median.hpp"
+#include "core/tree/tree_rules.hpp"
+
+namespace shardboost {
+
+// A histogram is [group][bin][plane][lane] integers, and then [bin][plane] for the categorical features.
+// Without the last plane, hessians equal row counts.
+inline constexpr std::uint32_t kGradientPlane = 0;
+inline constexpr std::uint32_t kRowsPlane = 1;
+inline constexpr std::uint32_t kHessianPlane = 2;
+
+// `cell` points at one lane of a bin's first plane.
+SHARDBOOST_HD Sums read_cell(const std::int64_t* cell, std::uint32_t planes,
+                             std::size_t lanes = kGroupWidth) {
+  const std::int64_t rows = cell[kRowsPlane * lanes];
+  return {cell[kGradientPlane], planes > kHessianPlane ? cell[kHessianPlane * lanes] : rows, rows};
+}
+
+SHARDBOOST_HD void write_cell(std::int64_t* cell, std::uint32_t planes, const Sums& sums,
+                              std::size_t lanes = kGroupWidth) {
+  cell[kGradientPlane] = sums.gradient;
+  cell[kRowsPlane * lanes] = sums.rows;
+  if (planes > kHessianPlane) cell[kHessianPlane * lanes] = sums.hessian;
+}
+
+// What a census counts each row's derivatives by: their binades, or a digit of their size for GOSS.
+enum class Census : std::uint8_t { binades, first_digit, second_digit };
+
+// The passes that prepare stored derivatives, in order; see row_passes.hpp.
+enum class RowPass : std::uint8_t { start, pairs, queries, thin };
+
+// What one tree may do in a step. Work beyond it waits for a later step, which changes no result.
+struct StepLimits {
+  std::uint32_t new_nodes = 0;
+  std::uint32_t builds = 0;
+  std::uint32_t slots = 0;
+  std::uint32_t small_rows = 0;     // a node with no more rows than this needs no histogram
+  std::int64_t build_overhead = 0;  // what a build costs besides its rows, in rows
+};
+
+// A leaf's derivatives, at the trees' leaf scales.
+struct LeafSums {
+  std::int64_t gradient = 0;
+  std::int64_t hessian = 0;
+};
+
+// A node of a finished tree, in the order of growth, as the host reads it.
+struct GrownNode {
+  double value = 0;  // a leaf's output, or a split's gain
+  double cover = 0;
+  std::int64_t rows = 0;
+  Question question;
+  NodeIndex left = 0;
+  NodeIndex leaf = 0;  // itself, or the ancestor at which the guess that made it was dropped
+};
+
+// One item of a step's work.
+struct WorkItem {
+  std::uint32_t tree = 0;
+  std::uint32_t index = 0;  // within the tree
+};
+
+// Trees that grow together, step by step. Whatever ranks must sum lies end to end, for one collective.
+struct Wave {
+  BinnedTable table;
+  std::uint32_t trees = 0;
+  std::uint32_t planes = 0;
+  std::uint32_t set_room = 0;  // the length of the array for each level set
+  bool bounded = false;        // whether any tree is
+  std::size_t histogram_words = 0;
+  StepLimits limits;
+  TreeTask* tasks = nullptr;       // by tree
+  Load* loads_before = nullptr;    // by tree, and the total
+  std::int64_t* census = nullptr;  // [tree][kCensusWords]
+  Sums* root_sums = nullptr;
+  std::int64_t* built = nullptr;  // this step's histograms; zero between steps
+  // By node, the trees' nodes end to end:
+  GrownNode* grown = nullptr;
+  std::uint16_t* grown_levels = nullptr;
+  LeafSums* leaf_sums = nullptr;
+  MedianSearch* medians = nullptr;
+  std::int64_t* digit_weights = nullptr;  // [node][MedianSearch::kDigitValues]
+  std::int64_t* successor_bids = nullptr;
+
+  // Finds the tree that owns item `index` of those that `kind` counts.
+  template <class Kind>
+  [[nodiscard]] SHARDBOOST_HD WorkItem locate(std::uint32_t index, Kind kind) const {
+    const auto tree =
+        count_leading(trees - 1, [&](std::uint32_t i) { return kind(loads_before[i + 1]) <= index; });
+    return {tree, index - kind(loads_before[tree])};
+  }
+  [[nodiscard]] SHARDBOOST_HD WorkItem locate_build(std::uint32_t index) const {
+    return locate(index, [](const Load& load) { return load.builds; });
+  }
+  [[nodiscard]] SHARDBOOST_HD WorkItem locate_small_node(std::uint32_t index) const {
+    return locate(index, [](const Load& load) { return load.small_nodes; });
+  }
+  [[nodiscard]] SHARDBOOST_HD WorkItem locate_node(std::uint32_t index) const {
+    return locate(index, [](const Load& load) { return load.nodes; });
+  }
+
+  // One group's part of histogram `index` of `histograms`. After the last group's comes the categorical part.
+  [[nodiscard]] SHARDBOOST_HD std::int64_t* part(std::int64_t* histograms, std::uint32_t index,
+                                                 std::uint32_t group) const {
+    return histograms + index * histogram_words +
+           std::size_t{table.group_starts[group]} * planes * kGroupWidth;
+  }
+
+  [[nodiscard]] SHARDBOOST_HD Split& proposal(const TreeScratch& scratch, NodeIndex node,
+                                              std::uint32_t search) const {
+    return scratch.proposals[std::size_t{node - scratch.state->first_new()} * table.searches() + search];
+  }
+
+  // The one that made the best proposal for a new node. The first wins a tie.
+  [[nodiscard]] SHARDBOOST_HD std::uint32_t best_search(const TreeScratch& scratch, NodeIndex node) const {
+    const Split* proposals = &proposal(scratch, node, 0);
+    std::uint32_t winner = 0;
+    double most = 0;
+    for (std::uint32_t search = 0; search < table.searches(); ++search) {
+      if (proposals[search].gain > most) winner = search;
+      most = greater(most, proposals[search].gain);
+    }
+    return winner;
+  }
+
+  [[nodiscard]] SHARDBOOST_HD std::uint16_t* proposed_levels(const TreeScratch& scratch, NodeIndex node,
+                                                             std::uint32_t column) const {
+    return scratch.proposed_levels +
+           (std::size_t{node - scratch.state->first_new()} * table.level_count + column) * set_room;
+  }
+
+  [[nodiscard]] SHARDBOOST_HD std::uint16_t* level_set(const TreeScratch& scratch, NodeIndex node) const {
+    return scratch.level_sets + std::size_t{node} * set_room;
+  }
+};
+
+SHARDBOOST_HD bool can_split(const TreeTask& task, std::int64_t rows, std::uint32_t depth) {
+  return depth < task.max_depth && rows >= 2 * task.limits.min_rows;
+}
+
+SHARDBOOST_HD bool needs_histogram(const Wave& wave, const TreeTask& task, std::int64_t rows,
+                                   std::uint32_t depth) {
+  return can_split(task, rows, depth) && rows > wave.limits.small_rows;
+}
+
+// True if a child's histogram might come from this node's by subtraction.
+SHARDBOOST_HD bool worth_a_slot(const Wave& wave, const TreeTask& task, std::int64_t rows,
+                                std::uint32_t depth) {
+  return needs_histogram(wave, task, rows - task.limits.min_rows, depth + 1);
+}
+
+// Where one group's part of a new node's histogram is to be kept, or null.
+SHARDBOOST_HD std::int64_t* kept_part(const Wave& wave, const TreeTask& task, const Node& node,
+                                      std::uint32_t group) {
+  if (node.slot == kNoSlot || !worth_a_slot(wave, task, node.sums.rows, node.depth)) return nullptr;
+  return wave.part(task.scratch.slots, node.slot, group);
+}
+
+}  // namespace shardboost

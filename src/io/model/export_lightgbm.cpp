@@ -1,0 +1,174 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <limits>
+#include <set>
+#include <utility>
+
+#include "core/util/portable.hpp"
+#include "io/model/exporters.hpp"
+#include "io/text/text.hpp"
+#include "shardboost/error.hpp"
+
+namespace shardboost {
+namespace {
+
+// The bits of LightGBM's decision_type.
+constexpr int kByCategory = 1;
+constexpr int kDefaultLeft = 2;
+constexpr int kNanIsMissing = 8;
+
+std::string lightgbm_objective(const Model& model) {
+  switch (model.params.objective) {
+    case Objective::l2:
+    case Objective::custom:
+      break;
+    case Objective::l1:
+      return "regression_l1";
+    case Objective::huber:
+      return "huber";
+    case Objective::quantile:
+      return "quantile";
+    case Objective::poisson:
+      return "poisson";
+    case Objective::gamma:
+      return "gamma";
+    case Objective::tweedie:
+      return "tweedie";
+    case Objective::binary:
+      return "binary sigmoid:1";
+    case Objective::multiclass:
+      return fmt::format("multiclass num_class:{}", model.outputs());
+    case Objective::lambdarank:
+      return "lambdarank";
+  }
+  return "regression";
+}
+
+// Spaces separate the names, and LightGBM puts them into JSON without escaping them.
+std::vector<std::string> lightgbm_names(const Schema& schema, std::vector<std::string>& warnings) {
+  const auto is_barred = [](unsigned char c) {
+    return c <= ' ' || std::string_view(R"(",:[]{}\)").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  std::set<std::string> taken(schema.features.begin(), schema.features.end());
+  std::vector<std::string> names;
+  bool warned = false;
+  for (const std::string& given : schema.features) {
+    std::string& name = names.emplace_back(given);
+    if (!name.empty() && std::ranges::none_of(name, is_barred)) continue;
+    std::ranges::replace_if(name, is_barred, '_');
+    while (!taken.insert(name).second) name += '_';
+    if (std::exchange(warned, true)) continue;
+    warnings.push_back(fmt::format(
+        "LightGBM bars spaces and JSON's punctuation from names, so the export has {} for {}, and so on",
+        shown(name), shown(given)));
+  }
+  return names;
+}
+
+void check_is_not_near_zero(const Model& model, const TreeNode& split) {
+  constexpr float kTakenForZero = 1e-35F;
+  if (split.value == 0 || std::abs(split.value) > kTakenForZero) return;
+  throw InputError(
+      fmt::format("LightGBM takes values up to {} for zero, and {} has the threshold {}; scale that feature "
+                  "and train again",
+                  kTakenForZero, shown(model.schema.features[split.feature]), split.value));
+}
+
+// Each set's bits follow the last set's.
+struct CategoryBits {
+  std::vector<std::int64_t> boundaries = {0};
+  std::vector<std::int64_t> words;
+
+  // Returns the set's number.
+  std::size_t add(const LevelSet& codes) {
+    constexpr int kWordBits = 32;
+    const std::size_t first = words.size();
+    words.resize(first + (codes.empty() ? 0 : codes.back() / kWordBits) + 1);
+    for (const std::uint16_t code : codes)
+      words[first + code / kWordBits] |= std::int64_t{1} << code % kWordBits;
+    boundaries.push_back(std::ssize(words));
+    return boundaries.size() - 2;
+  }
+};
+
+// What LightGBM holds for splits and for leaves alike.
+struct NodeLists {
+  std::vector<double> values;
+  std::vector<double> weights;
+  std::vector<std::int64_t> counts;
+};
+
+template <class Item>
+std::string list_line(std::string_view name, const std::vector<Item>& items) {
+  return fmt::format("{}={}\n", name, fmt::join(items, " "));
+}
+
+std::string lightgbm_tree(const Model& model, const Tree& tree) {
+  // Its counts are 32-bit, and only their ratios matter.
+  const std::int64_t rows_per_count = tree[0].rows / std::numeric_limits<std::int32_t>::max() + 1;
+  NodeLists splits;
+  NodeLists leaves;
+  std::vector<std::int64_t> numbers;  // by node: a split's index, or the complement of a leaf's
+  for (const TreeNode& node : tree) {
+    NodeLists& lists = node.is_leaf() ? leaves : splits;
+    numbers.push_back(node.is_leaf() ? ~std::ssize(lists.values) : std::ssize(lists.values));
+    lists.values.push_back(node.is_leaf() ? node.value : 0);
+    lists.weights.push_back(node.cover);
+    lists.counts.push_back(divide_up(node.rows, rows_per_count));
+  }
+
+  std::vector<std::int64_t> features, decisions, lefts, rights;
+  std::vector<double> gains, thresholds;
+  CategoryBits sets;
+  for (const TreeNode& node : tree) {
+    if (node.is_leaf()) continue;
+    features.push_back(node.feature);
+    gains.push_back(std::min<double>(node.gain, std::numeric_limits<float>::max()));
+    lefts.push_back(numbers[node.left]);
+    rights.push_back(numbers[node.left + 1]);
+    if (node.kind == SplitKind::threshold) {
+      check_is_not_near_zero(model, node);
+      thresholds.push_back(node.value);
+      decisions.push_back(kNanIsMissing + (node.missing_left == 1 ? kDefaultLeft : 0));
+    } else {
+      thresholds.push_back(static_cast<double>(sets.add(codes_apart_from_missing(model, tree, node))));
+      decisions.push_back(kNanIsMissing + kByCategory);
+      if (node.missing_left == 1) std::swap(lefts.back(), rights.back());  // missing levels always go right
+    }
+  }
+
+  std::string text =
+      fmt::format("num_leaves={}\nnum_cat={}\n", leaves.values.size(), sets.boundaries.size() - 1);
+  text += list_line("split_feature", features) + list_line("split_gain", gains) +
+          list_line("threshold", thresholds);
+  text += list_line("decision_type", decisions) + list_line("left_child", lefts) +
+          list_line("right_child", rights);
+  for (const auto& [name, lists] : {std::pair(std::string("leaf"), &leaves), {"internal", &splits}}) {
+    text += list_line(name + "_value", lists->values) + list_line(name + "_weight", lists->weights) +
+            list_line(name + "_count", lists->counts);
+  }
+  if (!sets.words.empty())
+    text += list_line("cat_boundaries", sets.boundaries) + list_line("cat_threshold", sets.words);
+  return text + "is_linear=0\nshrinkage=1\n\n\n";
+}
+
+}  // namespace
+
+std::string to_lightgbm_text(const Model& model, std::vector<std::string>& warnings) {
+  const std::size_t features = model.schema.features.size();
+  std::string text = fmt::format(
+      "tree\nversion=v4\nnum_class={0}\nnum_tree_per_iteration={0}\nlabel_index=0\nmax_feature_idx={1}"
+      "\nobjective={2}\n",
+      model.outputs(), features - 1, lightgbm_objective(model));
+  text += list_line("feature_names", lightgbm_names(model.schema, warnings));
+  text += list_line("feature_infos", std::vector<std::string>(features, "none")) + '\n';
+  for (std::size_t tree = 0; tree < model.trees.size(); ++tree)
+    text += fmt::format("Tree={}\n{}", tree, lightgbm_tree(model, model.trees[tree]));
+  return text + "end of trees\n";
+}
+
+}  // namespace shardboost

@@ -1,0 +1,141 @@
+#include "io/table/file_features.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "core/util/parallel.hpp"
+#include "io/text/simple_number.hpp"
+
+namespace shardboost {
+namespace {
+
+constexpr std::size_t kBytesPerRun = 32 << 20;
+constexpr double kNoValue = std::numeric_limits<double>::quiet_NaN();
+
+std::vector<Want> feature_wants(const TableFile& file, const ColumnMap& map, const FeatureRules& rules) {
+  std::vector<Want> wants(file.columns().count);
+  for (std::size_t feature = 0; feature < map.features.size(); ++feature) {
+    const std::size_t position = map.features[feature];
+    wants[position] = rules.takes_number(feature, file.columns().type(position)) ? Want::number : Want::cell;
+  }
+  return wants;
+}
+
+}  // namespace
+
+// Turns ascending rows of one piece into values.
+class FileFeatures::Parser {
+ public:
+  Parser(const CheckedTable& table, const Piece& piece)
+      : rules_(&table.rules),
+        positions_(table.share.maps[piece.file].features),
+        style_(table.share.files[piece.file]->style()),
+        wants_(feature_wants(*table.share.files[piece.file], table.share.maps[piece.file], table.rules)),
+        reader_(table.share, piece, wants_) {
+    for (std::size_t feature = 0; feature < positions_.size(); ++feature) {
+      const bool spells_numbers = rules_->kinds[feature] == FeatureKind::number;
+      (wants_[positions_[feature]] == Want::number ? binary_features_
+       : spells_numbers                            ? number_features_
+                                                   : other_features_)
+          .push_back(feature);
+    }
+  }
+
+  [[nodiscard]] TableRows within(TableRows rows) const { return reader_.within(rows); }
+
+  void parse(std::int64_t number, double* values) {
+    reader_.read(number, [&](const Row& row) {
+      for (const std::size_t feature : binary_features_) values[feature] = row.numbers[positions_[feature]];
+      parse_numbers(row, values);
+      for (const std::size_t feature : other_features_)
+        values[feature] = value_of(feature, row.cells[positions_[feature]]);
+    });
+  }
+
+ private:
+  void parse_numbers(Row row, double* values) const {
+    const NumberStyle style = style_;
+    const std::size_t* const positions = positions_.data();
+    for (const std::size_t feature : number_features_) {
+      const std::string_view cell = row.cells[positions[feature]];
+      if (row.has_slack) {
+        if (const SimpleNumber number(cell, style); number.is_short()) {
+          values[feature] = number.value();
+          continue;
+        }
+      }
+      values[feature] = value_of(feature, cell);
+    }
+  }
+
+  // The census has refused every cell that does not fit, except in rows of weight zero.
+  [[nodiscard, gnu::noinline]] double value_of(std::size_t feature, std::string_view cell) const {
+    const FeatureKind kind = *rules_->kinds[feature];
+    if (kind == FeatureKind::number) return parse_number(cell, style_).value_or(kNoValue);
+    if (kind == FeatureKind::category) {
+      const std::optional<std::uint16_t> code = rules_->code_of(feature, cell, style_);
+      return code ? *code : kNoValue;
+    }
+    TimeReading reading = read_time(cell);
+    reading.orders &= rules_->date_orders;
+    return reading.orders.any() ? reading.value() : kNoValue;
+  }
+
+  const FeatureRules* rules_;
+  std::span<const std::size_t> positions_;
+  NumberStyle style_;
+  std::vector<Want> wants_;
+  PieceReader reader_;
+  std::vector<std::size_t> binary_features_;
+  std::vector<std::size_t> number_features_;  // in text
+  std::vector<std::size_t> other_features_;
+};
+
+void FileFeatures::read_run(TableRows run, double* values, int threads,
+                            std::unique_ptr<Parser>& unfinished) const {
+  const std::span<const Piece> pieces = table_->share.pieces_of(run);
+  std::unique_ptr<Parser> begun = std::exchange(unfinished, nullptr);
+  parallel_for(pieces.size(), threads, [&](std::size_t i, int) {
+    std::unique_ptr<Parser> parser =
+        i == 0 && begun ? std::move(begun) : std::make_unique<Parser>(*table_, pieces[i]);
+    const TableRows rows = parser->within(run);
+    for (std::int64_t row = rows.begin; row < rows.end; ++row)
+      parser->parse(row, values + (row - run.begin) * columns());
+    if (pieces[i].first_row + pieces[i].rows > run.end) unfinished = std::move(parser);
+  });
+}
+
+void FileFeatures::read_all(double* values, int threads) const {
+  std::unique_ptr<Parser> unfinished;
+  read_run(rows_, values, threads, unfinished);
+}
+
+void FileFeatures::scan(const VisitRows& visit) const {
+  const std::size_t most_rows = std::min(rows_.size(), kBytesPerRun / (columns() * sizeof(double)) + 1);
+  const auto values = std::make_unique_for_overwrite<double[]>(most_rows * columns());
+  std::unique_ptr<Parser> unfinished;
+  for (TableRows run{rows_.begin, rows_.begin}; run.end < rows_.end;) {
+    run = {run.end, std::min<std::int64_t>(run.end + most_rows, rows_.end)};
+    read_run(run, values.get(), default_threads(), unfinished);
+    visit(run.begin - rows_.begin, MatrixView::row_major(values.get(), run.size(), columns()));
+  }
+}
+
+std::vector<double> FileFeatures::gather(std::span<const std::uint32_t> rows) const {
+  std::vector<double> values(rows.size() * columns());
+  const auto first_from = [&](std::int64_t row) -> std::size_t {
+    return std::lower_bound(rows.begin(), rows.end(), row - rows_.begin) - rows.begin();
+  };
+  const std::span<const Piece> pieces = table_->share.pieces_of(rows_);
+  parallel_for(pieces.size(), default_threads(), [&](std::size_t i, int) {
+    const std::size_t begin = first_from(pieces[i].first_row);
+    const std::size_t end = first_from(pieces[i].first_row + pieces[i].rows);
+    if (begin == end) return;
+    Parser parser(*table_, pieces[i]);
+    for (std::size_t k = begin; k < end; ++k) parser.parse(rows_.begin + rows[k], &values[k * columns()]);
+  });
+  return values;
+}
+
+}  // namespace shardboost

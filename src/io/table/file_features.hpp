@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "core/data/feature_source.hpp"
+#include "io/table/feature_rules.hpp"
+#include "io/table/table_share.hpp"
+
+namespace shardboost {
+
+// A table that has passed its census.
+struct CheckedTable {
+  TableShare share;
+  FeatureRules rules;
+};
+
+// The features of a run of rows, parsed from the files whenever they are asked for.
+class FileFeatures final : public FeatureSource {
+ public:
+  FileFeatures(std::shared_ptr<const CheckedTable> table, TableRows rows)
+      : table_(std::move(table)), rows_(rows) {}
+
+  [[nodiscard]] std::shared_ptr<const FileFeatures> of_rows(TableRows rows) const {
+    return std::make_shared<FileFeatures>(table_, rows);
+  }
+
+  // Row-major.
+  void read_all(double* values, int threads) const;
+  void scan(const VisitRows& visit) const override;
+  [[nodiscard]] std::vector<double> gather(std::span<const std::uint32_t> rows) const override;
+
+ private:
+  class Parser;
+
+  [[nodiscard]] std::size_t columns() const { return table_->rules.kinds.size(); }
+  // `unfinished` carries a piece over from one run to the next.
+  void read_run(TableRows run, double* values, int threads, std::unique_ptr<Parser>& unfinished) const;
+
+  std::shared_ptr<const CheckedTable> table_;
+  TableRows rows_;
+};
+
+}  // namespace shardboost

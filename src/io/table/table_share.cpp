@@ -1,0 +1,152 @@
+#include "io/table/table_share.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/util/parallel.hpp"
+#include "io/table/data_paths.hpp"
+#include "shardboost/error.hpp"
+
+namespace shardboost {
+namespace {
+
+struct SurveyedPiece {
+  Piece piece;
+  PieceSurvey survey;
+};
+
+void open_files(TableSource source, FileExpectations expected, TableShare& share) {
+  const std::vector<std::filesystem::path> paths = list_data_files(source.paths, share.warnings);
+  for (const std::filesystem::path& path : paths) {
+    std::unique_ptr<TableFile> file = open_table_file(path, source, expected);
+    file->input().release();
+    if (file->columns().count == 0 && !file->columns().sparse) {
+      share.warnings.push_back(path.string() + " is empty");
+      continue;
+    }
+    if (share.files.empty() && expected.names.empty()) expected.names = file->columns().names;
+    file->add_to(source.precedents);
+    share.files.push_back(std::move(file));
+  }
+  share.precedents = source.precedents;
+  if (share.files.empty())
+    throw InputError(paths.front().string() + ": the file is empty, so there are no rows");
+}
+
+void check_same_files(Communicator& ranks, const TableShare& share) {
+  std::vector<std::size_t> sizes;
+  for (const auto& file : share.files)
+    sizes.insert(sizes.end(), {file->input().stored_size(), file->columns().count});
+  const std::vector<Bytes> all = ranks.allgather(std::as_bytes(std::span(sizes)));
+  for (std::size_t rank = 1; rank < all.size(); ++rank) {
+    if (all[rank] == all[0]) continue;
+    throw InputError(
+        fmt::format("rank {} and rank 0 see different data in {}; give every host the same files", rank,
+                    share.files[0]->name()));
+  }
+}
+
+std::vector<SurveyedPiece> survey_my_part(const TableShare& share, std::size_t rank, std::size_t ranks,
+                                          int threads) {
+  std::vector<std::size_t> starts = {0};
+  for (const auto& file : share.files) starts.push_back(starts.back() + file->input().stored_size());
+
+  // Cutting a compressed file decodes it, which is worth a thread each.
+  std::vector<std::vector<Piece>> by_file(share.files.size());
+  parallel_for(by_file.size(), threads, [&](std::size_t file, int) {
+    const std::size_t begin = std::max(starts.back() * rank / ranks, starts[file]);
+    const std::size_t end = std::min(starts.back() * (rank + 1) / ranks, starts[file + 1]);
+    if (begin < end) by_file[file] = share.files[file]->cut(begin - starts[file], end - starts[file]);
+  });
+
+  std::vector<SurveyedPiece> mine;
+  for (std::size_t file = 0; file < by_file.size(); ++file) {
+    for (Piece& piece : by_file[file]) {
+      piece.file = file;
+      mine.push_back({piece, {}});
+    }
+  }
+  parallel_for(mine.size(), threads, [&](std::size_t i, int) {
+    const TableFile& file = *share.files[mine[i].piece.file];
+    mine[i].survey = file.survey(mine[i].piece);
+    file.done_with(mine[i].piece);
+  });
+  return mine;
+}
+
+// Goes through the pieces in order, since each one's end tells how the next one starts.
+void number_rows(std::span<const SurveyedPiece> all, TableShare& share) {
+  share.file_rows.assign(share.files.size(), 0);
+  std::int64_t in_quotes = 0;
+  for (auto [piece, survey] : all) {
+    piece.starts_in_quotes = piece.begin == 0 ? 0 : in_quotes;
+    piece.first_row = share.total_rows;
+    piece.rows = survey.rows[piece.starts_in_quotes];
+    in_quotes = survey.ends_in_quotes[piece.starts_in_quotes];
+    if (piece.rows > 0) share.pieces.push_back(piece);
+    share.file_rows[piece.file] += piece.rows;
+    share.total_rows += piece.rows;
+  }
+}
+
+}  // namespace
+
+std::string TableShare::name() const {
+  const std::string& first = files[0]->name();
+  return files.size() == 1 ? first : fmt::format("{} and {} more", first, files.size() - 1);
+}
+
+std::span<const Piece> TableShare::pieces_of(TableRows rows) const {
+  if (rows.begin >= rows.end) return {};
+  const auto after = [&](std::int64_t row) {
+    return std::ranges::upper_bound(pieces, row, {}, &Piece::first_row);
+  };
+  return {after(rows.begin) - 1, after(rows.end - 1)};
+}
+
+std::string TableShare::place(std::int64_t row) const {
+  PieceReader reader(*this, pieces_of({row, row + 1}).front(), {});
+  reader.read(row, [](const Row& /*row*/) {});
+  return reader.place();
+}
+
+TableShare share_table(Communicator& ranks, TableSource source, FileExpectations expected) {
+  std::size_t sparse_columns = expected.sparse_columns;
+  spool_pipes(ranks, source);
+  TableShare share;
+  fail_together(ranks, [&] { open_files(source, std::move(expected), share); });
+  check_same_files(ranks, share);
+
+  std::vector<SurveyedPiece> mine;
+  fail_together(ranks, [&] { mine = survey_my_part(share, ranks.rank(), ranks.size(), source.threads); });
+  const std::vector<SurveyedPiece> all = concatenate_over_ranks<SurveyedPiece>(ranks, mine);
+  number_rows(all, share);
+  const auto start_of = [&](int rank) {
+    return static_cast<std::int64_t>(static_cast<__int128_t>(share.total_rows) * rank / ranks.size());
+  };
+  share.mine = {start_of(ranks.rank()), start_of(ranks.rank() + 1)};
+
+  for (const SurveyedPiece& surveyed : all)
+    sparse_columns = std::max(sparse_columns, surveyed.survey.columns);
+  for (const auto& file : share.files) {
+    if (file->columns().sparse) file->widen(sparse_columns);
+  }
+  return share;
+}
+
+PieceReader::PieceReader(const TableShare& share, const Piece& piece, std::span<const Want> wants)
+    : file_(share.files[piece.file].get()), piece_(&piece), next_row_(piece.first_row) {
+  file_->input().check_unchanged();
+  cursor_ = file_->open(piece, wants);
+}
+
+TableRows PieceReader::within(TableRows rows) const {
+  return {std::max(rows.begin, piece_->first_row), std::min(rows.end, piece_->first_row + piece_->rows)};
+}
+
+void PieceReader::refuse(const BadRow& error) const {
+  throw InputError(fmt::format("{}: {}", place(), error.what()));
+}
+
+}  // namespace shardboost

@@ -1,0 +1,112 @@
+#include "io/text/cells.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "core/data/dataset.hpp"
+#include "core/data/levels.hpp"
+#include "io/table/row_cursor.hpp"
+#include "io/text/text.hpp"
+
+namespace shardboost {
+namespace {
+
+[[noreturn]] void refuse_missing_label(std::string_view cell) {
+  throw BadRow(fmt::format("the label is missing{}; remove the row, or give it weight 0",
+                           cell.empty() ? "" : " (" + shown(cell) + ")"));
+}
+
+// As written, unless that would need the file's style to be understood.
+std::string spelling_of(std::string_view cell, double value) {
+  return parse_number(cell, {}) == value ? as_utf8(cell) : fmt::format("{}", value);
+}
+
+}  // namespace
+
+bool is_none(std::string_view cell) { return cell.size() == 4 && folded(cell) == "none"; }
+
+std::optional<std::string> parse_level(std::string_view cell, NumberStyle style) {
+  cell = trimmed(cell);
+  const std::optional<double> value = parse_number(cell, style);
+  if (!value || is_none(cell)) return canonical_level(as_utf8(cell));
+  if (std::isnan(*value)) return std::nullopt;
+  const bool has_marks = cell.find_first_of(",' \xa0\xe2") != std::string_view::npos;
+  return canonical_level(has_marks ? fmt::format("{}", *value) : spelling_of(cell, *value));
+}
+
+double parse_weight(std::string_view cell, NumberStyle style) {
+  const std::optional<double> value = parse_number(cell, style);
+  if (!value) refuse_as_number(cell, style, "every row needs a weight");
+  if (std::isnan(*value)) throw BadRow("the weight is missing; give 0 to leave the row out");
+  if (*value < 0)
+    throw BadRow(fmt::format("the weight {} is negative; give 0 to leave the row out", shown(cell)));
+  if (*value > kLargestWeight) {
+    throw BadRow(
+        fmt::format("the weight {} is too large; scale weights to at most {}", shown(cell), kLargestWeight));
+  }
+  return *value;
+}
+
+double parse_offset(std::string_view cell, NumberStyle style) {
+  const std::optional<double> value = parse_number(cell, style);
+  if (!value) refuse_as_number(cell, style, "an offset is added to the margin");
+  if (std::isnan(*value)) throw BadRow("the offset is missing; give 0 for none");
+  if (std::abs(*value) > kLargestLabel) {
+    throw BadRow(fmt::format("the offset {} is too large; offsets must be finite and within ±{}", shown(cell),
+                             kLargestLabel));
+  }
+  return *value;
+}
+
+double parse_amount(std::string_view cell, NumberStyle style) {
+  const std::optional<double> value = parse_number(cell, style);
+  if (!value)
+    refuse_as_number(cell, style, "correct it, or for classes use --objective binary or multiclass");
+  if (std::isnan(*value)) refuse_missing_label(cell);
+  if (std::abs(*value) > kLargestLabel) {
+    throw BadRow(fmt::format("the label {} is too large; labels must be finite and within ±{}", shown(cell),
+                             kLargestLabel));
+  }
+  return *value;
+}
+
+void check_domain(double label, Objective objective) {
+  const auto require = [&](bool holds, std::string_view rule) {
+    if (holds) return;
+    throw BadRow(fmt::format("the label is {}, but {}; correct or remove the row, or use another objective",
+                             label, rule));
+  };
+  if (objective == Objective::poisson) require(label >= 0, "poisson needs labels of 0 or more");
+  if (objective == Objective::tweedie) require(label >= 0, "tweedie needs labels of 0 or more");
+  if (objective == Objective::gamma) require(label > 0, "gamma needs labels above 0");
+  if (objective == Objective::lambdarank) {
+    require(label >= 0 && label <= 30 && label == std::floor(label),
+            "lambdarank needs whole numbers from 0 to 30");
+  }
+}
+
+std::string parse_class(std::string_view cell, NumberStyle style) {
+  cell = trimmed(cell);
+  const std::optional<double> value = parse_number(cell, style);
+  if (!value || is_none(cell)) return as_utf8(cell);
+  if (std::isnan(*value)) refuse_missing_label(cell);
+  if (std::isinf(*value)) throw BadRow(fmt::format("the label {} is infinite", shown(cell)));
+  return spelling_of(cell, *value);
+}
+
+void refuse_as_number(std::string_view cell, NumberStyle style, std::string_view advice) {
+  if (fits_other_mark(cell, style)) {
+    throw BadRow(fmt::format(
+        "{} is ambiguous, or unlike the file's other numbers; give the decimal mark with --decimal",
+        shown(cell)));
+  }
+  if (is_decorated_number(cell)) {
+    throw BadRow(fmt::format(
+        "{} is not a plain number; save it without units or brackets, and with any minus in front ({})",
+        shown(cell), advice));
+  }
+  throw BadRow(fmt::format("{} is not a number ({})", shown(cell), advice));
+}
+
+}  // namespace shardboost
