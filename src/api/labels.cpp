@@ -15,7 +15,7 @@ namespace shardboost::api {
 bool wants_classes(const Params& params, const Switches& switches) {
   if (params.objective != Objective::custom) return is_classification(params.objective);
   return switches.classes > 1 || std::ranges::any_of(params.metrics, [](Metric metric) {
-           return is_area(metric) || metric == Metric::logloss || metric == Metric::error;
+           return is_auc(metric) || metric == Metric::logloss || metric == Metric::error;
          });
 }
 

@@ -83,7 +83,7 @@ class Backend {
   virtual void normalize(double* normalizers, const double* margins, RowIndex rows,
                          std::uint32_t outputs) = 0;
   virtual void pass_over_rows(const Wave& wave, RowPass pass) = 0;
-  virtual void take_census(const Wave& wave, Census census) = 0;
+  virtual void count_exponents(const Wave& wave, ExponentKey key) = 0;
   virtual void start_rows(const Wave& wave) = 0;
 
   // Growth; see frontier.hpp. planned_load() is the load of the step that was laid out last.
@@ -111,13 +111,13 @@ class Backend {
   virtual void narrow_medians(const Wave& wave, std::uint32_t nodes, int pass) = 0;
   virtual void add_outputs(const Wave& wave, std::uint32_t nodes) = 0;
 
-  // Metrics; see metric.hpp and area.hpp. They add to their sums.
+  // Metrics; see metric.hpp and auc.hpp. They add to their sums.
   virtual void sum_losses(const BinnedTable& table, const ScoreTask* tasks, std::uint32_t count,
                           ExactSum* sums) = 0;
-  virtual void sort_rivals(const BinnedTable& table, const ScoreTask& task, const AucScratch& auc) = 0;
+  virtual void sort_class(const BinnedTable& table, const ScoreTask& task, const AucScratch& auc) = 0;
   virtual void sum_wins(const AucScratch& auc, const Positive* positives, RowIndex count, ExactSum* wins) = 0;
-  virtual void weigh_rivals(const AucScratch& auc, const Positive* positives, RowIndex count,
-                            std::int64_t* weights) = 0;
+  virtual void weigh_above(const AucScratch& auc, const Positive* positives, RowIndex count,
+                           std::int64_t* weights) = 0;
   virtual void sum_precisions(const AucScratch& auc, RowIndex count, ExactSum* sum) = 0;
 
   // Prediction; see forest.hpp. Adds to `margins`, which are [row][output].

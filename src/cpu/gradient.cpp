@@ -49,14 +49,15 @@ void CpuBackend::pass_over_rows(const Wave& wave, RowPass pass) {
                      });
 }
 
-void CpuBackend::take_census(const Wave& wave, Census census) {
+void CpuBackend::count_exponents(const Wave& wave, ExponentKey key) {
   const BinnedTable table = wave.table;
   for_ranges_of_each(wave.trees, table.training_rows, [&](std::uint32_t tree, RowIndex begin, RowIndex end) {
     const TreeTask& task = wave.tasks[tree];
-    Tally counts(wave.census + std::size_t{tree} * kCensusWords, kCensusWords, 2 * (end - begin));
+    Tally counts(wave.exponent_histogram + std::size_t{tree} * kExponentWords, kExponentWords,
+                 2 * (end - begin));
     for_derivatives(table, task, begin, end, [=, &counts](RowIndex row, const Derivatives& exact) {
-      count_in_census(
-          census, table, task, row, [&] { return exact; }, [&](std::uint32_t word) { counts.add(word, 1); });
+      for_each_exponent(
+          key, table, task, row, [&] { return exact; }, [&](std::uint32_t word) { counts.add(word, 1); });
     });
   });
 }

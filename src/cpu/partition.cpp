@@ -23,8 +23,8 @@ class RouteBlock {
   static constexpr std::size_t kRows = 256;
 
   void set(std::size_t i, const Route& route) {
-    bins_[i] = route.question.bin;
-    missing_left_[i] = route.question.missing_left;
+    bins_[i] = route.condition.bin;
+    missing_left_[i] = route.condition.missing_left;
     left_[i] = route.left;
     listing_[i] = route.listing;
   }
@@ -53,12 +53,12 @@ std::span<RowIndex> move_rows(const Wave& wave, const TreeScratch tree, RowIndex
     for (std::size_t i = 0; i < positions.size(); ++i) {
       Route route = route_at(tree, positions[i]);
       routes.set(i, route);
-      bins[i] = table.column_bin(first + i, route.question.feature);
+      bins[i] = table.column_bin(first + i, route.condition.feature);
     }
     for (std::size_t i = 0; table.level_count != 0 && i < positions.size(); ++i) {
-      const Question question = route_at(tree, positions[i]).question;
-      if (question.kind == SplitKind::levels)
-        bins[i] = bin_for_level(wave, tree, node_at(positions[i]), question, first + i);
+      const SplitCondition condition = route_at(tree, positions[i]).condition;
+      if (condition.kind == SplitKind::levels)
+        bins[i] = bin_for_level(wave, tree, node_at(positions[i]), condition, first + i);
     }
     std::array<std::uint32_t, RouteBlock::kRows> lists;
     for (std::size_t i = 0; i < positions.size(); ++i) {

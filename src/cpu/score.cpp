@@ -5,14 +5,14 @@
 namespace shardboost::cpu {
 namespace {
 
-struct Rival {
+struct ScoredRow {
   std::uint64_t key;
   std::int64_t weight;
 };
 
 }  // namespace
 
-std::size_t CpuBackend::sort_scratch_bytes(RowIndex rows) const { return rows * sizeof(Rival); }
+std::size_t CpuBackend::sort_scratch_bytes(RowIndex rows) const { return rows * sizeof(ScoredRow); }
 
 void CpuBackend::sum_losses(const BinnedTable& table, const ScoreTask* tasks, std::uint32_t count,
                             ExactSum* sums) {
@@ -24,18 +24,18 @@ void CpuBackend::sum_losses(const BinnedTable& table, const ScoreTask* tasks, st
   });
 }
 
-void CpuBackend::sort_rivals(const BinnedTable& table, const ScoreTask& task, const AucScratch& auc) {
+void CpuBackend::sort_class(const BinnedTable& table, const ScoreTask& task, const AucScratch& auc) {
   for (RowIndex row = first_scored_row(table, task); row < table.rows; ++row) {
     collect_for_auc(table, task, auc, row, [](std::uint32_t& counter) { return counter++; });
   }
-  auto* rivals = reinterpret_cast<Rival*>(auc.sort_scratch);
-  for (RowIndex i = 0; i < auc.rivals; ++i) rivals[i] = {auc.unsorted_keys[i], auc.unsorted_weights[i]};
-  boost::sort::pdqsort_branchless(rivals, rivals + auc.rivals,
-                                  [](const Rival& a, const Rival& b) { return a.key < b.key; });
+  auto* rows = reinterpret_cast<ScoredRow*>(auc.sort_scratch);
+  for (RowIndex i = 0; i < auc.sorted_rows; ++i) rows[i] = {auc.unsorted_keys[i], auc.unsorted_weights[i]};
+  boost::sort::pdqsort_branchless(rows, rows + auc.sorted_rows,
+                                  [](const ScoredRow& a, const ScoredRow& b) { return a.key < b.key; });
   std::int64_t total = 0;
-  for (RowIndex i = 0; i < auc.rivals; ++i) {
-    auc.rival_keys[i] = rivals[i].key;
-    auc.rival_weights[i] = total += rivals[i].weight;
+  for (RowIndex i = 0; i < auc.sorted_rows; ++i) {
+    auc.sorted_keys[i] = rows[i].key;
+    auc.sorted_weights[i] = total += rows[i].weight;
   }
 }
 
@@ -48,10 +48,10 @@ void CpuBackend::sum_wins(const AucScratch& auc, const Positive* positives, RowI
   });
 }
 
-void CpuBackend::weigh_rivals(const AucScratch& auc, const Positive* positives, RowIndex count,
-                              std::int64_t* weights) {
+void CpuBackend::weigh_above(const AucScratch& auc, const Positive* positives, RowIndex count,
+                             std::int64_t* weights) {
   for_ranges(count, [&](std::size_t begin, std::size_t end) {
-    for (std::size_t i = begin; i < end; ++i) weights[i] = weight_of_rivals(auc, positives[i]);
+    for (std::size_t i = begin; i < end; ++i) weights[i] = weight_above(auc, positives[i]);
   });
 }
 

@@ -50,7 +50,7 @@ class CudaBackend final : public Backend {
 
   void normalize(double* normalizers, const double* margins, RowIndex rows, std::uint32_t outputs) override;
   void pass_over_rows(const Wave& wave, RowPass pass) override;
-  void take_census(const Wave& wave, Census census) override;
+  void count_exponents(const Wave& wave, ExponentKey key) override;
   void start_rows(const Wave& wave) override;
 
   void plant_roots(const Wave& wave) override;
@@ -73,10 +73,10 @@ class CudaBackend final : public Backend {
 
   void sum_losses(const BinnedTable& table, const ScoreTask* tasks, std::uint32_t count,
                   ExactSum* sums) override;
-  void sort_rivals(const BinnedTable& table, const ScoreTask& task, const AucScratch& auc) override;
+  void sort_class(const BinnedTable& table, const ScoreTask& task, const AucScratch& auc) override;
   void sum_wins(const AucScratch& auc, const Positive* positives, RowIndex count, ExactSum* wins) override;
-  void weigh_rivals(const AucScratch& auc, const Positive* positives, RowIndex count,
-                    std::int64_t* weights) override;
+  void weigh_above(const AucScratch& auc, const Positive* positives, RowIndex count,
+                   std::int64_t* weights) override;
   void sum_precisions(const AucScratch& auc, RowIndex count, ExactSum* sum) override;
 
   void add_forest(const ForestView& forest, const MatrixView& host, double* margins) override;

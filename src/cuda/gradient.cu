@@ -20,19 +20,19 @@ __global__ void prepare_rows(Wave wave, RowPass pass) {
   grid_stride(wave.table.training_rows, [&](RowIndex row) { run_pass(pass, wave.table, task, row); });
 }
 
-__global__ void count_rows(Wave wave, Census census) {
-  __shared__ std::uint32_t counts[kCensusWords];
+__global__ void count_rows(Wave wave, ExponentKey key) {
+  __shared__ std::uint32_t counts[kExponentWords];
   follow_earlier_kernels();
-  for (std::uint32_t i = threadIdx.x; i < kCensusWords; i += kThreads) counts[i] = 0;
+  for (std::uint32_t i = threadIdx.x; i < kExponentWords; i += kThreads) counts[i] = 0;
   __syncthreads();
   for_rows_of_tree(wave, wave.table.training_rows, [&](const TreeTask& task, RowIndex row) {
-    count_in_census(
-        census, wave.table, task, row, [&] { return derivatives_at(wave.table, task, row); },
+    for_each_exponent(
+        key, wave.table, task, row, [&] { return derivatives_at(wave.table, task, row); },
         [&](std::uint32_t word) { atomicAdd(counts + word, 1); });
   });
   __syncthreads();
-  for (std::uint32_t i = threadIdx.x; i < kCensusWords; i += kThreads) {
-    if (counts[i] != 0) atomic_add(wave.census[blockIdx.y * kCensusWords + i], counts[i]);
+  for (std::uint32_t i = threadIdx.x; i < kExponentWords; i += kThreads) {
+    if (counts[i] != 0) atomic_add(wave.exponent_histogram[blockIdx.y * kExponentWords + i], counts[i]);
   }
 }
 
@@ -72,9 +72,9 @@ void CudaBackend::pass_over_rows(const Wave& wave, RowPass pass) {
   launch_early<prepare_rows>(stream_, {grid_for(wave.table.training_rows, wave.trees)}, wave, pass);
 }
 
-void CudaBackend::take_census(const Wave& wave, Census census) {
+void CudaBackend::count_exponents(const Wave& wave, ExponentKey key) {
   launch_early<count_rows>(
-      stream_, {grid_for(divide_up(wave.table.training_rows, kRowsPerThread), wave.trees)}, wave, census);
+      stream_, {grid_for(divide_up(wave.table.training_rows, kRowsPerThread), wave.trees)}, wave, key);
 }
 
 void CudaBackend::start_rows(const Wave& wave) {

@@ -44,13 +44,13 @@ __global__ void __launch_bounds__(kRouteThreads, 2) route(const Wave wave) {
 #pragma unroll
   for (std::uint32_t i = 0; i < kRowsPerThread; ++i) {
     const bool by_threshold =
-        routes[i].left != 0 && (!kLevels || routes[i].question.kind == SplitKind::threshold);
-    bins[i] = by_threshold ? wave.table.column_bin(row_of(i), routes[i].question.feature) : 0;
+        routes[i].left != 0 && (!kLevels || routes[i].condition.kind == SplitKind::threshold);
+    bins[i] = by_threshold ? wave.table.column_bin(row_of(i), routes[i].condition.feature) : 0;
   }
 #pragma unroll
   for (std::uint32_t i = 0; i < kRowsPerThread; ++i) {
-    if (kLevels && routes[i].question.kind == SplitKind::levels)
-      bins[i] = bin_for_level(wave, tree, node_at(positions[i]), routes[i].question, row_of(i));
+    if (kLevels && routes[i].condition.kind == SplitKind::levels)
+      bins[i] = bin_for_level(wave, tree, node_at(positions[i]), routes[i].condition, row_of(i));
   }
 
   NodeIndex listed_in[kRowsPerThread];

@@ -42,9 +42,9 @@ __global__ void count_wins(AucScratch auc, const Positive* positives, RowIndex c
   merge_into(*wins, own);
 }
 
-__global__ void find_rival_weights(AucScratch auc, const Positive* positives, RowIndex count,
+__global__ void find_weights_above(AucScratch auc, const Positive* positives, RowIndex count,
                                    std::int64_t* weights) {
-  grid_stride(count, [&](RowIndex i) { weights[i] = weight_of_rivals(auc, positives[i]); });
+  grid_stride(count, [&](RowIndex i) { weights[i] = weight_above(auc, positives[i]); });
 }
 
 __global__ void add_precisions(AucScratch auc, RowIndex count, ExactSum* sum) {
@@ -55,13 +55,13 @@ __global__ void add_precisions(AucScratch auc, RowIndex count, ExactSum* sum) {
 
 // With null scratch, CUB only says how much it needs. Returns that.
 std::size_t sort_and_accumulate(const AucScratch& auc, cudaStream_t stream) {
-  const int count = static_cast<int>(auc.rivals);
+  const int count = static_cast<int>(auc.sorted_rows);
   std::size_t sort_bytes = auc.sort_scratch_bytes;
   std::size_t scan_bytes = auc.sort_scratch_bytes;
-  check(cub::DeviceRadixSort::SortPairs(auc.sort_scratch, sort_bytes, auc.unsorted_keys, auc.rival_keys,
-                                        auc.unsorted_weights, auc.rival_weights, count, 0, 64, stream),
+  check(cub::DeviceRadixSort::SortPairs(auc.sort_scratch, sort_bytes, auc.unsorted_keys, auc.sorted_keys,
+                                        auc.unsorted_weights, auc.sorted_weights, count, 0, 64, stream),
         "sorting for AUC");
-  check(cub::DeviceScan::InclusiveSum(auc.sort_scratch, scan_bytes, auc.rival_weights, auc.rival_weights,
+  check(cub::DeviceScan::InclusiveSum(auc.sort_scratch, scan_bytes, auc.sorted_weights, auc.sorted_weights,
                                       count, stream),
         "summing for AUC");
   return std::max(sort_bytes, scan_bytes);
@@ -70,7 +70,7 @@ std::size_t sort_and_accumulate(const AucScratch& auc, cudaStream_t stream) {
 }  // namespace
 
 std::size_t CudaBackend::sort_scratch_bytes(RowIndex rows) const {
-  return sort_and_accumulate({.rivals = rows}, stream_.handle());
+  return sort_and_accumulate({.sorted_rows = rows}, stream_.handle());
 }
 
 // CUB has kernels for short and for long arrays, and running them is the only way to have them loaded.
@@ -78,13 +78,13 @@ void CudaBackend::load_sort_kernels() {
   for (const RowIndex rows : {RowIndex{2}, RowIndex{1} << 16}) {
     Arena arena({raw_values_.get(), Stream::kStagingBytes});
     const std::size_t scratch_bytes = sort_scratch_bytes(rows);
-    const AucScratch auc{.rival_keys = arena.take<std::uint64_t>(rows, "keys"),
-                         .rival_weights = arena.take<std::int64_t>(rows, "weights"),
+    const AucScratch auc{.sorted_keys = arena.take<std::uint64_t>(rows, "keys"),
+                         .sorted_weights = arena.take<std::int64_t>(rows, "weights"),
                          .unsorted_keys = arena.take<std::uint64_t>(rows, "keys"),
                          .unsorted_weights = arena.take<std::int64_t>(rows, "weights"),
                          .sort_scratch = arena.take<std::byte>(scratch_bytes, "scratch"),
                          .sort_scratch_bytes = scratch_bytes,
-                         .rivals = rows};
+                         .sorted_rows = rows};
     fill(raw_values_.get(), arena.used() / sizeof(std::uint64_t), 0);
     sort_and_accumulate(auc, stream_.handle());
   }
@@ -101,9 +101,9 @@ void CudaBackend::sum_losses(const BinnedTable& table, const ScoreTask* tasks, s
   }
 }
 
-void CudaBackend::sort_rivals(const BinnedTable& table, const ScoreTask& task, const AucScratch& auc) {
+void CudaBackend::sort_class(const BinnedTable& table, const ScoreTask& task, const AucScratch& auc) {
   launch<collect_rows>(stream_, {grid_for(table.rows - first_scored_row(table, task))}, table, task, auc);
-  if (auc.rivals > 0) sort_and_accumulate(auc, stream_.handle());
+  if (auc.sorted_rows > 0) sort_and_accumulate(auc, stream_.handle());
 }
 
 void CudaBackend::sum_wins(const AucScratch& auc, const Positive* positives, RowIndex count, ExactSum* wins) {
@@ -111,9 +111,9 @@ void CudaBackend::sum_wins(const AucScratch& auc, const Positive* positives, Row
   launch<count_wins>(stream_, {grid_for(divide_up(count, kSearchesPerThread))}, auc, positives, count, wins);
 }
 
-void CudaBackend::weigh_rivals(const AucScratch& auc, const Positive* positives, RowIndex count,
-                               std::int64_t* weights) {
-  launch<find_rival_weights>(stream_, {grid_for(count)}, auc, positives, count, weights);
+void CudaBackend::weigh_above(const AucScratch& auc, const Positive* positives, RowIndex count,
+                              std::int64_t* weights) {
+  launch<find_weights_above>(stream_, {grid_for(count)}, auc, positives, count, weights);
 }
 
 void CudaBackend::sum_precisions(const AucScratch& auc, RowIndex count, ExactSum* sum) {

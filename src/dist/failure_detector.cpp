@@ -8,10 +8,10 @@
 
 namespace shardboost {
 
-Roll::Roll(int own_rank, std::vector<std::string> hosts)
+FailureDetector::FailureDetector(int own_rank, std::vector<std::string> hosts)
     : own_rank_(own_rank), hosts_(std::move(hosts)), entries_(own_rank == 0 ? hosts_.size() : 1) {}
 
-void Roll::pass_time(double seconds) {
+void FailureDetector::pass_time(double seconds) {
   for (Entry& entry : entries_) {
     entry.silent += seconds;
     entry.waiting += seconds;
@@ -19,13 +19,13 @@ void Roll::pass_time(double seconds) {
 }
 
 // A wait counts only as far as this clock has seen it too, so a job may be suspended for any time.
-void Roll::hear(const Heartbeat& beat) {
+void FailureDetector::hear(const Heartbeat& beat) {
   Entry& entry = entries_.at(beat.rank);
   entry = {.last = beat, .silent = 0, .waiting = std::min(entry.waiting, beat.seconds_waited)};
   entry.last.seconds_waited = entry.waiting;
 }
 
-std::optional<std::string> Roll::verdict(double timeout_seconds) const {
+std::optional<std::string> FailureDetector::verdict(double timeout_seconds) const {
   const bool link_failed =
       std::ranges::any_of(entries_, [](const Entry& each) { return each.last.link_failed; });
   const double patience = link_failed ? std::min(timeout_seconds, kSecondsToBlame) : timeout_seconds;
@@ -54,7 +54,7 @@ std::optional<std::string> Roll::verdict(double timeout_seconds) const {
   return std::nullopt;
 }
 
-std::optional<std::string> Roll::stragglers(double timeout_seconds) const {
+std::optional<std::string> FailureDetector::stragglers(double timeout_seconds) const {
   if (own_rank_ != 0) return std::nullopt;
   for (const Entry& entry : entries_) {
     if (entry.last.seconds_waited <= timeout_seconds) continue;
@@ -66,7 +66,7 @@ std::optional<std::string> Roll::stragglers(double timeout_seconds) const {
   return std::nullopt;
 }
 
-std::vector<int> Roll::busy_peers(const Entry& waiter) const {
+std::vector<int> FailureDetector::busy_peers(const Entry& waiter) const {
   std::vector<int> busy;
   for (int rank = waiter.last.first_peer; rank < waiter.last.first_peer + waiter.last.peers; ++rank) {
     const Entry& peer = entries_[rank];
@@ -75,7 +75,7 @@ std::vector<int> Roll::busy_peers(const Entry& waiter) const {
   return busy;
 }
 
-std::string Roll::names_of(const std::vector<int>& ranks) const {
+std::string FailureDetector::names_of(const std::vector<int>& ranks) const {
   constexpr std::size_t kMostNames = 8;
   std::string names;
   for (std::size_t i = 0; i < std::min(ranks.size(), kMostNames); ++i) {

@@ -17,13 +17,13 @@ struct Heartbeat {
 };
 
 // Tells lost ranks from slow ones, by their heartbeats. Rank 0 watches all, and the others watch rank 0.
-class Roll {
+class FailureDetector {
  public:
   // After a link has failed, a rank that is silent for this long is taken to be the reason.
   static constexpr double kSecondsToBlame = 1.5;
 
   // `hosts` is by rank.
-  Roll(int own_rank, std::vector<std::string> hosts);
+  FailureDetector(int own_rank, std::vector<std::string> hosts);
 
   void pass_time(double seconds);
   void hear(const Heartbeat& beat);

@@ -11,14 +11,14 @@ namespace shardboost {
 enum class Box : std::uint8_t { worker, coordinator, checkpoint, watchdog };
 inline constexpr std::size_t kBoxes = 4;
 
-// Letters between ranks. Those from one sender to one box arrive in order. Any thread may call it.
+// Messages between ranks. Those from one sender to one box arrive in order. Any thread may call it.
 class Mailbox {
  public:
   virtual ~Mailbox() = default;
 
   // Does not wait for the receiver.
-  virtual void send(int rank, Box box, std::string letter) = 0;
-  // The next letter in this rank's box; empty if none comes within `seconds`, which may be 0.
+  virtual void send(int rank, Box box, std::string message) = 0;
+  // The next message in this rank's box; empty if none comes within `seconds`, which may be 0.
   virtual std::optional<std::string> receive(Box box, double seconds) = 0;
 };
 

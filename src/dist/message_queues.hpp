@@ -15,15 +15,15 @@
 
 namespace shardboost {
 
-// The letters of all ranks of one process.
-class PostOffice {
+// The messages of all ranks of one process.
+class MessageQueues {
  public:
-  explicit PostOffice(int size) : ranks_(size) {}
+  explicit MessageQueues(int size) : ranks_(size) {}
 
-  void send(int rank, Box box, std::string letter) {
+  void send(int rank, Box box, std::string message) {
     Tray& tray = tray_of(rank, box);
     const std::lock_guard lock(mutex_);
-    tray.letters.push_back(std::move(letter));
+    tray.messages.push_back(std::move(message));
     tray.changed.notify_one();
   }
 
@@ -32,15 +32,15 @@ class PostOffice {
     std::unique_lock lock(mutex_);
     if (seconds > 0) {
       tray.changed.wait_for(lock, std::chrono::duration<double>(seconds),
-                            [&] { return !tray.letters.empty(); });
+                            [&] { return !tray.messages.empty(); });
     }
-    if (tray.letters.empty()) {
+    if (tray.messages.empty()) {
       if (closed_) throw LeftAlone();
       return std::nullopt;
     }
-    std::string letter = std::move(tray.letters.front());
-    tray.letters.pop_front();
-    return letter;
+    std::string message = std::move(tray.messages.front());
+    tray.messages.pop_front();
+    return message;
   }
 
   void close() {
@@ -50,7 +50,7 @@ class PostOffice {
 
  private:
   struct Tray {
-    std::deque<std::string> letters;
+    std::deque<std::string> messages;
     std::condition_variable changed;
   };
 

@@ -10,14 +10,14 @@
 
 namespace shardboost {
 
-void MpiMailbox::send(int rank, Box box, std::string letter) {
+void MpiMailbox::send(int rank, Box box, std::string message) {
   link_.call([&] {
     outbox_.remove_if([](Posted& posted) {
       int done = 0;
       return MPI_Test(&posted.request, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done != 0;
     });
-    Posted& posted = outbox_.emplace_back(Posted{std::move(letter)});
-    return MPI_Isend(posted.letter.data(), static_cast<int>(posted.letter.size()), MPI_CHAR, rank,
+    Posted& posted = outbox_.emplace_back(Posted{std::move(message)});
+    return MPI_Isend(posted.message.data(), static_cast<int>(posted.message.size()), MPI_CHAR, rank,
                      static_cast<int>(box), handle_, &posted.request);
   });
 }
@@ -28,9 +28,9 @@ std::optional<std::string> MpiMailbox::receive(Box box, double seconds) {
   constexpr double kLongestNap = 0.001;
   for (const Stopwatch clock;;) {
     if (box != Box::watchdog) link_.watchdog->check();
-    std::optional<std::string> letter = take_letter(box);
+    std::optional<std::string> message = take_message(box);
     const double waited = clock.seconds();
-    if (letter || waited >= seconds) return letter;
+    if (message || waited >= seconds) return message;
     std::this_thread::sleep_for(
         std::chrono::duration<double>(std::clamp(waited / 4, kShortestNap, kLongestNap)));
   }
@@ -42,31 +42,31 @@ void MpiMailbox::drop_unsent() {
   }
 }
 
-std::optional<std::string> MpiMailbox::take_letter(Box box) {
+std::optional<std::string> MpiMailbox::take_message(Box box) {
   int found = 0;
   int length = 0;
-  MPI_Message message = MPI_MESSAGE_NULL;
+  MPI_Message matched = MPI_MESSAGE_NULL;
   MPI_Status status{};
   // A probe that finds nothing takes in what has arrived, which only the next one sees.
   for (int attempt = 0; attempt < 2 && found == 0; ++attempt) {
     link_.call([&] {
-      return MPI_Improbe(MPI_ANY_SOURCE, static_cast<int>(box), handle_, &found, &message, &status);
+      return MPI_Improbe(MPI_ANY_SOURCE, static_cast<int>(box), handle_, &found, &matched, &status);
     });
   }
   if (found == 0) return std::nullopt;
   link_.call([&] { return MPI_Get_count(&status, MPI_CHAR, &length); });
 
-  auto letter = std::make_unique<std::string>(length, '\0');
+  auto message = std::make_unique<std::string>(length, '\0');
   MPI_Request request = MPI_REQUEST_NULL;
-  link_.call([&] { return MPI_Imrecv(letter->data(), length, MPI_CHAR, &message, &request); });
+  link_.call([&] { return MPI_Imrecv(message->data(), length, MPI_CHAR, &matched, &request); });
   try {
     link_.wait_for(request, [&](double /*seconds*/) { link_.watchdog->check(); });
   } catch (...) {
     const std::lock_guard lock(link_.turn);
-    half_received_.push_back(std::move(letter));
+    half_received_.push_back(std::move(message));
     throw;
   }
-  return std::move(*letter);
+  return std::move(*message);
 }
 
 }  // namespace shardboost

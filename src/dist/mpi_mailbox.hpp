@@ -13,24 +13,24 @@
 
 namespace shardboost {
 
-// Letters as MPI messages, with the box as their tag. It borrows the handle.
+// A mailbox over MPI, with the box as the tag. It borrows the handle.
 class MpiMailbox final : public Mailbox {
  public:
   MpiMailbox(MpiLink& link, MPI_Comm handle) : link_(link), handle_(handle) {}
 
-  void send(int rank, Box box, std::string letter) override;
+  void send(int rank, Box box, std::string message) override;
   std::optional<std::string> receive(Box box, double seconds) override;
 
-  // Lets go of the letters that are still under way. Call it before the handle is freed.
+  // Lets go of the messages that are still under way. Call it before the handle is freed.
   void drop_unsent();
 
  private:
   struct Posted {
-    std::string letter;
+    std::string message;
     MPI_Request request = MPI_REQUEST_NULL;
   };
 
-  std::optional<std::string> take_letter(Box box);
+  std::optional<std::string> take_message(Box box);
 
   MpiLink& link_;
   MPI_Comm handle_;

@@ -24,8 +24,8 @@ class MpiWorld final : public World {
   explicit MpiWorld(Alarms alarms) : alarms_(std::move(alarms)) {
     call_with_deadline(kDefaultTimeoutSeconds, alarms_, "MPI was starting", [&] {
       start_mpi();
-      letters_ = copy_of_world();
-      mailbox_.emplace(link_, letters_);
+      messages_ = copy_of_world();
+      mailbox_.emplace(link_, messages_);
       all_.emplace(link_, copy_of_world(), 0);
       find_place_on_host();
       if (!owns_mpi_) leave_when_mpi_ends();
@@ -70,12 +70,14 @@ class MpiWorld final : public World {
     reduce_over_ranks(*all_, 0, Reduction::max);  // splitting blocks, so slow ranks are waited for here
     MPI_Comm group = MPI_COMM_NULL;
     call_with_deadline(watchdog_->timeout(), alarms_, "groups were being formed", [&] {
-      link_.call([&] { return MPI_Comm_split(letters_, rank() / group_size, rank(), &group); });
+      link_.call([&] { return MPI_Comm_split(messages_, rank() / group_size, rank(), &group); });
     });
     return std::make_unique<MpiGroup>(link_, group, rank() / group_size * group_size);
   }
 
-  void send(int rank, Box box, std::string letter) override { mailbox_->send(rank, box, std::move(letter)); }
+  void send(int rank, Box box, std::string message) override {
+    mailbox_->send(rank, box, std::move(message));
+  }
   std::optional<std::string> receive(Box box, double seconds) override {
     return mailbox_->receive(box, seconds);
   }
@@ -128,11 +130,11 @@ class MpiWorld final : public World {
     bool all_came = true;
     try {
       MPI_Request barrier = MPI_REQUEST_NULL;  // apart from all_, where others may be in another collective
-      link_.call([&] { return MPI_Ibarrier(letters_, &barrier); });
+      link_.call([&] { return MPI_Ibarrier(messages_, &barrier); });
       link_.wait_for(barrier, [&](double seconds) { all_->check_on_peers(seconds); });
       watchdog_->take_leave();
       mailbox_->drop_unsent();
-      link_.call([&] { return MPI_Comm_free(&letters_); });
+      link_.call([&] { return MPI_Comm_free(&messages_); });
     } catch (const std::runtime_error&) {
       all_came = false;
     }
@@ -150,7 +152,7 @@ class MpiWorld final : public World {
   void find_place_on_host() {
     MPI_Comm host = MPI_COMM_NULL;
     link_.call(
-        [&] { return MPI_Comm_split_type(letters_, MPI_COMM_TYPE_SHARED, rank(), MPI_INFO_NULL, &host); });
+        [&] { return MPI_Comm_split_type(messages_, MPI_COMM_TYPE_SHARED, rank(), MPI_INFO_NULL, &host); });
     MPI_Comm_rank(host, &local_rank_);
     MPI_Comm_size(host, &local_size_);
     MPI_Comm_free(&host);
@@ -160,7 +162,7 @@ class MpiWorld final : public World {
   MpiLink link_;
   bool owns_mpi_ = false;
   int ending_key_ = MPI_KEYVAL_INVALID;
-  MPI_Comm letters_ = MPI_COMM_NULL;
+  MPI_Comm messages_ = MPI_COMM_NULL;
   std::optional<MpiGroup> all_;
   std::optional<MpiMailbox> mailbox_;
   int local_rank_ = 0;

@@ -17,7 +17,7 @@ namespace {
 
 class ThreadWorld final : public World {
  public:
-  ThreadWorld(std::shared_ptr<Meeting> meeting, std::shared_ptr<PostOffice> post, int rank)
+  ThreadWorld(std::shared_ptr<Meeting> meeting, std::shared_ptr<MessageQueues> post, int rank)
       : all_(std::move(meeting), rank, kDefaultTimeoutSeconds), post_(std::move(post)) {}
 
   [[nodiscard]] int rank() const override { return all_.rank(); }
@@ -44,7 +44,7 @@ class ThreadWorld final : public World {
         all_.timeout());
   }
 
-  void send(int rank, Box box, std::string letter) override { post_->send(rank, box, std::move(letter)); }
+  void send(int rank, Box box, std::string message) override { post_->send(rank, box, std::move(message)); }
   std::optional<std::string> receive(Box box, double seconds) override {
     return post_->receive(rank(), box, seconds);
   }
@@ -57,7 +57,7 @@ class ThreadWorld final : public World {
 
  private:
   ThreadGroup all_;
-  std::shared_ptr<PostOffice> post_;
+  std::shared_ptr<MessageQueues> post_;
 };
 
 // Keeps the first failure that is not merely the consequence of another.
@@ -87,13 +87,13 @@ class FirstFailure {
 }  // namespace
 
 std::unique_ptr<World> make_lone_world() {
-  return std::make_unique<ThreadWorld>(std::make_shared<Meeting>(1), std::make_shared<PostOffice>(1), 0);
+  return std::make_unique<ThreadWorld>(std::make_shared<Meeting>(1), std::make_shared<MessageQueues>(1), 0);
 }
 
 void run_on_threads(int count, const std::function<void(World&)>& work) {
   if (count < 1) throw std::invalid_argument("run_on_threads needs at least one rank");
   const auto meeting = std::make_shared<Meeting>(count);
-  const auto post = std::make_shared<PostOffice>(count);
+  const auto post = std::make_shared<MessageQueues>(count);
   FirstFailure failure;
   const auto fail = [&] {
     failure.note_current();

@@ -9,7 +9,7 @@ namespace shardboost {
 
 // Runs `work` as `count` ranks, rank 0 on the calling thread, and returns when all have ended.
 //
-// If a rank throws, the others throw from their next collective or look for letters, and the first exception
+// If a rank throws, the others throw from their next collective or look for messages, and the first exception
 // is rethrown here. A rank that returns while others still communicate is an error too.
 void run_on_threads(int count, const std::function<void(World&)>& work);
 

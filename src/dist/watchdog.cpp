@@ -13,7 +13,7 @@ namespace {
 
 constexpr double kLongestBeatSeconds = 0.1;
 
-// A letter's first byte.
+// A message's first byte.
 constexpr char kBeatMark = 'b';
 constexpr char kVerdictMark = 'v';
 constexpr char kFarewellMark = 'f';
@@ -35,7 +35,7 @@ Watchdog::Watchdog(Mailbox& mailbox, int rank, const std::vector<std::string>& h
       rank_(rank),
       alarms_(std::move(alarms)),
       next_beat_{.rank = rank},
-      roll_(rank, hosts) {
+      detector_(rank, hosts) {
   for (int other = 0; other < std::ssize(hosts); ++other) {
     if ((rank == 0) != (other == 0)) contacts_.push_back(other);
   }
@@ -56,7 +56,7 @@ void Watchdog::look_for_lost_rank() {
     const std::lock_guard lock(mutex_);
     next_beat_.link_failed = true;
   }
-  for (double waited = 0; waited < 2 * Roll::kSecondsToBlame && !has_verdict_;
+  for (double waited = 0; waited < 2 * FailureDetector::kSecondsToBlame && !has_verdict_;
        waited += kLongestBeatSeconds) {
     std::this_thread::sleep_for(std::chrono::duration<double>(kLongestBeatSeconds));
   }
@@ -67,9 +67,9 @@ void Watchdog::take_leave() {
   thread_ = {};
   tell_contacts({kFarewellMark});
   while (farewells_ < contacts_.size()) {
-    const auto letter = mailbox_.receive(Box::watchdog, timeout());
-    if (!letter) throw LostRank("a rank fell silent as the job was ending");
-    if (letter->front() == kFarewellMark) ++farewells_;
+    const auto message = mailbox_.receive(Box::watchdog, timeout());
+    if (!message) throw LostRank("a rank fell silent as the job was ending");
+    if (message->front() == kFarewellMark) ++farewells_;
   }
 }
 
@@ -82,12 +82,12 @@ void Watchdog::watch(const std::stop_token& stop) {
     const auto now = std::chrono::steady_clock::now();
     const double seconds =
         std::min(std::chrono::duration<double>(now - std::exchange(last, now)).count(), 2 * interval());
-    roll_.pass_time(seconds);
+    detector_.pass_time(seconds);
     since_warning += seconds;
     trade_heartbeats();
-    if (const auto verdict = roll_.verdict(timeout()); verdict && !has_verdict_) conclude(*verdict);
+    if (const auto verdict = detector_.verdict(timeout()); verdict && !has_verdict_) conclude(*verdict);
     if (has_verdict_ || since_warning < timeout()) continue;
-    if (const auto news = roll_.stragglers(timeout()); news && alarms_.on_slow_rank) {
+    if (const auto news = detector_.stragglers(timeout()); news && alarms_.on_slow_rank) {
       alarms_.on_slow_rank(*news);
       since_warning = 0;
     }
@@ -102,27 +102,27 @@ void Watchdog::trade_heartbeats() {
     beat = next_beat_;
     next_beat_.seconds_waited = 0;  // a wait that goes on is noted again
   }
-  if (rank_ == 0) roll_.hear(beat);
+  if (rank_ == 0) detector_.hear(beat);
   tell_contacts(kBeatMark + std::string(reinterpret_cast<const char*>(&beat), sizeof beat));
   try {
-    while (const auto letter = mailbox_.receive(Box::watchdog, 0)) {
-      if (letter->front() == kVerdictMark) return conclude(letter->substr(1));
-      if (letter->front() == kFarewellMark) {
+    while (const auto message = mailbox_.receive(Box::watchdog, 0)) {
+      if (message->front() == kVerdictMark) return conclude(message->substr(1));
+      if (message->front() == kFarewellMark) {
         ++farewells_;
         continue;
       }
-      std::memcpy(&beat, letter->data() + 1, sizeof beat);
-      roll_.hear(beat);
+      std::memcpy(&beat, message->data() + 1, sizeof beat);
+      detector_.hear(beat);
     }
   } catch (const std::runtime_error&) {
     return;  // a broken link shows as silence
   }
 }
 
-void Watchdog::tell_contacts(const std::string& letter) {
+void Watchdog::tell_contacts(const std::string& message) {
   for (const int contact : contacts_) {
     try {
-      mailbox_.send(contact, Box::watchdog, letter);
+      mailbox_.send(contact, Box::watchdog, message);
     } catch (const std::runtime_error&) {
       continue;  // the others must still hear from this rank
     }

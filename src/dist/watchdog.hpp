@@ -39,7 +39,7 @@ class Watchdog {
  private:
   void watch(const std::stop_token& stop);
   void trade_heartbeats();
-  void tell_contacts(const std::string& letter);
+  void tell_contacts(const std::string& message);
   void conclude(const std::string& verdict);
 
   Mailbox& mailbox_;
@@ -49,7 +49,7 @@ class Watchdog {
   std::atomic<double> timeout_seconds_ = kDefaultTimeoutSeconds;
   std::mutex mutex_;
   Heartbeat next_beat_;  // under the mutex
-  Roll roll_;
+  FailureDetector detector_;
   std::size_t farewells_ = 0;
   std::string verdict_;  // fixed once has_verdict_ is set
   std::atomic<bool> has_verdict_ = false;

@@ -10,7 +10,7 @@
 namespace shardboost {
 namespace {
 
-// A letter's first byte. The coordinator's other letters are JSON.
+// A message's first byte. The coordinator's other messages are JSON.
 constexpr char kRequestMark = '#';
 constexpr char kDoneMark = '+';
 constexpr char kFailedMark = '-';
@@ -99,8 +99,8 @@ std::string MailedStore::ask(Action action, const std::string& name, std::string
   throw std::runtime_error("the coordinator has failed");
 }
 
-bool MailedStore::answer(World& world, CheckpointStore& store, std::string_view letter) {
-  Unpacker request(letter);
+bool MailedStore::answer(World& world, CheckpointStore& store, std::string_view message) {
+  Unpacker request(message);
   if (request.number<char>() != kRequestMark) return false;
   const int sender = request.number<int>();
   const auto action = static_cast<Action>(request.number<std::uint8_t>());

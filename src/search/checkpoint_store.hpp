@@ -58,8 +58,8 @@ class MailedStore final : public CheckpointStore {
   void commit(const std::string& name) override;
   std::string read(const std::string& name, std::uint64_t offset, std::size_t count) override;
 
-  // The coordinator's side. False if the letter is not from a MailedStore.
-  static bool answer(World& world, CheckpointStore& store, std::string_view letter);
+  // The coordinator's side. False if the message is not from a MailedStore.
+  static bool answer(World& world, CheckpointStore& store, std::string_view message);
 
  private:
   enum class Action : std::uint8_t { append, commit, read };

@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t kMostWaiting = 64;
 
 // What the coordinator knows of a group.
-struct Crew {
+struct GroupState {
   int first_rank = 0;
   int room = 0;
   int in_flight = 0;
@@ -74,20 +74,21 @@ class Coordinator {
   [[nodiscard]] bool is_finished() const { return history_.first_missing() >= strategy_.spec().trials; }
 
   void direct(const std::stop_token& abandoned) {
-    while (!std::ranges::all_of(groups_, &Crew::gone)) {
-      if (abandoned.stop_requested()) return read_letters(0);
+    while (!std::ranges::all_of(groups_, &GroupState::gone)) {
+      if (abandoned.stop_requested()) return read_messages(0);
       if (stop_status_ == 0) stop_status_ = station_.stop_status();
       if (stop_status_ == 0) hand_out();
       if (stop_status_ != 0 || is_finished()) dismiss_groups();
       report();  // after handing out, since it waits for the disk
-      read_letters(kReportSeconds);
+      read_messages(kReportSeconds);
     }
   }
 
   void hand_out() {
     waiting_.remove_if([&](const WaitingTrial& trial) { return try_to_send(trial); });
     while (next_trial_ < strategy_.spec().trials && waiting_.size() < kMostWaiting &&
-           std::ranges::any_of(groups_, &Crew::has_room) && strategy_.can_decide(next_trial_, history_)) {
+           std::ranges::any_of(groups_, &GroupState::has_room) &&
+           strategy_.can_decide(next_trial_, history_)) {
       const std::int64_t number = next_trial_++;
       if (!history_.trials().contains(number)) offer(strategy_.decide(number, history_));
     }
@@ -109,7 +110,7 @@ class Coordinator {
 
   // To the group with the fewest trials, so that few trials are spread over all devices.
   bool try_to_send(const WaitingTrial& trial) {
-    Crew& group = *std::ranges::min_element(groups_, {}, [&](const Crew& each) {
+    GroupState& group = *std::ranges::min_element(groups_, {}, [&](const GroupState& each) {
       return std::pair(!each.can_take(trial.max_bin), each.in_flight);
     });
     if (!group.can_take(trial.max_bin)) return false;
@@ -124,26 +125,26 @@ class Coordinator {
 
   void dismiss_groups() {
     if (std::exchange(dismissed_, true)) return;
-    for (Crew& group : groups_) write(group, {.dismissed = true});
+    for (GroupState& group : groups_) write(group, {.dismissed = true});
   }
 
-  void write(const Crew& group, const WorkerLetter& letter) {
-    station_.world.send(group.first_rank, Box::worker, encode(letter));
+  void write(const GroupState& group, const WorkerMessage& message) {
+    station_.world.send(group.first_rank, Box::worker, encode(message));
   }
 
-  void read_letters(double wait) {
+  void read_messages(double wait) {
     for (; const auto text = station_.world.receive(Box::coordinator, wait); wait = 0) {
       if (checkpoints_ != nullptr && MailedStore::answer(station_.world, *checkpoints_, *text)) {
         station_.checkpoints->before_saving();
         continue;
       }
-      const CoordinatorLetter letter = decode_coordinator_letter(*text);
-      Crew& group = groups_.at(letter.group);
-      group.trials_under_way = letter.trials_under_way;
-      group.gone = group.gone || letter.last;
-      stop_status_ = std::max(stop_status_, letter.stop_status);
-      if (letter.finished.empty()) continue;
-      TrialRecord record = decode_record(letter.finished, strategy_.space().dimensions().size()).value();
+      const CoordinatorMessage message = decode_coordinator_message(*text);
+      GroupState& group = groups_.at(message.group);
+      group.trials_under_way = message.trials_under_way;
+      group.gone = group.gone || message.last;
+      stop_status_ = std::max(stop_status_, message.stop_status);
+      if (message.finished.empty()) continue;
+      TrialRecord record = decode_record(message.finished, strategy_.space().dimensions().size()).value();
       --group.in_flight;
       group.spans.emplace_back(record.run.started, record.run.finished);
       any_came_back_ = true;
@@ -160,14 +161,14 @@ class Coordinator {
       if (checkpoints_ != nullptr) checkpoints_->remove(checkpoint_name(kTrialStem, trial->number));
     }
     auto done = static_cast<double>(history_.trials().size());
-    for (const Crew& group : groups_) done += group.trials_under_way;
+    for (const GroupState& group : groups_) done += group.trials_under_way;
     if (observer_.on_progress) observer_.on_progress(done, history_);
   }
 
   [[nodiscard]] std::optional<double> busy_share() const {
     if (!last_handed_out_) return std::nullopt;
     double busy = 0;
-    for (const Crew& group : groups_) busy += seconds_covered(group.spans, began_, *last_handed_out_);
+    for (const GroupState& group : groups_) busy += seconds_covered(group.spans, began_, *last_handed_out_);
     return busy / (static_cast<double>(groups_.size()) * (*last_handed_out_ - began_));
   }
 
@@ -179,7 +180,7 @@ class Coordinator {
   History history_;
   double began_ = clock_.now();
 
-  std::vector<Crew> groups_;
+  std::vector<GroupState> groups_;
   std::int64_t next_trial_ = 0;
   std::list<WaitingTrial> waiting_;
   std::vector<const TrialRecord*> unreported_;

@@ -76,36 +76,36 @@ TrialRecord record_from(const Json& json) {
 
 }  // namespace
 
-std::string encode(const WorkerLetter& letter) {
-  Json json = {{"dismissed", letter.dismissed},
-               {"has_checkpoint", letter.has_checkpoint},
-               {"to_save", letter.to_save},
-               {"stop_status", letter.stop_status}};
-  if (letter.order) {
-    json["trial"] = letter.order->number;
-    json["limits"] = letter.order->limits;
-    for (const ParamValue& value : letter.order->point) json["point"].push_back(json_of(value));
+std::string encode(const WorkerMessage& message) {
+  Json json = {{"dismissed", message.dismissed},
+               {"has_checkpoint", message.has_checkpoint},
+               {"to_save", message.to_save},
+               {"stop_status", message.stop_status}};
+  if (message.order) {
+    json["trial"] = message.order->number;
+    json["limits"] = message.order->limits;
+    for (const ParamValue& value : message.order->point) json["point"].push_back(json_of(value));
   }
   return text_of(json);
 }
 
-WorkerLetter decode_worker_letter(std::string_view text) {
+WorkerMessage decode_worker_message(std::string_view text) {
   Json json = Json::parse(text);
-  WorkerLetter letter{.has_checkpoint = json.at("has_checkpoint"),
-                      .to_save = json.at("to_save").get<std::vector<std::int64_t>>(),
-                      .dismissed = json.at("dismissed"),
-                      .stop_status = json.at("stop_status")};
+  WorkerMessage message{.has_checkpoint = json.at("has_checkpoint"),
+                        .to_save = json.at("to_save").get<std::vector<std::int64_t>>(),
+                        .dismissed = json.at("dismissed"),
+                        .stop_status = json.at("stop_status")};
   if (json.contains("trial"))
-    letter.order = {json.at("trial"), point_from(json["point"]), reals_from(json.at("limits"))};
-  return letter;
+    message.order = {json.at("trial"), point_from(json["point"]), reals_from(json.at("limits"))};
+  return message;
 }
 
-std::string encode(const CoordinatorLetter& letter) {
-  return text_of(
-      Json::array({letter.group, letter.finished, letter.trials_under_way, letter.stop_status, letter.last}));
+std::string encode(const CoordinatorMessage& message) {
+  return text_of(Json::array(
+      {message.group, message.finished, message.trials_under_way, message.stop_status, message.last}));
 }
 
-CoordinatorLetter decode_coordinator_letter(std::string_view text) {
+CoordinatorMessage decode_coordinator_message(std::string_view text) {
   const Json json = Json::parse(text);
   return {json.at(0), json.at(1), json.at(2), json.at(3), json.at(4)};
 }

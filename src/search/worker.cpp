@@ -45,7 +45,7 @@ class Worker {
   }
 
   void run() {
-    while (follow_letters()) {
+    while (follow_messages()) {
       for (TrialResult& result : trainer_.advance()) finish(std::move(result), TrialState::complete);
       prune();
       keep_in_touch();
@@ -67,36 +67,36 @@ class Worker {
   [[nodiscard]] bool leads() const { return station_.group.rank() == 0; }
 
   // False once the group is dismissed.
-  bool follow_letters() {
-    const std::string mine = leads() ? collect_letters() : news_of_stop();
+  bool follow_messages() {
+    const std::string mine = leads() ? collect_messages() : news_of_stop();
     const std::vector<char> lines = concatenate_over_ranks<char>(station_.group, mine);
     for (const std::string_view line : split({lines.data(), lines.size()}, '\n')) {
-      WorkerLetter letter = decode_worker_letter(line);
-      stop_status_ = std::max(stop_status_, letter.stop_status);
-      for (const std::int64_t number : letter.to_save) save(number);
-      if (letter.dismissed) return false;
-      if (letter.order) start(std::move(*letter.order), letter.has_checkpoint);
+      WorkerMessage message = decode_worker_message(line);
+      stop_status_ = std::max(stop_status_, message.stop_status);
+      for (const std::int64_t number : message.to_save) save(number);
+      if (message.dismissed) return false;
+      if (message.order) start(std::move(*message.order), message.has_checkpoint);
     }
     return true;
   }
 
-  // A signal may reach only some ranks. They tell their first, since a letter of their own could come after
+  // A signal may reach only some ranks. They tell their first, since a message of their own could come after
   // its last, and so end the next search.
   [[nodiscard]] std::string news_of_stop() const {
     const int stop_status = station_.stop_status();
-    return stop_status != 0 ? encode(WorkerLetter{.stop_status = stop_status}) + '\n' : std::string();
+    return stop_status != 0 ? encode(WorkerMessage{.stop_status = stop_status}) + '\n' : std::string();
   }
 
   // An idle group waits only briefly, so that its other ranks hear from their first.
-  std::string collect_letters() {
+  std::string collect_messages() {
     std::string lines;
     bool dismissed = false;
     for (double wait = trainer_.idle() ? kReportSeconds : 0;
          const auto line = station_.world.receive(Box::worker, wait); wait = 0) {
       lines += *line + '\n';
-      dismissed = dismissed || decode_worker_letter(*line).dismissed;
+      dismissed = dismissed || decode_worker_message(*line).dismissed;
     }
-    WorkerLetter own;
+    WorkerMessage own;
     for (const auto& [number, trial] : open_) {
       if (checkpoints_ && checkpoints_->is_due(clock_.now() - trial.saved_at, dismissed))
         own.to_save.push_back(number);
@@ -176,13 +176,13 @@ class Worker {
       write({.stop_status = std::max(stop_status_, station_.stop_status())});
   }
 
-  void write(CoordinatorLetter letter) {
-    letter.group = station_.group_number();
+  void write(CoordinatorMessage message) {
+    message.group = station_.group_number();
     for (const TrialResult* running : trainer_.running()) {
-      letter.trials_under_way +=
+      message.trials_under_way +=
           static_cast<double>(running->rounds_run) / open_.at(running->id).request.params.rounds;
     }
-    station_.world.send(0, Box::coordinator, encode(letter));
+    station_.world.send(0, Box::coordinator, encode(message));
     written_at_ = clock_.now();
   }
 

@@ -81,11 +81,11 @@ TEST(Quantize, IsUnbiased) {
 }
 
 TEST(Scale, FollowsTypicalValuesAndNotAnOutlier) {
-  std::vector<std::int64_t> census(kBinades);
-  census[binade_of(0.75)] = 5000;
-  EXPECT_EQ(choose_scale(SerialTeam{}, census.data(), 5001).split_exponent, kNarrowBits);
-  census[binade_of(1e9)] = 1;
-  const Scale scale = choose_scale(SerialTeam{}, census.data(), 5001);
+  std::vector<std::int64_t> exponent_histogram(kExponentBins);
+  exponent_histogram[exponent_bin(0.75)] = 5000;
+  EXPECT_EQ(choose_scale(SerialTeam{}, exponent_histogram.data(), 5001).split_exponent, kNarrowBits);
+  exponent_histogram[exponent_bin(1e9)] = 1;
+  const Scale scale = choose_scale(SerialTeam{}, exponent_histogram.data(), 5001);
   EXPECT_GE(0.75 * power_of_two(scale.split_exponent), 512);
   EXPECT_LT(5001 * 1e9 * power_of_two(scale.leaf_exponent), 0x1p62);
 }

@@ -12,60 +12,63 @@ namespace {
 
 constexpr double kTimeout = 10;
 
-// Rank 0's roll of four ranks, after each has sent what `beat_of` gives, or nothing, every second.
-Roll roll_after(int seconds, const std::function<std::optional<Heartbeat>(int rank, double now)>& beat_of) {
-  Roll roll(0, {"a", "a", "b", "b"});
+// Rank 0's detector of four ranks, after each has sent what `beat_of` gives, or nothing, every second.
+FailureDetector detector_after(int seconds,
+                               const std::function<std::optional<Heartbeat>(int rank, double now)>& beat_of) {
+  FailureDetector detector(0, {"a", "a", "b", "b"});
   for (int now = 1; now <= seconds; ++now) {
-    roll.pass_time(1);
+    detector.pass_time(1);
     for (int rank = 0; rank < 4; ++rank) {
-      if (const auto beat = beat_of(rank, now)) roll.hear(*beat);
+      if (const auto beat = beat_of(rank, now)) detector.hear(*beat);
     }
   }
-  return roll;
+  return detector;
 }
 
-TEST(Roll, NamesEveryRankOfALostHostOnceTheTimeoutHasPassed) {
+TEST(FailureDetector, NamesEveryRankOfALostHostOnceTheTimeoutHasPassed) {
   const auto beats = [](int rank, double now) {
     return rank < 2 || (rank == 3 && now == 1) ? std::optional(Heartbeat{rank, now, 0, 4}) : std::nullopt;
   };
-  EXPECT_EQ(roll_after(10, beats).verdict(kTimeout), std::nullopt);
-  EXPECT_EQ(roll_after(11, beats).verdict(kTimeout),
+  EXPECT_EQ(detector_after(10, beats).verdict(kTimeout), std::nullopt);
+  EXPECT_EQ(detector_after(11, beats).verdict(kTimeout),
             "rank 2 on b and rank 3 on b were silent for 10 s (--timeout): dead, stopped or cut off");
 }
 
-TEST(Roll, WaitsForABusyRankForAnyTimeAndSaysWhich) {
-  const Roll roll = roll_after(1000, [](int rank, double now) {
+TEST(FailureDetector, WaitsForABusyRankForAnyTimeAndSaysWhich) {
+  const FailureDetector detector = detector_after(1000, [](int rank, double now) {
     return Heartbeat{rank, rank == 2 ? 0 : now, 0, 4};
   });
-  EXPECT_EQ(roll.verdict(kTimeout), std::nullopt);
-  EXPECT_EQ(roll.stragglers(kTimeout), "rank 0 has waited 1000 s for rank 2 on b, alive but slow");
+  EXPECT_EQ(detector.verdict(kTimeout), std::nullopt);
+  EXPECT_EQ(detector.stragglers(kTimeout), "rank 0 has waited 1000 s for rank 2 on b, alive but slow");
 }
 
-TEST(Roll, EndsAGroupWhoseRanksAllWaitForEachOtherWhileAnotherWorks) {
-  const Roll roll = roll_after(11, [](int rank, double now) {
+TEST(FailureDetector, EndsAGroupWhoseRanksAllWaitForEachOtherWhileAnotherWorks) {
+  const FailureDetector detector = detector_after(11, [](int rank, double now) {
     return Heartbeat{rank, rank < 2 ? 0 : now, 2, 2};
   });
-  EXPECT_TRUE(roll.verdict(kTimeout).value().starts_with("rank 2 on b and rank 3 on b are alive, but"));
+  EXPECT_TRUE(detector.verdict(kTimeout).value().starts_with("rank 2 on b and rank 3 on b are alive, but"));
 }
 
-TEST(Roll, DoesNotCountTheTimeForWhichTheWholeJobWasSuspended) {
-  const Roll roll = roll_after(3, [](int rank, double now) { return Heartbeat{rank, 3600 + now, 0, 4}; });
-  EXPECT_EQ(roll.verdict(kTimeout), std::nullopt);
+TEST(FailureDetector, DoesNotCountTheTimeForWhichTheWholeJobWasSuspended) {
+  const FailureDetector detector = detector_after(3, [](int rank, double now) {
+    return Heartbeat{rank, 3600 + now, 0, 4};
+  });
+  EXPECT_EQ(detector.verdict(kTimeout), std::nullopt);
 }
 
-TEST(Roll, BlamesASilentRankSoonAfterALinkHasFailed) {
-  const Roll roll = roll_after(2, [](int rank, double /*now*/) {
+TEST(FailureDetector, BlamesASilentRankSoonAfterALinkHasFailed) {
+  const FailureDetector detector = detector_after(2, [](int rank, double /*now*/) {
     return rank == 1 ? std::nullopt : std::optional(Heartbeat{.rank = rank, .link_failed = rank == 3});
   });
-  EXPECT_TRUE(roll.verdict(kTimeout).value().starts_with("rank 1 on a was silent"));
+  EXPECT_TRUE(detector.verdict(kTimeout).value().starts_with("rank 1 on a was silent"));
 }
 
-TEST(Roll, OfAnotherRankWatchesOnlyRankZero) {
-  Roll roll(2, {"a", "a", "b"});
-  roll.pass_time(11);
-  EXPECT_TRUE(roll.verdict(kTimeout).value().starts_with("rank 0 on a was silent"));
-  roll.hear({});
-  EXPECT_EQ(roll.verdict(kTimeout), std::nullopt);
+TEST(FailureDetector, OfAnotherRankWatchesOnlyRankZero) {
+  FailureDetector detector(2, {"a", "a", "b"});
+  detector.pass_time(11);
+  EXPECT_TRUE(detector.verdict(kTimeout).value().starts_with("rank 0 on a was silent"));
+  detector.hear({});
+  EXPECT_EQ(detector.verdict(kTimeout), std::nullopt);
 }
 
 TEST(ThreadGroup, ScatterLeavesEachItsOwnPartSummed) {

@@ -76,14 +76,14 @@ TEST(MpiRanks, AGroupCommunicatesApartFromTheWorld) {
   EXPECT_EQ(reduce_over_ranks(*world->split(3), 1, Reduction::sum), 3);
 }
 
-TEST(MpiRanks, LettersOfAnyLengthArriveInOrderInTheirOwnBox) {
-  const std::string long_letter(1 << 20, 'x');
+TEST(MpiRanks, MessagesOfAnyLengthArriveInOrderInTheirOwnBox) {
+  const std::string long_message(1 << 20, 'x');
   const int next = (world->rank() + 1) % 3;
-  world->send(next, Box::worker, long_letter);
+  world->send(next, Box::worker, long_message);
   world->send(next, Box::worker, "");
   world->send(next, Box::coordinator, "other");
   EXPECT_EQ(world->receive(Box::coordinator, 60), "other");
-  EXPECT_TRUE(world->receive(Box::worker, 60) == long_letter);
+  EXPECT_TRUE(world->receive(Box::worker, 60) == long_message);
   EXPECT_EQ(world->receive(Box::worker, 60), "");
   EXPECT_EQ(world->receive(Box::worker, 0), std::nullopt);
 }

@@ -79,7 +79,7 @@ TEST(ThreadRanks, GroupsAreRunsOfRanksThatCommunicateApart) {
   });
 }
 
-TEST(ThreadRanks, AFailureReachesThoseWhoWaitInAGroupOrForALetter) {
+TEST(ThreadRanks, AFailureReachesThoseWhoWaitInAGroupOrForAMessage) {
   const auto work = [](World& world) {
     const auto group = world.split(2);
     if (world.rank() == 3) throw InputError("bad");

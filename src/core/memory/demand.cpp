@@ -36,7 +36,7 @@ void Demand::include(const Params& params) {
   const bool goss = params.data_sample_strategy == RowSampling::goss;
   varying_hessian = varying_hessian || !has_unit_hessian(params.objective) || goss;
   medians = medians || has_median_leaves(params.objective);
-  auc = auc || std::ranges::any_of(asked, is_area);
+  auc = auc || std::ranges::any_of(asked, is_auc);
   aucpr = aucpr || std::ranges::count(asked, Metric(Metric::aucpr)) > 0;
   stored_derivatives = stored_derivatives || !is_pointwise(params.objective) || goss;
   bounds = bounds || bounds_leaves(params);

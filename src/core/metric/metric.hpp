@@ -84,7 +84,7 @@ SHARDBOOST_HD double share_of_query(const BinnedTable& table, const ScoreTask& t
 }
 
 SHARDBOOST_HD void add_loss(const BinnedTable& table, const ScoreTask& task, RowIndex row, ExactSum& sum) {
-  if (is_area(task.metric) || table.role(task.roles, row) != Role::held_out) return;
+  if (is_auc(task.metric) || table.role(task.roles, row) != Role::held_out) return;
   sum.add(needs_queries(task.metric)
               ? share_of_query(table, task, row)
               : row_loss(task, {task.margins + row, table.rows, task.outputs}, table.labels[row]) *

@@ -12,7 +12,7 @@ inline bool is_classification(Objective objective) {
 }
 
 // True if it comes from sorting all rows by their scores, class by class.
-SHARDBOOST_HD bool is_area(Metric metric) {
+SHARDBOOST_HD bool is_auc(Metric metric) {
   return metric.kind == Metric::auc || metric.kind == Metric::aucpr;
 }
 
@@ -24,7 +24,7 @@ inline bool is_deviance(Metric metric) {
   return metric == Metric::poisson || metric == Metric::gamma || metric == Metric::tweedie;
 }
 
-inline bool higher_is_better(Metric metric) { return is_area(metric) || needs_queries(metric); }
+inline bool higher_is_better(Metric metric) { return is_auc(metric) || needs_queries(metric); }
 
 // False if `score` is NaN; else true if `other` is.
 inline bool is_better(Metric metric, double score, double other) {
@@ -33,7 +33,7 @@ inline bool is_better(Metric metric, double score, double other) {
 
 inline bool applies_to(Metric metric, Objective objective) {
   if (objective == Objective::custom) return true;  // the data decides
-  if (is_area(metric) || metric == Metric::logloss || metric == Metric::error)
+  if (is_auc(metric) || metric == Metric::logloss || metric == Metric::error)
     return is_classification(objective);
   if (is_deviance(metric)) return has_log_link(objective);
   if (needs_queries(metric)) return objective != Objective::multiclass;

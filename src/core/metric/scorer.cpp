@@ -13,9 +13,9 @@ namespace {
 constexpr double kNoScore = std::numeric_limits<double>::quiet_NaN();
 
 // Measures one class's area.
-class AreaMeter {
+class AucScorer {
  public:
-  AreaMeter(Backend& backend, const BinnedTable& table, const Capacity& capacity, const ScoringMemory& memory,
+  AucScorer(Backend& backend, const BinnedTable& table, const Capacity& capacity, const ScoringMemory& memory,
             const ScoreOrder& order)
       : backend_(backend),
         table_(table),
@@ -26,15 +26,15 @@ class AreaMeter {
         auc_(memory.auc) {}
 
   void add_to(ExactSum* sum) {
-    sort_rivals(false);
+    sort_class(false);
     if (order_.task.metric == Metric::auc) {
       return pass_positives_by([&](const Positive* chunk, RowIndex count, const OwnPart&) {
         backend_.sum_wins(auc_, chunk, count, sum);
       });
     }
-    weigh_rivals(auc_.false_alarms);
-    sort_rivals(true);
-    weigh_rivals(auc_.hits);
+    weigh_above(auc_.false_alarms);
+    sort_class(true);
+    weigh_above(auc_.hits);
     backend_.sum_precisions(auc_, positives_.own_rows, sum);
   }
 
@@ -46,13 +46,13 @@ class AreaMeter {
     std::int64_t count;
   };
 
-  void sort_rivals(bool positive) {
+  void sort_class(bool positive) {
     RowIndex rows = 0;
     for (const HeldOutClass& each : order_.held_out->classes) rows += each.own_rows;
-    auc_.rivals = positive ? positives_.own_rows : rows - positives_.own_rows;
-    auc_.rivals_are_positive = positive;
+    auc_.sorted_rows = positive ? positives_.own_rows : rows - positives_.own_rows;
+    auc_.sorts_positives = positive;
     backend_.fill(auc_.counts, 1, 0);
-    backend_.sort_rivals(table_, order_.task, auc_);
+    backend_.sort_class(table_, order_.task, auc_);
   }
 
   // Each rank lays its positives into a chunk of zeros, so that the ranks' sum is their concatenation.
@@ -73,11 +73,11 @@ class AreaMeter {
     }
   }
 
-  void weigh_rivals(std::int64_t* by_positive) {
+  void weigh_above(std::int64_t* by_positive) {
     pass_positives_by([&](const Positive* chunk, RowIndex count, const OwnPart& own) {
-      if (chunk_rows_ == 0) return backend_.weigh_rivals(auc_, chunk, count, by_positive);
+      if (chunk_rows_ == 0) return backend_.weigh_above(auc_, chunk, count, by_positive);
       std::int64_t* weights = memory_.passing_weights;
-      backend_.weigh_rivals(auc_, chunk, count, weights);
+      backend_.weigh_above(auc_, chunk, count, weights);
       sum_over_ranks(backend_, weights, count);
       if (own.count > 0)
         backend_.copy(by_positive + own.among_own, weights + own.in_chunk, own.count * kWordBytes);
@@ -94,13 +94,13 @@ class AreaMeter {
 };
 
 // With several outputs, an area is measured for each class.
-std::uint32_t parts_of(const ScoreTask& task) { return is_area(task.metric) ? task.outputs : 1; }
+std::uint32_t parts_of(const ScoreTask& task) { return is_auc(task.metric) ? task.outputs : 1; }
 
 double metric_value(const ScoreOrder& order, double sum) {
   const Metric metric = order.task.metric;
   const HeldOut& held_out = *order.held_out;
   double whole = needs_queries(metric) ? held_out.query_weight : held_out.weight;
-  if (is_area(metric)) {
+  if (is_auc(metric)) {
     const std::int64_t positive = held_out.classes[order.task.positive_class].weight;
     std::int64_t negative = -positive;
     for (const HeldOutClass& each : held_out.classes) negative += each.weight;
@@ -137,13 +137,13 @@ std::vector<double> score(Backend& backend, Communicator& ranks, const BinnedTab
     }
   }
   clear(backend, memory.sums, parts.size());
-  if (!std::ranges::all_of(tasks, is_area, &ScoreTask::metric)) {
+  if (!std::ranges::all_of(tasks, is_auc, &ScoreTask::metric)) {
     upload<ScoreTask>(backend, memory.tasks, tasks);
     backend.sum_losses(table, memory.tasks, tasks.size(), memory.sums);
   }
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    if (is_area(tasks[i].metric))
-      AreaMeter(backend, table, capacity, memory, parts[i]).add_to(memory.sums + i);
+    if (is_auc(tasks[i].metric))
+      AucScorer(backend, table, capacity, memory, parts[i]).add_to(memory.sums + i);
   }
 
   std::vector<ExactSum> sums(parts.size());

@@ -6,10 +6,10 @@
 namespace shardboost {
 namespace {
 
-double threshold_of(const Question& question, const Cuts& cuts) {
-  const std::vector<double>& thresholds = cuts[question.feature].thresholds;
-  return question.bin <= thresholds.size() ? thresholds[question.bin - 1]
-                                           : std::numeric_limits<double>::infinity();
+double threshold_of(const SplitCondition& condition, const Cuts& cuts) {
+  const std::vector<double>& thresholds = cuts[condition.feature].thresholds;
+  return condition.bin <= thresholds.size() ? thresholds[condition.bin - 1]
+                                            : std::numeric_limits<double>::infinity();
 }
 
 }  // namespace
@@ -30,20 +30,20 @@ Tree assemble_tree(std::span<const GrownNode> grown, std::span<const std::uint16
       node.cover = source.cover;
       continue;
     }
-    node.kind = source.question.kind;
+    node.kind = source.condition.kind;
     if (node.kind == SplitKind::levels) {
       node.value = static_cast<double>(tree.level_sets.size());
       LevelSet& codes = tree.level_sets.emplace_back();
       for (const std::uint16_t bin :
-           levels.subspan(sources[i] * (levels.size() / grown.size()), source.question.bin))
+           levels.subspan(sources[i] * (levels.size() / grown.size()), source.condition.bin))
         codes.push_back(bin - 1);
     } else {
-      node.value = threshold_of(source.question, cuts);
+      node.value = threshold_of(source.condition, cuts);
     }
     node.gain = source.value;
     node.left = sources.size();
-    node.feature = source.question.feature;
-    node.missing_left = source.question.missing_left ? 1 : 0;
+    node.feature = source.condition.feature;
+    node.missing_left = source.condition.missing_left ? 1 : 0;
     sources.push_back(source.left);
     sources.push_back(source.left + 1);
   }

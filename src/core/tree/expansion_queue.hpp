@@ -38,12 +38,12 @@ SHARDBOOST_HD void merge_item(const Node* nodes, const NodeIndex* from, NodeInde
   to[(in_first ? i : begin + i - middle) + ahead] = from[i];
 }
 
-// The ranking holds `sorted` nodes in order and then `entrants` in none. Puts them all in order.
+// The expansion queue holds `sorted` nodes in order and then `entrants` in none. Puts them all in order.
 template <class Team>
 SHARDBOOST_HD void merge_entrants(const Team& team, const TreeScratch& tree, std::uint32_t sorted,
                                   std::uint32_t entrants) {
-  NodeIndex* from = tree.ranking + sorted;
-  NodeIndex* to = tree.ranking_spare + sorted;
+  NodeIndex* from = tree.expansion_queue + sorted;
+  NodeIndex* to = tree.queue_spare + sorted;
   for (std::uint32_t run = 1; run < entrants; run *= 2) {
     team.for_each(entrants, [&](std::uint32_t i) {
       const std::uint32_t begin = i - i % (2 * run);
@@ -55,10 +55,11 @@ SHARDBOOST_HD void merge_entrants(const Team& team, const TreeScratch& tree, std
     from = filled;
   }
   const std::uint32_t all = sorted + entrants;
-  team.for_each(
-      all, [&](std::uint32_t i) { tree.ranking_spare[i] = i < sorted ? tree.ranking[i] : from[i - sorted]; });
   team.for_each(all, [&](std::uint32_t i) {
-    merge_item(tree.nodes, tree.ranking_spare, tree.ranking, 0, sorted, all, i);
+    tree.queue_spare[i] = i < sorted ? tree.expansion_queue[i] : from[i - sorted];
+  });
+  team.for_each(all, [&](std::uint32_t i) {
+    merge_item(tree.nodes, tree.queue_spare, tree.expansion_queue, 0, sorted, all, i);
   });
 }
 

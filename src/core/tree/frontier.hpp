@@ -19,7 +19,7 @@ class Frontier {
   SHARDBOOST_HD void plant(const Sums& root_sums) const {
     team_.for_each(wave_.limits.slots, [&](std::uint32_t slot) { tree_.free_slots[slot] = slot; });
     team_.once([&] {
-      state_.next_open = state_.ranked = state_.entrants = 0;
+      state_.next_open = state_.queued = state_.entrants = 0;
       state_.free_slots = wave_.limits.slots;
       Node root;
       root.sums = root_sums;
@@ -46,7 +46,7 @@ class Frontier {
     const Load last = state_.step;
     if (last.new_nodes == 0) return;
     team_.for_each(last.new_nodes, [&](std::uint32_t i) { settle(last.nodes - last.new_nodes + i); });
-    if (best_first()) rank_entrants();
+    if (best_first()) enqueue_entrants();
     expand_open_nodes(last);
   }
 
@@ -77,32 +77,32 @@ class Frontier {
     if (can_split(task_, node.sums.rows, node.depth)) {
       const std::uint32_t search = wave_.best_search(tree_, index);
       best = wave_.proposal(tree_, index, search);
-      if (best.question.kind == SplitKind::levels) {
+      if (best.condition.kind == SplitKind::levels) {
         const std::uint16_t* levels = wave_.proposed_levels(tree_, index, search - wave_.table.groups());
-        for (std::uint32_t i = 0; i < best.question.bin; ++i) wave_.level_set(tree_, index)[i] = levels[i];
+        for (std::uint32_t i = 0; i < best.condition.bin; ++i) wave_.level_set(tree_, index)[i] = levels[i];
       }
     }
     node.split = best;
     if (!best.exists() || !worth_a_slot(wave_, task_, node.sums.rows, node.depth)) release_slot(node);
     if (!best.exists() || !best_first()) return;
     node.weakest = index == 0 ? node.priority() : lesser(node.priority(), tree_.nodes[node.parent].weakest);
-    tree_.ranking[state_.ranked + Team::increment(state_.entrants)] = index;
+    tree_.expansion_queue[state_.queued + Team::increment(state_.entrants)] = index;
   }
 
-  // A node that falls out of the ranking never returns, since later nodes only push it further down.
-  SHARDBOOST_HD void rank_entrants() const {
-    const std::uint32_t sorted = state_.ranked;
+  // A node that falls out of the expansion queue never returns, since later nodes only push it further down.
+  SHARDBOOST_HD void enqueue_entrants() const {
+    const std::uint32_t sorted = state_.queued;
     const std::uint32_t entrants = state_.entrants;
     if (entrants == 0) return;
     merge_entrants(team_, tree_, sorted, entrants);
     const std::uint32_t kept = lesser(sorted + entrants, task_.max_splits);
     team_.for_each(sorted + entrants - kept, [&](std::uint32_t i) {
-      Node& node = tree_.nodes[tree_.ranking[kept + i]];
+      Node& node = tree_.nodes[tree_.expansion_queue[kept + i]];
       node.split.gain = 0;
       release_slot(node);
     });
     team_.once([&] {
-      state_.ranked = kept;
+      state_.queued = kept;
       state_.entrants = 0;
     });
   }
@@ -112,13 +112,15 @@ class Frontier {
     const std::uint32_t free_slots = state_.free_slots;
     std::int64_t most_new_nodes = wave_.limits.new_nodes;
     if (best_first()) {
-      // The first open node in the ranking is never a guess.
+      // The first open node in the expansion queue is never a guess.
       const std::int64_t guesses_left = speculative_expansions(task_.max_splits) - last.nodes / 2;
       most_new_nodes = clamped<std::int64_t>(2 * guesses_left, 2, most_new_nodes);
     }
-    const auto candidate = [&](std::uint32_t i) { return best_first() ? tree_.ranking[i] : next_open + i; };
+    const auto candidate = [&](std::uint32_t i) {
+      return best_first() ? tree_.expansion_queue[i] : next_open + i;
+    };
     const auto taken = team_.take_prefix(
-        best_first() ? state_.ranked : last.nodes - next_open,
+        best_first() ? state_.queued : last.nodes - next_open,
         [&](std::uint32_t i) { return is_open(candidate(i)) ? load_of(expansion_of(candidate(i))) : Load{}; },
         [&](const Load& load) {
           return load.new_nodes <= most_new_nodes && load.builds <= wave_.limits.builds;
@@ -182,7 +184,7 @@ class Frontier {
     const Segment segment = tree_.segments[index];
     const NodeIndex small = plan.left_is_small ? left : left + 1;
     const NodeIndex large = plan.left_is_small ? left + 1 : left;
-    Route route{parent.split.question, left, 0};
+    Route route{parent.split.condition, left, 0};
 
     const auto add_child = [&](NodeIndex child, const Sums& sums, Search search, bool wants_slot,
                                std::uint32_t slot) {
@@ -210,7 +212,7 @@ class Frontier {
     const LeafBounds bounds = tree_.bounds[index];
     tree_.bounds[left] = tree_.bounds[left + 1] = bounds;
     const int direction =
-        Guard{nullptr, task_.directions}.direction(tree_.nodes[index].split.question.feature);
+        Guard{nullptr, task_.directions}.direction(tree_.nodes[index].split.condition.feature);
     if (direction == 0) return;
     const double middle = (bounds.step(state_.limits, tree_.nodes[left].sums) +
                            bounds.step(state_.limits, tree_.nodes[left + 1].sums)) /

@@ -8,7 +8,7 @@
 namespace shardboost {
 
 // Gradient-based one-side sampling: a tree trains on the rows whose derivatives are largest, and on a few of
-// the rest, which are amplified to stand for them all. Two censuses find the cut, a digit of its size each.
+// the rest, which are amplified to stand for them all. Two histograms find the cut, a digit of its size each.
 struct Goss {
   static constexpr int kDigitBits = 11;
   static constexpr std::uint32_t kDigitValues = 1 << kDigitBits;
@@ -34,13 +34,14 @@ struct Goss {
     return {exact.gradient * amplification, exact.hessian * amplification};
   }
 
-  // Takes in the census of the next digit. `wanted` rows are still to be found at or below the digits so far.
-  void narrow(const std::int64_t* census, double& wanted) {
+  // Takes in the histogram of the next digit. `wanted` rows are still to be found at or below the digits so
+  // far.
+  void narrow(const std::int64_t* counts, double& wanted) {
     std::uint32_t digit = kDigitValues - 1;
-    for (; digit > 0 && static_cast<double>(census[digit]) < wanted; --digit)
-      wanted -= static_cast<double>(census[digit]);
+    for (; digit > 0 && static_cast<double>(counts[digit]) < wanted; --digit)
+      wanted -= static_cast<double>(counts[digit]);
     cut = cut << kDigitBits | digit;
-    tie_chance = census[digit] > 0 ? wanted / static_cast<double>(census[digit]) : 0;
+    tie_chance = counts[digit] > 0 ? wanted / static_cast<double>(counts[digit]) : 0;
   }
 };
 

@@ -32,35 +32,35 @@ SHARDBOOST_HD Derivatives derivatives_at(const BinnedTable& table, const TreeTas
   return task.stored != nullptr ? task.stored[row] : pointwise_derivatives(table, task, row);
 }
 
-static_assert(Goss::kDigitValues <= kCensusWords);
+static_assert(Goss::kDigitValues <= kExponentWords);
 
-// Calls count(word) for each word of the tree's census that a row adds one to. derive() gives its
+// Calls count(word) for each word of the tree's exponent histogram that a row adds one to. derive() gives its
 // derivatives.
 template <class Derive, class Count>
-SHARDBOOST_HD void count_in_census(Census census, const BinnedTable& table, const TreeTask& task,
-                                   RowIndex row, Derive derive, Count count) {
-  if (census == Census::binades) {
+SHARDBOOST_HD void for_each_exponent(ExponentKey key, const BinnedTable& table, const TreeTask& task,
+                                     RowIndex row, Derive derive, Count count) {
+  if (key == ExponentKey::exponent) {
     if (starting_position(table, task, row) != 0) return;
     const Derivatives exact = derive();
-    count(binade_of(exact.gradient));
-    if (!task.unit_hessian) count(kBinades + binade_of(exact.hessian));
+    count(exponent_bin(exact.gradient));
+    if (!task.unit_hessian) count(kExponentBins + exponent_bin(exact.hessian));
   } else if (task.goss.is_on() && table.role(task.roles, row) == Role::train) {
     const std::uint32_t size = Goss::size_of(task.stored[row]);
-    if (census == Census::first_digit) return count(size / Goss::kDigitValues);
+    if (key == ExponentKey::first_digit) return count(size / Goss::kDigitValues);
     if (size / Goss::kDigitValues == task.goss.cut) count(size % Goss::kDigitValues);
   }
 }
 
-// Turns the census of a tree's derivatives, summed over ranks, into its scales.
+// Turns the histogram of a tree's derivatives, summed over ranks, into its scales.
 template <class Team>
 SHARDBOOST_HD void choose_scales(const Team& team, const Wave& wave, std::uint32_t tree) {
   const TreeTask& task = wave.tasks[tree];
-  std::int64_t* census = wave.census + std::size_t{tree} * kCensusWords;
-  const bool diverged = census[kBinades - 1] != 0 || census[kCensusWords - 1] != 0;
-  const Scale gradient = choose_scale(team, census, wave.table.total_rows);
+  std::int64_t* counts = wave.exponent_histogram + std::size_t{tree} * kExponentWords;
+  const bool diverged = counts[kExponentBins - 1] != 0 || counts[kExponentWords - 1] != 0;
+  const Scale gradient = choose_scale(team, counts, wave.table.total_rows);
   const Scale hessian =
-      task.unit_hessian ? Scale{} : choose_scale(team, census + kBinades, wave.table.total_rows);
-  team.for_each(kCensusWords, [&](std::uint32_t i) { census[i] = 0; });
+      task.unit_hessian ? Scale{} : choose_scale(team, counts + kExponentBins, wave.table.total_rows);
+  team.for_each(kExponentWords, [&](std::uint32_t i) { counts[i] = 0; });
   team.once([&] {
     TreeState& state = *task.scratch.state;
     state.gradient_scale = gradient;

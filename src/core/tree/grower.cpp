@@ -16,7 +16,7 @@ Grower::Grower(Backend& backend, const DeviceTable& table, const Workspace& work
       exchange_(backend, workspace, BinLayout(table.cuts()), rank) {
   wave_.table = table.view();
   wave_.histogram_words = BinLayout(table.cuts()).histogram_words(wave_.planes);
-  clear(backend, wave_.census, workspace.trees.size() * kCensusWords);
+  clear(backend, wave_.exponent_histogram, workspace.trees.size() * kExponentWords);
 }
 
 void Grower::grow(std::span<TreeOrder> orders) {
@@ -50,8 +50,8 @@ void Grower::start_wave(std::span<const TreeOrder> orders) {
   backend_->stage("gradients", [&] {
     upload<TreeTask>(*backend_, wave_.tasks, tasks);
     if (std::ranges::any_of(tasks, &TreeTask::stored)) store_derivatives(orders, tasks);
-    backend_->take_census(wave_, Census::binades);
-    sum_over_ranks(*backend_, wave_.census, tasks.size() * kCensusWords);
+    backend_->count_exponents(wave_, ExponentKey::exponent);
+    sum_over_ranks(*backend_, wave_.exponent_histogram, tasks.size() * kExponentWords);
     backend_->start_rows(wave_);
     sum_over_ranks(*backend_, wave_.root_sums, tasks.size());
   });
@@ -69,17 +69,17 @@ void Grower::store_derivatives(std::span<const TreeOrder> orders, std::span<Tree
 }
 
 void Grower::sample_by_gradient(std::span<TreeTask> tasks) {
-  std::vector<std::int64_t> counts(tasks.size() * kCensusWords);
+  std::vector<std::int64_t> counts(tasks.size() * kExponentWords);
   std::vector<double> wanted(tasks.size());
-  for (const Census census : {Census::first_digit, Census::second_digit}) {
-    backend_->take_census(wave_, census);
-    sum_over_ranks(*backend_, wave_.census, counts.size());
-    backend_->download(counts.data(), wave_.census, counts.size() * kWordBytes);
-    clear(*backend_, wave_.census, counts.size());
+  for (const ExponentKey key : {ExponentKey::first_digit, ExponentKey::second_digit}) {
+    backend_->count_exponents(wave_, key);
+    sum_over_ranks(*backend_, wave_.exponent_histogram, counts.size());
+    backend_->download(counts.data(), wave_.exponent_histogram, counts.size() * kWordBytes);
+    clear(*backend_, wave_.exponent_histogram, counts.size());
     for (std::size_t i = 0; i < tasks.size(); ++i) {
-      const std::int64_t* own = &counts[i * kCensusWords];
-      if (census == Census::first_digit)
-        wanted[i] = tasks[i].goss.top_rate * static_cast<double>(std::reduce(own, own + kCensusWords));
+      const std::int64_t* own = &counts[i * kExponentWords];
+      if (key == ExponentKey::first_digit)
+        wanted[i] = tasks[i].goss.top_rate * static_cast<double>(std::reduce(own, own + kExponentWords));
       tasks[i].goss.narrow(own, wanted[i]);
     }
     upload<TreeTask>(*backend_, wave_.tasks, tasks);

@@ -14,13 +14,13 @@ SHARDBOOST_HD void close_node(const Wave& wave, std::uint32_t node) {
   const WorkItem item = wave.locate_node(node);
   const TreeScratch& tree = wave.tasks[item.tree].scratch;
   const Node& own = tree.nodes[item.index];
-  GrownNode grown{.rows = own.sums.rows, .question = own.split.question, .leaf = item.index};
+  GrownNode grown{.rows = own.sums.rows, .condition = own.split.condition, .leaf = item.index};
   if (own.split.exists()) {
     const int exponent =
         tree.state->hessian_scale.split_exponent - 2 * tree.state->gradient_scale.split_exponent;
     grown.value = lesser(own.split.gain * power_of_two(exponent), std::numeric_limits<double>::max());
     grown.left = tree.routes[item.index].left;
-    for (std::uint32_t i = 0; grown.question.kind == SplitKind::levels && i < grown.question.bin; ++i)
+    for (std::uint32_t i = 0; grown.condition.kind == SplitKind::levels && i < grown.condition.bin; ++i)
       wave.grown_levels[std::size_t{node} * wave.set_room + i] = wave.level_set(tree, item.index)[i];
   }
   while (grown.leaf != 0 && !tree.nodes[tree.nodes[grown.leaf].parent].split.exists()) {

@@ -91,7 +91,7 @@ SHARDBOOST_HD void move_bids(const Wave& wave, const Packing& packing, std::uint
                        ? wave.proposal(task.scratch, index, wave.best_search(task.scratch, index))
                        : Split{};
     } else if (bids[part].exists()) {
-      wave.proposal(task.scratch, index, bids[part].question.feature / kGroupWidth) = bids[part];
+      wave.proposal(task.scratch, index, bids[part].condition.feature / kGroupWidth) = bids[part];
     }
   }
 }

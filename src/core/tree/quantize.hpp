@@ -23,14 +23,15 @@ struct alignas(8) QuantizedPair {
   }
 };
 
-// The scale comes from how many values fall between each pair of powers of two. Binade 0 holds values too
+// The scale comes from how many values fall between each pair of powers of two. Bin 0 holds values too
 // small to matter, and the last those so large that training has diverged.
-inline constexpr std::uint32_t kBinades = 1024;
+inline constexpr std::uint32_t kExponentBins = 1024;
 inline constexpr int kDivergedExponent = 400;
-inline constexpr std::uint32_t kCensusWords = 2 * kBinades;  // the gradients' counts, then the hessians'
+inline constexpr std::uint32_t kExponentWords =
+    2 * kExponentBins;  // the gradients' counts, then the hessians'
 
-SHARDBOOST_HD std::uint32_t binade_of(double value) {
-  constexpr int kLast = kBinades - 1;
+SHARDBOOST_HD std::uint32_t exponent_bin(double value) {
+  constexpr int kLast = kExponentBins - 1;
   return static_cast<std::uint32_t>(clamped(exponent_of(value) - kDivergedExponent + kLast, 0, kLast));
 }
 
@@ -41,14 +42,15 @@ struct Scale {
 };
 
 template <class Team>
-SHARDBOOST_HD Scale choose_scale(const Team& team, const std::int64_t* census, std::int64_t total_rows) {
+SHARDBOOST_HD Scale choose_scale(const Team& team, const std::int64_t* exponent_histogram,
+                                 std::int64_t total_rows) {
   constexpr std::int64_t kRowsPerOutlier = 1024;
   constexpr std::int64_t kCheapOutliers = 1024;
   constexpr int kBitsForMedian = 10;
 
   const auto largest_values = [&](std::int64_t most) {
     return team.take_prefix(
-        kBinades - 1, [&](std::uint32_t i) { return census[kBinades - 1 - i]; },
+        kExponentBins - 1, [&](std::uint32_t i) { return exponent_histogram[kExponentBins - 1 - i]; },
         [&](std::int64_t count) { return count <= most; }, [](std::uint32_t, std::int64_t) {});
   };
   // All but `outliers` values are below 2 to this power.

@@ -30,7 +30,7 @@ SHARDBOOST_HD Sums sums_of(QuantizedPair pair) {
 }
 
 // Which way a row goes.
-struct Question {
+struct SplitCondition {
   std::uint32_t feature = 0;
   std::uint16_t bin = 0;  // values up to this bin go left; for levels, how many its node lists
   bool missing_left = false;
@@ -44,7 +44,7 @@ struct Question {
 
 struct Split {
   double gain = 0;  // in quantized units; 0 if there is no split
-  Question question;
+  SplitCondition condition;
   Sums left;
 
   [[nodiscard]] SHARDBOOST_HD bool exists() const { return gain > 0; }
@@ -52,9 +52,9 @@ struct Split {
   // A total order, so the best split does not depend on the order in which splits are compared.
   [[nodiscard]] SHARDBOOST_HD bool beats(const Split& other) const {
     if (gain != other.gain) return gain > other.gain;
-    if (question.feature != other.question.feature) return question.feature < other.question.feature;
-    if (question.bin != other.question.bin) return question.bin < other.question.bin;
-    return other.question.missing_left && !question.missing_left;
+    if (condition.feature != other.condition.feature) return condition.feature < other.condition.feature;
+    if (condition.bin != other.condition.bin) return condition.bin < other.condition.bin;
+    return other.condition.missing_left && !condition.missing_left;
   }
 };
 
@@ -159,7 +159,7 @@ class SplitSearch {
   [[nodiscard]] SHARDBOOST_HD double bar() const { return bar_; }
 
   // True if it is the best so far.
-  SHARDBOOST_HD bool offer(Question question, const Sums& left) {
+  SHARDBOOST_HD bool offer(SplitCondition condition, const Sums& left) {
     const Sums right = total_ - left;
     if (left.rows < limits_.min_rows || right.rows < limits_.min_rows) return false;
     const auto left_hessian = static_cast<double>(left.hessian);
@@ -168,9 +168,9 @@ class SplitSearch {
     const ChildScore score = child_score(limits_, static_cast<double>(left.gradient), left_hessian,
                                          static_cast<double>(right.gradient), right_hessian);
     if (!(score.denominator > 0 && score.numerator >= bar_ * score.denominator)) return false;
-    const double gain = guard_.bounds != nullptr ? guarded_gain(question.feature, left, right)
+    const double gain = guard_.bounds != nullptr ? guarded_gain(condition.feature, left, right)
                                                  : score.numerator / score.denominator - own_score_;
-    const Split split{gain, question, left};
+    const Split split{gain, condition, left};
     if (!(split.gain > least_gain_) || !split.beats(best_)) return false;
     best_ = split;
     raise_bar(split.gain);

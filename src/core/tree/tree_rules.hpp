@@ -29,7 +29,7 @@ struct Interactions {
       std::uint64_t sets = masks[std::size_t{feature} * words + word];
       bool alone = true;
       for (NodeIndex at = node; at != 0; at = nodes[at].parent) {
-        const std::uint32_t above = nodes[nodes[at].parent].split.question.feature;
+        const std::uint32_t above = nodes[nodes[at].parent].split.condition.feature;
         sets &= masks[std::size_t{above} * words + word];
         alone = alone && above == feature;
       }

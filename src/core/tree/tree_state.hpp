@@ -45,7 +45,7 @@ struct Node {
 
 // All that a row needs to know to leave a node.
 struct alignas(16) Route {
-  Question question;
+  SplitCondition condition;
   NodeIndex left = 0;         // 0 until the node is expanded
   std::uint32_t listing = 0;  // bits 0 and 1: the left and the right child want a list of their rows
 
@@ -106,7 +106,7 @@ struct TreeState {
   Regularization limits;  // in quantized units
   Load step;
   NodeIndex next_open = 0;     // without a limit on leaves: no earlier node is waiting to be expanded
-  std::uint32_t ranked = 0;    // with one: the length of the ranking
+  std::uint32_t queued = 0;    // with one: the length of the expansion queue
   std::uint32_t entrants = 0;  // new nodes that are about to enter it
   std::uint32_t free_slots = 0;
 
@@ -126,8 +126,8 @@ struct TreeScratch {
   Node* nodes = nullptr;  // by node
   Route* routes = nullptr;
   Segment* segments = nullptr;
-  NodeIndex* ranking = nullptr;  // the splits that best-first growth would make, in its order
-  NodeIndex* ranking_spare = nullptr;
+  NodeIndex* expansion_queue = nullptr;  // the splits that best-first growth would make, in its order
+  NodeIndex* queue_spare = nullptr;
   Build* builds = nullptr;  // this step's
   NodeIndex* small_nodes = nullptr;
   Split* proposals = nullptr;  // [new node][search]

@@ -21,14 +21,14 @@ FeatureSample sample_features(const TrialRequest& request, std::uint32_t all, st
       key_for(Purpose::feature_sample, params.feature_fraction_seed.value_or(params.seed));
   const auto allowed = request.features.empty() ? all : static_cast<std::uint32_t>(request.features.size());
   const std::uint32_t by_tree = share_of(allowed, params.colsample_bytree);
-  const std::uint32_t by_level = share_of(by_tree, params.colsample_bylevel);
+  const std::uint32_t by_depth = share_of(by_tree, params.colsample_bylevel);
   return {hash_of(key, tree),
           nullptr,
           all,
           allowed,
           by_tree,
-          by_level,
-          share_of(by_level, params.colsample_bynode)};
+          by_depth,
+          share_of(by_depth, params.colsample_bynode)};
 }
 
 Goss goss_of(const Params& params) {

@@ -29,8 +29,8 @@ SHARDBOOST_HD void write_cell(std::int64_t* cell, std::uint32_t planes, const Su
   if (planes > kHessianPlane) cell[kHessianPlane * lanes] = sums.hessian;
 }
 
-// What a census counts each row's derivatives by: their binades, or a digit of their size for GOSS.
-enum class Census : std::uint8_t { binades, first_digit, second_digit };
+// What the exponent histogram counts derivatives by: their exponents, or a digit of their size for GOSS.
+enum class ExponentKey : std::uint8_t { exponent, first_digit, second_digit };
 
 // The passes that prepare stored derivatives, in order; see row_passes.hpp.
 enum class RowPass : std::uint8_t { start, pairs, queries, thin };
@@ -55,7 +55,7 @@ struct GrownNode {
   double value = 0;  // a leaf's output, or a split's gain
   double cover = 0;
   std::int64_t rows = 0;
-  Question question;
+  SplitCondition condition;
   NodeIndex left = 0;
   NodeIndex leaf = 0;  // itself, or the ancestor at which the guess that made it was dropped
 };
@@ -75,9 +75,9 @@ struct Wave {
   bool bounded = false;        // whether any tree is
   std::size_t histogram_words = 0;
   StepLimits limits;
-  TreeTask* tasks = nullptr;       // by tree
-  Load* loads_before = nullptr;    // by tree, and the total
-  std::int64_t* census = nullptr;  // [tree][kCensusWords]
+  TreeTask* tasks = nullptr;                   // by tree
+  Load* loads_before = nullptr;                // by tree, and the total
+  std::int64_t* exponent_histogram = nullptr;  // [tree][kExponentWords]
   Sums* root_sums = nullptr;
   std::int64_t* built = nullptr;  // this step's histograms; zero between steps
   // By node, the trees' nodes end to end:

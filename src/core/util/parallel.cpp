@@ -66,13 +66,13 @@ bool comes_soon(Condition condition) {
 }
 
 // The helpers of one calling thread.
-class Crew {
+class ThreadPool {
  public:
-  Crew() = default;
-  Crew(const Crew&) = delete;
-  Crew& operator=(const Crew&) = delete;
+  ThreadPool() = default;
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
 
-  ~Crew() {
+  ~ThreadPool() {
     dismissed_ = true;
     announce();
   }
@@ -112,15 +112,15 @@ class Crew {
   std::vector<std::jthread> helpers_;  // last, so that they are joined first
 };
 
-thread_local std::unique_ptr<Crew> own_crew;
+thread_local std::unique_ptr<ThreadPool> own_pool;
 
-// The child of a fork has none of the helpers, so it can neither use their crew nor join them.
-void forget_crew() { [[maybe_unused]] const Crew* orphan = own_crew.release(); }
+// The child of a fork has none of the helpers, so it can neither use their pool nor join them.
+void forget_pool() { [[maybe_unused]] const ThreadPool* orphan = own_pool.release(); }
 
-Crew& crew() {
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, forget_crew);
-  if (!own_crew) own_crew = std::make_unique<Crew>();
-  return *own_crew;
+ThreadPool& thread_pool() {
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, forget_pool);
+  if (!own_pool) own_pool = std::make_unique<ThreadPool>();
+  return *own_pool;
 }
 
 }  // namespace
@@ -144,7 +144,7 @@ void parallel_for(std::size_t items, int threads, const std::function<void(std::
     return;
   }
   Loop loop(items, threads, work);
-  crew().run(loop, threads);
+  thread_pool().run(loop, threads);
   loop.rethrow_failure();
 }
 

@@ -22,10 +22,10 @@ void refuse_zone_name(std::string_view cell, std::string_view advice) {
 
 }  // namespace
 
-CellCensus::CellCensus(const TableShare& share, const FeatureRules& rules)
+CellStats::CellStats(const TableShare& share, const FeatureRules& rules)
     : share_(&share), rules_(&rules), counts_(rules.kinds.size()), levels_(rules.kinds.size()) {}
 
-std::vector<std::size_t> CellCensus::features_to_examine(std::size_t file) const {
+std::vector<std::size_t> CellStats::features_to_examine(std::size_t file) const {
   const FileColumns& columns = share_->files[file]->columns();
   const std::vector<std::size_t>& positions = share_->maps[file].features;
   std::vector<std::size_t> features;
@@ -35,7 +35,7 @@ std::vector<std::size_t> CellCensus::features_to_examine(std::size_t file) const
   return features;
 }
 
-void CellCensus::count(Row row, std::size_t file, std::span<const std::size_t> features) {
+void CellStats::count(Row row, std::size_t file, std::span<const std::size_t> features) {
   const std::span<const std::size_t> positions = share_->maps[file].features;
   const NumberStyle style = share_->files[file]->style();
   const std::optional<FeatureKind>* const kinds = rules_->kinds.data();
@@ -54,7 +54,7 @@ void CellCensus::count(Row row, std::size_t file, std::span<const std::size_t> f
   if (!any_value) ++empty_rows_;
 }
 
-bool CellCensus::count_cell(std::size_t file, std::size_t feature, std::string_view cell) {
+bool CellStats::count_cell(std::size_t file, std::size_t feature, std::string_view cell) {
   const NumberStyle style = share_->files[file]->style();
   const std::optional<FeatureKind> kind = rules_->kinds[feature];
   try {
@@ -67,7 +67,7 @@ bool CellCensus::count_cell(std::size_t file, std::size_t feature, std::string_v
   }
 }
 
-bool CellCensus::count_open(std::size_t feature, std::string_view cell, NumberStyle style) {
+bool CellStats::count_open(std::size_t feature, std::string_view cell, NumberStyle style) {
   auto& counts = counts_[feature].of;
   LevelCounts& levels = levels_[feature];
   if (const auto known = levels.find(cell); known != levels.end()) {
@@ -92,7 +92,7 @@ bool CellCensus::count_open(std::size_t feature, std::string_view cell, NumberSt
   return true;
 }
 
-bool CellCensus::count_level(std::size_t feature, std::string_view cell, NumberStyle style) {
+bool CellStats::count_level(std::size_t feature, std::string_view cell, NumberStyle style) {
   const bool collects = rules_->codes.empty();
   if (!collects && rules_->code_of(feature, cell, style)) return true;
   LevelCounts& levels = levels_[feature];
@@ -112,7 +112,7 @@ bool CellCensus::count_level(std::size_t feature, std::string_view cell, NumberS
   return true;
 }
 
-bool CellCensus::count_time(std::size_t feature, std::string_view cell, NumberStyle style) {
+bool CellStats::count_time(std::size_t feature, std::string_view cell, NumberStyle style) {
   TimeReading reading = read_time(cell);
   if (reading.orders.none()) {
     if (const std::optional<double> value = parse_number(cell, style); value && std::isnan(*value))
@@ -135,14 +135,14 @@ bool CellCensus::count_time(std::size_t feature, std::string_view cell, NumberSt
   return true;
 }
 
-bool CellCensus::check_number(std::string_view cell, NumberStyle style) const {
+bool CellStats::check_number(std::string_view cell, NumberStyle style) const {
   const std::optional<double> value = parse_number(cell, style);
   if (value) return !std::isnan(*value);
   refuse_zone_name(cell, advice());
   refuse_as_number(cell, style, advice());
 }
 
-void CellCensus::count_reading(std::size_t feature, const TimeReading& reading) {
+void CellStats::count_reading(std::size_t feature, const TimeReading& reading) {
   auto& counts = counts_[feature].of;
   ++counts[CellCounts::times];
   if (reading.short_year) ++counts[CellCounts::short_years];
@@ -152,20 +152,20 @@ void CellCensus::count_reading(std::size_t feature, const TimeReading& reading) 
   }
 }
 
-void CellCensus::check_level_count(std::size_t feature) const {
+void CellStats::check_level_count(std::size_t feature) const {
   if (levels_[feature].size() <= kMostLevels) return;
   throw InputError(fmt::format(
       "{}: {} has more than {} levels, so it is an identifier or free text; list it under --ignore",
       share_->name(), share_->files[0]->columns().describe(share_->maps[0].features[feature]), kMostLevels));
 }
 
-std::string_view CellCensus::advice() const {
+std::string_view CellStats::advice() const {
   return rules_->from_training
              ? "correct it, since training had only those in this column"
              : "correct it, or list the column under --categorical if it is text, or under --ignore";
 }
 
-void CellCensus::add(CellCensus other) {
+void CellStats::add(CellStats other) {
   empty_rows_ += other.empty_rows_;
   for (std::size_t feature = 0; feature < counts_.size(); ++feature) {
     for (std::size_t sort = 0; sort < CellCounts::sorts; ++sort)
@@ -176,7 +176,7 @@ void CellCensus::add(CellCensus other) {
   }
 }
 
-void CellCensus::sum_over_ranks(Communicator& ranks) {
+void CellStats::sum_over_ranks(Communicator& ranks) {
   std::vector<std::int64_t> sums;
   for (std::size_t feature = 0; feature < counts_.size(); ++feature) {
     sums.insert(sums.end(), counts_[feature].of.begin(), counts_[feature].of.end());

@@ -33,16 +33,16 @@ struct CellCounts {
 
 // What the cells of each feature are, over the rows that have weight. It is the same however the rows are
 // divided among threads and ranks.
-class CellCensus {
+class CellStats {
  public:
-  CellCensus(const TableShare& share, const FeatureRules& rules);
+  CellStats(const TableShare& share, const FeatureRules& rules);
 
   // Those whose cells count() needs from a file. Binary values need no look.
   [[nodiscard]] std::vector<std::size_t> features_to_examine(std::size_t file) const;
   // Throws BadRow for a cell that does not fit a kind that is settled.
   void count(Row row, std::size_t file, std::span<const std::size_t> features);
 
-  void add(CellCensus other);
+  void add(CellStats other);
   // Collective.
   void sum_over_ranks(Communicator& ranks);
 

@@ -24,9 +24,9 @@ bool is_stored_as(const TableShare& share, std::size_t feature, Stored type) {
 }
 
 // Returns whether the cells must be counted again.
-bool settle_kind(const TableShare& share, std::size_t feature, const CellCensus& census, FeatureRules& rules,
+bool settle_kind(const TableShare& share, std::size_t feature, const CellStats& stats, FeatureRules& rules,
                  std::vector<std::string>& warnings) {
-  const CellCounts& cells = census.counts(feature);
+  const CellCounts& cells = stats.counts(feature);
   const std::int64_t words = cells.of[CellCounts::words];
   const std::int64_t times = cells.of[CellCounts::times];
   const std::int64_t odd = cells.of[CellCounts::odd_numbers];
@@ -35,7 +35,7 @@ bool settle_kind(const TableShare& share, std::size_t feature, const CellCensus&
 
   std::optional<FeatureKind>& kind = rules.kinds[feature];
   const bool all_are_days =
-      words > 0 && numbers == 0 && std::ranges::all_of(census.levels(feature), [](const auto& level) {
+      words > 0 && numbers == 0 && std::ranges::all_of(stats.levels(feature), [](const auto& level) {
         return is_whole_days(level.first) || is_none(level.first);
       });
   if (all_are_days || (times > numbers && times + numbers >= words)) {
@@ -58,13 +58,13 @@ bool settle_kind(const TableShare& share, std::size_t feature, const CellCensus&
 }
 
 // One order holds for the whole table. Returns whether a date goes against it or leaves it open.
-bool settle_date_order(const TableShare& share, const CellCensus& census, FeatureRules& rules,
+bool settle_date_order(const TableShare& share, const CellStats& stats, FeatureRules& rules,
                        std::vector<std::string>& warnings) {
   std::array<std::int64_t, kDateOrders> against{};
   std::int64_t ambiguous = 0;
   for (std::size_t feature = 0; feature < rules.kinds.size(); ++feature) {
     if (rules.kinds[feature] != FeatureKind::time) continue;
-    const auto& counts = census.counts(feature).of;
+    const auto& counts = stats.counts(feature).of;
     for (std::size_t order = 0; order < kDateOrders; ++order)
       against[order] += counts[CellCounts::dates_against + order];
     ambiguous += counts[CellCounts::ambiguous_dates];
@@ -138,16 +138,16 @@ void check_stored_types(const TableShare& share, const FeatureRules& rules,
   }
 }
 
-bool settle_rules(const TableShare& share, const CellCensus& census, FeatureRules& rules,
+bool settle_rules(const TableShare& share, const CellStats& stats, FeatureRules& rules,
                   std::vector<std::string>& warnings) {
   bool again = false;
   for (std::size_t feature = 0; feature < rules.kinds.size(); ++feature) {
-    if (!rules.kinds[feature]) again |= settle_kind(share, feature, census, rules, warnings);
+    if (!rules.kinds[feature]) again |= settle_kind(share, feature, stats, rules, warnings);
   }
-  return settle_date_order(share, census, rules, warnings) || again;
+  return settle_date_order(share, stats, rules, warnings) || again;
 }
 
-void add_types(const TableShare& share, const CellCensus& census, const FeatureRules& rules, Schema& schema,
+void add_types(const TableShare& share, const CellStats& stats, const FeatureRules& rules, Schema& schema,
                std::vector<std::string>& warnings) {
   if (std::ranges::count(rules.kinds, FeatureKind::number) == std::ssize(rules.kinds)) return;
   schema.types.resize(rules.kinds.size());
@@ -155,11 +155,11 @@ void add_types(const TableShare& share, const CellCensus& census, const FeatureR
     FeatureType& type = schema.types[feature];
     type.kind = rules.kinds[feature].value();
     if (type.kind != FeatureKind::category) continue;
-    type.levels = order_levels(census.levels(feature), type.levels);
-    if (looks_like_identifier(census.levels(feature))) {
+    type.levels = order_levels(stats.levels(feature), type.levels);
+    if (looks_like_identifier(stats.levels(feature))) {
       warnings.push_back(fmt::format(
           "{} has {} levels in {} rows, so it looks like an identifier; if it is, list it under --ignore",
-          subject(share, feature), census.levels(feature).size(), share.total_rows));
+          subject(share, feature), stats.levels(feature).size(), share.total_rows));
     } else {
       warn_of_levels_alike(subject(share, feature), type.levels, warnings);
     }
@@ -176,15 +176,15 @@ std::vector<LevelCodes> codes_of(const Schema& schema) {
   return codes;
 }
 
-void warn_of_unseen_levels(const TableShare& share, const CellCensus& census,
+void warn_of_unseen_levels(const TableShare& share, const CellStats& stats,
                            std::vector<std::string>& warnings) {
   for (std::size_t feature = 0; feature < share.maps[0].features.size(); ++feature) {
-    const std::int64_t rows = census.counts(feature).of[CellCounts::unseen_levels];
+    const std::int64_t rows = stats.counts(feature).of[CellCounts::unseen_levels];
     if (rows == 0) continue;
     warnings.push_back(
         fmt::format("{} has a level unseen in training in {} of {} rows, such as {}; it counts as missing",
                     subject(share, feature), rows, share.total_rows,
-                    shown(std::ranges::min_element(census.levels(feature))->first)));
+                    shown(std::ranges::min_element(stats.levels(feature))->first)));
   }
 }
 

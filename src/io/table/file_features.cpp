@@ -69,7 +69,7 @@ class FileFeatures::Parser {
     }
   }
 
-  // The census has refused every cell that does not fit, except in rows of weight zero.
+  // The first pass has refused every cell that does not fit, except in rows of weight zero.
   [[nodiscard, gnu::noinline]] double value_of(std::size_t feature, std::string_view cell) const {
     const FeatureKind kind = *rules_->kinds[feature];
     if (kind == FeatureKind::number) return parse_number(cell, style_).value_or(kNoValue);

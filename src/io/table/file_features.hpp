@@ -12,7 +12,7 @@
 
 namespace shardboost {
 
-// A table that has passed its census.
+// A table that has had its cells checked.
 struct CheckedTable {
   TableShare share;
   FeatureRules rules;

@@ -31,7 +31,7 @@ std::int64_t query_start_from(const TableShare& share, std::int64_t row) {
           query = parse_level(cells.cells[position], share.files[piece.file]->style());
         });
       } catch (const InputError&) {
-        return std::max(next, row);  // the census refuses this row, or an earlier one
+        return std::max(next, row);  // the first pass refuses this row, or an earlier one
       }
       if (next >= row && query != earlier) return next;
       earlier = std::move(query);

@@ -72,9 +72,9 @@ std::string read_side_files(Communicator& ranks, const TableShare& share, Table&
   return "; weights from " + weights.value_or("");
 }
 
-void count_piece(const TableShare& share, const Piece& piece, RowWriter& writer, CellCensus& census) {
+void count_piece(const TableShare& share, const Piece& piece, RowWriter& writer, CellStats& stats) {
   const ColumnMap& map = share.maps[piece.file];
-  const std::vector<std::size_t> features = census.features_to_examine(piece.file);
+  const std::vector<std::size_t> features = stats.features_to_examine(piece.file);
   std::vector<Want> wants(share.files[piece.file]->columns().count);
   for (const std::size_t feature : features) wants[map.features[feature]] = Want::cell;
   for (const std::size_t position : map.others()) {
@@ -85,17 +85,17 @@ void count_piece(const TableShare& share, const Piece& piece, RowWriter& writer,
   const TableRows rows = reader.within(share.mine);
   for (std::int64_t number = rows.begin; number < rows.end; ++number) {
     reader.read(number, [&](const Row& row) {
-      if (writer.write(number - share.mine.begin, row, piece.file)) census.count(row, piece.file, features);
+      if (writer.write(number - share.mine.begin, row, piece.file)) stats.count(row, piece.file, features);
     });
   }
 }
 
 // Collective. Reads this rank's rows once: stores all but the features, and counts those.
-CellCensus take_census(Communicator& ranks, const TablePlan& plan, int threads, Table& table) {
+CellStats count_cells(Communicator& ranks, const TablePlan& plan, int threads, Table& table) {
   const std::span<const Piece> pieces = plan.share.pieces_of(plan.share.mine);
   const std::size_t workers = std::clamp<std::size_t>(pieces.size(), 1, std::max(threads, 1));
   std::vector<RowWriter> writers;
-  std::vector<CellCensus> parts;
+  std::vector<CellStats> parts;
   fail_together(ranks, [&] {
     for (std::size_t worker = 0; worker < workers; ++worker) {
       writers.emplace_back(table, plan.share, plan.labels, worker, workers);
@@ -127,21 +127,21 @@ void settle_features(Communicator& ranks, const TableSource& source, TablePlan& 
   if (!plan.collects_levels) rules.codes = codes_of(table.schema);
   check_stored_types(plan.share, rules, table.warnings);
 
-  CellCensus census = take_census(ranks, plan, source.threads, table);
-  if (settle_rules(plan.share, census, rules, table.warnings))
-    census = take_census(ranks, plan, source.threads, table);
+  CellStats stats = count_cells(ranks, plan, source.threads, table);
+  if (settle_rules(plan.share, stats, rules, table.warnings))
+    stats = count_cells(ranks, plan, source.threads, table);
 
   if (plan.collects_levels) {
-    add_types(plan.share, census, rules, table.schema, table.warnings);
+    add_types(plan.share, stats, rules, table.schema, table.warnings);
     rules.codes = codes_of(table.schema);
   }
   table.precedents = {plan.share.precedents.decimal_marks, rules.date_orders};
-  warn_of_unseen_levels(plan.share, census, table.warnings);
+  warn_of_unseen_levels(plan.share, stats, table.warnings);
   // They may be only the separators that a spreadsheet leaves below a table.
-  if (table.labels.empty() && census.empty_rows() > 0) {
+  if (table.labels.empty() && stats.empty_rows() > 0) {
     table.warnings.push_back(
         fmt::format("{}: every feature is missing in {} of {} rows; they get predictions too",
-                    plan.share.name(), census.empty_rows(), table.total_rows));
+                    plan.share.name(), stats.empty_rows(), table.total_rows));
   }
 }
 
