@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -18,6 +19,7 @@
 
 namespace shardboost {
 
+struct Capacity;
 struct ShapFrame;
 struct ShapView;
 
@@ -78,6 +80,14 @@ class Backend {
                         CutsView cuts) = 0;
   virtual void coarsen(const BinnedTable& table, const BinnedTable& fine, CutsView cuts) = 0;
   virtual void copy_columns(const BinnedTable& table) = 0;
+
+  // A lone rank has nothing to sum between stages, so a backend may grow trees in its own way, with this much
+  // of the arena as Wave::backend_scratch. It gets none on several ranks, or when memory is short.
+  [[nodiscard]] virtual std::size_t scratch_bytes(const Capacity& /*capacity*/) const { return 0; }
+  // In place of all stages from count_exponents() to add_outputs(); stored derivatives are ready. It updates
+  // the margins, and sets Wave::grown, Wave::grown_levels, and the nodes and diverged trees of
+  // Wave::loads_before, whose total it returns. If it returns nothing it has done nothing.
+  virtual std::optional<Load> grow_whole_trees(const Wave& /*wave*/) { return std::nullopt; }
 
   // Before growth; see gradients.hpp.
   virtual void normalize(double* normalizers, const double* margins, RowIndex rows,

@@ -28,6 +28,7 @@ DeviceTable::DeviceTable(Backend& backend, const TableMemory& memory, const Capa
       table_{.bins = memory_.bins,
              .columns = memory_.columns,
              .group_starts = memory_.group_starts,
+             .feature_bins = memory_.feature_bins,
              .labels = memory_.labels,
              .weights = memory_.weights,
              .queries = memory_.queries,
@@ -113,6 +114,7 @@ void DeviceTable::adopt_layout() {
   table_.two_byte = layout.bin_bytes == 2;
   table_.most_bins = layout.most_bins;
   upload<std::uint32_t>(*backend_, memory_.group_starts, layout.group_starts);
+  upload<std::uint32_t>(*backend_, memory_.feature_bins, layout.feature_bins);
   if (table_.columns != nullptr) backend_->copy_columns(table_);
 }
 

@@ -47,6 +47,7 @@ Worst agree_on_worst(const Backend& backend, const Dataset& data, const Capacity
 void size_table(Capacity& capacity, const Dataset& data, const Cuts& cuts, const Demand& demand) {
   const BinLayout layout(cuts, demand.highest_max_bin);
   capacity.features = cuts.size();
+  capacity.feature_bins = layout.feature_bins;
   capacity.thresholds = layout.thresholds;
   capacity.bin_bytes = layout.bin_bytes;
   capacity.weights = !data.training_weights().all_one || !data.validation_weights().all_one;
@@ -64,6 +65,7 @@ void size_table(Capacity& capacity, const Dataset& data, const Cuts& cuts, const
   capacity.histogram_words = layout.histogram_words(capacity.planes);
 
   const std::size_t ranks = data.ranks().size();
+  capacity.backend_scratch = ranks == 1;
   if (ranks == 1) return;
   // Scattering sends half as much, but each part is at least a whole group.
   const bool scatters = demand.exchange == Exchange::automatic ? 2 * capacity.groups() > ranks
@@ -110,7 +112,8 @@ void size_trees(Capacity& capacity, const Dataset& data, const Demand& demand, c
                    .build_overhead = traits.build_overhead};
 }
 
-void measure(Plan& plan) {
+void measure(Plan& plan, const Backend& backend) {
+  plan.capacity.backend_bytes = plan.capacity.backend_scratch ? backend.scratch_bytes(plan.capacity) : 0;
   Arena arena;
   Arena outside;
   take_table_memory(arena, outside, plan.capacity);
@@ -139,14 +142,15 @@ bool economize(Capacity& capacity) {
     return true;
   }
   StepLimits& step = capacity.step;
-  return halve(capacity.trees, 1) || std::exchange(capacity.column_copy, false) ||
-         halve(step.builds, kComfortableHistograms) || halve(step.slots, step.builds) ||
-         halve(step.builds, 2) || halve(step.slots, 0) || halve(step.new_nodes, 2);
+  return halve(capacity.trees, 1) || std::exchange(capacity.backend_scratch, false) ||
+         std::exchange(capacity.column_copy, false) || halve(step.builds, kComfortableHistograms) ||
+         halve(step.slots, step.builds) || halve(step.builds, 2) || halve(step.slots, 0) ||
+         halve(step.new_nodes, 2);
 }
 
 // False if even the most frugal plan is too large.
-bool fit_within(Plan& plan, std::int64_t budget) {
-  for (measure(plan); std::cmp_greater(plan.bytes, budget); measure(plan)) {
+bool fit_within(Plan& plan, const Backend& backend, std::int64_t budget) {
+  for (measure(plan, backend); std::cmp_greater(plan.bytes, budget); measure(plan, backend)) {
     if (!economize(plan.capacity)) return false;
   }
   return true;
@@ -203,9 +207,9 @@ Plan make_plan(const Backend& backend, const Dataset& data, const Cuts& cuts, st
 
   Plan paged = plan;
   paged.capacity.paged = true;
-  paged.capacity.column_copy = false;
-  if (fit_within(plan, worst.budget)) return plan;
-  if (demand.may_page && fit_within(paged, worst.budget)) return paged;
+  paged.capacity.column_copy = paged.capacity.backend_scratch = false;
+  if (fit_within(plan, backend, worst.budget)) return plan;
+  if (demand.may_page && fit_within(paged, backend, worst.budget)) return paged;
   refuse(demand.may_page ? paged : plan, backend, worst.budget);
 }
 

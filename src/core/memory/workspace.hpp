@@ -14,6 +14,7 @@ namespace shardboost {
 struct Capacity {
   std::size_t rows = 0;  // of the largest shard
   std::size_t features = 0;
+  std::vector<std::uint32_t> feature_bins;  // at the highest max_bin, the missing one included
   std::size_t thresholds = 0;
   std::size_t bin_bytes = 1;
   std::size_t folds = 0;
@@ -38,6 +39,8 @@ struct Capacity {
   std::size_t set_room = 0;
   std::size_t classes = 0;
   std::size_t interaction_words = 0;
+  bool backend_scratch = false;       // whether the backend may have its own
+  std::size_t backend_bytes = 0;      // and how much it wants
   std::size_t parts = 1;              // of packed histograms
   std::size_t packed_part_words = 0;  // of one of them; 0 on a lone rank
 
@@ -58,6 +61,7 @@ struct TableMemory {
   std::byte* fine_bins = nullptr;
   std::uint16_t* levels = nullptr;
   std::uint32_t* group_starts = nullptr;
+  std::uint32_t* feature_bins = nullptr;
   LevelColumn* level_columns = nullptr;
   std::uint32_t* column_of = nullptr;
   double* thresholds = nullptr;

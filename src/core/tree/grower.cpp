@@ -24,10 +24,10 @@ void Grower::grow(std::span<TreeOrder> orders) {
   for (std::size_t waves = divide_up(orders.size(), workspace_->trees.size()); waves > 0; --waves) {
     const std::span<TreeOrder> wave = orders.first(divide_up(orders.size(), waves));
     start_wave(wave);
-    const Load last = grow_shapes();
-    set_leaves(last.nodes, std::ranges::any_of(wave, [](const TreeOrder& order) {
-                 return has_median_leaves(order.task.loss.objective);
-               }));
+    std::optional<Load> whole;
+    if (wave_.backend_scratch != nullptr)
+      backend_->stage("whole trees", [&] { whole = backend_->grow_whole_trees(wave_); });
+    const Load last = whole ? *whole : grow_in_stages(wave);
     backend_->stage("trees to host", [&] { deliver(wave, last); });
     orders = orders.subspan(wave.size());
   }
@@ -50,11 +50,21 @@ void Grower::start_wave(std::span<const TreeOrder> orders) {
   backend_->stage("gradients", [&] {
     upload<TreeTask>(*backend_, wave_.tasks, tasks);
     if (std::ranges::any_of(tasks, &TreeTask::stored)) store_derivatives(orders, tasks);
-    backend_->count_exponents(wave_, ExponentKey::exponent);
-    sum_over_ranks(*backend_, wave_.exponent_histogram, tasks.size() * kExponentWords);
-    backend_->start_rows(wave_);
-    sum_over_ranks(*backend_, wave_.root_sums, tasks.size());
   });
+}
+
+Load Grower::grow_in_stages(std::span<const TreeOrder> orders) {
+  backend_->stage("gradients", [&] {
+    backend_->count_exponents(wave_, ExponentKey::exponent);
+    sum_over_ranks(*backend_, wave_.exponent_histogram, orders.size() * kExponentWords);
+    backend_->start_rows(wave_);
+    sum_over_ranks(*backend_, wave_.root_sums, orders.size());
+  });
+  const Load last = grow_shapes();
+  set_leaves(last.nodes, std::ranges::any_of(orders, [](const TreeOrder& order) {
+               return has_median_leaves(order.task.loss.objective);
+             }));
+  return last;
 }
 
 void Grower::store_derivatives(std::span<const TreeOrder> orders, std::span<TreeTask> tasks) {

@@ -34,6 +34,7 @@ class Grower {
   void start_wave(std::span<const TreeOrder> orders);
   void store_derivatives(std::span<const TreeOrder> orders, std::span<TreeTask> tasks);
   void sample_by_gradient(std::span<TreeTask> tasks);
+  Load grow_in_stages(std::span<const TreeOrder> orders);
   Load grow_shapes();
   void search_histograms(const Load& load);
   void add_up_histograms(const Load& load);

@@ -9,6 +9,8 @@
 
 namespace shardboost {
 
+struct Capacity;
+
 // A histogram is [group][bin][plane][lane] integers, and then [bin][plane] for the categorical features.
 // Without the last plane, hessians equal row counts.
 inline constexpr std::uint32_t kGradientPlane = 0;
@@ -79,7 +81,9 @@ struct Wave {
   Load* loads_before = nullptr;                // by tree, and the total
   std::int64_t* exponent_histogram = nullptr;  // [tree][kExponentWords]
   Sums* root_sums = nullptr;
-  std::int64_t* built = nullptr;  // this step's histograms; zero between steps
+  std::int64_t* built = nullptr;         // this step's histograms; zero between steps
+  std::byte* backend_scratch = nullptr;  // see Backend::scratch_bytes(); it starts with any contents
+  const Capacity* capacity = nullptr;    // on the host
   // By node, the trees' nodes end to end:
   GrownNode* grown = nullptr;
   std::uint16_t* grown_levels = nullptr;
