@@ -8,7 +8,6 @@
 
 #include "io/compression.hpp"
 #include "io/limits.hpp"
-#include "io/text/text.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
@@ -74,14 +73,14 @@ std::string_view InputFile::bytes() const {
     decoded_->mapping = is_utf16() ? converted(*plain) : plain;
   }
   const std::string_view all = decoded_->mapping->bytes();
-  return encoding_ == Encoding::binary ? all : without_text_marks(all);
+  return encoding_ ? without_text_marks(all) : all;
 }
 
 std::string_view InputFile::head(std::size_t lines, std::string& buffer) const {
   if (!is_compressed(stored_->bytes()) && !is_utf16()) return bytes();
   buffer = decompressed_start(kHeadBytes);
   const bool is_whole = buffer.size() < kHeadBytes;
-  if (is_utf16()) buffer = utf16_to_utf8(buffer, encoding_ == Encoding::utf16_big);
+  if (is_utf16()) buffer = decoded(buffer, *encoding_);
   std::string_view text = without_text_marks(buffer);
   if (is_whole) return text;
 
@@ -110,7 +109,7 @@ std::shared_ptr<const Mapping> InputFile::decompressed() const {
   std::size_t line_bytes = 0;
   decompress(stored_->bytes(), name_, [&](std::string_view block) {
     line_bytes = line_end(block, 0) < block.size() ? 0 : line_bytes + block.size();
-    if (encoding_ != Encoding::binary && line_bytes > 2 * kLongestLine) refuse_long_line(name_);
+    if (encoding_ && line_bytes > 2 * kLongestLine) refuse_long_line(name_);
     spool.append(block);
     stored_->release();
     return true;
@@ -119,16 +118,11 @@ std::shared_ptr<const Mapping> InputFile::decompressed() const {
 }
 
 std::shared_ptr<const Mapping> InputFile::converted(const Mapping& utf16) const {
-  const bool big_endian = encoding_ == Encoding::utf16_big;
   Spool spool(name_);
-  for (std::string_view rest = utf16.bytes(); !rest.empty(); utf16.release()) {
-    std::string_view block = rest.substr(0, kHeadBytes);
-    const bool splits_a_pair =
-        block.size() < rest.size() && (block[block.size() - (big_endian ? 2 : 1)] & 0xFC) == 0xD8;
-    if (splits_a_pair) block.remove_suffix(2);
-    spool.append(utf16_to_utf8(block, big_endian));
-    rest.remove_prefix(block.size());
-  }
+  decode(utf16.bytes(), *encoding_, [&](std::string_view block) {
+    spool.append(block);
+    utf16.release();
+  });
   return spool.map();
 }
 

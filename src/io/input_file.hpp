@@ -12,6 +12,7 @@
 
 #include "io/mapping.hpp"
 #include "io/table/foreign_formats.hpp"
+#include "io/text/text.hpp"
 
 namespace shardboost {
 
@@ -45,8 +46,6 @@ class InputFile {
   void check_unchanged() const;
 
  private:
-  enum class Encoding : std::uint8_t { binary, utf8, utf16_little, utf16_big };
-
   struct Stamp {
     std::uint64_t inode;
     std::int64_t size, seconds, nanoseconds;
@@ -70,7 +69,7 @@ class InputFile {
   std::shared_ptr<const Mapping> stored_;
   std::optional<Stamp> stamp_;  // of a regular file
   std::string signature_;
-  Encoding encoding_ = Encoding::binary;
+  std::optional<Encoding> encoding_;  // of text
   std::unique_ptr<Decoded> decoded_ = std::make_unique<Decoded>();
 };
 

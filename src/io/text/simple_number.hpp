@@ -13,7 +13,8 @@
 namespace shardboost {
 
 // A cell such as -12.5, which most are. It is recognised and converted without a branch on its length, to the
-// same double as parse_number() gives.
+// same double as parse_number() gives. With fast_float in its place, reading a table of seven-digit numbers
+// takes over twice the CPU time, and one of three or seventeen digits a third more.
 class SimpleNumber {
  public:
   // kCellSlack bytes must be readable from the cell's start.

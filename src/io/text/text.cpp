@@ -1,42 +1,33 @@
 #include "io/text/text.hpp"
 
 #include <fmt/core.h>
+#include <iconv.h>
 
 #include <algorithm>
-#include <cstdint>
+#include <array>
+#include <cerrno>
+#include <memory>
+#include <system_error>
 
 namespace shardboost {
 namespace {
 
 constexpr std::string_view kNoBreakSpace = "\u00a0";
-constexpr char32_t kReplacement = 0xFFFD;
 
 bool is_continuation(char c) { return (static_cast<std::uint8_t>(c) & 0xC0) == 0x80; }
-bool is_surrogate(char32_t code) { return code >= 0xD800 && code < 0xE000; }
 
-void append_utf8(std::string& out, char32_t code) {
-  if (code < 0x80) return out.push_back(static_cast<char>(code));
-  const int followers = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  out.push_back(static_cast<char>((0xFF80U >> followers) | (code >> (6 * followers))));
-  for (int i = followers - 1; i >= 0; --i)
-    out.push_back(static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3F)));
-}
-
-bool is_utf8(std::string_view text) {
-  for (std::size_t i = 0; i < text.size();) {
-    const auto lead = static_cast<std::uint8_t>(text[i++]);
-    if (lead < 0x80) continue;
-    if (lead < 0xC2 || lead > 0xF4) return false;
-    const int followers = lead < 0xE0 ? 1 : lead < 0xF0 ? 2 : 3;
-    char32_t code = lead & (0x3FU >> followers);
-    for (int k = 0; k < followers; ++k, ++i) {
-      if (i == text.size() || !is_continuation(text[i])) return false;
-      code = (code << 6) | (text[i] & 0x3F);
-    }
-    const char32_t smallest = followers == 1 ? 0x80 : followers == 2 ? 0x800 : 0x10000;
-    if (code < smallest || code > 0x10FFFF || is_surrogate(code)) return false;
+// Opening one takes a global lock, so each thread keeps its own.
+iconv_t decoder_of(Encoding encoding) {
+  constexpr std::array kNames = {"UTF-8", "CP1252", "UTF-16LE", "UTF-16BE"};
+  thread_local std::array<std::shared_ptr<void>, kNames.size()> decoders;
+  const auto index = static_cast<std::size_t>(encoding);
+  if (!decoders[index]) {
+    iconv_t opened = ::iconv_open("UTF-8", kNames[index]);
+    if (reinterpret_cast<std::intptr_t>(opened) == -1)
+      throw std::system_error(errno, std::generic_category(), fmt::format("iconv lacks {}", kNames[index]));
+    decoders[index] = {opened, ::iconv_close};
   }
-  return true;
+  return decoders[index].get();
 }
 
 }  // namespace
@@ -81,37 +72,34 @@ std::string shown(std::string_view text) {
   return result + (length < text.size() ? "...\"" : "\"");
 }
 
-std::string as_utf8(std::string_view text) {
-  if (is_utf8(text)) return std::string(text);
-
-  // Windows-1252 is Latin-1 but for these, from 0x80 on.
-  constexpr std::u32string_view kUpperPunctuation =
-      U"€\uFFFD‚ƒ„…†‡ˆ‰Š‹Œ\uFFFDŽ\uFFFD\uFFFD‘’“”•–—˜™š›œ\uFFFDžŸ";
-  std::string result;
-  for (const char c : text) {
-    const auto byte = static_cast<std::uint8_t>(c);
-    append_utf8(result, byte >= 0x80 && byte < 0xA0 ? kUpperPunctuation[byte - 0x80] : byte);
+void decode(std::string_view bytes, Encoding encoding, const std::function<void(std::string_view)>& take) {
+  std::string block(std::min<std::size_t>(3 * bytes.size(), 1 << 20), '\0');
+  while (!bytes.empty()) {
+    auto* in = const_cast<char*>(bytes.data());
+    char* out = block.data();
+    std::size_t unread = bytes.size();
+    std::size_t room = block.size();
+    const bool is_undefined = ::iconv(decoder_of(encoding), &in, &unread, &out, &room) != 0 && errno != E2BIG;
+    take({block.data(), out});
+    bytes = {in, unread};
+    if (!is_undefined) continue;
+    take("\ufffd");
+    bytes.remove_prefix(std::min<std::size_t>(unread, encoding >= Encoding::utf16_little ? 2 : 1));
   }
-  return result;
 }
 
-std::string utf16_to_utf8(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](std::size_t i) -> char32_t {
-    if (i + 1 >= bytes.size()) return kReplacement;
-    const auto first = static_cast<std::uint8_t>(bytes[i]);
-    const auto second = static_cast<std::uint8_t>(bytes[i + 1]);
-    return big_endian ? first * 256U + second : second * 256U + first;
-  };
-  std::string result;
-  for (std::size_t i = 0; i < bytes.size(); i += 2) {
-    char32_t code = unit(i);
-    if ((code & 0xFC00) == 0xD800 && (unit(i + 2) & 0xFC00) == 0xDC00) {
-      i += 2;
-      code = 0x10000 + ((code & 0x3FF) << 10) + (unit(i) & 0x3FF);
-    }
-    append_utf8(result, is_surrogate(code) ? kReplacement : code);
-  }
-  return result;
+std::string decoded(std::string_view bytes, Encoding encoding) {
+  std::string text;
+  decode(bytes, encoding, [&](std::string_view block) { text += block; });
+  return text;
+}
+
+std::string as_utf8(std::string_view text) {
+  // iconv lets codes beyond Unicode's last pass, which would make a model file invalid JSON.
+  const auto is_too_high = [](std::uint8_t lead, std::uint8_t next) { return 256 * lead + next >= 0xF490; };
+  const bool is_utf8 = is_ascii(text) || (decoded(text, Encoding::utf8) == text &&
+                                          std::ranges::adjacent_find(text, is_too_high) == text.end());
+  return is_utf8 ? std::string(text) : decoded(text, Encoding::windows1252);
 }
 
 std::size_t line_end(std::string_view text, std::size_t position) {

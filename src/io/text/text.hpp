@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -9,6 +12,9 @@ namespace shardboost {
 inline bool is_blank(char c) { return c == ' ' || c == '\t'; }
 inline bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+inline bool is_ascii(std::string_view text) {
+  return std::ranges::none_of(text, [](char c) { return (c & 0x80) != 0; });
+}
 
 // Without the blanks, no-break spaces and NULs that pad it.
 std::string_view trimmed(std::string_view text);
@@ -19,9 +25,13 @@ std::string name_key(std::string_view name);
 // In quotes, shortened and without control characters, for a message.
 std::string shown(std::string_view text);
 
+enum class Encoding : std::uint8_t { utf8, windows1252, utf16_little, utf16_big };
+
+// Passes the text to `take` as UTF-8, block by block. What the encoding does not define becomes U+FFFD.
+void decode(std::string_view bytes, Encoding encoding, const std::function<void(std::string_view)>& take);
+std::string decoded(std::string_view bytes, Encoding encoding);
 // The text itself if it is UTF-8, else its reading as Windows-1252.
 std::string as_utf8(std::string_view text);
-std::string utf16_to_utf8(std::string_view bytes, bool big_endian);
 
 // A line ends in LF, CRLF or CR.
 
