@@ -5,19 +5,15 @@ find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
 find_library(ZSTD_LIBRARY zstd REQUIRED)
 
 shardboost_component(io
-  compression.cpp
   input_file.cpp
   mapping.cpp
   output_file.cpp
   model/export.cpp
   model/export_lightgbm.cpp
   model/export_xgboost.cpp
-  model/model_reader.cpp
-  model/model_writer.cpp
+  model/model_file.cpp
   report/report.cpp
-  table/cell_stats.cpp
   table/class_map.cpp
-  table/column_finder.cpp
   table/column_map.cpp
   table/data_paths.cpp
   table/feature_types.cpp
@@ -28,23 +24,18 @@ shardboost_component(io
   table/prediction_writer.cpp
   table/queries.cpp
   table/row_writer.cpp
-  table/schema_match.cpp
   table/side_files.cpp
   table/table.cpp
   table/table_file.cpp
-  table/table_filler.cpp
   table/table_reader.cpp
   table/table_share.cpp
   text/cells.cpp
   text/csv_writer.cpp
-  text/dates.cpp
   text/delimited_file.cpp
   text/dialect.cpp
-  text/header_row.cpp
   text/libsvm_file.cpp
   text/numbers.cpp
   text/record_cursor.cpp
-  text/record_sample.cpp
   text/text.cpp
   text/times.cpp)
 target_include_directories(shardboost_io SYSTEM PRIVATE ${FAST_FLOAT_INCLUDE_DIR} ${ZSTD_INCLUDE_DIR})

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "io/model/exporters.hpp"
 #include "io/model/json_appender.hpp"
 #include "io/output_file.hpp"
 #include "io/text/text.hpp"

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "core/util/portable.hpp"
-#include "io/model/exporters.hpp"
+#include "io/model/export.hpp"
 #include "io/text/text.hpp"
 #include "shardboost/error.hpp"
 

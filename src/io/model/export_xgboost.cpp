@@ -8,7 +8,7 @@
 #include <map>
 #include <utility>
 
-#include "io/model/exporters.hpp"
+#include "io/model/export.hpp"
 #include "io/text/text.hpp"
 #include "shardboost/error.hpp"
 

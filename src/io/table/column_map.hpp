@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "io/table/table.hpp"
@@ -10,6 +12,25 @@
 #include "io/table/table_options.hpp"
 
 namespace shardboost {
+
+// Empty unless the text is all digits.
+std::optional<std::size_t> parse_position(std::string_view text);
+
+// Looks up a file's columns. A name matches exactly, or else regardless of case and padding.
+// A name that matches several columns is an InputError.
+class ColumnFinder {
+ public:
+  explicit ColumnFinder(const TableFile& file);
+
+  [[nodiscard]] std::optional<std::size_t> find(std::string_view name) const;
+  // `purpose` completes "there is no column X for ...".
+  [[nodiscard]] std::size_t by_name(std::string_view name, std::string_view purpose) const;
+  [[nodiscard]] std::size_t by_name_or_position(std::string_view text, std::string_view purpose) const;
+
+ private:
+  const TableFile* file_;
+  std::unordered_multimap<std::string, std::size_t> by_key_;
+};
 
 // The positions in one file of the columns that are read.
 struct ColumnMap {
@@ -43,5 +64,18 @@ void name_columns(const FileColumns& columns, const ColumnMap& map, Table& table
 
 // Finds the columns that `map` picks from `first` in another file of the same table.
 ColumnMap follow_columns(const TableFile& file, const TableFile& first, const ColumnMap& map);
+
+// The rest find the features of a training table in another file: by name, or by position if the names were
+// made up.
+
+// How many columns a sparse file needs, to cover the schema's features and offset.
+std::size_t columns_spanned(const Schema& schema);
+
+std::vector<std::size_t> match_features(const TableFile& file, const Schema& schema);
+
+// `offset` names a column in place of the schema's, unless it is empty.
+ColumnMap match_prediction_columns(const TableFile& file, const Schema& schema, const std::string& offset,
+                                   std::vector<std::string>& warnings);
+ColumnMap match_validation_columns(const TableFile& file, const Table& training, const ColumnRoles& roles);
 
 }  // namespace shardboost

@@ -24,15 +24,15 @@ std::vector<Want> feature_wants(const TableFile& file, const ColumnMap& map, con
 
 }  // namespace
 
-// Turns ascending rows of one piece into values.
+// Turns ascending rows of one chunk into values.
 class FileFeatures::Parser {
  public:
-  Parser(const CheckedTable& table, const Piece& piece)
+  Parser(const CheckedTable& table, const Chunk& chunk)
       : rules_(&table.rules),
-        positions_(table.share.maps[piece.file].features),
-        style_(table.share.files[piece.file]->style()),
-        wants_(feature_wants(*table.share.files[piece.file], table.share.maps[piece.file], table.rules)),
-        reader_(table.share, piece, wants_) {
+        positions_(table.share.maps[chunk.file].features),
+        style_(table.share.files[chunk.file]->style()),
+        wants_(feature_wants(*table.share.files[chunk.file], table.share.maps[chunk.file], table.rules)),
+        reader_(table.share, chunk, wants_) {
     for (std::size_t feature = 0; feature < positions_.size(); ++feature) {
       const bool spells_numbers = rules_->kinds[feature] == FeatureKind::number;
       (wants_[positions_[feature]] == Want::number ? binary_features_
@@ -86,7 +86,7 @@ class FileFeatures::Parser {
   std::span<const std::size_t> positions_;
   NumberStyle style_;
   std::vector<Want> wants_;
-  PieceReader reader_;
+  ChunkReader reader_;
   std::vector<std::size_t> binary_features_;
   std::vector<std::size_t> number_features_;  // in text
   std::vector<std::size_t> other_features_;
@@ -94,15 +94,15 @@ class FileFeatures::Parser {
 
 void FileFeatures::read_run(TableRows run, double* values, int threads,
                             std::unique_ptr<Parser>& unfinished) const {
-  const std::span<const Piece> pieces = table_->share.pieces_of(run);
+  const std::span<const Chunk> chunks = table_->share.chunks_of(run);
   std::unique_ptr<Parser> begun = std::exchange(unfinished, nullptr);
-  parallel_for(pieces.size(), threads, [&](std::size_t i, int) {
+  parallel_for(chunks.size(), threads, [&](std::size_t i, int) {
     std::unique_ptr<Parser> parser =
-        i == 0 && begun ? std::move(begun) : std::make_unique<Parser>(*table_, pieces[i]);
+        i == 0 && begun ? std::move(begun) : std::make_unique<Parser>(*table_, chunks[i]);
     const TableRows rows = parser->within(run);
     for (std::int64_t row = rows.begin; row < rows.end; ++row)
       parser->parse(row, values + (row - run.begin) * columns());
-    if (pieces[i].first_row + pieces[i].rows > run.end) unfinished = std::move(parser);
+    if (chunks[i].first_row + chunks[i].rows > run.end) unfinished = std::move(parser);
   });
 }
 
@@ -127,12 +127,12 @@ std::vector<double> FileFeatures::gather(std::span<const std::uint32_t> rows) co
   const auto first_from = [&](std::int64_t row) -> std::size_t {
     return std::lower_bound(rows.begin(), rows.end(), row - rows_.begin) - rows.begin();
   };
-  const std::span<const Piece> pieces = table_->share.pieces_of(rows_);
-  parallel_for(pieces.size(), default_threads(), [&](std::size_t i, int) {
-    const std::size_t begin = first_from(pieces[i].first_row);
-    const std::size_t end = first_from(pieces[i].first_row + pieces[i].rows);
+  const std::span<const Chunk> chunks = table_->share.chunks_of(rows_);
+  parallel_for(chunks.size(), default_threads(), [&](std::size_t i, int) {
+    const std::size_t begin = first_from(chunks[i].first_row);
+    const std::size_t end = first_from(chunks[i].first_row + chunks[i].rows);
     if (begin == end) return;
-    Parser parser(*table_, pieces[i]);
+    Parser parser(*table_, chunks[i]);
     for (std::size_t k = begin; k < end; ++k) parser.parse(rows_.begin + rows[k], &values[k * columns()]);
   });
   return values;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/data/feature_source.hpp"
-#include "io/table/feature_rules.hpp"
+#include "io/table/feature_types.hpp"
 #include "io/table/table_share.hpp"
 
 namespace shardboost {
@@ -37,7 +37,7 @@ class FileFeatures final : public FeatureSource {
   class Parser;
 
   [[nodiscard]] std::size_t columns() const { return table_->rules.kinds.size(); }
-  // `unfinished` carries a piece over from one run to the next.
+  // `unfinished` carries a chunk over from one run to the next.
   void read_run(TableRows run, double* values, int threads, std::unique_ptr<Parser>& unfinished) const;
 
   std::shared_ptr<const CheckedTable> table_;

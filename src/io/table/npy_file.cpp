@@ -9,7 +9,7 @@
 #include <limits>
 
 #include "io/limits.hpp"
-#include "io/table/formats.hpp"
+#include "io/table/table_file.hpp"
 #include "io/text/text.hpp"
 #include "shardboost/error.hpp"
 
@@ -125,24 +125,24 @@ class NpyFile final : public TableFile {
     read_type(after_key(header, "descr"));
     column_major_ = after_key(header, "fortran_order").starts_with("True");
     read_shape(after_key(header, "shape"));
-    columns_.types.assign(columns_.count, Stored::number);
+    columns_.types.assign(columns_.count, StorageType::number);
   }
 
   [[nodiscard]] std::string describe() const override {
     return fmt::format(".npy of type {}", element_->code);
   }
 
-  [[nodiscard]] PieceSurvey survey(const Piece& piece) const override {
-    PieceSurvey survey;
-    survey.rows[0] = static_cast<std::int64_t>(row_from(piece.end) - row_from(piece.begin));
+  [[nodiscard]] ChunkSurvey survey(const Chunk& chunk) const override {
+    ChunkSurvey survey;
+    survey.rows[0] = static_cast<std::int64_t>(row_from(chunk.end) - row_from(chunk.begin));
     return survey;
   }
 
-  [[nodiscard]] std::unique_ptr<RowCursor> open(const Piece& piece,
+  [[nodiscard]] std::unique_ptr<RowCursor> open(const Chunk& chunk,
                                                 std::span<const Want> wants) const override {
     const NpyLayout layout{body().data(), element_, swapped_, column_major_ ? element_->size : row_size(),
                            element_->size * (column_major_ ? rows_ : 1)};
-    return std::make_unique<NpyCursor>(layout, row_from(piece.begin), wants);
+    return std::make_unique<NpyCursor>(layout, row_from(chunk.begin), wants);
   }
 
   [[nodiscard]] std::string place(std::size_t position) const override {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "io/limits.hpp"
-#include "io/table/formats.hpp"
 #include "io/table/parquet/reader.hpp"
+#include "io/table/table_file.hpp"
 #include "io/text/text.hpp"
 #include "shardboost/error.hpp"
 
@@ -46,7 +46,7 @@ MakeParquetReader& load_parquet_module(const std::string& name) {
       cause));
 }
 
-// A piece is a row group.
+// A chunk is a row group.
 class ParquetFile final : public TableFile {
  public:
   explicit ParquetFile(InputFile input) : TableFile(std::move(input)) {
@@ -62,24 +62,24 @@ class ParquetFile final : public TableFile {
   [[nodiscard]] std::string describe() const override { return "Parquet"; }
 
   // The footer has the counts, so there is no work to divide.
-  [[nodiscard]] std::vector<Piece> cut(std::size_t begin, std::size_t /*end*/) const override {
-    std::vector<Piece> pieces;
+  [[nodiscard]] std::vector<Chunk> cut(std::size_t begin, std::size_t /*end*/) const override {
+    std::vector<Chunk> chunks;
     for (std::size_t group = 0; begin == 0 && group < reader_->contents().group_rows.size(); ++group) {
-      pieces.push_back({.begin = group, .end = group + 1});
+      chunks.push_back({.begin = group, .end = group + 1});
     }
-    return pieces;
+    return chunks;
   }
 
-  [[nodiscard]] PieceSurvey survey(const Piece& piece) const override {
-    return {.rows = {reader_->contents().group_rows[piece.begin], 0}};
+  [[nodiscard]] ChunkSurvey survey(const Chunk& chunk) const override {
+    return {.rows = {reader_->contents().group_rows[chunk.begin], 0}};
   }
 
-  [[nodiscard]] std::unique_ptr<RowCursor> open(const Piece& piece,
+  [[nodiscard]] std::unique_ptr<RowCursor> open(const Chunk& chunk,
                                                 std::span<const Want> wants) const override {
-    return reader_->open(piece.begin, wants);
+    return reader_->open(chunk.begin, wants);
   }
 
-  void done_with(const Piece& /*piece*/) const override { input_.release(); }
+  void done_with(const Chunk& /*chunk*/) const override { input_.release(); }
 
   [[nodiscard]] std::string place(std::size_t position) const override {
     return fmt::format("{}: row {}", name(), position);

@@ -18,17 +18,17 @@ std::int64_t query_start_from(const TableShare& share, std::int64_t row) {
   if (row == 0) return 0;
   const TableRows searched{row - 1, std::min<std::int64_t>(row + kMostQueryRows, share.total_rows)};
   std::optional<std::string> earlier;
-  for (const Piece& piece : share.pieces_of(searched)) {
-    const std::size_t position = share.maps[piece.file].group.value();
+  for (const Chunk& chunk : share.chunks_of(searched)) {
+    const std::size_t position = share.maps[chunk.file].group.value();
     std::vector<Want> wants(position + 1);
     wants.back() = Want::cell;
-    PieceReader reader(share, piece, wants);
+    ChunkReader reader(share, chunk, wants);
     const TableRows rows = reader.within(searched);
     for (std::int64_t next = rows.begin; next < rows.end; ++next) {
       std::optional<std::string> query;
       try {
         reader.read(next, [&](const Row& cells) {
-          query = parse_level(cells.cells[position], share.files[piece.file]->style());
+          query = parse_level(cells.cells[position], share.files[chunk.file]->style());
         });
       } catch (const InputError&) {
         return std::max(next, row);  // the first pass refuses this row, or an earlier one

@@ -9,7 +9,7 @@
 namespace shardboost {
 
 // What a file says about the values of a column.
-enum class Stored : std::uint8_t {
+enum class StorageType : std::uint8_t {
   untyped,  // cells of text that may spell anything
   number,
   time,      // as seconds since 1970
@@ -19,7 +19,9 @@ enum class Stored : std::uint8_t {
 };
 
 // Whether Row::numbers can hold the values.
-inline bool is_binary(Stored stored) { return stored == Stored::number || stored == Stored::time; }
+inline bool is_binary(StorageType stored) {
+  return stored == StorageType::number || stored == StorageType::time;
+}
 
 // What is asked of a column.
 enum class Want : std::uint8_t {
@@ -43,7 +45,7 @@ class BadRow : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Goes through the rows of one piece of a file, and must not be moved past them.
+// Goes through the rows of one chunk of a file, and must not be moved past them.
 class RowCursor {
  public:
   virtual ~RowCursor() = default;

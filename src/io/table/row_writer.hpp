@@ -15,6 +15,7 @@
 
 namespace shardboost {
 
+// What a table's labels may be.
 struct LabelRules {
   bool classes = false;
   std::vector<Objective> objectives{};

@@ -3,14 +3,13 @@
 #include <fmt/core.h>
 
 #include "io/limits.hpp"
-#include "io/table/formats.hpp"
 #include "io/text/text.hpp"
 
 namespace shardboost {
 namespace {
 
 // Small enough to share among threads and to stay in cache, large enough that there are few to exchange.
-constexpr std::size_t kPieceBytes = 1 << 19;
+constexpr std::size_t kChunkBytes = 1 << 19;
 constexpr std::size_t kLinesToDetectBy = 256;
 
 std::unique_ptr<TableFile> open_text(InputFile input, const TableSource& source,
@@ -52,34 +51,34 @@ std::string FileColumns::describe(std::size_t position) const {
   return fmt::format("column {}", position);
 }
 
-std::vector<Piece> TableFile::cut(std::size_t begin, std::size_t end) const {
+std::vector<Chunk> TableFile::cut(std::size_t begin, std::size_t end) const {
   const auto in_body = [size = body().size(), stored = input_.stored_size()](std::size_t offset) {
     return static_cast<std::size_t>(static_cast<__uint128_t>(size) * offset / stored);
   };
-  std::vector<Piece> pieces;
-  for (std::size_t next = in_body(begin); next < in_body(end); next += kPieceBytes) {
-    pieces.push_back({.begin = next, .end = std::min(next + kPieceBytes, in_body(end))});
+  std::vector<Chunk> chunks;
+  for (std::size_t next = in_body(begin); next < in_body(end); next += kChunkBytes) {
+    chunks.push_back({.begin = next, .end = std::min(next + kChunkBytes, in_body(end))});
   }
-  return pieces;
+  return chunks;
 }
 
-void TableFile::done_with(const Piece& piece) const {
-  if (piece.end == body().size()) return input_.release();
-  input_.release_after(piece.end - piece.begin);
+void TableFile::done_with(const Chunk& chunk) const {
+  if (chunk.end == body().size()) return input_.release();
+  input_.release_after(chunk.end - chunk.begin);
 }
 
-std::string_view TableFile::lines_of(const Piece& piece) const {
-  const std::string_view text = body().substr(0, piece.end + kLongestLine + 1);
+std::string_view TableFile::lines_of(const Chunk& chunk) const {
+  const std::string_view text = body().substr(0, chunk.end + kLongestLine + 1);
   const auto line_from = [&](std::size_t position) {
     return position == 0 ? 0 : next_line(text, position - 1);
   };
-  // Many pieces may lie within one huge line, and only one should read to its end.
-  if (piece.begin > 0 && line_end(text.substr(0, piece.end), piece.begin - 1) == piece.end) {
-    return text.substr(piece.end, 0);
+  // Many chunks may lie within one huge line, and only one should read to its end.
+  if (chunk.begin > 0 && line_end(text.substr(0, chunk.end), chunk.begin - 1) == chunk.end) {
+    return text.substr(chunk.end, 0);
   }
-  const std::size_t begin = line_from(piece.begin);
-  const std::size_t end = line_from(piece.end);
-  if (end > piece.end + kLongestLine) refuse_long_line(input_.place(body_ + piece.end));
+  const std::size_t begin = line_from(chunk.begin);
+  const std::size_t end = line_from(chunk.end);
+  if (end > chunk.end + kLongestLine) refuse_long_line(input_.place(body_ + chunk.end));
   return text.substr(begin, end - begin);
 }
 

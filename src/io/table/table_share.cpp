@@ -11,9 +11,9 @@
 namespace shardboost {
 namespace {
 
-struct SurveyedPiece {
-  Piece piece;
-  PieceSurvey survey;
+struct SurveyedChunk {
+  Chunk chunk;
+  ChunkSurvey survey;
 };
 
 void open_files(TableSource source, FileExpectations expected, TableShare& share) {
@@ -47,46 +47,46 @@ void check_same_files(Communicator& ranks, const TableShare& share) {
   }
 }
 
-std::vector<SurveyedPiece> survey_my_part(const TableShare& share, std::size_t rank, std::size_t ranks,
+std::vector<SurveyedChunk> survey_my_part(const TableShare& share, std::size_t rank, std::size_t ranks,
                                           int threads) {
   std::vector<std::size_t> starts = {0};
   for (const auto& file : share.files) starts.push_back(starts.back() + file->input().stored_size());
 
   // Cutting a compressed file decodes it, which is worth a thread each.
-  std::vector<std::vector<Piece>> by_file(share.files.size());
+  std::vector<std::vector<Chunk>> by_file(share.files.size());
   parallel_for(by_file.size(), threads, [&](std::size_t file, int) {
     const std::size_t begin = std::max(starts.back() * rank / ranks, starts[file]);
     const std::size_t end = std::min(starts.back() * (rank + 1) / ranks, starts[file + 1]);
     if (begin < end) by_file[file] = share.files[file]->cut(begin - starts[file], end - starts[file]);
   });
 
-  std::vector<SurveyedPiece> mine;
+  std::vector<SurveyedChunk> mine;
   for (std::size_t file = 0; file < by_file.size(); ++file) {
-    for (Piece& piece : by_file[file]) {
-      piece.file = file;
-      mine.push_back({piece, {}});
+    for (Chunk& chunk : by_file[file]) {
+      chunk.file = file;
+      mine.push_back({chunk, {}});
     }
   }
   parallel_for(mine.size(), threads, [&](std::size_t i, int) {
-    const TableFile& file = *share.files[mine[i].piece.file];
-    mine[i].survey = file.survey(mine[i].piece);
-    file.done_with(mine[i].piece);
+    const TableFile& file = *share.files[mine[i].chunk.file];
+    mine[i].survey = file.survey(mine[i].chunk);
+    file.done_with(mine[i].chunk);
   });
   return mine;
 }
 
-// Goes through the pieces in order, since each one's end tells how the next one starts.
-void number_rows(std::span<const SurveyedPiece> all, TableShare& share) {
+// Goes through the chunks in order, since each one's end tells how the next one starts.
+void number_rows(std::span<const SurveyedChunk> all, TableShare& share) {
   share.file_rows.assign(share.files.size(), 0);
   std::int64_t in_quotes = 0;
-  for (auto [piece, survey] : all) {
-    piece.starts_in_quotes = piece.begin == 0 ? 0 : in_quotes;
-    piece.first_row = share.total_rows;
-    piece.rows = survey.rows[piece.starts_in_quotes];
-    in_quotes = survey.ends_in_quotes[piece.starts_in_quotes];
-    if (piece.rows > 0) share.pieces.push_back(piece);
-    share.file_rows[piece.file] += piece.rows;
-    share.total_rows += piece.rows;
+  for (auto [chunk, survey] : all) {
+    chunk.starts_in_quotes = chunk.begin == 0 ? 0 : in_quotes;
+    chunk.first_row = share.total_rows;
+    chunk.rows = survey.rows[chunk.starts_in_quotes];
+    in_quotes = survey.ends_in_quotes[chunk.starts_in_quotes];
+    if (chunk.rows > 0) share.chunks.push_back(chunk);
+    share.file_rows[chunk.file] += chunk.rows;
+    share.total_rows += chunk.rows;
   }
 }
 
@@ -97,16 +97,16 @@ std::string TableShare::name() const {
   return files.size() == 1 ? first : fmt::format("{} and {} more", first, files.size() - 1);
 }
 
-std::span<const Piece> TableShare::pieces_of(TableRows rows) const {
+std::span<const Chunk> TableShare::chunks_of(TableRows rows) const {
   if (rows.begin >= rows.end) return {};
   const auto after = [&](std::int64_t row) {
-    return std::ranges::upper_bound(pieces, row, {}, &Piece::first_row);
+    return std::ranges::upper_bound(chunks, row, {}, &Chunk::first_row);
   };
   return {after(rows.begin) - 1, after(rows.end - 1)};
 }
 
 std::string TableShare::place(std::int64_t row) const {
-  PieceReader reader(*this, pieces_of({row, row + 1}).front(), {});
+  ChunkReader reader(*this, chunks_of({row, row + 1}).front(), {});
   reader.read(row, [](const Row& /*row*/) {});
   return reader.place();
 }
@@ -118,16 +118,16 @@ TableShare share_table(Communicator& ranks, TableSource source, FileExpectations
   fail_together(ranks, [&] { open_files(source, std::move(expected), share); });
   check_same_files(ranks, share);
 
-  std::vector<SurveyedPiece> mine;
+  std::vector<SurveyedChunk> mine;
   fail_together(ranks, [&] { mine = survey_my_part(share, ranks.rank(), ranks.size(), source.threads); });
-  const std::vector<SurveyedPiece> all = concatenate_over_ranks<SurveyedPiece>(ranks, mine);
+  const std::vector<SurveyedChunk> all = concatenate_over_ranks<SurveyedChunk>(ranks, mine);
   number_rows(all, share);
   const auto start_of = [&](int rank) {
     return static_cast<std::int64_t>(static_cast<__int128_t>(share.total_rows) * rank / ranks.size());
   };
   share.mine = {start_of(ranks.rank()), start_of(ranks.rank() + 1)};
 
-  for (const SurveyedPiece& surveyed : all)
+  for (const SurveyedChunk& surveyed : all)
     sparse_columns = std::max(sparse_columns, surveyed.survey.columns);
   for (const auto& file : share.files) {
     if (file->columns().sparse) file->widen(sparse_columns);
@@ -135,17 +135,17 @@ TableShare share_table(Communicator& ranks, TableSource source, FileExpectations
   return share;
 }
 
-PieceReader::PieceReader(const TableShare& share, const Piece& piece, std::span<const Want> wants)
-    : file_(share.files[piece.file].get()), piece_(&piece), next_row_(piece.first_row) {
+ChunkReader::ChunkReader(const TableShare& share, const Chunk& chunk, std::span<const Want> wants)
+    : file_(share.files[chunk.file].get()), chunk_(&chunk), next_row_(chunk.first_row) {
   file_->input().check_unchanged();
-  cursor_ = file_->open(piece, wants);
+  cursor_ = file_->open(chunk, wants);
 }
 
-TableRows PieceReader::within(TableRows rows) const {
-  return {std::max(rows.begin, piece_->first_row), std::min(rows.end, piece_->first_row + piece_->rows)};
+TableRows ChunkReader::within(TableRows rows) const {
+  return {std::max(rows.begin, chunk_->first_row), std::min(rows.end, chunk_->first_row + chunk_->rows)};
 }
 
-void PieceReader::refuse(const BadRow& error) const {
+void ChunkReader::refuse(const BadRow& error) const {
   throw InputError(fmt::format("{}: {}", place(), error.what()));
 }
 

@@ -26,7 +26,7 @@ struct TableShare {
   std::vector<std::unique_ptr<TableFile>> files;  // at least one, and none that is empty
   std::vector<ColumnMap> maps;                    // by file, once the columns are chosen
   std::vector<std::int64_t> file_rows;
-  std::vector<Piece> pieces;  // in order, and none without rows
+  std::vector<Chunk> chunks;  // in order, and none without rows
   std::int64_t total_rows = 0;
   TableRows mine;
   Precedents precedents;  // the source's, and the decimal marks of these files
@@ -34,7 +34,7 @@ struct TableShare {
 
   // For a message: "a.csv", or "a.csv and 3 more".
   [[nodiscard]] std::string name() const;
-  [[nodiscard]] std::span<const Piece> pieces_of(TableRows rows) const;
+  [[nodiscard]] std::span<const Chunk> chunks_of(TableRows rows) const;
   // Starts a message about a row, as in "a.csv:12".
   [[nodiscard]] std::string place(std::int64_t row) const;
 };
@@ -42,15 +42,15 @@ struct TableShare {
 // Collective. Each rank counts the rows in its part of the files' bytes, and then takes an equal run of rows.
 TableShare share_table(Communicator& ranks, TableSource source, FileExpectations expected);
 
-// Reads ascending rows of one piece.
-class PieceReader {
+// Reads ascending rows of one chunk.
+class ChunkReader {
  public:
-  PieceReader(const TableShare& share, const Piece& piece, std::span<const Want> wants);
-  PieceReader(const PieceReader&) = delete;
-  PieceReader& operator=(const PieceReader&) = delete;
-  ~PieceReader() { file_->done_with(*piece_); }
+  ChunkReader(const TableShare& share, const Chunk& chunk, std::span<const Want> wants);
+  ChunkReader(const ChunkReader&) = delete;
+  ChunkReader& operator=(const ChunkReader&) = delete;
+  ~ChunkReader() { file_->done_with(*chunk_); }
 
-  // The piece's part of these rows.
+  // The chunk's part of these rows.
   [[nodiscard]] TableRows within(TableRows rows) const;
   [[nodiscard]] std::string place() const { return file_->place(cursor_->position()); }
 
@@ -70,7 +70,7 @@ class PieceReader {
   [[noreturn]] void refuse(const BadRow& error) const;
 
   const TableFile* file_;
-  const Piece* piece_;
+  const Chunk* chunk_;
   std::unique_ptr<RowCursor> cursor_;
   std::int64_t next_row_;
 };

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "io/limits.hpp"
-#include "io/table/formats.hpp"
+#include "io/table/table_file.hpp"
 #include "io/text/dialect.hpp"
 #include "io/text/record_cursor.hpp"
 #include "io/text/text.hpp"
@@ -55,7 +55,7 @@ class DelimitedCursor final : public RowCursor {
 
  private:
   void check_shape() const {
-    if (records_.flaw() != RecordCursor::Flaw::none) {
+    if (records_.quote_error() != RecordCursor::QuoteError::none) {
       throw BadRow(
           "a quote opens on this line and is not closed at the end of a cell; write a quote that is text as "
           "\"\"");
@@ -100,10 +100,10 @@ class DelimitedFile final : public TableFile {
     return text;
   }
 
-  [[nodiscard]] PieceSurvey survey(const Piece& piece) const override {
-    const std::string_view lines = lines_of(piece);
+  [[nodiscard]] ChunkSurvey survey(const Chunk& chunk) const override {
+    const std::string_view lines = lines_of(chunk);
     const bool has_quotes = lines.find('"') != std::string_view::npos;
-    PieceSurvey survey;
+    ChunkSurvey survey;
     if (has_quotes) {
       survey_records(lines, false, survey);
       survey_records(lines, true, survey);
@@ -114,15 +114,15 @@ class DelimitedFile final : public TableFile {
     return survey;
   }
 
-  [[nodiscard]] std::unique_ptr<RowCursor> open(const Piece& piece,
+  [[nodiscard]] std::unique_ptr<RowCursor> open(const Chunk& chunk,
                                                 std::span<const Want> /*wants*/) const override {
     const std::string_view text = input_.bytes();
-    const std::string_view lines = lines_of(piece);
+    const std::string_view lines = lines_of(chunk);
     const std::size_t start = lines.data() - text.data();
-    // The last record may go on past the piece, but a quote that is never closed must not take the whole
+    // The last record may go on past the chunk, but a quote that is never closed must not take the whole
     // file.
     RecordCursor records(text.substr(0, start + lines.size() + kLongestLine), start, dialect_.separator);
-    if (piece.starts_in_quotes != 0) records.resume_in_quotes();
+    if (chunk.starts_in_quotes != 0) records.resume_in_quotes();
     return std::make_unique<DelimitedCursor>(std::move(records), dialect_, columns_, skipped_,
                                              lines.find('"') != std::string_view::npos);
   }
@@ -161,7 +161,7 @@ class DelimitedFile final : public TableFile {
     }
   }
 
-  void survey_records(std::string_view lines, bool starts_in_quotes, PieceSurvey& survey) const {
+  void survey_records(std::string_view lines, bool starts_in_quotes, ChunkSurvey& survey) const {
     const std::size_t answer = starts_in_quotes ? 1 : 0;
     RecordCursor cursor(lines, 0, dialect_.separator);
     if (starts_in_quotes) cursor.resume_in_quotes();
@@ -169,7 +169,7 @@ class DelimitedFile final : public TableFile {
       cursor.read();
       ++survey.rows[answer];
     }
-    survey.ends_in_quotes[answer] = cursor.flaw() == RecordCursor::Flaw::open_quote ? 1 : 0;
+    survey.ends_in_quotes[answer] = cursor.quote_error() == RecordCursor::QuoteError::open_quote ? 1 : 0;
   }
 
   Dialect dialect_;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "io/input_file.hpp"
-#include "io/table/formats.hpp"
+#include "io/table/table_file.hpp"
 #include "io/table/table_options.hpp"
 #include "io/text/numbers.hpp"
 

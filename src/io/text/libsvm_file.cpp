@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "io/limits.hpp"
-#include "io/table/formats.hpp"
+#include "io/table/table_file.hpp"
 #include "io/text/numbers.hpp"
 #include "io/text/text.hpp"
 
@@ -140,9 +140,9 @@ class LibsvmFile final : public TableFile {
     return fmt::format("LibSVM, absent entries are {}", absent_.empty() ? "missing" : "0");
   }
 
-  [[nodiscard]] PieceSurvey survey(const Piece& piece) const override {
-    PieceSurvey survey;
-    std::string_view lines = lines_of(piece);
+  [[nodiscard]] ChunkSurvey survey(const Chunk& chunk) const override {
+    ChunkSurvey survey;
+    std::string_view lines = lines_of(chunk);
     for (std::string_view row; !(row = take_row(lines)).empty(); ++survey.rows[0]) {
       while (!row.empty()) {
         const std::optional<Entry> entry = parse_entry(take_word(row));
@@ -153,9 +153,9 @@ class LibsvmFile final : public TableFile {
     return survey;
   }
 
-  [[nodiscard]] std::unique_ptr<RowCursor> open(const Piece& piece,
+  [[nodiscard]] std::unique_ptr<RowCursor> open(const Chunk& chunk,
                                                 std::span<const Want> /*wants*/) const override {
-    return std::make_unique<LibsvmCursor>(input_.bytes(), lines_of(piece), columns_, absent_);
+    return std::make_unique<LibsvmCursor>(input_.bytes(), lines_of(chunk), columns_, absent_);
   }
 
  private:

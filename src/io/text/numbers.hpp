@@ -6,6 +6,7 @@
 
 namespace shardboost {
 
+// How one file writes its numbers.
 struct NumberStyle {
   char decimal_mark = '.';
   // Whether the mark is known rather than assumed. Only then does 1,234 mean one thing.

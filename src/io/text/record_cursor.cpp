@@ -52,7 +52,7 @@ std::size_t after_skipped_lines(std::string_view text, std::size_t position, cha
 }
 
 void RecordCursor::read() {
-  flaw_ = Flaw::none;
+  quote_error_ = QuoteError::none;
   if (!unescaped_cells_.empty()) unescaped_cells_.clear();
   if (separator_ == ' ' || !read_unquoted_record()) read_cells(false);
 }
@@ -146,7 +146,7 @@ std::string_view RecordCursor::read_quoted_cell(bool spans_lines) {
     close = text_.find('"', close + 2);
   }
   if (close == std::string_view::npos) {
-    flaw_ = Flaw::open_quote;
+    quote_error_ = QuoteError::open_quote;
     position_ = text_.size();
     return {};
   }
@@ -154,7 +154,7 @@ std::string_view RecordCursor::read_quoted_cell(bool spans_lines) {
   const std::string_view inside = text_.substr(start, close - start);
   position_ = close + 1;
   if (!read_plain_cell().empty()) {
-    if (spans_lines || line_end(inside, 0) < inside.size()) flaw_ = Flaw::stray_quote;
+    if (spans_lines || line_end(inside, 0) < inside.size()) quote_error_ = QuoteError::stray_quote;
     // As in: "Yes" she said. The quotes belong to the text.
     return spans_lines ? inside : text_.substr(start - 1, position_ - start + 1);
   }

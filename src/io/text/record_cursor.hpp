@@ -28,7 +28,7 @@ std::size_t after_skipped_lines(std::string_view text, std::size_t position, cha
 // runs of blanks.
 class RecordCursor {
  public:
-  enum class Flaw : std::uint8_t {
+  enum class QuoteError : std::uint8_t {
     none,
     open_quote,   // the text ends inside quotes
     stray_quote,  // quotes span lines and then close in mid-cell, so they probably swallowed rows
@@ -47,7 +47,7 @@ class RecordCursor {
   [[nodiscard]] std::size_t position() const { return position_; }
   // Without quotes and padding, and valid until the next call. There are at most kMostColumns + 1.
   [[nodiscard]] std::span<const std::string_view> cells() const { return {cells_.data(), cell_count_}; }
-  [[nodiscard]] Flaw flaw() const { return flaw_; }
+  [[nodiscard]] QuoteError quote_error() const { return quote_error_; }
   // As Row::has_slack.
   [[nodiscard]] bool has_slack() const {
     return unescaped_cells_.empty() && text_.size() - position_ >= kCellSlack;
@@ -66,7 +66,7 @@ class RecordCursor {
   std::vector<std::string_view> cells_;  // it only grows
   std::size_t cell_count_ = 0;
   std::deque<std::string> unescaped_cells_;
-  Flaw flaw_ = Flaw::none;
+  QuoteError quote_error_ = QuoteError::none;
 };
 
 }  // namespace shardboost

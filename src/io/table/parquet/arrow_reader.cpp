@@ -152,7 +152,7 @@ class ArrowReader final : public ParquetReader {
     metadata_ = file->parquet_reader()->metadata();
     for (const parquet::arrow::SchemaField& column : file->manifest().schema_fields) {
       contents_.names.push_back(column.field->name());
-      contents_.types.push_back(column.is_leaf() ? stored_as(*column.field->type()) : Stored::nested);
+      contents_.types.push_back(column.is_leaf() ? stored_as(*column.field->type()) : StorageType::nested);
       leaves_.push_back(column.column_index);
     }
     std::int64_t rows = 0;

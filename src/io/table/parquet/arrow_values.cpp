@@ -42,15 +42,15 @@ std::string decimal_at(const arrow::Array& array, std::int64_t row) {
 
 }  // namespace
 
-Stored stored_as(const arrow::DataType& type) {
+StorageType stored_as(const arrow::DataType& type) {
   const Type::type id = type.id();
   if (id == Type::DICTIONARY) {
-    return is_text(static_cast<const arrow::DictionaryType&>(type).value_type()->id()) ? Stored::category
-                                                                                       : Stored::nested;
+    return is_text(static_cast<const arrow::DictionaryType&>(type).value_type()->id()) ? StorageType::category
+                                                                                       : StorageType::nested;
   }
-  if (is_text(id) || id == Type::NA) return Stored::text;
-  if (arrow::is_numeric(id) || arrow::is_decimal(id) || id == Type::BOOL) return Stored::number;
-  return arrow::is_temporal(id) || id == Type::DURATION ? Stored::time : Stored::nested;
+  if (is_text(id) || id == Type::NA) return StorageType::text;
+  if (arrow::is_numeric(id) || arrow::is_decimal(id) || id == Type::BOOL) return StorageType::number;
+  return arrow::is_temporal(id) || id == Type::DURATION ? StorageType::time : StorageType::nested;
 }
 
 double number_at(const arrow::Array& array, std::int64_t row) {

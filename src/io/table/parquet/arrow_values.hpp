@@ -12,7 +12,7 @@
 
 namespace shardboost {
 
-Stored stored_as(const arrow::DataType& type);
+StorageType stored_as(const arrow::DataType& type);
 
 // Of a column that is stored as numbers or times. A null is NaN.
 double number_at(const arrow::Array& array, std::int64_t row);

@@ -17,7 +17,7 @@ namespace shardboost {
 
 struct ParquetContents {
   std::vector<std::string> names;
-  std::vector<Stored> types;
+  std::vector<StorageType> types;
   std::vector<std::int64_t> group_rows;
 };
 

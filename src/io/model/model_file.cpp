@@ -1,23 +1,136 @@
+#include "shardboost/model_file.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <nlohmann/json.hpp>
 #include <set>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
 
 #include "core/params/convert.hpp"
 #include "core/params/table.hpp"
 #include "io/input_file.hpp"
 #include "io/limits.hpp"
-#include "io/model/model_json.hpp"
+#include "io/model/json_appender.hpp"
+#include "io/output_file.hpp"
+#include "io/text/text.hpp"
 #include "shardboost/error.hpp"
-#include "shardboost/model_file.hpp"
 
 namespace shardboost {
 namespace {
 
-using model_json::Json;
-using model_json::kLargestInteger;
-using model_json::Member;
+using Json = nlohmann::json;
+
+constexpr int kDeepestNesting = 16;
+constexpr std::int64_t kLargestInteger = std::numeric_limits<std::int64_t>::max();
+
+// Deep nesting costs the parser far more memory than the text takes.
+void check_nesting(std::string_view text) {
+  std::int64_t depth = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '"') in_string = !in_string;
+    if (in_string) {
+      i += c == '\\' ? 1 : 0;
+    } else if (c == ']' || c == '}') {
+      --depth;
+    } else if ((c == '[' || c == '{') && ++depth > kDeepestNesting) {
+      throw InputError(fmt::format("it is nested more than {} deep, so it is not a model", kDeepestNesting));
+    }
+  }
+}
+
+Json parse_json(std::string_view text) {
+  check_nesting(text);
+  try {
+    return Json::parse(text);
+  } catch (const Json::parse_error& error) {
+    if (error.byte > text.size()) throw InputError("the model file is cut short; copy or train it again");
+    throw InputError(fmt::format("line {} is not valid JSON, so this is not a model file, or it is damaged",
+                                 line_number(text, error.byte - 1)));
+  } catch (const Json::out_of_range&) {
+    throw InputError("it holds a number that is too large, so the model file is damaged");
+  }
+}
+
+// A named member of the file, which may be damaged in any way.
+// Its readers throw InputError if it is not what they ask for.
+class Member {
+ public:
+  Member(const Json& parent, const char* name) : name_(name) {
+    const auto found = parent.find(name);
+    if (found == parent.end()) throw InputError(fmt::format("\"{}\" is missing", name));
+    value_ = &*found;
+  }
+
+  [[nodiscard]] const Json& json() const { return *value_; }
+
+  [[nodiscard]] std::size_t size() const {
+    require(value_->is_array(), "a list");
+    return value_->size();
+  }
+  // Below size().
+  Member operator[](std::size_t index) const {
+    Member item = *this;
+    item.value_ = &(*value_)[index];
+    return item;
+  }
+
+  [[nodiscard]] std::int64_t integer(std::int64_t lowest, std::int64_t highest) const {
+    const bool fits = value_->is_number_integer() &&
+                      !(value_->is_number_unsigned() && value_->get<std::uint64_t>() > kLargestInteger);
+    const std::int64_t value = fits ? value_->get<std::int64_t>() : 0;
+    if (!fits || value < lowest || value > highest)
+      refuse(fmt::format("a whole number from {} to {}", lowest, highest));
+    return value;
+  }
+  [[nodiscard]] double finite() const {
+    require(value_->is_number(), "a finite number");
+    return value_->get<double>();
+  }
+  [[nodiscard]] double threshold() const {
+    if (value_->is_string() && (text() == "inf" || text() == "-inf"))
+      return text() == "inf" ? HUGE_VAL : -HUGE_VAL;
+    return finite();
+  }
+  [[nodiscard]] bool boolean() const {
+    require(value_->is_boolean(), "true or false");
+    return value_->get<bool>();
+  }
+  [[nodiscard]] std::string text() const {
+    require(value_->is_string(), "text");
+    return value_->get<std::string>();
+  }
+  [[nodiscard]] std::vector<std::string> texts() const {
+    std::vector<std::string> items(size());
+    for (std::size_t i = 0; i < items.size(); ++i) items[i] = (*this)[i].text();
+    return items;
+  }
+
+  void require(bool holds, std::string_view expected) const {
+    if (!holds) refuse(expected);
+  }
+
+ private:
+  [[noreturn]] void refuse(std::string_view expected) const {
+    throw InputError(
+        fmt::format("\"{}\" holds {}{} where {} is expected", name_, value_->is_string() ? "the text " : "",
+                    shown(value_->is_string() ? value_->get<std::string>() : value_->dump()), expected));
+  }
+
+  const char* name_;
+  const Json* value_ = nullptr;
+};
 
 template <class T>
 bool all_distinct(const std::vector<T>& items) {
@@ -214,11 +327,76 @@ Model read_model(const Json& root) {
   return model;
 }
 
+using json_appender::append_member;
+
+void append_types(std::string& json, const Schema& schema) {
+  json += ",\n    \"types\": [";
+  for (const FeatureType& type : schema.types) {
+    json += &type == schema.types.data() ? "\n      " : ",\n      ";
+    if (type.kind == FeatureType::Kind::category) {
+      json_appender::append(json, type.levels);
+    } else {
+      json_appender::append(json, type.kind == FeatureType::Kind::time ? "time" : "number");
+    }
+  }
+  json += "\n    ]";
+}
+
+std::string preamble_of(const Model& model) {
+  std::string json;
+  append_member(json, "{\n  ", "format", "shardboost");
+  append_member(json, ",\n  ", "format_version", kModelFormatVersion);
+
+  std::string_view lead = ",\n  \"params\": {\n    ";
+  for (const Setting& setting : settings_of(model.params)) {
+    std::visit([&](const auto& value) { append_member(json, lead, setting.name, value); }, setting.value);
+    lead = ",\n    ";
+  }
+
+  const Schema& schema = model.schema;
+  append_member(json, "\n  },\n  \"schema\": {\n    ", "features", schema.features);
+  append_member(json, lead, "named_features", schema.named_features);
+  append_member(json, lead, "label", schema.label);
+  append_member(json, lead, "label_position", schema.label_position);
+  append_member(json, lead, "feature_positions", schema.feature_positions);
+  append_member(json, lead, "classes", schema.classes);
+  if (!schema.offset.empty()) append_member(json, lead, "offset", schema.offset);
+  if (schema.absent_is_missing) append_member(json, lead, "absent_is_missing", schema.absent_is_missing);
+  if (!schema.types.empty()) append_types(json, schema);
+  append_member(json, "\n  },\n  ", "base_margins", model.base_margins);
+  return json + ",\n  \"trees\": [";
+}
+
+void append_tree(std::string& json, const Tree& tree) {
+  append_member(json, "{", "left", tree.nodes, &TreeNode::left);
+  append_member(json, ", ", "feature", tree.nodes,
+                [](const TreeNode& node) { return std::uint32_t{node.feature}; });
+  append_member(json, ", ", "value", tree.nodes, &TreeNode::value);
+  append_member(json, ", ", "missing_left", tree.nodes,
+                [](const TreeNode& node) { return std::uint32_t{node.missing_left}; });
+  append_member(json, ", ", "gain", tree.nodes, &TreeNode::gain);
+  append_member(json, ", ", "cover", tree.nodes, &TreeNode::cover);
+  append_member(json, ", ", "rows", tree.nodes, &TreeNode::rows);
+  if (!tree.level_sets.empty()) append_member(json, ", ", "level_sets", tree.level_sets);
+  json += '}';
+}
+
+void write_model(const Model& model, const std::function<void(std::string_view)>& write) {
+  write(preamble_of(model));
+  std::string json;
+  for (const Tree& tree : model.trees) {
+    json = &tree == model.trees.data() ? "\n    " : ",\n    ";
+    append_tree(json, tree);
+    write(json);
+  }
+  write("\n  ]\n}\n");
+}
+
 }  // namespace
 
 Model model_from_json(std::string_view json, const std::string& origin) {
   try {
-    return read_model(model_json::parse(json));
+    return read_model(parse_json(json));
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", origin, error.what()));
   }
@@ -228,6 +406,18 @@ Model load_model(const std::filesystem::path& path) {
   InputFile file(path);
   file.decode_text("give a model that shardboost saved as JSON");
   return model_from_json(file.bytes(), file.name());
+}
+
+std::string model_to_json(const Model& model) {
+  std::string json;
+  write_model(model, [&](std::string_view part) { json += part; });
+  return json;
+}
+
+void save_model(const Model& model, const std::filesystem::path& path) {
+  OutputFile file(path);
+  write_model(model, [&](std::string_view part) { file.write(part); });
+  file.commit();
 }
 
 }  // namespace shardboost
