@@ -1,8 +1,13 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds, and runs every test. Options are passed on to CMake.
+# Installs what is missing, builds, and runs every test.
+# Usage: tests/run.sh [--require all|gpu,mpi,data,...] [CMAKE_OPTIONS...]
 set -euo pipefail
 cd "$(dirname "$(readlink -f "$0")")/.."
 
+if [[ ${1:-} == --require ]]; then
+  export SHARDBOOST_TEST_REQUIRE=${2:?name what the host has, as in --require gpu,mpi,data}
+  shift 2
+fi
 readonly build=${SHARDBOOST_BUILD:-build}
 
 launch/setup.sh libgtest-dev libgmock-dev python3 python3-dev python3-venv iproute2 procps

@@ -1,8 +1,10 @@
 import pytest
 from harness import make_table
+from needs import required
 
 
 def pytest_configure(config):
+    required()  # refuses a misspelt word, which would require nothing
     config.addinivalue_line("markers", "gpu: needs a GPU, and skips without one")
 
 

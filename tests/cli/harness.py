@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-import pytest
+from needs import skip_for_want_of
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("SHARDBOOST", ROOT / "build" / "shardboost")).resolve()
@@ -39,7 +39,7 @@ def command_line(arguments, ranks=1, own_hosts=False):
     if ranks == 1:
         return command
     if not (build_has("MPI") and shutil.which("mpirun")):
-        pytest.skip("no MPI")
+        skip_for_want_of("mpi", "no MPI")
     if own_hosts:
         command = ["sh", "-c", 'NCCL_HOSTID=host$OMPI_COMM_WORLD_RANK exec "$@"', "sh", *command]
     return [*MPIRUN, "-n", str(ranks), *command]
@@ -185,7 +185,7 @@ def make_table(path, objective="l2", rows=600, seed=0, sort=False, more_features
 
 def real_table(name):
     if not (REAL_DATA / name).exists():
-        pytest.skip(f"{name} is not in SHARDBOOST_TEST_DATA")
+        skip_for_want_of("data", f"{name} is not in SHARDBOOST_TEST_DATA")
     return REAL_DATA / name
 
 

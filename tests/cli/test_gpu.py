@@ -20,6 +20,7 @@ from harness import (
     results,
     run,
 )
+from needs import skip_for_want_of
 
 pytestmark = pytest.mark.gpu
 
@@ -31,7 +32,7 @@ def needs_gpu(tmp_path_factory):
     command = command_line("cv --data t.csv --label y --plan --device cuda")
     probe = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     if probe.returncode == 2 and "no GPU" in probe.stderr:
-        pytest.skip(probe.stderr.strip())
+        skip_for_want_of("gpu", probe.stderr.strip())
 
 
 def train(objective, device, collectives="none", more="", **how):
@@ -60,7 +61,7 @@ def test_one_gpu_gives_the_cpus_model(objective):
 @pytest.mark.parametrize("objective", CONFIGURATIONS)
 def test_nccl_ranks_give_the_cpus_model(objective, ranks):
     if not build_has("NCCL"):
-        pytest.skip("no NCCL")
+        skip_for_want_of("nccl", "no NCCL")
     on_cpu = train_on_cpu(objective)
     assert train(objective, "cuda", "nccl", ranks=ranks, own_hosts=True) == on_cpu
 
@@ -78,7 +79,7 @@ def test_threads_that_share_a_gpu_sum_through_the_host(exchange):
 
 def test_nccl_ranks_that_scatter_give_the_cpus_model():
     if not build_has("NCCL"):
-        pytest.skip("no NCCL")
+        skip_for_want_of("nccl", "no NCCL")
     make_table("t.csv", rows=2000, more_features=100)
     flags = "train --data t.csv --label y --rounds 2 --max-depth 3 --colsample-bytree 0.8 --threads 2"
     run(f"{flags} --device cpu --model cpu.json")
@@ -93,7 +94,7 @@ def test_nccl_ranks_that_scatter_give_the_cpus_model():
 )
 def test_an_nccl_rank_that_dies_or_stops_ends_all_and_is_named(number, message):
     if not build_has("NCCL"):
-        pytest.skip("no NCCL")
+        skip_for_want_of("nccl", "no NCCL")
     make_table("t.csv")
     flags = "train --data t.csv --label y --model m.json --max-leaves 4 --device cuda --threads 2"
     errors = interrupt_rank(f"{flags} --timeout 5", 1, number, own_hosts=True)
@@ -122,7 +123,7 @@ def test_a_checkpoint_moves_between_the_cpu_and_gpus():
 )
 def test_doctor_finds_the_gpu_and_sums_on_it(device, how, collectives):
     if collectives == "nccl" and not build_has("NCCL"):
-        pytest.skip("no NCCL")
+        skip_for_want_of("nccl", "no NCCL")
     found = report(f"doctor --device {device}", **how)
     assert (found["collectives"], found["allreduce"]["exact"]) == (collectives, True)
     assert all(rank["uuid"] in rank["visible_gpus"] and rank["driver"] for rank in found["placement"])

@@ -19,4 +19,6 @@ if(SHARDBOOST_HAS_MPI)
     OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
     ASAN_OPTIONS=detect_leaks=0)
   set_tests_properties(mpi mpi_of_the_caller mpi_deadline PROPERTIES ENVIRONMENT "${mpi_environment}" TIMEOUT 120)
+else()
+  target_sources(dist_tests PRIVATE no_mpi_test.cpp)
 endif()

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "reading.hpp"
+#include "support/skip.hpp"
 
 namespace shardboost {
 namespace {
@@ -111,7 +112,7 @@ TEST_F(RealTables, ReadAsTheyAre) {
   const char* const given = std::getenv("SHARDBOOST_TEST_DATA");
   const std::filesystem::path folder = given != nullptr ? given : SHARDBOOST_DEFAULT_TEST_DATA;
   if (!std::filesystem::exists(folder))
-    GTEST_SKIP() << "there is no " << folder << "; set SHARDBOOST_TEST_DATA";
+    SKIP_FOR_WANT_OF("data", "there is no " + folder.string() + " (SHARDBOOST_TEST_DATA)");
 
   const struct {
     std::string name, label;

@@ -2,6 +2,7 @@ import os
 import signal
 
 import pytest
+from needs import required, skip_for_want_of
 
 import shardboost as sb
 
@@ -13,11 +14,12 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_configure(config):
+    required()  # refuses a misspelt word, which would require nothing
     config.addinivalue_line("markers", "gpu: needs a GPU, and skips without one")
 
 
 @pytest.fixture(autouse=True)
 def in_empty_folder(request, tmp_path, monkeypatch):
     if request.node.get_closest_marker("gpu") and not sb.has_gpu():
-        pytest.skip("no GPU")
+        skip_for_want_of("gpu", "no GPU")
     monkeypatch.chdir(tmp_path)

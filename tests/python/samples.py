@@ -11,7 +11,7 @@ import textwrap
 from pathlib import Path
 
 import numpy as np
-import pytest
+from needs import skip_for_want_of
 
 import shardboost as sb
 
@@ -57,7 +57,7 @@ def script(source, ranks=1, status=0):
     """Runs it in a new interpreter, which can import this module."""
     Path("script.py").write_text(textwrap.dedent(source))
     if ranks > 1 and not (shutil.which("mpirun") and "MPI: yes" in command("--version")):
-        pytest.skip("no MPI")
+        skip_for_want_of("mpi", "no MPI")
     paths = [Path(sb.__file__).parents[1], Path(__file__).parent, *sys.path]
     environment = {
         "PYTHONPATH": os.pathsep.join(map(str, paths)),

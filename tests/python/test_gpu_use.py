@@ -3,6 +3,7 @@ import threading
 import numpy as np
 import pytest
 from joblib import Parallel, delayed
+from needs import import_or_skip
 from samples import FAST, classes, model_of, regression, script
 from sklearn.model_selection import cross_val_score
 
@@ -14,12 +15,12 @@ pytestmark = pytest.mark.gpu
 
 @pytest.fixture
 def cupy():
-    return pytest.importorskip("cupy")
+    return import_or_skip("cupy")
 
 
 @pytest.fixture(params=["cupy", "torch"])
 def to_gpu(request):
-    library = pytest.importorskip(request.param)
+    library = import_or_skip(request.param)
     return (
         library.asarray if request.param == "cupy" else lambda values: library.tensor(values, device="cuda")
     )

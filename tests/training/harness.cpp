@@ -10,6 +10,7 @@
 #include "cpu/backend.hpp"
 #include "cuda/devices.hpp"
 #include "dist/thread_communicator.hpp"
+#include "support/skip.hpp"
 
 namespace shardboost::test {
 namespace {
@@ -142,7 +143,7 @@ void OnEachDevice::SetUp() {
   if (GetParam() != Device::gpu) return;
   static const GpuSurvey survey = survey_gpus();
   if (survey.usable.empty())
-    GTEST_SKIP() << "no GPU: " << (survey.notes.empty() ? "none is visible" : survey.notes[0]);
+    SKIP_FOR_WANT_OF("gpu", "no GPU: " + (survey.notes.empty() ? "none is visible" : survey.notes[0]));
 }
 
 }  // namespace shardboost::test

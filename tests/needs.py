@@ -1,0 +1,27 @@
+"""Skips that fail instead, on a host that SHARDBOOST_TEST_REQUIRE says has what the test needs."""
+
+import os
+
+import pytest
+
+NEEDS = ("gpu", "nccl", "cupy", "torch", "mpi", "data")
+
+
+def required():
+    words = [word for word in os.environ.get("SHARDBOOST_TEST_REQUIRE", "").split(",") if word]
+    if words == ["all"]:
+        return NEEDS
+    if set(words) - set(NEEDS):
+        raise pytest.UsageError(f"SHARDBOOST_TEST_REQUIRE takes all, or a list of {','.join(NEEDS)}")
+    return words
+
+
+def skip_for_want_of(need, reason):
+    __tracebackhide__ = True  # so that the summary names the test's line
+    if need in required():
+        pytest.fail(f"{reason}, but {need} is required", pytrace=False)
+    pytest.skip(reason)
+
+
+def import_or_skip(name):
+    return __import__(name) if name in required() else pytest.importorskip(name)
