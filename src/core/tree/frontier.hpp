@@ -31,10 +31,7 @@ class Frontier {
         if (state_.free_slots > 0) root.slot = --state_.free_slots;
       }
       tree_.nodes[0] = root;
-      if (task_.bounded) {
-        const double largest = task_.largest_step * state_.unit_step();
-        tree_.bounds[0] = {-largest, largest};
-      }
+      if (task_.bounded) bound_root(task_);
       tree_.routes[0] = {};
       tree_.segments[0] = {0, wave_.table.training_rows};
       state_.step = step;
@@ -203,22 +200,7 @@ class Frontier {
     add_child(large, plan.large, plan.large_search, plan.large_wants_slot, parent.slot);
     tree_.nodes[index].slot = kNoSlot;
     tree_.routes[index] = route;
-    if (task_.bounded) bound_children(index, left);
-  }
-
-  // Under a monotone split, every leaf on one side stays below the middle of the two steps, and the others
-  // above.
-  SHARDBOOST_HD void bound_children(NodeIndex index, NodeIndex left) const {
-    const LeafBounds bounds = tree_.bounds[index];
-    tree_.bounds[left] = tree_.bounds[left + 1] = bounds;
-    const int direction =
-        Guard{nullptr, task_.directions}.direction(tree_.nodes[index].split.condition.feature);
-    if (direction == 0) return;
-    const double middle = (bounds.step(state_.limits, tree_.nodes[left].sums) +
-                           bounds.step(state_.limits, tree_.nodes[left + 1].sums)) /
-                          2;
-    tree_.bounds[direction > 0 ? left : left + 1].high = middle;
-    tree_.bounds[direction > 0 ? left + 1 : left].low = middle;
+    if (task_.bounded) bound_children(task_, index, left);
   }
 
   const Team& team_;

@@ -56,6 +56,13 @@ SHARDBOOST_HD LeafSums leaf_terms(const TreeState& state, const Derivatives& exa
           static_cast<std::int64_t>(exact.hessian * power_of_two(state.hessian_scale.leaf_exponent))};
 }
 
+SHARDBOOST_HD std::int64_t median_weight(const BinnedTable& table, const TreeTask& task, RowIndex row) {
+  // These losses' hessians are the weights, as GOSS has amplified them.
+  const double weight =
+      task.goss.is_on() ? task.stored[row].hessian / task.goss.amplification : table.weight(row);
+  return integer_weight(weight, table.weight_scale);
+}
+
 // A row's part in one pass of the search for its leaf's median. The pass after the digits is for bids.
 // add(word, amount) and raise(word, amount) must be atomic where threads share a leaf.
 template <class Add, class Raise>
@@ -69,11 +76,7 @@ SHARDBOOST_HD void vote_for_median(const Wave& wave, const TreeTask& task, const
     const std::int64_t bid = wave.medians[leaf].successor_bid(residual);
     if (bid != MedianSearch::kNoSuccessor) raise(wave.successor_bids[leaf], bid);
   } else if (const int digit = wave.medians[leaf].digit_of(residual, pass); digit >= 0) {
-    // These losses' hessians are the weights, as GOSS has amplified them.
-    const double weight =
-        task.goss.is_on() ? task.stored[row].hessian / task.goss.amplification : wave.table.weight(row);
-    add(wave.digit_weights[leaf * MedianSearch::kDigitValues + digit],
-        integer_weight(weight, wave.table.weight_scale));
+    add(wave.digit_weights[leaf * MedianSearch::kDigitValues + digit], median_weight(wave.table, task, row));
   }
 }
 

@@ -4,9 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/tree/level_splits.hpp"
 #include "core/tree/node_search.hpp"
 
-// Splits on a categorical feature. A level's bin is its code plus one, and missing values count as a level.
+// The search of a categorical feature in a wave's histograms.
 namespace shardboost {
 
 // One categorical feature's part of a built histogram, and the one or two nodes that it serves.
@@ -73,8 +74,7 @@ struct LevelScratch {
   std::uint32_t best_length;
 };
 
-// With few levels, each is tried against the rest. Else they are put in order of their smoothed Newton steps,
-// and each short run from either end is tried.
+// Finds the ends of a node's order together with a team, and proposes the best of its LevelSplits.
 template <class Team>
 class LevelSearch {
  public:
@@ -87,19 +87,15 @@ class LevelSearch {
         levels_(item.levels),
         node_(of_sibling ? item.sibling : item.own),
         histogram_(of_sibling ? item.remainder : item.built),
-        hessian_unit_(power_of_two(task_.scratch.state->hessian_scale.split_exponent)),
-        smoothing_(static_cast<float>(lesser(task_.levels.smoothing * hessian_unit_, 1e30))),
+        order_(task_.levels, *task_.scratch.state),
         most_listed_(task_.levels.most_listed),
-        least_rows_(task_.levels.min_level_rows),
-        least_hessian_(
-            static_cast<std::int64_t>(lesser(task_.levels.min_level_hessian * hessian_unit_, 0x1p62))),
         scratch_(scratch) {}
 
   SHARDBOOST_HD void propose() const {
     if (!node_.splittable) return;
     Split& proposal = wave_.proposal(task_.scratch, node_.index, wave_.table.groups() + column_);
     if (!node_.may_use(task_, levels_.feature)) return team_.once([&] { proposal = {}; });
-    if (levels_.bins - 1 <= task_.levels.most_for_one_hot) {
+    if (LevelSplits::one_hot(task_.levels, levels_.bins)) {
       team_.once([&] { proposal = best_lone_level(); });
     } else {
       select_ends();
@@ -117,14 +113,11 @@ class LevelSearch {
   // Calls work(end, key) for both ends of each level that is in the order. No two levels have the same key.
   template <class Work>
   SHARDBOOST_HD void for_each_key(Work work) const {
-    constexpr std::uint32_t kSign = 1U << 31;
     team_.for_each(levels_.bins, [&](std::uint32_t bin) {
       const Sums sums = cell(bin);
-      if (sums.rows < least_rows_ || sums.hessian < least_hessian_) return;
-      const float ratio =
-          static_cast<float>(sums.gradient) / greater(static_cast<float>(sums.hessian) + smoothing_, 1.0F);
-      const auto bits = bits_as<std::uint32_t>(ratio);
-      const std::uint32_t ordered = (bits & kSign) != 0 ? ~bits : bits | kSign;
+      if (!order_.has(sums)) return;
+      const std::uint32_t ordered =
+          order_.key(static_cast<float>(sums.gradient), static_cast<float>(sums.hessian));
       work(scratch_.ends[0], std::uint64_t{ordered} << 16 | bin);
       work(scratch_.ends[1], std::uint64_t{~ordered} << 16 | bin);
     });
@@ -181,51 +174,30 @@ class LevelSearch {
     }
   }
 
-  // `left` sums `length` levels.
-  SHARDBOOST_HD bool offer(SplitSearch& search, const Sums& left, std::uint32_t length,
-                           bool has_missing) const {
-    const bool missing_left =
-        has_missing || (2 * left.rows > node_.node->sums.rows && cell(kMissingBin).rows == 0);
-    const auto listed = static_cast<std::uint16_t>(length - (has_missing ? 1 : 0));
-    return search.offer({levels_.feature, listed, missing_left, SplitKind::levels}, left);
+  [[nodiscard]] SHARDBOOST_HD LevelSplits splits() const {
+    return {task_.levels,     *task_.scratch.state, levels_.feature,
+            node_.node->sums, node_.guard(task_),   cell(kMissingBin).rows != 0};
   }
 
   [[nodiscard]] SHARDBOOST_HD Split best_lone_level() const {
-    SplitSearch search = node_.start_search(task_);
-    scratch_.best_end = scratch_.best_length = 0;
-    for (std::uint32_t bin = 0; bin < levels_.bins; ++bin) {
-      if (!offer(search, cell(bin), 1, bin == kMissingBin)) continue;
-      scratch_.ends[0].bins[0] = bin;
-      scratch_.best_length = 1;
-    }
-    return search.best();
+    const LevelRun run = splits().best_lone_level(levels_.bins, [&](std::uint32_t bin) {
+      return Level{bin, cell(bin)};
+    });
+    scratch_.ends[0].bins[0] = run.first;
+    return keep(run);
   }
 
   [[nodiscard]] SHARDBOOST_HD Split best_run() const {
-    Regularization limits = task_.scratch.state->limits;
-    limits.lambda += task_.levels.lambda * hessian_unit_;
-    const std::int64_t group_rows = task_.levels.min_group_rows;
-    limits.min_rows = greater(limits.min_rows, group_rows);
-    SplitSearch search(limits, node_.node->sums, node_.guard(task_));
-    scratch_.best_end = scratch_.best_length = 0;
-    // A longer run is what a shorter one from the other end leaves.
-    const std::uint32_t longest = lesser(most_listed_, (scratch_.present + 1) / 2);
-    for (std::uint32_t end = 0; end < 2; ++end) {
-      Sums left;
-      bool has_missing = false;
-      std::int64_t next_try = limits.min_rows;
-      for (std::uint32_t length = 1; length <= longest; ++length) {
-        const std::uint32_t bin = scratch_.ends[end].bins[length - 1];
-        has_missing = has_missing || bin == kMissingBin;
-        left += cell(bin);
-        if (left.rows < next_try) continue;
-        next_try = left.rows + group_rows;
-        if (!offer(search, left, length, has_missing)) continue;
-        scratch_.best_end = end;
-        scratch_.best_length = length;
-      }
-    }
-    return search.best();
+    return keep(splits().best_run(scratch_.present, [&](std::uint32_t end, std::uint32_t place) {
+      const std::uint32_t bin = scratch_.ends[end].bins[place];
+      return Level{bin, cell(bin)};
+    }));
+  }
+
+  [[nodiscard]] SHARDBOOST_HD Split keep(const LevelRun& run) const {
+    scratch_.best_end = run.end;
+    scratch_.best_length = run.length;
+    return run.split;
   }
 
   SHARDBOOST_HD void write_level_set() const {
@@ -246,11 +218,8 @@ class LevelSearch {
   LevelColumn levels_;
   SearchedNode node_;
   const std::int64_t* histogram_;
-  double hessian_unit_;
-  float smoothing_;
+  LevelOrder order_;
   std::uint32_t most_listed_;
-  std::int32_t least_rows_;
-  std::int64_t least_hessian_;
   LevelScratch& scratch_;
 };
 

@@ -159,6 +159,26 @@ SHARDBOOST_HD bool worth_a_slot(const Wave& wave, const TreeTask& task, std::int
   return needs_histogram(wave, task, rows - task.limits.min_rows, depth + 1);
 }
 
+// Under a monotone split, every leaf on one side stays below the middle of the two steps, and the others
+// above.
+SHARDBOOST_HD void bound_children(const TreeTask& task, NodeIndex index, NodeIndex left) {
+  const TreeScratch& tree = task.scratch;
+  const LeafBounds bounds = tree.bounds[index];
+  tree.bounds[left] = tree.bounds[left + 1] = bounds;
+  const int direction = Guard{nullptr, task.directions}.direction(tree.nodes[index].split.condition.feature);
+  if (direction == 0) return;
+  const Regularization& limits = tree.state->limits;
+  const double middle =
+      (bounds.step(limits, tree.nodes[left].sums) + bounds.step(limits, tree.nodes[left + 1].sums)) / 2;
+  tree.bounds[direction > 0 ? left : left + 1].high = middle;
+  tree.bounds[direction > 0 ? left + 1 : left].low = middle;
+}
+
+SHARDBOOST_HD void bound_root(const TreeTask& task) {
+  const double largest = task.largest_step * task.scratch.state->unit_step();
+  task.scratch.bounds[0] = {-largest, largest};
+}
+
 // Where one group's part of a new node's histogram is to be kept, or null.
 SHARDBOOST_HD std::int64_t* kept_part(const Wave& wave, const TreeTask& task, const Node& node,
                                       std::uint32_t group) {
