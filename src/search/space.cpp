@@ -133,12 +133,9 @@ void Space::survey_default_reals(const Point& corner) {
 }
 
 void Space::check_metric_is_fixed() const {
-  const std::map<Metric::Kind, std::string_view> shapers = {{Metric::huber, "huber_delta"},
-                                                            {Metric::quantile, "quantile"},
-                                                            {Metric::tweedie, "tweedie_variance_power"}};
-  const auto shaper = shapers.find(deciding_metric_.kind);
+  const std::string_view shaper = spec_of(deciding_metric_).parameter;
   for (const Dimension& dimension : dimensions_) {
-    if (shaper == shapers.end() || dimension.parameter() != shaper->second || dimension.size() == 1) continue;
+    if (dimension.parameter() != shaper || dimension.size() == 1) continue;
     refuse(dimension.setting(),
            fmt::format(
                "{} changes what the metric {} means, so trials would not compare; fix another metric, such "

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/params/table.hpp"
 #include "shardboost/error.hpp"
 #include "training/harness.hpp"
 
@@ -32,11 +33,19 @@ TrialResult run_request(const Problem& problem, const TrialRequest& request, con
 // The loss that an objective descends, from its own metric.
 double descended_loss(const Params& params, std::array<double, 3> margins, double step, double label) {
   const std::uint32_t outputs = params.objective == Objective::multiclass ? 3 : 1;
-  const Metric metric = own_metric(params.objective);
+  const Metric metric = spec_of(params.objective).metric;
   margins[0] += step;
-  const double loss = row_loss({metric, params.objective, outputs, shape_of(metric, params)},
-                               {margins.data(), 1, outputs}, label);
-  return metric == Metric::rmse || is_deviance(metric) ? loss / 2 : loss;
+  const double loss =
+      row_loss({metric, params.objective, outputs, real_param(params, spec_of(metric).parameter)},
+               {margins.data(), 1, outputs}, label);
+  return metric == Metric::rmse || spec_of(metric).reads == Reading::log_means ? loss / 2 : loss;
+}
+
+TEST(Descriptors, AreListedInTheOrderOfTheirEnumerations) {
+  for (const auto& choice : objectives::List::kChoices)
+    EXPECT_EQ(spec_of(choice.value).choice.name, choice.name);
+  for (const auto& choice : metrics::List::kChoices)
+    EXPECT_EQ(spec_of(choice.value).choice.name, choice.name);
 }
 
 TEST(Derivatives, MatchFiniteDifferencesOfTheLoss) {
@@ -133,7 +142,8 @@ TEST_P(Derivative, LowersEachObjectivesOwnLoss) {
     params.learning_rate = 0.3;
     params.early_stopping = 6;
     const std::vector<double> curve = run_trial({&table, &other}, params, here()).curve;
-    EXPECT_TRUE(is_better(own_metric(objective), curve.back(), curve.front())) << static_cast<int>(objective);
+    EXPECT_TRUE(is_better(spec_of(objective).metric, curve.back(), curve.front()))
+        << static_cast<int>(objective);
   }
 }
 

@@ -128,11 +128,8 @@ void Trainer::open_workspace(int max_bin) {
 }
 
 Baseline Trainer::baseline(const Fold* fold, const Params& params) {
-  const bool by_objective_alone = params.objective != Objective::quantile &&
-                                  params.objective != Objective::tweedie &&
-                                  stated_class_weights(params, data_->schema()).empty();
-  if (!by_objective_alone) return find_baseline(*data_, fold, params);
-  Baseline& known = baselines_[{fold, params.objective}];
+  if (!stated_class_weights(params, data_->schema()).empty()) return find_baseline(*data_, fold, params);
+  Baseline& known = baselines_[{fold, params.objective, loss_of(params).shape}];
   if (known.margins.empty()) known = find_baseline(*data_, fold, params);
   return known;
 }

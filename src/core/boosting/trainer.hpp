@@ -86,7 +86,7 @@ class Trainer {
   Cuts cuts_;  // until the table takes them
   Plan plan_;
   TrialHooks hooks_;
-  std::map<std::pair<const Fold*, Objective>, Baseline> baselines_;
+  std::map<std::tuple<const Fold*, Objective, double>, Baseline> baselines_;
   std::map<const Fold*, HeldOut> held_out_;
 
   DeviceMemory block_{nullptr, nullptr};

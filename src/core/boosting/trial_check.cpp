@@ -15,18 +15,19 @@
 namespace shardboost {
 namespace {
 
-void check_ranking(const Dataset& data, std::string_view user) {
-  if (!data.has_queries()) {
-    throw InputError(
-        fmt::format("{} needs each row's query, in the training and any validation data; give --group "
-                    "COLUMN, or query sizes in FILE.query",
-                    user));
-  }
+void check_labels(const Dataset& data, const LabelRange& range, std::string_view user) {
   const LabelSummary& labels = data.labels();
-  if (labels.lowest < 0 || labels.highest > kHighestRelevance || !labels.whole) {
-    throw InputError(
-        fmt::format("{} needs labels that are whole numbers from 0 to {}", user, kHighestRelevance));
-  }
+  if (labels.lowest >= range.low && labels.highest <= range.high && (labels.whole || !range.whole)) return;
+  throw InputError(fmt::format("{} needs {}, and the labels are from {} to {}", user, range.text,
+                               labels.lowest, labels.highest));
+}
+
+void check_queries(const Dataset& data, std::string_view user) {
+  if (data.has_queries()) return;
+  throw InputError(
+      fmt::format("{} needs each row's query, in the training and any validation data; give --group "
+                  "COLUMN, or query sizes in FILE.query",
+                  user));
 }
 
 void check_objective(const Params& params, const Dataset& data) {
@@ -35,18 +36,14 @@ void check_objective(const Params& params, const Dataset& data) {
   if (is_classification(objective) && classes < 2) {
     throw InputError(fmt::format("classification needs at least two classes, and the label has {}", classes));
   }
-  if (objective == Objective::binary && classes > 2) {
+  if (is_binary(objective) && classes > 2) {
     throw InputError(fmt::format("the label has {} classes; use --objective multiclass", classes));
   }
   if (!is_classification(objective) && classes > 0) {
     throw InputError("the label was read as classes, which a regression objective cannot fit");
   }
-  const double lowest = data.labels().lowest;
-  if (has_log_link(objective) && (lowest < 0 || (lowest == 0 && objective == Objective::gamma))) {
-    throw InputError(fmt::format("this objective needs labels {} 0, and the lowest is {}",
-                                 objective == Objective::gamma ? "above" : "of at least", lowest));
-  }
-  if (objective == Objective::lambdarank) check_ranking(data, "lambdarank");
+  if (is_ranking(objective)) check_queries(data, name_of(objective));
+  check_labels(data, spec_of(objective).labels, name_of(objective));
   const std::uint32_t outputs = outputs_of(params.objective, data.schema());
   if (data.offset_columns() != 0 && data.offset_columns() != outputs) {
     throw InputError(fmt::format("the model has {} margins for each row and the offset has {}", outputs,
@@ -103,7 +100,9 @@ void check_metrics(const Params& params, const Dataset& data) {
   for (const Metric metric : metrics_of(params)) {
     if (!applies_to(metric, scored_as(params.objective, data.schema())))
       throw InputError("a metric does not apply to this objective");
-    if (needs_queries(metric)) check_ranking(data, metric.kind == Metric::ndcg ? "ndcg" : "map");
+    if (!needs_queries(metric)) continue;
+    check_queries(data, spec_of(metric).choice.name);
+    check_labels(data, kRelevances, spec_of(metric).choice.name);
   }
 }
 
@@ -113,7 +112,7 @@ void check_trial(const TrialRequest& request, const Dataset& data, std::size_t f
   monotone_directions(params, data.schema());
   interaction_masks(params, data.schema());
   stated_class_weights(params, data.schema());
-  if ((params.objective == Objective::custom) != static_cast<bool>(request.custom_objective)) {
+  if (is_custom(params.objective) != static_cast<bool>(request.custom_objective)) {
     throw InputError("the objective custom and a function that gives its derivatives go together");
   }
   if (request.rows == TrialRows::folds && request.only_fold.value_or(0) >= folds) {

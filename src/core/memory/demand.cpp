@@ -31,8 +31,7 @@ void Demand::include(const Params& params) {
   metrics = std::max(metrics, asked.size());
   listed_levels = std::max<std::size_t>(listed_levels, params.max_cat_threshold);
   interaction_words = std::max(interaction_words, shardboost::interaction_words(params));
-  multiclass =
-      multiclass || params.objective == Objective::multiclass || params.objective == Objective::custom;
+  multiclass = multiclass || is_softmax(params.objective) || is_custom(params.objective);
   const bool goss = params.data_sample_strategy == RowSampling::goss;
   varying_hessian = varying_hessian || !has_unit_hessian(params.objective) || goss;
   medians = medians || has_median_leaves(params.objective);

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 
 #include "core/data/binned_table.hpp"
 #include "core/metric/metric_traits.hpp"
@@ -17,7 +16,7 @@ struct ScoreTask {
   Metric metric = Metric::rmse;
   Objective objective = Objective::l2;
   std::uint32_t outputs = 1;
-  double shape = 0;  // see shape_of()
+  double shape = 0;  // see RowScore
   double weight_scale = 1;
   const Role* roles = nullptr;
   const double* margins = nullptr;   // [output][row]
@@ -29,38 +28,15 @@ SHARDBOOST_HD RowIndex first_scored_row(const BinnedTable& table, const ScoreTas
   return task.roles == nullptr ? table.training_rows : 0;
 }
 
-// Tweedie's, of which Poisson's has power 1 and gamma's 2. `margin` is the logarithm of the mean.
-SHARDBOOST_HD double deviance(double power, double margin, double label) {
-  const double log_label = portable_log(greater(label, std::numeric_limits<double>::min()));
-  const double mean = portable_exp(margin);
-  if (power == 1) return 2 * (label * (log_label - margin) - label + mean);
-  if (power == 2) {
-    return label > 0 ? 2 * (margin - log_label + label / mean - 1) : std::numeric_limits<double>::infinity();
-  }
-  const double own = label > 0 ? portable_exp((2 - power) * log_label) / ((1 - power) * (2 - power)) : 0;
-  return 2 * (own + portable_exp((1 - power) * margin) * (mean / (2 - power) - label / (1 - power)));
-}
-
-SHARDBOOST_HD double log_loss(const Margins& margins, double label) {
-  if (margins.count > 1) return log_sum_exp(margins) - margins[static_cast<std::uint32_t>(label)];
-  const double against = label == 0 ? margins[0] : -margins[0];
-  return greater(against, 0.0) + portable_log(1 + portable_exp(-magnitude(against)));
-}
-
 SHARDBOOST_HD double row_loss(const ScoreTask& task, const Margins& margins, double label) {
-  const Metric::Kind kind = task.metric.kind;
-  if (kind == Metric::error) return predicted_class(margins) == label ? 0 : 1;
-  if (kind == Metric::logloss) return log_loss(margins, label);
-  if (kind == Metric::poisson || kind == Metric::gamma || kind == Metric::tweedie) {
-    return deviance(kind == Metric::tweedie ? task.shape : (kind == Metric::poisson ? 1 : 2), margins[0],
-                    label);
-  }
-  const double error = predicted_value(task.objective, margins[0]) - label;
-  if (kind == Metric::mae) return magnitude(error);
-  if (kind == Metric::quantile) return error * (error > 0 ? 1 - task.shape : -task.shape);
-  if (kind != Metric::huber) return error * error;
-  const double within = lesser(magnitude(error), task.shape);
-  return within * (magnitude(error) - within / 2);
+  const RowScore row{margins, label, task.shape, task.objective};
+  return metrics::List::visit(task.metric.kind, [&](auto metric) {
+    if constexpr (requires { metric.loss(row); }) {
+      return metric.loss(row);
+    } else {
+      return 0.0;
+    }
+  });
 }
 
 // A row's share of its query's NDCG or average precision, times the mean weight of the query's rows. A query

@@ -2,28 +2,20 @@
 
 #include <vector>
 
-#include "core/objective/objective.hpp"
-#include "shardboost/params.hpp"
+#include "core/metric/descriptors.hpp"
 
 namespace shardboost {
 
-inline bool is_classification(Objective objective) {
-  return objective == Objective::binary || objective == Objective::multiclass;
-}
+inline const MetricSpec& spec_of(Metric metric) { return metrics::List::kSpecs[metric.kind]; }
+
+namespace metrics {
+inline constexpr auto kAreas = List::where(&MetricSpec::pooling, Pooling::area);
+inline constexpr auto kByQuery = List::where(&MetricSpec::pooling, Pooling::queries);
+}  // namespace metrics
 
 // True if it comes from sorting all rows by their scores, class by class.
-SHARDBOOST_HD bool is_auc(Metric metric) {
-  return metric.kind == Metric::auc || metric.kind == Metric::aucpr;
-}
-
-SHARDBOOST_HD bool needs_queries(Metric metric) {
-  return metric.kind == Metric::ndcg || metric.kind == Metric::map;
-}
-
-inline bool is_deviance(Metric metric) {
-  return metric == Metric::poisson || metric == Metric::gamma || metric == Metric::tweedie;
-}
-
+SHARDBOOST_HD bool is_auc(Metric metric) { return is_among(metric.kind, metrics::kAreas); }
+SHARDBOOST_HD bool needs_queries(Metric metric) { return is_among(metric.kind, metrics::kByQuery); }
 inline bool higher_is_better(Metric metric) { return is_auc(metric) || needs_queries(metric); }
 
 // False if `score` is NaN; else true if `other` is.
@@ -32,47 +24,16 @@ inline bool is_better(Metric metric, double score, double other) {
 }
 
 inline bool applies_to(Metric metric, Objective objective) {
-  if (objective == Objective::custom) return true;  // the data decides
-  if (is_auc(metric) || metric == Metric::logloss || metric == Metric::error)
-    return is_classification(objective);
-  if (is_deviance(metric)) return has_log_link(objective);
-  if (needs_queries(metric)) return objective != Objective::multiclass;
-  return objective != Objective::multiclass && objective != Objective::lambdarank;
-}
-
-inline Metric own_metric(Objective objective) {
-  switch (objective) {
-    case Objective::l1:
-      return Metric::mae;
-    case Objective::huber:
-      return Metric::huber;
-    case Objective::quantile:
-      return Metric::quantile;
-    case Objective::poisson:
-      return Metric::poisson;
-    case Objective::gamma:
-      return Metric::gamma;
-    case Objective::tweedie:
-      return Metric::tweedie;
-    case Objective::binary:
-    case Objective::multiclass:
-      return Metric::logloss;
-    case Objective::lambdarank:
-      return {Metric::ndcg, 5};
-    default:
-      return Metric::rmse;
-  }
+  if (is_custom(objective)) return true;  // the data decides
+  const Reading reads = spec_of(metric).reads;
+  if (reads == Reading::classes) return is_classification(objective);
+  if (reads == Reading::log_means) return spec_of(objective).link == Link::log;
+  return !is_softmax(objective) && (reads == Reading::order_in_queries || !is_ranking(objective));
 }
 
 // The metrics asked for, or else the objective's own loss.
 inline std::vector<Metric> metrics_of(const Params& params) {
-  return params.metrics.empty() ? std::vector{own_metric(params.objective)} : params.metrics;
-}
-
-// The one parameter that a metric may depend on.
-inline double shape_of(Metric metric, const Params& params) {
-  if (metric == Metric::huber) return params.huber_delta;
-  return metric == Metric::quantile ? params.quantile : params.tweedie_variance_power;
+  return params.metrics.empty() ? std::vector{spec_of(params.objective).metric} : params.metrics;
 }
 
 }  // namespace shardboost

@@ -6,6 +6,7 @@
 
 #include "core/boosting/trial.hpp"
 #include "core/objective/base_margins.hpp"
+#include "core/params/table.hpp"
 
 namespace shardboost {
 namespace {
@@ -107,20 +108,20 @@ double metric_value(const ScoreOrder& order, double sum) {
     whole = static_cast<double>(positive) * (metric == Metric::auc ? 2 * static_cast<double>(negative) : 1);
   }
   if (whole == 0) return kNoScore;
-  return metric == Metric::rmse ? std::sqrt(sum / whole) : sum / whole;
+  return spec_of(metric).pooling == Pooling::root_of_mean ? std::sqrt(sum / whole) : sum / whole;
 }
 
 }  // namespace
 
 Objective scored_as(Objective objective, const Schema& schema) {
-  if (objective != Objective::custom) return objective;
+  if (!is_custom(objective)) return objective;
   if (schema.classes.empty()) return Objective::l2;
   return schema.classes.size() > 2 ? Objective::multiclass : Objective::binary;
 }
 
 ScoreOrder order_score(Metric metric, const Params& params, const Schema& schema, const HeldOut& held_out) {
   return {{metric, scored_as(params.objective, schema), outputs_of(params.objective, schema),
-           shape_of(metric, params), held_out.weight_scale},
+           real_param(params, spec_of(metric).parameter), held_out.weight_scale},
           &held_out};
 }
 

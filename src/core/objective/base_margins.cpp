@@ -92,7 +92,7 @@ Baseline class_baseline(const Dataset& data, const Fold* fold, const Params& par
   const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
   for (double& share : shares)
     share = portable_log(share > 0 ? std::max(share / total, 1e-300) : kLeastShare);
-  if (params.objective == Objective::binary) shares = {shares[1] - shares[0]};
+  if (is_binary(params.objective)) shares = {shares[1] - shares[0]};
   // No formula gives the best constant beside offsets, and they usually carry it already.
   if (data.offset_columns() != 0) std::ranges::fill(shares, 0);
   return {shares, weights};
@@ -102,27 +102,20 @@ Baseline class_baseline(const Dataset& data, const Fold* fold, const Params& par
 
 std::uint32_t outputs_of(Objective objective, const Schema& schema) {
   const std::size_t classes = std::max<std::size_t>(schema.classes.size(), 1);
-  return objective == Objective::multiclass || (objective == Objective::custom && classes > 2) ? classes : 1;
+  return is_softmax(objective) || (is_custom(objective) && classes > 2) ? classes : 1;
 }
 
 Baseline find_baseline(const Dataset& data, const Fold* fold, const Params& params) {
-  switch (params.objective) {
-    case Objective::l2:
+  const ObjectiveSpec& spec = spec_of(params.objective);
+  const double at = spec.start_at != 0 ? spec.start_at : loss_of(params).shape;
+  switch (spec.start) {
+    case Start::mean:
       return {{mean_residual(data, fold)}};
-    case Objective::huber:
-      // Its bounded steps would take long to come back from a mean that outliers moved.
-      return {{quantile_of_residuals(data, fold, 0.5)}};
-    case Objective::l1:
-    case Objective::quantile:
-      return {{quantile_of_residuals(data, fold, loss_of(params).shape)}};
-    case Objective::poisson:
-      return {{log_mean(data, fold, 1)}};
-    case Objective::gamma:
-      return {{log_mean(data, fold, 2)}};
-    case Objective::tweedie:
-      return {{log_mean(data, fold, params.tweedie_variance_power)}};
-    case Objective::binary:
-    case Objective::multiclass:
+    case Start::quantile:
+      return {{quantile_of_residuals(data, fold, at)}};
+    case Start::log_mean:
+      return {{log_mean(data, fold, at)}};
+    case Start::class_shares:
       return class_baseline(data, fold, params);
     default:
       return {std::vector<double>(outputs_of(params.objective, data.schema()))};

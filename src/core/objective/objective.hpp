@@ -3,15 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/util/math.hpp"
-#include "shardboost/params.hpp"
+#include "core/objective/descriptors.hpp"
 
 namespace shardboost {
-
-struct Derivatives {
-  double gradient = 0;
-  double hessian = 0;
-};
 
 // One row's margins, one per output.
 struct Margins {
@@ -28,44 +22,41 @@ struct Loss {
   double shape = 0;
 };
 
+inline const ObjectiveSpec& spec_of(Objective objective) {
+  return objectives::List::kSpecs[static_cast<std::size_t>(objective)];
+}
+
 inline Loss loss_of(const Params& params) {
-  switch (params.objective) {
-    case Objective::l1:
-      return {params.objective, 0.5};
-    case Objective::huber:
-      return {params.objective, params.huber_delta};
-    case Objective::quantile:
-      return {params.objective, params.quantile};
-    case Objective::poisson:
-      return {params.objective, portable_exp(params.poisson_max_delta_step)};
-    case Objective::tweedie:
-      return {params.objective, params.tweedie_variance_power};
-    case Objective::multiclass:
-      return {params.objective, params.multiclass_hessian_factor};
-    default:
-      return {params.objective};
-  }
+  const auto shape = spec_of(params.objective).shape;
+  return {params.objective, shape != nullptr ? shape(params) : 0};
 }
 
-// True if each leaf is the quantile of its residuals that the loss's shape names.
-SHARDBOOST_HD bool has_median_leaves(Objective objective) {
-  return objective == Objective::l1 || objective == Objective::quantile;
-}
+namespace objectives {
+inline constexpr auto kClassifying = List::where(&ObjectiveSpec::problem, Problem::classification);
+inline constexpr auto kRanking = List::where(&ObjectiveSpec::problem, Problem::ranking);
+inline constexpr auto kCustom = List::where(&ObjectiveSpec::problem, Problem::custom);
+inline constexpr auto kLog = List::where(&ObjectiveSpec::link, Link::log);
+inline constexpr auto kLogit = List::where(&ObjectiveSpec::link, Link::logit);
+inline constexpr auto kSoftmax = List::where(&ObjectiveSpec::link, Link::softmax);
+inline constexpr auto kMedianLeaves = List::where(&ObjectiveSpec::median_leaves, true);
+}  // namespace objectives
 
-// True if every unweighted row's hessian is 1, so that a count of rows is their sum.
-SHARDBOOST_HD bool has_unit_hessian(Objective objective) {
-  return objective == Objective::l2 || objective == Objective::huber || has_median_leaves(objective);
+SHARDBOOST_HD bool is_classification(Objective objective) {
+  return is_among(objective, objectives::kClassifying);
 }
-
-// True if a margin is the logarithm of a mean.
-SHARDBOOST_HD bool has_log_link(Objective objective) {
-  return objective == Objective::poisson || objective == Objective::gamma || objective == Objective::tweedie;
-}
-
-// True if a row's derivatives follow from its own margins and label.
+SHARDBOOST_HD bool is_ranking(Objective objective) { return is_among(objective, objectives::kRanking); }
+SHARDBOOST_HD bool is_custom(Objective objective) { return is_among(objective, objectives::kCustom); }
 SHARDBOOST_HD bool is_pointwise(Objective objective) {
-  return objective != Objective::lambdarank && objective != Objective::custom;
+  return !is_ranking(objective) && !is_custom(objective);
 }
+SHARDBOOST_HD bool is_binary(Objective objective) {
+  return is_among(objective, objectives::kClassifying & objectives::kLogit);
+}
+SHARDBOOST_HD bool is_softmax(Objective objective) { return is_among(objective, objectives::kSoftmax); }
+SHARDBOOST_HD bool has_median_leaves(Objective objective) {
+  return is_among(objective, objectives::kMedianLeaves);
+}
+inline bool has_unit_hessian(Objective objective) { return spec_of(objective).unit_hessian; }
 
 SHARDBOOST_HD double sigmoid(double margin) { return 1 / (1 + portable_exp(-margin)); }
 
@@ -94,13 +85,13 @@ SHARDBOOST_HD std::uint32_t predicted_class(const Margins& margins) {
 
 // For multiclass, `margin` has had the normaliser subtracted.
 SHARDBOOST_HD double predicted_value(Objective objective, double margin) {
-  if (objective == Objective::binary) return sigmoid(margin);
-  return objective == Objective::multiclass || has_log_link(objective) ? portable_exp(margin) : margin;
+  if (is_among(objective, objectives::kLogit)) return sigmoid(margin);
+  return is_among(objective, objectives::kLog | objectives::kSoftmax) ? portable_exp(margin) : margin;
 }
 
 // One row's margins, in place.
 SHARDBOOST_HD void turn_into_values(Objective objective, double* margins, std::uint32_t outputs) {
-  const double normalizer = objective == Objective::multiclass ? log_sum_exp({margins, 1, outputs}) : 0;
+  const double normalizer = is_softmax(objective) ? log_sum_exp({margins, 1, outputs}) : 0;
   for (std::uint32_t output = 0; output < outputs; ++output)
     margins[output] = predicted_value(objective, margins[output] - normalizer);
 }
@@ -108,33 +99,14 @@ SHARDBOOST_HD void turn_into_values(Objective objective, double* margins, std::u
 // Of a pointwise loss of one unweighted row by one of its margins, given as for predicted_value().
 SHARDBOOST_HD Derivatives derivatives(const Loss& loss, double margin, double label, std::uint32_t output,
                                       std::uint32_t outputs) {
-  constexpr double kLeastHessian = 1e-16;  // keeps a leaf finite once its rows are certain
-  const double value = predicted_value(loss.objective, margin);
-  switch (loss.objective) {
-    case Objective::l1:
-      return {(value > label ? 1.0 : 0.0) - (value < label ? 1.0 : 0.0), 1};
-    case Objective::huber:
-      return {clamped(value - label, -loss.shape, loss.shape), 1};
-    case Objective::quantile:
-      return {(value > label ? 1 - loss.shape : 0.0) - (value < label ? loss.shape : 0.0), 1};
-    case Objective::poisson:
-      return {value - label, value * loss.shape};
-    case Objective::gamma:
-      return {1 - label / value, label / value};
-    case Objective::tweedie: {
-      const double factor = portable_exp((1 - loss.shape) * margin);
-      return {factor * (value - label), factor * ((2 - loss.shape) * value + (loss.shape - 1) * label)};
+  const RowFit row{margin, predicted_value(loss.objective, margin), label, loss.shape, output, outputs};
+  return objectives::List::visit(static_cast<std::uint32_t>(loss.objective), [&](auto objective) {
+    if constexpr (requires { objective.derivatives(row); }) {
+      return objective.derivatives(row);
+    } else {
+      return Derivatives{};
     }
-    case Objective::binary:
-      return {value - label, greater(value * (1 - value), kLeastHessian)};
-    case Objective::multiclass: {
-      // K classes have K - 1 degrees of freedom, and all K margins move at once.
-      const double factor = loss.shape > 0 ? loss.shape : outputs / (outputs - 1.0);
-      return {value - (label == output ? 1 : 0), greater(factor * value * (1 - value), kLeastHessian)};
-    }
-    default:
-      return {value - label, 1};
-  }
+  });
 }
 
 }  // namespace shardboost

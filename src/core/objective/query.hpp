@@ -3,11 +3,9 @@
 #include <cstdint>
 
 #include "core/data/binned_table.hpp"
-#include "core/util/math.hpp"
+#include "core/objective/descriptors.hpp"
 
 namespace shardboost {
-
-inline constexpr double kHighestRelevance = 30;
 
 SHARDBOOST_HD double binary_log(double x) { return portable_log(x) * 1.4426950408889634; }
 SHARDBOOST_HD double relevance_gain(double label) { return power_of_two(static_cast<int>(label)) - 1; }

@@ -55,7 +55,7 @@ void check_class_weights(const Params& params, const GivenSettings& given) {
     refuse(setting, fmt::format("{} needs objective {}, not {}; give each row a weight instead", setting.name,
                                 needed, name_of(params.objective)));
   };
-  if (params.scale_pos_weight != 1 && params.objective != Objective::binary) {
+  if (params.scale_pos_weight != 1 && !is_binary(params.objective)) {
     refuse_for_objective(*given.at("scale_pos_weight"), "binary");
   }
   if (is_classification(params.objective)) return;
@@ -66,10 +66,7 @@ void check_class_weights(const Params& params, const GivenSettings& given) {
 }
 
 void check_monotone(const Params& params, const GivenSettings& given) {
-  if (!is_monotone(params) ||
-      (params.objective != Objective::l1 && params.objective != Objective::quantile)) {
-    return;
-  }
+  if (!is_monotone(params) || !has_median_leaves(params.objective)) return;
   const Setting& constraints = *given.at("monotone_constraints");
   refuse(constraints, fmt::format("{} cannot hold under objective {}, whose leaves are quantiles of their "
                                   "rows; use huber or l2, or leave the constraints out",

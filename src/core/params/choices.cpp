@@ -21,25 +21,6 @@ struct Lacking {
   std::string_view nearest{};
 };
 
-constexpr auto kObjectiveChoices = std::to_array<Choice<Objective>>({
-    {Objective::l2, "l2",
-     "regression regression_l2 mean_squared_error mse l2_root root_mean_squared_error rmse "
-     "reg:squarederror reg:linear",
-     "Squared error"},
-    {Objective::l1, "l1", "regression_l1 mean_absolute_error mae reg:absoluteerror",
-     "Absolute error; each leaf is the median of its residuals"},
-    {Objective::huber, "huber", "", "Squared error up to `huber_delta`, and absolute error beyond"},
-    {Objective::quantile, "quantile", "reg:quantileerror",
-     "Pinball loss; each leaf is that `quantile` of its residuals"},
-    {Objective::poisson, "poisson", "count:poisson", "Counts and rates, with a log link"},
-    {Objective::gamma, "gamma", "reg:gamma", "Positive amounts, with a log link"},
-    {Objective::tweedie, "tweedie", "reg:tweedie", "Amounts that are often zero, with a log link"},
-    {Objective::binary, "binary", "binary:logistic", "Log loss over two classes"},
-    {Objective::multiclass, "multiclass", "softmax multi:softprob multi:softmax",
-     "Softmax log loss; one tree per class in each round"},
-    {Objective::lambdarank, "lambdarank", "rank:ndcg", "Orders the rows of each query for NDCG"},
-});
-
 constexpr auto kLackingObjectives = std::to_array<Lacking>({
     {"reg:pseudohubererror fair", "huber"},
     {"mape mean_absolute_percentage_error", "l1"},
@@ -49,30 +30,6 @@ constexpr auto kLackingObjectives = std::to_array<Lacking>({
     {"multiclassova multiclass_ova ova ovr", "multiclass"},
     {"rank:pairwise rank:map rank_xendcg xendcg xe_ndcg xe_ndcg_mart xendcg_mart", "lambdarank"},
     {"survival:cox survival:aft"},
-});
-
-// A rival's negative log-likelihood is the deviance but for constants, so it chooses the same round.
-constexpr auto kMetricChoices = std::to_array<Choice<Metric>>({
-    {Metric::rmse, "rmse", "root_mean_squared_error l2_root", "Root of the mean squared error"},
-    {Metric::mse, "mse", "l2 mean_squared_error regression regression_l2", "Mean squared error"},
-    {Metric::mae, "mae", "l1 mean_absolute_error regression_l1", "Mean absolute error"},
-    {Metric::huber, "huber", "", "Mean Huber loss at `huber_delta`"},
-    {Metric::quantile, "quantile", "pinball", "Mean pinball loss at `quantile`"},
-    {Metric::poisson, "poisson", "poisson-nloglik", "Mean Poisson deviance"},
-    {Metric::gamma, "gamma", "gamma_deviance gamma-deviance gamma-nloglik", "Mean gamma deviance"},
-    {Metric::tweedie, "tweedie", "tweedie-nloglik", "Mean Tweedie deviance at `tweedie_variance_power`"},
-    {Metric::logloss, "logloss",
-     "binary_logloss binary cross_entropy xentropy mlogloss multi_logloss multiclass softmax multiclassova "
-     "multiclass_ova ova ovr",
-     "Log loss"},
-    {Metric::error, "error", "binary_error error@0.5 merror multi_error",
-     "Share of rows put in the wrong class"},
-    {Metric::auc, "auc", "", "Area under the ROC curve; higher is better"},
-    {Metric::aucpr, "aucpr", "average_precision", "Average precision; higher is better"},
-    {Metric::ndcg, "ndcg", "lambdarank rank_xendcg xendcg xe_ndcg xe_ndcg_mart xendcg_mart",
-     "Normalised discounted cumulative gain, or `ndcg@k` for a query's top k rows; higher is better"},
-    {Metric::map, "map", "mean_average_precision",
-     "Mean average precision over queries, or `map@k`; higher is better"},
 });
 
 constexpr auto kLackingMetrics = std::to_array<Lacking>({
@@ -93,7 +50,6 @@ constexpr auto kRowSamplings = std::to_array<Choice<RowSampling>>({
 
 // LightGBM's ways to ask for no metric. One is needed to score with, so these leave the objective's own.
 constexpr std::string_view kNoMetric = "none na null custom";
-constexpr std::string_view kCustom = "custom";
 constexpr std::string_view kTweedieAt = "tweedie-nloglik@";
 
 template <class Value>
@@ -146,18 +102,22 @@ void add_once(std::vector<Metric>& metrics, Metric metric) {
 
 }  // namespace
 
-std::span<const Choice<Objective>> objective_choices() { return kObjectiveChoices; }
-std::span<const Choice<Metric>> metric_choices() { return kMetricChoices; }
-std::span<const Choice<RowSampling>> row_sampling_choices() { return kRowSamplings; }
-
-std::string_view name_of(Objective objective) {
-  if (objective == Objective::custom) return kCustom;
-  return std::ranges::find(kObjectiveChoices, objective, &Choice<Objective>::value)->name;
+std::span<const Choice<Objective>> objective_choices() {
+  static const auto choices = [] {
+    std::vector<Choice<Objective>> all(objectives::List::kChoices.begin(), objectives::List::kChoices.end());
+    std::erase_if(all, [](const auto& choice) { return is_custom(choice.value); });
+    return all;
+  }();
+  return choices;
 }
 
+std::span<const Choice<Metric>> metric_choices() { return metrics::List::kChoices; }
+std::span<const Choice<RowSampling>> row_sampling_choices() { return kRowSamplings; }
+
+std::string_view name_of(Objective objective) { return spec_of(objective).choice.name; }
+
 std::string name_of(Metric metric) {
-  const std::string_view name =
-      std::ranges::find(kMetricChoices, Metric(metric.kind), &Choice<Metric>::value)->name;
+  const std::string_view name = spec_of(metric).choice.name;
   return metric.at == 0 ? std::string(name) : fmt::format("{}@{}", name, metric.at);
 }
 
@@ -167,7 +127,7 @@ std::string_view name_of(RowSampling sampling) {
 
 Objective parse_objective(const Setting& setting) {
   const std::string word = as_word(setting.value);
-  if (word == kCustom) return Objective::custom;
+  if (word == name_of(Objective::custom)) return Objective::custom;
   return choose(setting, "objective", word, objective_choices(), kLackingObjectives);
 }
 

@@ -5,18 +5,11 @@
 #include <string_view>
 #include <vector>
 
+#include "core/params/descriptor.hpp"
 #include "core/params/setting.hpp"
 #include "shardboost/params.hpp"
 
 namespace shardboost {
-
-template <class Value>
-struct Choice {
-  Value value;
-  std::string_view name;
-  std::string_view aliases;  // separated by spaces
-  std::string_view help;
-};
 
 template <class Value>
 std::string names_of(std::span<const Choice<Value>> choices) {

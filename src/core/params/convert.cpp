@@ -24,20 +24,15 @@ Params set_alone(const ParamSpec& spec, const Setting& setting) {
 bool is_set_last(const ParamSpec& spec) { return spec.is_amendment() || spec.name == "class_weight"; }
 
 void reset_unused_loss_shapes(Params& params) {
-  const Params usual;
-  const auto uses = [&](Objective objective, Metric metric) {
-    return params.objective == objective || std::ranges::count(params.metrics, metric) != 0;
+  const auto reset_unless_used = [&](std::string_view name) {
+    const auto reads_it = [&](Metric metric) { return spec_of(metric).parameter == name; };
+    if (name.empty() || spec_of(params.objective).parameter == name ||
+        std::ranges::any_of(params.metrics, reads_it))
+      return;
+    find_param(name)->set(params, {std::string(name), real_param(Params(), name)});
   };
-  if (!uses(Objective::huber, Metric::huber)) params.huber_delta = usual.huber_delta;
-  if (!uses(Objective::quantile, Metric::quantile)) params.quantile = usual.quantile;
-  if (!uses(Objective::tweedie, Metric::tweedie))
-    params.tweedie_variance_power = usual.tweedie_variance_power;
-  if (params.objective != Objective::multiclass)
-    params.multiclass_hessian_factor = usual.multiclass_hessian_factor;
-  if (params.objective != Objective::poisson) params.poisson_max_delta_step = usual.poisson_max_delta_step;
-  if (params.objective != Objective::lambdarank) {
-    params.lambdarank_truncation_level = usual.lambdarank_truncation_level;
-  }
+  for (const ObjectiveSpec& spec : objectives::List::kSpecs) reset_unless_used(spec.parameter);
+  for (const MetricSpec& spec : metrics::List::kSpecs) reset_unless_used(spec.parameter);
 }
 
 }  // namespace
@@ -106,7 +101,7 @@ void check_setting(const Setting& setting) {
 
 void check_for_command_line(std::span<const Setting> settings) {
   for (const Setting& setting : settings) {
-    if (canonical_name(setting) != "objective" || parse_objective(setting) != Objective::custom) continue;
+    if (canonical_name(setting) != "objective" || !is_custom(parse_objective(setting))) continue;
     refuse(setting, "objective custom needs a function, which only Python can give; here use one of " +
                         names_of(objective_choices()));
   }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/objective/objective.hpp"
 #include "core/params/checks.hpp"
 #include "core/params/lists.hpp"
 #include "core/params/words.hpp"
@@ -16,11 +17,11 @@ namespace {
 using enum Treatment;
 
 bool is_huber(const Params& params) {
-  return params.objective == Objective::huber ||
+  return spec_of(params.objective).metric == Metric::huber ||
          std::ranges::count(params.metrics, Metric(Metric::huber)) != 0;
 }
 
-bool is_lambdarank(const Params& params) { return params.objective == Objective::lambdarank; }
+bool is_lambdarank(const Params& params) { return is_ranking(params.objective); }
 
 bool has_rank_gains(const Params& params) {
   return is_lambdarank(params) || std::ranges::count(params.metrics, Metric::ndcg, &Metric::kind) != 0;

@@ -246,4 +246,8 @@ const ParamSpec* find_param(std::string_view name) {
   return nullptr;
 }
 
+double real_param(const Params& params, std::string_view name) {
+  return name.empty() ? 0 : as_real(find_param(name)->get(params).value_or(0.0)).value_or(0);
+}
+
 }  // namespace shardboost

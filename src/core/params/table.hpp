@@ -62,4 +62,7 @@ std::span<const ParamSpec> param_table();
 // By name or alias, in which a dash may stand for an underscore. Null if there is none.
 const ParamSpec* find_param(std::string_view name);
 
+// The value of the numeric parameter of this name, or 0 for no name.
+double real_param(const Params& params, std::string_view name);
+
 }  // namespace shardboost

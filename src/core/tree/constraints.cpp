@@ -90,10 +90,10 @@ std::vector<std::uint64_t> interaction_masks(const Params& params, const Schema&
 
 std::vector<double> stated_class_weights(const Params& params, const Schema& schema) {
   if (params.scale_pos_weight == 1 && !params.balance_classes && params.class_weight.empty()) return {};
-  if (params.scale_pos_weight != 1 && (params.objective == Objective::custom || schema.classes.size() != 2)) {
+  if (params.scale_pos_weight != 1 && (is_custom(params.objective) || schema.classes.size() != 2)) {
     throw InputError("scale_pos_weight is for the objective binary; for more classes, use class_weight");
   }
-  if (params.objective == Objective::custom || schema.classes.empty()) {
+  if (is_custom(params.objective) || schema.classes.empty()) {
     throw InputError(
         "class weights are for the objectives binary and multiclass; use --weight for the others");
   }

@@ -10,7 +10,7 @@ namespace shardboost {
 // A row's part in a pass that prepares the stored derivatives. A tree that does not need the pass ignores it.
 SHARDBOOST_HD void run_pass(RowPass pass, const BinnedTable& table, const TreeTask& task, RowIndex row) {
   if (task.stored == nullptr || table.role(task.roles, row) != Role::train) return;
-  const bool ranks = task.loss.objective == Objective::lambdarank;
+  const bool ranks = is_ranking(task.loss.objective);
   if (pass == RowPass::start && is_pointwise(task.loss.objective))
     task.stored[row] = pointwise_derivatives(table, task, row);
   if (pass == RowPass::start && ranks) place_in_query(table, task, row);

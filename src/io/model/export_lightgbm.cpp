@@ -8,6 +8,7 @@
 #include <set>
 #include <utility>
 
+#include "core/objective/objective.hpp"
 #include "core/util/portable.hpp"
 #include "io/model/export.hpp"
 #include "io/text/text.hpp"
@@ -22,30 +23,8 @@ constexpr int kDefaultLeft = 2;
 constexpr int kNanIsMissing = 8;
 
 std::string lightgbm_objective(const Model& model) {
-  switch (model.params.objective) {
-    case Objective::l2:
-    case Objective::custom:
-      break;
-    case Objective::l1:
-      return "regression_l1";
-    case Objective::huber:
-      return "huber";
-    case Objective::quantile:
-      return "quantile";
-    case Objective::poisson:
-      return "poisson";
-    case Objective::gamma:
-      return "gamma";
-    case Objective::tweedie:
-      return "tweedie";
-    case Objective::binary:
-      return "binary sigmoid:1";
-    case Objective::multiclass:
-      return fmt::format("multiclass num_class:{}", model.outputs());
-    case Objective::lambdarank:
-      return "lambdarank";
-  }
-  return "regression";
+  const std::string name(spec_of(model.params.objective).lightgbm);
+  return is_softmax(model.params.objective) ? fmt::format("{} num_class:{}", name, model.outputs()) : name;
 }
 
 // Spaces separate the names, and LightGBM puts them into JSON without escaping them.

@@ -8,6 +8,8 @@
 #include <map>
 #include <utility>
 
+#include "core/objective/objective.hpp"
+#include "core/params/table.hpp"
 #include "io/model/export.hpp"
 #include "io/text/text.hpp"
 #include "shardboost/error.hpp"
@@ -142,46 +144,6 @@ std::string xgboost_tree(const Model& model, std::size_t id) {
   return json + '}';
 }
 
-struct XgboostObjective {
-  std::string_view name;
-  double neutral_score;  // the prediction at a margin of 0
-  std::string_view group = "reg_loss_param";
-  std::string_view parameter = "scale_pos_weight";
-  double value = 1;
-};
-
-XgboostObjective xgboost_objective(const Model& model) {
-  const Params& params = model.params;
-  switch (params.objective) {
-    case Objective::l2:
-    case Objective::custom:
-      break;
-    case Objective::l1:
-      return {"reg:absoluteerror", 0};
-    case Objective::huber:
-      return {"reg:pseudohubererror", 0, "pseudo_huber_param", "huber_slope", params.huber_delta};
-    case Objective::quantile:
-      return {"reg:quantileerror", 0, "quantile_loss_param", "quantile_alpha", params.quantile};
-    case Objective::poisson:
-      return {"count:poisson", 1, "poisson_regression_param", "max_delta_step",
-              params.poisson_max_delta_step};
-    case Objective::gamma:
-      return {"reg:gamma", 1};
-    case Objective::tweedie:
-      return {"reg:tweedie", 1, "tweedie_regression_param", "tweedie_variance_power",
-              params.tweedie_variance_power};
-    case Objective::binary:
-      return {"binary:logistic", 0.5};
-    case Objective::multiclass:
-      return {"multi:softprob", 0, "softmax_multiclass_param", "num_class",
-              static_cast<double>(model.outputs())};
-    case Objective::lambdarank:
-      return {"rank:ndcg", 0, "lambdarank_param", "lambdarank_num_pair_per_sample",
-              static_cast<double>(params.lambdarank_truncation_level)};
-  }
-  return {"reg:squarederror", 0};
-}
-
 }  // namespace
 
 // Features go unnamed: XGBoost forbids some names, and with any it refuses a plain matrix.
@@ -197,16 +159,20 @@ std::string to_xgboost_json(const Model& model, std::vector<std::string>& warnin
   std::vector<std::size_t> outputs;
   for (std::size_t tree = 0; tree < model.trees.size(); ++tree) outputs.push_back(tree % model.outputs());
 
-  const XgboostObjective objective = xgboost_objective(model);
+  const ObjectiveSpec& spec = spec_of(model.params.objective);
+  const bool softmax = spec.link == Link::softmax;
+  double setting = spec.parameter.empty() ? 1 : real_param(model.params, spec.parameter);
+  if (softmax) setting = static_cast<double>(model.outputs());
+  const double neutral_score = softmax ? 0 : predicted_value(model.params.objective, 0);
   std::string json = fmt::format(
       R"({{"version":[2,0,0],"learner":{{"attributes":{{}},"feature_names":[],"feature_types":[{}],
 "objective":{{"name":"{}","{}":{{"{}":"{}"}}}},
 "learner_model_param":{{"base_score":"{}","boost_from_average":"0","num_class":"{}","num_feature":"{}","num_target":"1"}},
 "gradient_booster":{{"name":"gbtree","model":{{"gbtree_model_param":{{"num_parallel_tree":"1","num_trees":"{}"}},
 "iteration_indptr":[{}],"tree_info":[{}],"trees":[)",
-      fmt::join(types, ","), objective.name, objective.group, objective.parameter, objective.value,
-      objective.neutral_score, model.outputs() > 1 ? model.outputs() : 0, features, model.trees.size(),
-      fmt::join(round_starts, ","), fmt::join(outputs, ","));
+      fmt::join(types, ","), spec.xgboost.name, spec.xgboost.group, spec.xgboost.key, setting, neutral_score,
+      model.outputs() > 1 ? model.outputs() : 0, features, model.trees.size(), fmt::join(round_starts, ","),
+      fmt::join(outputs, ","));
   for (std::size_t tree = 0; tree < model.trees.size(); ++tree)
     json += (tree == 0 ? "\n" : ",\n") + xgboost_tree(model, tree);
   return json + "]}}}}\n";

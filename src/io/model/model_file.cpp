@@ -16,6 +16,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/objective/objective.hpp"
 #include "core/params/convert.hpp"
 #include "core/params/table.hpp"
 #include "io/input_file.hpp"
@@ -293,11 +294,11 @@ Tree read_tree(const Json& json, const Schema& schema) {
 void check_outputs(const Model& model) {
   const Objective objective = model.params.objective;
   const std::size_t classes = model.schema.classes.size();
-  const bool custom = objective == Objective::custom;
-  const bool fits = objective == Objective::multiclass || (custom && classes > 2)
-                        ? classes >= 2 && model.outputs() == classes
-                        : model.outputs() == 1 &&
-                              (custom ? classes != 1 : classes == (objective == Objective::binary ? 2 : 0));
+  const bool custom = is_custom(objective);
+  const bool fits =
+      is_softmax(objective) || (custom && classes > 2)
+          ? classes >= 2 && model.outputs() == classes
+          : model.outputs() == 1 && (custom ? classes != 1 : classes == (is_binary(objective) ? 2 : 0));
   if (!fits) {
     throw InputError(fmt::format("{} classes and {} base margins do not fit the objective {}", classes,
                                  model.outputs(), name_of(objective)));

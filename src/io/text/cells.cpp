@@ -6,6 +6,7 @@
 
 #include "core/data/dataset.hpp"
 #include "core/data/levels.hpp"
+#include "core/objective/objective.hpp"
 #include "io/table/row_cursor.hpp"
 #include "io/text/text.hpp"
 
@@ -72,18 +73,12 @@ double parse_amount(std::string_view cell, NumberStyle style) {
 }
 
 void check_domain(double label, Objective objective) {
-  const auto require = [&](bool holds, std::string_view rule) {
-    if (holds) return;
-    throw BadRow(fmt::format("the label is {}, but {}; correct or remove the row, or use another objective",
-                             label, rule));
-  };
-  if (objective == Objective::poisson) require(label >= 0, "poisson needs labels of 0 or more");
-  if (objective == Objective::tweedie) require(label >= 0, "tweedie needs labels of 0 or more");
-  if (objective == Objective::gamma) require(label > 0, "gamma needs labels above 0");
-  if (objective == Objective::lambdarank) {
-    require(label >= 0 && label <= 30 && label == std::floor(label),
-            "lambdarank needs whole numbers from 0 to 30");
-  }
+  const ObjectiveSpec& spec = spec_of(objective);
+  const LabelRange& range = spec.labels;
+  if (label >= range.low && label <= range.high && (!range.whole || label == std::floor(label))) return;
+  throw BadRow(
+      fmt::format("the label is {}, but {} needs {}; correct or remove the row, or use another objective",
+                  label, spec.choice.name, range.text));
 }
 
 std::string parse_class(std::string_view cell, NumberStyle style) {
