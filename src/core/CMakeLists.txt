@@ -1,3 +1,5 @@
+find_package(nlohmann_json 3 REQUIRED)
+
 shardboost_component(core
   communicator.cpp
   boosting/job.cpp
@@ -34,5 +36,5 @@ shardboost_component(core
   util/exact_sum.cpp
   util/parallel.cpp)
 target_include_directories(shardboost_core PUBLIC ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(shardboost_core PUBLIC fmt::fmt PRIVATE Threads::Threads)
+target_link_libraries(shardboost_core PUBLIC fmt::fmt PRIVATE nlohmann_json::nlohmann_json Threads::Threads)
 add_subdirectory(params)

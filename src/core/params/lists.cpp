@@ -4,8 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <charconv>
-#include <cstdint>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "core/params/words.hpp"
@@ -27,13 +26,6 @@ std::string_view inside(std::string_view bracketed) {
   return stripped(bracketed.substr(1, bracketed.size() - 2));
 }
 bool is_control(char letter) { return static_cast<unsigned char>(letter) < 0x20; }
-
-void append_code_point(std::string& text, std::uint32_t code) {
-  const int trailing = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  const std::uint32_t lead = trailing == 0 ? 0 : 0xFF80U >> trailing;
-  text += static_cast<char>(lead | code >> (6 * trailing));
-  for (int i = trailing - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
-}
 
 class ListCursor {
  public:
@@ -89,31 +81,16 @@ class ListCursor {
     return text;
   }
 
-  std::uint32_t four_hex_digits() {
-    std::uint32_t code = 0;
-    require(rest_.size() >= 4);
-    const char* const end = rest_.data() + 4;
-    require(std::from_chars(rest_.data(), end, code, 16).ptr == end);
-    rest_.remove_prefix(4);
-    return code;
-  }
-
-  std::uint32_t code_point() {
-    const std::uint32_t first = four_hex_digits();
-    if (first < 0xD800 || first > 0xDFFF) return first;
-    require(first < 0xDC00 && next() == '\\' && next() == 'u');
-    const std::uint32_t second = four_hex_digits();
-    require(second >= 0xDC00 && second <= 0xDFFF);
-    return 0x10000 + ((first - 0xD800) << 10) + (second - 0xDC00);
-  }
-
-  void append_escape(std::string& name) {
-    constexpr std::string_view kWritten = "bfnrt\"'\\/";
-    constexpr std::string_view kMeant = "\b\f\n\r\t\"'\\/";
-    const char letter = next();
-    if (letter == 'u') return append_code_point(name, code_point());
-    require(kWritten.find(letter) != std::string_view::npos);
-    name += kMeant[kWritten.find(letter)];
+  // A whole run of JSON's escapes, since two may make one character. Python's \' is none of them.
+  std::string escapes() {
+    std::size_t length = 0;
+    while (length + 1 < rest_.size() && rest_[length] == '\\' && rest_[length + 1] != '\'')
+      length += rest_[length + 1] == 'u' ? 6 : 2;
+    require(length > 0 && length <= rest_.size());
+    const auto text = nlohmann::json::parse(fmt::format("\"{}\"", rest_.substr(0, length)), nullptr, false);
+    require(text.is_string());
+    rest_.remove_prefix(length);
+    return text.get<std::string>();
   }
 
   [[nodiscard]] bool at_quote() const { return rest_.starts_with('"') || rest_.starts_with('\''); }
@@ -121,14 +98,11 @@ class ListCursor {
   std::string quoted_name() {
     const char quote = next();
     std::string name;
-    for (char letter = next(); letter != quote; letter = next()) {
-      if (letter == '\\') {
-        append_escape(name);
-      } else {
-        name += letter;
-      }
+    while (!rest_.starts_with(quote)) {
+      if (rest_.starts_with("\\'")) next();
+      name += rest_.starts_with('\\') ? escapes() : std::string(1, next());
     }
-    rest_ = stripped(rest_);
+    take(quote);
     return name;
   }
 
