@@ -20,7 +20,6 @@ shardboost_component(core
   memory/plan.cpp
   memory/workspace.cpp
   metric/held_out.cpp
-  metric/score_margins.cpp
   metric/scorer.cpp
   model/forest.cpp
   model/forest_walk.cpp

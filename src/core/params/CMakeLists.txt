@@ -1,5 +1,4 @@
 target_sources(shardboost_core PRIVATE
-  checks.cpp
   choices.cpp
   convert.cpp
   lists.cpp

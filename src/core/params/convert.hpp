@@ -19,6 +19,9 @@ Params params_from(std::span<const Setting> settings);
 // The one form of all the parameter sets that mean the same, so that they give the same model file.
 Params normalized(Params params);
 
+// Whether any feature has to rise or fall.
+bool is_monotone(const Params& params);
+
 // Throws InputError if no parameter has this name or may take this value, whatever the others are.
 void check_setting(const Setting& setting);
 

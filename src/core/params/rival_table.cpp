@@ -7,7 +7,7 @@
 #include <array>
 
 #include "core/objective/objective.hpp"
-#include "core/params/checks.hpp"
+#include "core/params/convert.hpp"
 #include "core/params/lists.hpp"
 #include "core/params/words.hpp"
 

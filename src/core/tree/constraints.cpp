@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "core/objective/objective.hpp"
-#include "core/params/checks.hpp"
+#include "core/params/convert.hpp"
 #include "core/params/words.hpp"
 #include "shardboost/error.hpp"
 
