@@ -49,7 +49,6 @@ MatrixView view_of(const Array& array);
 MatrixView view_if_any(const OptionalArray& array);
 Settings settings_from(const NamedValues& values);
 NamedValues values_of(const Params& params);
-std::string in_python_terms(const std::string& message);
 
 // Hands the values over without a copy.
 template <class T>

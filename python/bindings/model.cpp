@@ -63,7 +63,6 @@ void bind_model(nb::module_& module) {
              Export exported =
                  export_model(self, for_xgboost ? ExportFormat::xgboost : ExportFormat::lightgbm);
              save_export(exported, path.c_str());
-             std::ranges::transform(exported.warnings, exported.warnings.begin(), in_python_terms);
              return std::move(exported.warnings);
            })
       .def_ro("schema", &Model::schema)

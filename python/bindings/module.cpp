@@ -3,11 +3,11 @@
 
 #include "api/labels.hpp"
 #include "api/process.hpp"
-#include "api/wording.hpp"
 #include "bindings.hpp"
 #include "core/metric/metric_traits.hpp"
 #include "core/params/convert.hpp"
 #include "core/params/names.hpp"
+#include "core/params/wording.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost::python {
@@ -24,10 +24,6 @@ NamedValues values_of(const Params& params) {
   return values;
 }
 
-std::string in_python_terms(const std::string& message) {
-  return api::without_flags(message, api::Language::python);
-}
-
 namespace {
 
 void raise_input_error(const std::exception_ptr& thrown, void* type) {
@@ -35,9 +31,12 @@ void raise_input_error(const std::exception_ptr& thrown, void* type) {
     std::rethrow_exception(thrown);
   } catch (const InputError& error) {
     // A path, or a file's text, need not be UTF-8.
-    const std::string message = in_python_terms(error.what());
+    const std::string message = error.what();
     const nb::object text = nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace"));
-    PyErr_SetObject(static_cast<PyObject*>(type), text.ptr());
+    const nb::object raised = nb::handle(static_cast<PyObject*>(type))(text);
+    raised.attr("code") = name_of(error.code()).data();
+    raised.attr("option") = error.option();
+    PyErr_SetObject(static_cast<PyObject*>(type), raised.ptr());
   }
 }
 
@@ -45,6 +44,8 @@ void bind_errors(nb::module_& module) {
   PyObject* type = PyErr_NewExceptionWithDoc(
       "shardboost.InputError", "Bad data, parameters or files: something that the caller can mend.",
       PyExc_ValueError, nullptr);
+  nb::handle(type).attr("code") = name_of(ErrorCode::bad_input).data();
+  nb::handle(type).attr("option") = "";
   module.attr("InputError") = nb::handle(type);
   nb::register_exception_translator(raise_input_error, type);
 }
@@ -110,6 +111,7 @@ void bind_process(nb::module_& module) {
 NB_MODULE(_core, module) {
   namespace python = shardboost::python;
   nanobind::set_leak_warnings(false);  // other libraries keep estimators until the interpreter is gone
+  shardboost::set_front_end(shardboost::FrontEnd::python);
   module.attr("__version__") = SHARDBOOST_VERSION;
   python::bind_errors(module);
   python::bind_params(module);

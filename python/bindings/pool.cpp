@@ -153,8 +153,8 @@ nb::list evaluate(HeldPool& self, const nb::list& orders, nb::handle progress) {
   for (api::Outcome& outcome :
        self.without_gil([&](api::Pool& pool) { return pool.evaluate(trials, heartbeat_for(progress)); })) {
     TrialResult& result = outcome.result;
-    outcomes.append(nb::make_tuple(in_python_terms(result.failure), outcome.stopped, result.rounds_run,
-                                   result.best_round, table_of(result.scores), table_of(outcome.history),
+    outcomes.append(nb::make_tuple(result.failure, outcome.stopped, result.rounds_run, result.best_round,
+                                   table_of(result.scores), table_of(outcome.history),
                                    std::move(result.models)));
   }
   return outcomes;
@@ -177,9 +177,8 @@ Space space_from(const NamedValues& fixed, const std::vector<Axis>& axes) {
 }
 
 nb::object tuple_of(const TrialRecord& trial) {
-  return nb::make_tuple(trial.number, std::string(name_of(trial.state)), trial.point,
-                        in_python_terms(trial.failure), trial.rounds_run, trial.best_round,
-                        table_of(trial.scores));
+  return nb::make_tuple(trial.number, std::string(name_of(trial.state)), trial.point, trial.failure,
+                        trial.rounds_run, trial.best_round, table_of(trial.scores));
 }
 
 nb::object sweep(HeldPool& self, const Space& space, const NamedValues& options, nb::handle watcher,

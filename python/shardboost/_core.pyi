@@ -18,7 +18,9 @@ _Outcome: TypeAlias = tuple[str, bool, int, int, Array, Array, list[Model]]
 # The number, state, point, failure, rounds run, best round, scores.
 _Record: TypeAlias = tuple[int, str, list[_Value], str, int, int, Array]
 
-class InputError(ValueError): ...
+class InputError(ValueError):
+    code: str
+    option: str
 
 class Config:
     values: list[tuple[str, _Value]]

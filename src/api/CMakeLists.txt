@@ -10,6 +10,5 @@ shardboost_component(api
   site.cpp
   team.cpp
   trial_queue.cpp
-  watch.cpp
-  wording.cpp)
+  watch.cpp)
 target_link_libraries(shardboost_api PUBLIC shardboost_rig shardboost_search PRIVATE Threads::Threads)

@@ -75,8 +75,8 @@ std::vector<double> predict(const Model& model, const Features& features, Output
                results = predict_with(&backend, model, features, output, offsets);
              });
       return results;
-    } catch (const std::runtime_error& error) {
-      if (is_on_gpu || !is_out_of_gpu_memory(error)) throw;
+    } catch (const OutOfDeviceMemory&) {
+      if (is_on_gpu) throw;
     }
   }
   limit_threads(switches.threads);

@@ -85,9 +85,11 @@ void Site::plan(const Demand& demand, const Caller& caller, bool waits) {
       break;
     } catch (const PlanTooLarge& refusal) {
       if (!waits || !can_retry(refusal.needed_bytes)) throw;
-    } catch (const std::runtime_error& error) {
+    } catch (const OutOfDeviceMemory&) {
+      if (!can_retry(0)) throw;
+    } catch (const std::runtime_error&) {
       trainer_.reset();
-      if (!is_out_of_gpu_memory(error) || !can_retry(0)) throw;
+      throw;
     }
   }
   demand_ = demand;

@@ -47,11 +47,6 @@ void Seat::open_device() {
   backend = open_backend(world, *group, gpu, threads, note).backend;
 }
 
-bool is_out_of_gpu_memory(const std::exception& error) {
-  // Only its text survives the trip between ranks.
-  return std::string_view(error.what()).ends_with("out of memory");
-}
-
 Team::Team(TeamSpec spec) : spec_(std::move(spec)), queues_(spec_.workers) {
   thread_ = std::jthread([this] {
     try {

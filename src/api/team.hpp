@@ -94,7 +94,4 @@ class Team {
   std::jthread thread_;  // last, so that it is joined first
 };
 
-// Whether a GPU had too little free memory, which another process may yet release.
-bool is_out_of_gpu_memory(const std::exception& error);
-
 }  // namespace shardboost::api

@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <string>
 
-#include "api/wording.hpp"
+#include "core/params/wording.hpp"
 
 namespace shardboost::capi {
 namespace {
@@ -12,16 +12,12 @@ namespace {
 // Of a fixed size, so that reporting an error cannot fail.
 thread_local std::array<char, 2048> last_error{};
 
-void remember(const char* message) { std::snprintf(last_error.data(), last_error.size(), "%s", message); }
+[[maybe_unused]] const bool speaks_c = (set_front_end(FrontEnd::c), true);
 
 }  // namespace
 
 shardboost_status report(shardboost_status status, const char* message) noexcept {
-  try {
-    remember(api::without_flags(message, api::Language::c).c_str());
-  } catch (const std::exception&) {
-    remember(message);
-  }
+  std::snprintf(last_error.data(), last_error.size(), "%s", message);
   return status;
 }
 

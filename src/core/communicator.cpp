@@ -22,20 +22,32 @@ std::vector<std::int64_t> sum_over_earlier_ranks(Communicator& ranks, std::span<
 void fail_together(Communicator& ranks, const std::function<void()>& work) {
   if (ranks.size() == 1) return work();
 
-  constexpr char kInputMark = 'i';
-  constexpr char kOtherMark = 'o';
+  // A report is the kind of error, its code, its option, a null character and its message.
+  enum Kind : char { input = 'i', device_memory = 'm', other = 'o' };
   std::string report;
+  const auto describe = [&](Kind kind, const InputError& error) {
+    report = std::string{kind, static_cast<char>(error.code())} + error.option() + '\0' + error.what();
+  };
+  const auto from_this_rank = [&](const std::exception& error) {
+    return InputError("rank " + std::to_string(ranks.rank()) + ": " + error.what());
+  };
   try {
     work();
   } catch (const InputError& error) {
-    report = kInputMark + std::string(error.what());
+    describe(input, error);
+  } catch (const OutOfDeviceMemory& error) {
+    describe(device_memory, from_this_rank(error));
   } catch (const std::exception& error) {
-    report = kOtherMark + ("rank " + std::to_string(ranks.rank()) + ": " + error.what());
+    describe(other, from_this_rank(error));
   }
   for (const Bytes& part : ranks.allgather(std::as_bytes(std::span(report)))) {
     if (part.empty()) continue;
-    const std::string message(reinterpret_cast<const char*>(part.data()) + 1, part.size() - 1);
-    if (static_cast<char>(part.front()) == kInputMark) throw InputError(message);
+    const std::string text(reinterpret_cast<const char*>(part.data()), part.size());
+    const std::size_t option_end = text.find('\0', 2);
+    const std::string message = text.substr(option_end + 1);
+    if (text[0] == input)
+      throw InputError(message, static_cast<ErrorCode>(text[1]), text.substr(2, option_end - 2));
+    if (text[0] == device_memory) throw OutOfDeviceMemory(message);
     throw std::runtime_error(message);
   }
 }

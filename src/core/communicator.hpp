@@ -74,7 +74,7 @@ std::int64_t reduce_over_ranks(Communicator& ranks, std::int64_t mine, Reduction
 std::vector<std::int64_t> sum_over_earlier_ranks(Communicator& ranks, std::span<const std::int64_t> counts);
 
 // Runs `work`, which must not communicate. If it throws on any rank, every rank throws the lowest rank's
-// error: an InputError as such, anything else as std::runtime_error.
+// error: an InputError or OutOfDeviceMemory as such, anything else as std::runtime_error.
 void fail_together(Communicator& ranks, const std::function<void()>& work);
 
 }  // namespace shardboost

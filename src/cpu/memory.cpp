@@ -11,6 +11,7 @@
 #include <new>
 #include <string>
 
+#include "core/params/wording.hpp"
 #include "cpu/backend.hpp"
 #include "cpu/cpu_backend.hpp"
 #include "shardboost/error.hpp"
@@ -64,9 +65,9 @@ DeviceMemory CpuBackend::allocate_outside(std::size_t bytes) {
   if (mapped == MAP_FAILED && error == 0) error = errno;
   if (file >= 0) close(file);
   if (error != 0) {
-    throw InputError(fmt::format(
-        "{}: no room for a table of {} bytes that exceeds --memory ({}); set TMPDIR to another folder",
-        folder, bytes, std::strerror(error)));
+    throw InputError(
+        fmt::format("{}: no room for a table of {} bytes that exceeds {} ({}); set TMPDIR to another folder",
+                    folder, bytes, option_name("memory"), std::strerror(error)));
   }
   std::memcpy(mapped, &bytes, sizeof bytes);
   return {static_cast<std::byte*>(mapped) + kHeader, [](std::byte* memory) {

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/util/parallel.hpp"
+#include "shardboost/error.hpp"
 
 namespace shardboost::cuda {
 namespace {
@@ -32,7 +33,9 @@ void copy_in_parallel(void* to, const void* from, std::size_t bytes) {
 void check(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // so that it is not blamed on a later call
-  throw std::runtime_error(std::string("CUDA failed while ") + doing + ": " + cudaGetErrorString(status));
+  const std::string message = std::string("CUDA failed while ") + doing + ": " + cudaGetErrorString(status);
+  if (status == cudaErrorMemoryAllocation) throw OutOfDeviceMemory(message);
+  throw std::runtime_error(message);
 }
 
 Stream::Stream(Communicator& ranks, std::unique_ptr<DeviceCommunicator> peers)

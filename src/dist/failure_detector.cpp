@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 #include <utility>
+#include "core/params/wording.hpp"
 
 namespace shardboost {
 
@@ -36,7 +37,8 @@ std::optional<std::string> FailureDetector::verdict(double timeout_seconds) cons
       if (entries_[rank].silent > patience / 2) silent.push_back(rank);
     }
     return fmt::format("{} {} silent for {} s{}: dead, stopped or cut off", names_of(silent),
-                       silent.size() == 1 ? "was" : "were", patience, link_failed ? "" : " (--timeout)");
+                       silent.size() == 1 ? "was" : "were", patience,
+                       link_failed ? "" : " (" + option_name("timeout") + ")");
   }
   if (own_rank_ != 0) return std::nullopt;
 
@@ -47,9 +49,9 @@ std::optional<std::string> FailureDetector::verdict(double timeout_seconds) cons
     const auto is_stuck = [&](int rank) { return entries_[rank].last.seconds_waited > timeout_seconds; };
     if (!std::ranges::all_of(peers, is_stuck)) continue;
     return fmt::format(
-        "{} are alive, but have all waited for each other for {} s (--timeout); a link between them has "
+        "{} are alive, but have all waited for each other for {} s ({}); a link between them has "
         "failed, or a GPU hangs",
-        names_of(peers), timeout_seconds);
+        names_of(peers), timeout_seconds, option_name("timeout"));
   }
   return std::nullopt;
 }

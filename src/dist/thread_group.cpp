@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "core/params/wording.hpp"
 #include "dist/combine.hpp"
 
 namespace shardboost {
@@ -52,8 +53,8 @@ void ThreadGroup::check_on_peers(double seconds_waited) {
   if (seconds_waited > kSecondsToFinish) look_for_lost_peer();
   if (seconds_waited <= timeout_seconds_) return;
   throw LostRank(fmt::format(
-      "a sum over {} GPUs has not ended in {} s (--timeout); a link between them has failed, or one hangs",
-      size(), timeout_seconds_));
+      "a sum over {} GPUs has not ended in {} s ({}); a link between them has failed, or one hangs", size(),
+      timeout_seconds_, option_name("timeout")));
 }
 
 void ThreadGroup::look_for_lost_peer() {

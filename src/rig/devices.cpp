@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/params/wording.hpp"
 #include "core/params/words.hpp"
 #include "cpu/backend.hpp"
 #include "dist/nccl_communicator.hpp"
@@ -70,8 +71,8 @@ std::optional<Gpu> choose_gpu(World& world, const DeviceChoice& choice, const Te
     require_gpu_on_every_rank(world, survey);
   } catch (const InputError& lack) {
     if (choice.kind == DeviceKind::cuda) {
-      throw InputError(
-          fmt::format("cuda was asked for, but there is {}; use --device cpu or auto", lack.what()));
+      throw InputError(fmt::format("cuda was asked for, but there is {}; use {} or auto", lack.what(),
+                                   option_set_to("device", "cpu")));
     }
     note(fmt::format("using the CPU, as there is {}", lack.what()));
     return std::nullopt;

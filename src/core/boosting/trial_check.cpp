@@ -9,6 +9,7 @@
 #include "core/metric/scorer.hpp"
 #include "core/objective/base_margins.hpp"
 #include "core/params/choices.hpp"
+#include "core/params/wording.hpp"
 #include "core/tree/constraints.hpp"
 #include "shardboost/error.hpp"
 
@@ -24,10 +25,11 @@ void check_labels(const Dataset& data, const LabelRange& range, std::string_view
 
 void check_queries(const Dataset& data, std::string_view user) {
   if (data.has_queries()) return;
-  throw InputError(
-      fmt::format("{} needs each row's query, in the training and any validation data; give --group "
-                  "COLUMN, or query sizes in FILE.query",
-                  user));
+  throw InputError(fmt::format("{} needs each row's query, in the training and any validation data; give {}",
+                               user,
+                               Advice("--group COLUMN, or query sizes in FILE.query",
+                                      "each table its queries", "group to each Dataset")
+                                   .text()));
 }
 
 void check_objective(const Params& params, const Dataset& data) {
@@ -37,7 +39,8 @@ void check_objective(const Params& params, const Dataset& data) {
     throw InputError(fmt::format("classification needs at least two classes, and the label has {}", classes));
   }
   if (is_binary(objective) && classes > 2) {
-    throw InputError(fmt::format("the label has {} classes; use --objective multiclass", classes));
+    throw InputError(
+        fmt::format("the label has {} classes; use {}", classes, option_set_to("objective", "multiclass")));
   }
   if (!is_classification(objective) && classes > 0) {
     throw InputError("the label was read as classes, which a regression objective cannot fit");
@@ -124,7 +127,7 @@ void check_trial(const TrialRequest& request, const Dataset& data, std::size_t f
     throw InputError("a trial's features must be ascending numbers of the table's features");
   }
   if (params.early_stopping > 0 && request.rows == TrialRows::all && data.total_validation_rows() == 0) {
-    throw InputError("early stopping needs rows to score; give --valid");
+    throw InputError("early stopping needs rows to score; give " + option_name("valid"));
   }
   if (request.initial_model) check_initial_model(*request.initial_model, params, data.schema());
   if (request.resume) check_snapshot(request, data, request.jobs(folds));

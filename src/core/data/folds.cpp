@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <unordered_map>
 
+#include "core/params/wording.hpp"
 #include "core/util/parallel.hpp"
 #include "core/util/random.hpp"
 #include "shardboost/error.hpp"
@@ -50,7 +51,8 @@ std::size_t fold_of(std::int64_t place, const Stratum& stratum, std::int64_t fol
 std::vector<Fold> dealt_folds(const Dataset& data, const FoldSpec& spec) {
   const bool by_class = spec.kind == FoldKind::stratified;
   if (by_class && data.schema().classes.empty()) {
-    throw InputError("stratified folds need class labels; use --fold-kind kfold for regression");
+    throw InputError(fmt::format("stratified folds need class labels; use {} for regression",
+                                 option_set_to("fold_kind", "kfold")));
   }
   std::vector<Stratum> strata = find_strata(data, by_class);
   const LabeledRows& rows = data.training();
@@ -81,8 +83,9 @@ std::vector<Fold> time_folds(const Dataset& data, const FoldSpec& spec) {
   const std::int64_t first_start = rows - spec.count * window;
   if (window == 0 || spec.gap >= first_start) {
     throw InputError(
-        fmt::format("{} time folds with a gap of {} leave none of the {} rows to {}; lower --folds or --gap",
-                    spec.count, spec.gap, rows, window == 0 ? "hold out" : "train the first on"));
+        fmt::format("{} time folds with a gap of {} leave none of the {} rows to {}; lower {} or {}",
+                    spec.count, spec.gap, rows, window == 0 ? "hold out" : "train the first on",
+                    option_name("folds"), option_name("gap")));
   }
   std::vector<Fold> folds(spec.count, Fold(data.training().size(), Role::unused));
   for (int fold = 0; fold < spec.count; ++fold) {
@@ -122,7 +125,8 @@ void deal_groups(const Dataset& data, int folds, std::span<std::int64_t> keys) {
   const std::vector<Group> parts = concatenate_over_ranks<Group>(data.ranks(), mine);
   std::vector<Group> groups = merge_groups(parts.size(), [&](std::size_t i) { return parts[i]; });
   if (std::ssize(groups) < folds) {
-    throw InputError(fmt::format("cannot make {} folds of {} groups; lower --folds", folds, groups.size()));
+    throw InputError(fmt::format("cannot make {} folds of {} groups; lower {}", folds, groups.size(),
+                                 option_name("folds")));
   }
   std::ranges::stable_sort(groups, std::greater(), &Group::rows);
   std::vector<std::int64_t> sizes(folds);
@@ -155,8 +159,8 @@ std::vector<Fold> keyed_folds(const Dataset& data, const FoldSpec& spec,
   data.ranks().allreduce(sizes, Reduction::sum);
   if (const auto empty = std::ranges::find(sizes, 0); empty != sizes.end()) {
     throw InputError(fmt::format(
-        "no row's fold column leaves the remainder {} modulo {}; give the --folds that it was made for",
-        empty - sizes.begin(), spec.count));
+        "no row's fold column leaves the remainder {} modulo {}; give the {} that it was made for",
+        empty - sizes.begin(), spec.count, option_name("folds")));
   }
   return folds;
 }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/data/bin_layout.hpp"
+#include "core/params/wording.hpp"
 #include "core/tree/histogram_exchange.hpp"
 
 namespace shardboost {
@@ -79,7 +80,8 @@ void size_trees(Capacity& capacity, const Dataset& data, const Demand& demand, c
   const std::int64_t rows = data.total_training_rows();
   const std::int64_t nodes = 2 * std::min(demand.expansions, rows / demand.fewest_leaf_rows) + 1;
   if (nodes > kMostNodes) {
-    throw InputError(fmt::format("a tree could have {} nodes; limit --max-leaves or --max-depth", nodes));
+    throw InputError(fmt::format("a tree could have {} nodes; limit {} or {}", nodes,
+                                 option_name("max_leaves"), option_name("max_depth")));
   }
   const auto groups = static_cast<std::int64_t>(capacity.groups());
   const auto trees_per_trial =
@@ -163,10 +165,11 @@ std::string in_mebibytes(std::size_t bytes) {
 [[noreturn]] void refuse(const Plan& smallest, const Backend& backend, std::size_t budget) {
   const PlanItem largest = std::ranges::max(smallest.items, {}, &PlanItem::bytes);
   throw PlanTooLarge(
-      fmt::format("{} may take {} and this job needs {}, the most of it for: {}; raise --memory, share the "
-                  "rows among more "
-                  "ranks, or lower --max-bin (255 takes one byte per value), --max-leaves or --folds",
-                  backend.name(), in_mebibytes(budget), in_mebibytes(smallest.bytes), largest.purpose),
+      fmt::format("{} may take {} and this job needs {}, the most of it for: {}; raise {}, share the rows "
+                  "among more ranks, or lower {} (255 takes one byte per value), {} or {}",
+                  backend.name(), in_mebibytes(budget), in_mebibytes(smallest.bytes), largest.purpose,
+                  option_name("memory"), option_name("max_bin"), option_name("max_leaves"),
+                  option_name("folds")),
       smallest.bytes);
 }
 

@@ -27,7 +27,8 @@ struct Plan {
 
 class PlanTooLarge : public InputError {
  public:
-  PlanTooLarge(const std::string& message, std::size_t bytes) : InputError(message), needed_bytes(bytes) {}
+  PlanTooLarge(const std::string& message, std::size_t bytes)
+      : InputError(message, ErrorCode::too_large, "memory"), needed_bytes(bytes) {}
 
   std::size_t needed_bytes;
 };

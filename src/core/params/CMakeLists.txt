@@ -9,4 +9,5 @@ target_sources(shardboost_core PRIVATE
   setting.cpp
   switches.cpp
   table.cpp
+  wording.cpp
   words.cpp)

@@ -25,8 +25,10 @@ std::vector<std::string_view> setting_names() {
 std::string_view canonical_name(const Setting& setting) {
   if (const ParamSpec* spec = find_param(setting.name)) return spec->name;
   if (const RivalParam* rival = find_rival_param(setting.name)) return rival->name();
-  refuse(setting, fmt::format(R"(unknown parameter "{}"; did you mean "{}"?)", setting.name,
-                              nearest(replaced(setting.name, '-', '_'), setting_names())));
+  refuse(setting,
+         fmt::format(R"(unknown parameter "{}"; did you mean "{}"?)", setting.name,
+                     nearest(replaced(setting.name, '-', '_'), setting_names())),
+         ErrorCode::unknown_option);
 }
 
 Settings overridden(std::span<const Setting> base, std::span<const Setting> overrides) {

@@ -54,7 +54,7 @@ std::string rivals_section() {
   std::vector<std::string_view> harmless;
   for (const RivalParam& rival : rival_table()) {
     if (rival.treatment == Treatment::mapped) {
-      mapped += fmt::format("| {} | {} |\n", as_code(split(rival.names)), rival.note);
+      mapped += fmt::format("| {} | {} |\n", as_code(split(rival.names)), rival.note.text());
     } else if (rival.treatment == Treatment::harmless) {
       harmless.push_back(rival.name());
     } else if (!rival.accepted.empty()) {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "core/params/setting.hpp"
+#include "core/params/wording.hpp"
 #include "shardboost/params.hpp"
 
 namespace shardboost {
@@ -20,7 +21,7 @@ struct RivalParam {
   std::string_view names;  // separated by spaces; all mean the same
   Treatment treatment = Treatment::restricted;
   std::string_view accepted{};  // separated by spaces; empty if any value is (mapped, harmless) or none is
-  std::string_view note{};      // what it does (mapped), or what to do instead (restricted)
+  Advice note{};                // what it does (mapped), or what to do instead (restricted)
   bool (*matters)(const Params&) = nullptr;  // if set, any value is harmless where this is false
 
   [[nodiscard]] std::string_view name() const { return names.substr(0, names.find(' ')); }

@@ -65,8 +65,10 @@ std::optional<bool> as_boolean(const ParamValue& value) {
 
 std::string as_word(const ParamValue& value) { return lower_case(stripped(to_text(value))); }
 
-void refuse(const Setting& setting, std::string_view problem) {
-  throw InputError(fmt::format("{}{}{}", setting.origin, setting.origin.empty() ? "" : ": ", problem));
+void refuse(const Setting& setting, std::string_view problem, ErrorCode code) {
+  const std::string option = replaced(setting.name.substr(setting.name.starts_with("--") ? 2 : 0), '-', '_');
+  throw InputError(fmt::format("{}{}{}", setting.origin, setting.origin.empty() ? "" : ": ", problem), code,
+                   option);
 }
 
 void refuse_value(const Setting& setting, std::string_view expected) {
@@ -74,8 +76,10 @@ void refuse_value(const Setting& setting, std::string_view expected) {
 }
 
 void refuse_conflict(const Setting& first, const Setting& second) {
-  refuse(second, fmt::format("{} = {} and {} = {} set the same thing to different values; give only one",
-                             first.name, to_text(first.value), second.name, to_text(second.value)));
+  refuse(second,
+         fmt::format("{} = {} and {} = {} set the same thing to different values; give only one", first.name,
+                     to_text(first.value), second.name, to_text(second.value)),
+         ErrorCode::conflict);
 }
 
 }  // namespace shardboost

@@ -7,6 +7,8 @@
 #include <variant>
 #include <vector>
 
+#include "shardboost/error.hpp"
+
 namespace shardboost {
 
 // A parameter's value as a flag, a TOML key or a JSON member gives it. Text may stand for any other type.
@@ -32,8 +34,9 @@ std::optional<bool> as_boolean(const ParamValue& value);
 // The text in lower case, without spaces around it.
 std::string as_word(const ParamValue& value);
 
-// Each throws an InputError that starts with the setting's origin.
-[[noreturn]] void refuse(const Setting& setting, std::string_view problem);
+// Each throws an InputError that starts with the setting's origin, and has its name as the option.
+[[noreturn]] void refuse(const Setting& setting, std::string_view problem,
+                         ErrorCode code = ErrorCode::bad_value);
 [[noreturn]] void refuse_value(const Setting& setting, std::string_view expected);
 [[noreturn]] void refuse_conflict(const Setting& first, const Setting& second);
 

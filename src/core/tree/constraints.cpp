@@ -9,6 +9,7 @@
 
 #include "core/objective/objective.hpp"
 #include "core/params/convert.hpp"
+#include "core/params/wording.hpp"
 #include "core/params/words.hpp"
 #include "shardboost/error.hpp"
 
@@ -94,8 +95,8 @@ std::vector<double> stated_class_weights(const Params& params, const Schema& sch
     throw InputError("scale_pos_weight is for the objective binary; for more classes, use class_weight");
   }
   if (is_custom(params.objective) || schema.classes.empty()) {
-    throw InputError(
-        "class weights are for the objectives binary and multiclass; use --weight for the others");
+    throw InputError("class weights are for the objectives binary and multiclass; use " +
+                     option_name("weight") + " for the others");
   }
   std::vector<double> weights(schema.classes.size(), 1);
   assign_numbers(params.class_weight, weights, "class_weight", "classes",

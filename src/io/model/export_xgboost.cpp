@@ -10,6 +10,7 @@
 
 #include "core/objective/objective.hpp"
 #include "core/params/table.hpp"
+#include "core/params/wording.hpp"
 #include "io/model/export.hpp"
 #include "io/text/text.hpp"
 #include "shardboost/error.hpp"
@@ -42,15 +43,15 @@ void check_float_thresholds(const Model& model, std::vector<std::string>& warnin
       if (other != node.value) {
         throw InputError(fmt::format(
             "XGBoost compares float32 values, which cannot tell the thresholds {} and {} of {} apart; use "
-            "--format lightgbm, or shift or round that feature and train again",
-            other, node.value, shown(name)));
+            "{}, or shift or round that feature and train again",
+            other, node.value, shown(name), option_set_to("format", "lightgbm")));
       }
       if (std::abs(node.value) <= kLargestWholeFloat || warned[node.feature]) continue;
       warned[node.feature] = true;
       warnings.push_back(fmt::format(
           "XGBoost rounds {} to float32, which at {} drops whole digits, so rows near a threshold may "
-          "change sides; --format lightgbm is exact",
-          shown(name), node.value));
+          "change sides; {} is exact",
+          shown(name), node.value, option_set_to("format", "lightgbm")));
     }
   }
 }
@@ -95,9 +96,8 @@ std::string xgboost_tree(const Model& model, std::size_t id) {
     const TreeNode& node = tree[order[i]];
     const bool is_leaf = node.is_leaf();
     if (is_leaf && std::abs(node.value) > kLargestFloat) {
-      throw InputError(
-          fmt::format("XGBoost holds leaves as float32, and tree {} has one of {}; use --format lightgbm", id,
-                      node.value));
+      throw InputError(fmt::format("XGBoost holds leaves as float32, and tree {} has one of {}; use {}", id,
+                                   node.value, option_set_to("format", "lightgbm")));
     }
     const XgboostSplit split =
         is_leaf ? XgboostSplit{nearest_float(node.value)} : xgboost_split(model, tree, node);

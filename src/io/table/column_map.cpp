@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/params/wording.hpp"
 #include "io/limits.hpp"
 #include "io/text/text.hpp"
 #include "shardboost/error.hpp"
@@ -45,10 +46,13 @@ Positions find_all(const ColumnFinder& finder, const std::vector<std::string>& t
 std::size_t choose_label(const TableFile& file, const ColumnFinder& finder, const std::string& label) {
   if (file.columns().sparse) {
     if (label.empty() || label == "0" || folded(label) == "label") return file.columns().sparse_label();
-    fail(file, fmt::format("a LibSVM row starts with its label, so leave out --label {}", shown(label)));
+    fail(file, fmt::format("a LibSVM row starts with its label, so leave out {} {}", option_name("label"),
+                           shown(label)));
   }
-  if (label.empty()) fail(file, "say which column is the label with --label, by name or by 0-based position");
-  return finder.by_name_or_position(label, "--label");
+  if (label.empty())
+    fail(file,
+         "say which column is the label with " + option_name("label") + ", by name or by 0-based position");
+  return finder.by_name_or_position(label, option_name("label"));
 }
 
 // Whether each position has a role other than feature.
@@ -67,18 +71,19 @@ std::vector<bool> positions_taken(const TableFile& file, const ColumnMap& map) {
 Positions choose_features(const TableFile& file, const ColumnFinder& finder, const ColumnRoles& roles,
                           std::vector<bool> taken, std::vector<std::string>& warnings) {
   const FileColumns& columns = file.columns();
-  Positions features = find_all(finder, roles.features, "--features");
+  Positions features = find_all(finder, roles.features, option_name("features"));
   for (const std::size_t position : features) {
     if (columns.is_unnamed(position))
       fail(file, columns.describe(position) + " needs a name to be a feature");
     if (taken[position]) {
-      fail(file,
-           columns.describe(position) + " is listed twice or has another use; take it out of --features");
+      fail(file, columns.describe(position) + " is listed twice or has another use; take it out of " +
+                     option_name("features"));
     }
     taken[position] = true;
   }
   std::vector<bool> ignored(columns.count);
-  for (const std::size_t position : find_all(finder, roles.ignore, "--ignore")) ignored[position] = true;
+  for (const std::size_t position : find_all(finder, roles.ignore, option_name("ignore")))
+    ignored[position] = true;
   std::erase_if(features, [&](std::size_t position) { return ignored[position]; });
 
   for (std::size_t position = 0; roles.features.empty() && position < columns.count; ++position) {
@@ -104,10 +109,11 @@ Positions features_of_model(const TableFile& file, const ColumnFinder& finder, c
     for (const std::size_t position : positions) marks[position] = true;
     return marks;
   };
-  const Positions listed = find_all(finder, roles.features, "--features");
+  const Positions listed = find_all(finder, roles.features, option_name("features"));
   const std::vector<bool> is_listed = mark(listed.empty() ? features : listed);
-  const std::vector<bool> is_ignored = mark(find_all(finder, roles.ignore, "--ignore"));
-  const std::vector<bool> is_categorical = mark(find_all(finder, roles.categorical, "--categorical"));
+  const std::vector<bool> is_ignored = mark(find_all(finder, roles.ignore, option_name("ignore")));
+  const std::vector<bool> is_categorical =
+      mark(find_all(finder, roles.categorical, option_name("categorical")));
   const auto refuse_if = [&](bool clashes, std::size_t position, std::string_view problem) {
     if (clashes) fail(file, fmt::format("{} {}", file.columns().describe(position), problem));
   };
@@ -116,12 +122,12 @@ Positions features_of_model(const TableFile& file, const ColumnFinder& finder, c
     refuse_if(taken[position] || is_ignored[position] || !is_listed[position], position,
               "is a feature of the model, so it can have no other use, nor be left out");
     refuse_if(is_categorical[position] && !schema.is_category(feature), position,
-              "is not categorical in the model; take it out of --categorical");
+              "is not categorical in the model; take it out of " + option_name("categorical"));
   }
   const std::vector<bool> is_feature = mark(features);
   for (const std::size_t position : listed) {
     refuse_if(!is_feature[position] && !is_ignored[position], position,
-              "is not a feature of the model; take it out of --features");
+              "is not a feature of the model; take it out of " + option_name("features"));
   }
   return features;
 }
@@ -302,15 +308,15 @@ ColumnMap choose_columns(const TableFile& file, const ColumnRoles& roles,
                          std::vector<std::string>& warnings) {
   const ColumnFinder finder(file);
   ColumnMap map;
-  map.labels = find_all(finder, roles.more_labels, "--label");
+  map.labels = find_all(finder, roles.more_labels, option_name("label"));
   map.labels.insert(map.labels.begin(), choose_label(file, finder, roles.label));
-  if (!roles.weight.empty()) map.weight = finder.by_name_or_position(roles.weight, "--weight");
+  if (!roles.weight.empty()) map.weight = finder.by_name_or_position(roles.weight, option_name("weight"));
   map.integers = find_all(finder, roles.integer_columns, "the folds");
   if (!roles.offset.empty()) {
-    map.offset = finder.by_name_or_position(roles.offset, "--offset");
+    map.offset = finder.by_name_or_position(roles.offset, option_name("offset"));
   } else if (roles.initial_schema && !roles.initial_schema->offset.empty()) {
-    map.offset = finder.by_name_or_position(roles.initial_schema->offset,
-                                            "the model's offset (--offset names another)");
+    map.offset = finder.by_name_or_position(
+        roles.initial_schema->offset, "the model's offset (" + option_name("offset") + " names another)");
   }
   map.group = find_group(file, roles);
   const std::vector<bool> taken = positions_taken(file, map);
@@ -330,12 +336,13 @@ std::optional<std::size_t> find_group(const TableFile& file, const ColumnRoles& 
     return columns.sparse_query_id();
   }
   if (roles.group.empty()) return std::nullopt;
-  return ColumnFinder(file).by_name_or_position(roles.group, "--group");
+  return ColumnFinder(file).by_name_or_position(roles.group, option_name("group"));
 }
 
 std::vector<bool> named_categorical(const TableFile& file, const ColumnMap& map, const ColumnRoles& roles) {
   std::vector<bool> by_position(file.columns().positions());
-  for (const std::size_t position : find_all(ColumnFinder(file), roles.categorical, "--categorical")) {
+  for (const std::size_t position :
+       find_all(ColumnFinder(file), roles.categorical, option_name("categorical"))) {
     by_position[position] = true;
   }
   std::vector<bool> by_feature;
@@ -348,8 +355,8 @@ void refuse_nested_columns(const TableFile& file, const ColumnMap& map) {
     for (const std::size_t position : positions) {
       if (file.columns().type(position) != StorageType::nested) continue;
       fail(file, file.columns().describe(position) +
-                     " is nested, or of another type that is not a number, a time or text; list it under "
-                     "--ignore, or flatten it into columns");
+                     " is nested, or of another type that is not a number, a time or text; list it under " +
+                     option_name("ignore") + ", or flatten it into columns");
     }
   }
 }
@@ -433,7 +440,7 @@ ColumnMap match_prediction_columns(const TableFile& file, const Schema& schema, 
     match_features_and_offset(file, schema, map);
   } else {
     map.features = match_features(file, schema);
-    map.offset = ColumnFinder(file).by_name_or_position(offset, "--offset");
+    map.offset = ColumnFinder(file).by_name_or_position(offset, option_name("offset"));
   }
   if (schema.named_features && file.columns().names.empty()) {
     warnings.push_back(file.name() + " has no column names, so its columns are taken in the model's order");
@@ -449,7 +456,7 @@ ColumnMap match_validation_columns(const TableFile& file, const Table& training,
   if (columns.sparse && training.labels.size() == 1) {
     map.labels = {columns.sparse_label()};
     if (numbered_like_libsvm(schema) && !roles.weight.empty()) {
-      map.weight = finder.by_name_or_position(roles.weight, "--weight");
+      map.weight = finder.by_name_or_position(roles.weight, option_name("weight"));
     }
   } else if (schema.named_features && !columns.names.empty()) {
     for (const LabelColumn& label : training.labels)
@@ -457,7 +464,7 @@ ColumnMap match_validation_columns(const TableFile& file, const Table& training,
     map.weight = finder.find(training.weight_name);
   } else if (has_label_column(schema) && columns.count == training_width(schema)) {
     for (const LabelColumn& label : training.labels) map.labels.push_back(label.position);
-    if (!roles.weight.empty()) map.weight = finder.by_name_or_position(roles.weight, "--weight");
+    if (!roles.weight.empty()) map.weight = finder.by_name_or_position(roles.weight, option_name("weight"));
   } else {
     throw InputError(
         fmt::format("{}: its label cannot be found among {} columns ({}); give it the training table's "
@@ -466,7 +473,7 @@ ColumnMap match_validation_columns(const TableFile& file, const Table& training,
   }
   if (roles.queries) {
     const bool by_name = !training.group_name.empty() && !columns.names.empty();
-    map.group = by_name ? finder.by_name(training.group_name, "--group") : find_group(file, roles);
+    map.group = by_name ? finder.by_name(training.group_name, option_name("group")) : find_group(file, roles);
   }
   match_features_and_offset(file, schema, map);
   return map;

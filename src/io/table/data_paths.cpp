@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <optional>
 
+#include "core/params/wording.hpp"
 #include "io/mapping.hpp"
 #include "shardboost/error.hpp"
 
@@ -93,7 +94,7 @@ std::vector<fs::path> list_data_files(std::span<const fs::path> paths, std::vect
     if (files.size() == earlier)
       throw InputError(fmt::format("{}: the folder has no data files", path.string()));
   }
-  if (files.empty()) throw InputError("there is no table to read; give one with --data");
+  if (files.empty()) throw InputError("there is no table to read; give one with " + option_name("data"));
   return files;
 }
 

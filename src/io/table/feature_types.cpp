@@ -6,6 +6,7 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "core/params/wording.hpp"
 #include "io/limits.hpp"
 #include "io/text/cells.hpp"
 #include "io/text/simple_number.hpp"
@@ -62,8 +63,8 @@ bool settle_kind(const TableShare& share, std::size_t feature, const CellStats& 
   if (!is_text && kWordsPerNumberOfPlainText * (numbers + times) > words) {
     warnings.push_back(fmt::format(
         "{} has {} cells of words and {} of numbers or dates, so it is categorical; if the words stand for "
-        "missing values, leave those cells empty, and if not, list it under --categorical",
-        subject(share, feature), words, numbers + times));
+        "missing values, leave those cells empty, and if not, list it under {}",
+        subject(share, feature), words, numbers + times, option_name("categorical")));
   }
   return numbers + times > 0;
 }
@@ -212,14 +213,13 @@ bool CellStats::count_time(std::size_t feature, std::string_view cell, NumberSty
   }
   reading.orders &= rules_->date_orders;
   if (rules_->dates_settled && reading.orders.none()) {
-    throw BadRow(
-        shown(cell) +
-        " has its day and month in another order than the other dates, or than --date-order; correct it");
+    throw BadRow(shown(cell) + " has its day and month in another order than the other dates, or than " +
+                 option_name("date_order") + "; correct it");
   }
   if (rules_->dates_settled && reading.is_ambiguous()) {
     throw BadRow(shown(cell) +
-                 " is an ambiguous date, and no other shows the order of day, month and year; give "
-                 "--date-order dmy, mdy or ymd");
+                 " is an ambiguous date, and no other shows the order of day, month and year; give " +
+                 option_name("date_order") + " dmy, mdy or ymd");
   }
   count_reading(feature, reading);
   return true;
@@ -244,15 +244,17 @@ void CellStats::count_reading(std::size_t feature, const TimeReading& reading) {
 
 void CellStats::check_level_count(std::size_t feature) const {
   if (levels_[feature].size() <= kMostLevels) return;
-  throw InputError(fmt::format(
-      "{}: {} has more than {} levels, so it is an identifier or free text; list it under --ignore",
-      share_->name(), share_->files[0]->columns().describe(share_->maps[0].features[feature]), kMostLevels));
+  throw InputError(
+      fmt::format("{}: {} has more than {} levels, so it is an identifier or free text; list it under {}",
+                  share_->name(), share_->files[0]->columns().describe(share_->maps[0].features[feature]),
+                  kMostLevels, option_name("ignore")));
 }
 
-std::string_view CellStats::advice() const {
+std::string CellStats::advice() const {
   return rules_->from_training
              ? "correct it, since training had only those in this column"
-             : "correct it, or list the column under --categorical if it is text, or under --ignore";
+             : fmt::format("correct it, or list the column under {} if it is text, or under {}",
+                           option_name("categorical"), option_name("ignore"));
 }
 
 void CellStats::add(CellStats other) {
@@ -342,8 +344,8 @@ void add_types(const TableShare& share, const CellStats& stats, const FeatureRul
     type.levels = order_levels(stats.levels(feature), type.levels);
     if (looks_like_identifier(stats.levels(feature))) {
       warnings.push_back(fmt::format(
-          "{} has {} levels in {} rows, so it looks like an identifier; if it is, list it under --ignore",
-          subject(share, feature), stats.levels(feature).size(), share.total_rows));
+          "{} has {} levels in {} rows, so it looks like an identifier; if it is, list it under {}",
+          subject(share, feature), stats.levels(feature).size(), share.total_rows, option_name("ignore")));
     } else {
       warn_of_levels_alike(subject(share, feature), type.levels, warnings);
     }

@@ -92,7 +92,7 @@ class CellStats {
 
   void count_reading(std::size_t feature, const TimeReading& reading);
   void check_level_count(std::size_t feature) const;
-  [[nodiscard]] std::string_view advice() const;
+  [[nodiscard]] std::string advice() const;
 
   const TableShare* share_;
   const FeatureRules* rules_;

@@ -11,6 +11,7 @@
 
 #include "core/model/predict.hpp"
 #include "core/model/shap.hpp"
+#include "core/params/wording.hpp"
 #include "io/output_file.hpp"
 #include "io/text/csv_writer.hpp"
 #include "shardboost/error.hpp"
@@ -126,7 +127,8 @@ CsvColumns columns_for(const Model& model, PredictionKind kind, std::size_t roun
       return {model.outputs() > 1 ? schema.classes : std::vector<std::string>{"prediction"}};
     case PredictionKind::class_label:
       if (schema.classes.empty())
-        throw InputError("this is a regression model, which has no classes; use --output value");
+        throw InputError("this is a regression model, which has no classes; use " +
+                         option_set_to("output", "value"));
       return {{"prediction"}, [&](CsvWriter& csv, double index) {
                 csv.text(schema.classes[static_cast<std::size_t>(index)]);
               }};

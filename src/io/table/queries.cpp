@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "core/data/levels.hpp"
+#include "core/params/wording.hpp"
 #include "io/table/side_files.hpp"
 #include "io/text/cells.hpp"
 #include "shardboost/error.hpp"
@@ -43,9 +44,9 @@ std::int64_t query_start_from(const TableShare& share, std::int64_t row) {
 void take_queries_from_side_files(TableShare& share, Table& table) {
   if (!find_side_file(share, SideFile::queries)) {
     throw InputError(
-        fmt::format("{}: ranking needs queries; name their column with --group, give each row a qid:, or "
+        fmt::format("{}: ranking needs queries; name their column with {}, give each row a qid:, or "
                     "list their sizes in {}.query",
-                    share.name(), share.files[0]->name()));
+                    share.name(), option_name("group"), share.files[0]->name()));
   }
   const std::vector<std::int64_t> starts = read_query_files(share);
   const auto first = std::ranges::lower_bound(starts, share.mine.begin);

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/data/levels.hpp"
+#include "core/params/wording.hpp"
 #include "io/limits.hpp"
 #include "io/text/cells.hpp"
 #include "io/text/text.hpp"
@@ -14,9 +15,8 @@ namespace shardboost {
 namespace {
 
 [[noreturn]] void refuse_many_classes(const TableShare& share) {
-  throw InputError(
-      fmt::format("{}: the label has more than {} classes; if it is an amount, use --objective l2",
-                  share.name(), kMostClasses));
+  throw InputError(fmt::format("{}: the label has more than {} classes; if it is an amount, use {}",
+                               share.name(), kMostClasses, option_set_to("objective", "l2")));
 }
 
 double offset_or_zero(std::string_view cell, NumberStyle style) {

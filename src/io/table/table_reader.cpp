@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "core/communicator.hpp"
+#include "core/params/wording.hpp"
 #include "core/util/parallel.hpp"
 #include "io/limits.hpp"
 #include "io/table/column_map.hpp"
@@ -74,8 +75,8 @@ void allocate_columns(const TableShare& share, Table& table) {
 std::string read_side_files(Communicator& ranks, const TableShare& share, Table& table) {
   if (table.labels.empty()) return "";
   if (const auto margins = find_side_file(share, SideFile::margins); margins && table.schema.offset.empty()) {
-    table.warnings.push_back(*margins +
-                             " is not read; to start from margins, give their column with --offset");
+    table.warnings.push_back(*margins + " is not read; to start from margins, give their column with " +
+                             option_name("offset"));
   }
   if (any_file_has(share, &ColumnMap::weight)) return "";
   // If only some hosts have the files, the others fail to read them.

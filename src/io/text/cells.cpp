@@ -7,6 +7,7 @@
 #include "core/data/dataset.hpp"
 #include "core/data/levels.hpp"
 #include "core/objective/objective.hpp"
+#include "core/params/wording.hpp"
 #include "io/table/row_cursor.hpp"
 #include "io/text/text.hpp"
 
@@ -63,7 +64,9 @@ double parse_offset(std::string_view cell, NumberStyle style) {
 double parse_amount(std::string_view cell, NumberStyle style) {
   const std::optional<double> value = parse_number(cell, style);
   if (!value)
-    refuse_as_number(cell, style, "correct it, or for classes use --objective binary or multiclass");
+    refuse_as_number(
+        cell, style,
+        "correct it, or for classes use " + option_set_to("objective", "binary") + " or multiclass");
   if (std::isnan(*value)) refuse_missing_label(cell);
   if (std::abs(*value) > kLargestLabel) {
     throw BadRow(fmt::format("the label {} is too large; labels must be finite and within ±{}", shown(cell),
@@ -92,9 +95,9 @@ std::string parse_class(std::string_view cell, NumberStyle style) {
 
 void refuse_as_number(std::string_view cell, NumberStyle style, std::string_view advice) {
   if (fits_other_mark(cell, style)) {
-    throw BadRow(fmt::format(
-        "{} is ambiguous, or unlike the file's other numbers; give the decimal mark with --decimal",
-        shown(cell)));
+    throw BadRow(
+        fmt::format("{} is ambiguous, or unlike the file's other numbers; give the decimal mark with {}",
+                    shown(cell), option_name("decimal")));
   }
   if (is_decorated_number(cell)) {
     throw BadRow(fmt::format(

@@ -16,6 +16,7 @@
 #include <tuple>
 #include <vector>
 
+#include "core/params/wording.hpp"
 #include "io/input_file.hpp"
 #include "io/limits.hpp"
 #include "io/table/table_file.hpp"
@@ -217,10 +218,11 @@ bool starts_with_header(const InputFile& file, Records records, const FileExpect
   const bool has_numbers = first.count(CellKind::number) > 0;
   if (const std::optional<std::size_t> column = word_over_numbers(first, below)) {
     if (!has_numbers || !expected_names.empty()) return true;
-    throw InputError(
-        fmt::format("{}: column {}: {} is not a number, yet other cells of this row are; correct it, or say "
-                    "what the row is with --header or --no-header",
-                    file.place(first.start), *column, shown(first.cells[*column])));
+    throw InputError(fmt::format(
+        "{}: column {}: {} is not a number, yet other cells of this row are; correct it, or say "
+        "what the row is with {}",
+        file.place(first.start), *column, shown(first.cells[*column]),
+        Advice("--header or --no-header", "header, true or false", "header, true or false").text()));
   }
   if (has_numbers || first.count(CellKind::word) == 0 || expected.headless) return false;
   return below.empty() || !expected_names.empty() || words_over_levels(first, below);
@@ -338,8 +340,8 @@ Dialect detect_dialect(const InputFile& file, TextHead head, const TableSource& 
   if (rows.size() > 1 && std::ranges::none_of(rows, fits)) {
     throw InputError(
         fmt::format("{}: the header's width is {}, but the rows below have {} cells; name every column, or "
-                    "pass over a title with --skip-lines",
-                    file.place(first.start), dialect.width, usual_width(rows)));
+                    "pass over a title with {}",
+                    file.place(first.start), dialect.width, usual_width(rows), option_name("skip_lines")));
   }
 
   dialect.numbers = source.decimal_mark ? NumberStyle{*source.decimal_mark, true}
