@@ -84,6 +84,8 @@ class Backend {
   // A lone rank has nothing to sum between stages, so a backend may grow trees in its own way, with this much
   // of the arena as Wave::backend_scratch. It gets none on several ranks, or when memory is short.
   [[nodiscard]] virtual std::size_t scratch_bytes(const Capacity& /*capacity*/) const { return 0; }
+  // True if, given that, it grows every tree whole, so that the steps need no memory.
+  [[nodiscard]] virtual bool replaces_steps() const { return false; }
   // In place of all stages from count_exponents() to add_outputs(); stored derivatives are ready. It updates
   // the margins, and sets Wave::grown, Wave::grown_levels, and the nodes and diverged trees of
   // Wave::loads_before, whose total it returns. If it returns nothing it has done nothing.

@@ -10,6 +10,7 @@
 #include "core/model/shap.hpp"
 #include "core/util/parallel.hpp"
 #include "cpu/histogram.hpp"
+#include "cpu/tree/tree_grower.hpp"
 
 namespace shardboost::cpu {
 
@@ -36,6 +37,10 @@ class CpuBackend final : public Backend {
   void bin_rows(const BinnedTable& table, RowIndex first_row, const MatrixView& host, CutsView cuts) override;
   void coarsen(const BinnedTable& table, const BinnedTable& fine, CutsView cuts) override;
   void copy_columns(const BinnedTable& table) override;
+
+  [[nodiscard]] std::size_t scratch_bytes(const Capacity& capacity) const override;
+  [[nodiscard]] bool replaces_steps() const override { return true; }
+  std::optional<Load> grow_whole_trees(const Wave& wave) override;
 
   void normalize(double* normalizers, const double* margins, RowIndex rows, std::uint32_t outputs) override;
   void pass_over_rows(const Wave& wave, RowPass pass) override;
@@ -111,6 +116,8 @@ class CpuBackend final : public Backend {
   Load planned_load_;
   std::array<std::mutex, 61> mutexes_;
   std::vector<ThreadScratch> scratch_;  // by thread
+  std::vector<WorkerScratch> workers_;
+  std::vector<TreeGrower> growers_;  // by tree that grows at a time
 };
 
 }  // namespace shardboost::cpu

@@ -14,13 +14,32 @@
 #include "core/params/wording.hpp"
 #include "cpu/backend.hpp"
 #include "cpu/cpu_backend.hpp"
+#include "cpu/vectorized.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
 namespace cpu {
 
+#ifdef __x86_64__
+int vector_bits() {
+  static const int bits = [] {
+    const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+    const bool avx512 = avx2 && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
+                        __builtin_cpu_supports("avx512vl");
+    const int widest = avx512 ? 512 : (avx2 ? 256 : 128);
+    const char* limit = std::getenv("SHARDBOOST_VECTOR_BITS");
+    return limit != nullptr ? std::min(widest, std::atoi(limit)) : widest;
+  }();
+  return bits;
+}
+#endif
+
 CpuBackend::CpuBackend(Communicator& ranks, int threads)
-    : ranks_(&ranks), threads_(std::max(threads, 1)), scratch_(threads_) {}
+    : ranks_(&ranks),
+      threads_(std::max(threads, 1)),
+      scratch_(threads_),
+      workers_(threads_),
+      growers_(threads_) {}
 
 BackendTraits CpuBackend::traits(std::size_t histogram_words_per_group) const {
   // Below this, adding a node's rows in the cache is faster than subtracting histograms in memory.

@@ -99,6 +99,7 @@ void size_trees(Capacity& capacity, const Dataset& data, const Demand& demand, c
   capacity.bounds = demand.bounds;
   capacity.interaction_words = demand.interaction_words;
 
+  capacity.backend_histogram_bytes = traits.histogram_bytes / 2;
   const auto affordable = static_cast<std::int64_t>(traits.histogram_bytes / 2 / capacity.trees /
                                                     (capacity.histogram_words * sizeof(std::int64_t)));
   const std::int64_t large_nodes =
@@ -116,6 +117,7 @@ void size_trees(Capacity& capacity, const Dataset& data, const Demand& demand, c
 
 void measure(Plan& plan, const Backend& backend) {
   plan.capacity.backend_bytes = plan.capacity.backend_scratch ? backend.scratch_bytes(plan.capacity) : 0;
+  plan.capacity.steps = !plan.capacity.backend_scratch || !backend.replaces_steps();
   Arena arena;
   Arena outside;
   take_table_memory(arena, outside, plan.capacity);
@@ -137,12 +139,14 @@ bool halve(Count& count, std::size_t least) {
 // Gives up whatever costs the least speed. False if there is nothing left to give up.
 bool economize(Capacity& capacity) {
   constexpr std::size_t kComfortableHistograms = 32;
+  constexpr std::size_t kComfortableHistogramBytes = std::size_t{16} << 20;
   const std::size_t jobs_per_trial = std::max<std::size_t>(capacity.folds, 1);
   if (std::size_t trials = capacity.jobs / jobs_per_trial; halve(trials, 1)) {
     capacity.jobs = trials * jobs_per_trial;
     capacity.trees = std::min(capacity.trees, capacity.jobs * capacity.outputs);
     return true;
   }
+  if (!capacity.steps && halve(capacity.backend_histogram_bytes, kComfortableHistogramBytes)) return true;
   StepLimits& step = capacity.step;
   return halve(capacity.trees, 1) || std::exchange(capacity.backend_scratch, false) ||
          std::exchange(capacity.column_copy, false) || halve(step.builds, kComfortableHistograms) ||

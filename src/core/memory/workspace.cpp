@@ -16,11 +16,13 @@ constexpr std::string_view kExchange = "sums over ranks";
 constexpr std::string_view kMetrics = "metrics";
 
 TreeScratch take_tree_scratch(Arena& arena, const Capacity& capacity) {
-  const StepLimits& step = capacity.step;
-  return {.pairs = arena.take<QuantizedPair>(capacity.rows, kRows),
-          .positions = arena.take<std::uint32_t>(capacity.rows, kRows),
-          .listed_rows = arena.take<RowIndex>(capacity.rows, kRows),
-          .listed_pairs = arena.take<QuantizedPair>(capacity.rows, kRows),
+  const StepLimits step = capacity.steps ? capacity.step : StepLimits{};
+  // Lambdarank's passes borrow these arrays.
+  const std::size_t rows = capacity.steps || capacity.stored_derivatives ? capacity.rows : 0;
+  return {.pairs = arena.take<QuantizedPair>(rows, kRows),
+          .positions = arena.take<std::uint32_t>(rows, kRows),
+          .listed_rows = arena.take<RowIndex>(rows, kRows),
+          .listed_pairs = arena.take<QuantizedPair>(rows, kRows),
           .nodes = arena.take<Node>(capacity.nodes, kNodes),
           .routes = arena.take<Route>(capacity.nodes, kNodes),
           .segments = arena.take<Segment>(capacity.nodes, kNodes),
@@ -41,25 +43,25 @@ TreeScratch take_tree_scratch(Arena& arena, const Capacity& capacity) {
 Wave take_wave(Arena& arena, const Capacity& capacity) {
   const std::size_t trees = capacity.trees;
   const std::size_t nodes = trees * capacity.nodes;
+  const std::size_t builds = capacity.steps ? trees * capacity.step.builds : 0;
   const std::size_t medians = capacity.medians ? nodes : 0;
-  return {
-      .table = {},
-      .planes = static_cast<std::uint32_t>(capacity.planes),
-      .set_room = static_cast<std::uint32_t>(capacity.set_room),
-      .limits = capacity.step,
-      .tasks = arena.take<TreeTask>(trees, kNodes),
-      .loads_before = arena.take<Load>(trees + 1, kNodes),
-      .exponent_histogram = arena.take<std::int64_t>(trees * kExponentWords, kRows),
-      .root_sums = arena.take<Sums>(trees, kNodes),
-      .built = arena.take<std::int64_t>(trees * capacity.step.builds * capacity.histogram_words, kHistograms),
-      .backend_scratch = arena.take<std::byte>(capacity.backend_bytes, kHistograms),
-      .capacity = &capacity,
-      .grown = arena.take<GrownNode>(nodes, kNodes),
-      .grown_levels = arena.take<std::uint16_t>(nodes * capacity.set_room, kNodes),
-      .leaf_sums = arena.take<LeafSums>(nodes, kNodes),
-      .medians = arena.take<MedianSearch>(medians, kNodes),
-      .digit_weights = arena.take<std::int64_t>(medians * MedianSearch::kDigitValues, kNodes),
-      .successor_bids = arena.take<std::int64_t>(medians, kNodes)};
+  return {.table = {},
+          .planes = static_cast<std::uint32_t>(capacity.planes),
+          .set_room = static_cast<std::uint32_t>(capacity.set_room),
+          .limits = capacity.step,
+          .tasks = arena.take<TreeTask>(trees, kNodes),
+          .loads_before = arena.take<Load>(trees + 1, kNodes),
+          .exponent_histogram = arena.take<std::int64_t>(trees * kExponentWords, kRows),
+          .root_sums = arena.take<Sums>(trees, kNodes),
+          .built = arena.take<std::int64_t>(builds * capacity.histogram_words, kHistograms),
+          .backend_scratch = arena.take<std::byte>(capacity.backend_bytes, "scratch for whole trees"),
+          .capacity = &capacity,
+          .grown = arena.take<GrownNode>(nodes, kNodes),
+          .grown_levels = arena.take<std::uint16_t>(nodes * capacity.set_room, kNodes),
+          .leaf_sums = arena.take<LeafSums>(nodes, kNodes),
+          .medians = arena.take<MedianSearch>(medians, kNodes),
+          .digit_weights = arena.take<std::int64_t>(medians * MedianSearch::kDigitValues, kNodes),
+          .successor_bids = arena.take<std::int64_t>(medians, kNodes)};
 }
 
 Packing take_packing(Arena& arena, const Capacity& capacity) {

@@ -41,6 +41,8 @@ struct Capacity {
   std::size_t interaction_words = 0;
   bool backend_scratch = false;       // whether the backend may have its own
   std::size_t backend_bytes = 0;      // and how much it wants
+  std::size_t backend_histogram_bytes = 0;  // of that, at most, beyond the least that it needs
+  bool steps = true;                        // whether trees may be grown in steps
   std::size_t parts = 1;              // of packed histograms
   std::size_t packed_part_words = 0;  // of one of them; 0 on a lone rank
 

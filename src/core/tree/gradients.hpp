@@ -9,9 +9,13 @@
 // What happens to each row before a tree grows.
 namespace shardboost {
 
+SHARDBOOST_HD std::uint32_t untrained_position(Role role, bool follow_held_out) {
+  return role == Role::held_out && follow_held_out ? kOutOfBag : kNowhere;
+}
+
 SHARDBOOST_HD std::uint32_t starting_position(const BinnedTable& table, const TreeTask& task, RowIndex row) {
   const Role role = table.role(task.roles, row);
-  if (role != Role::train) return role == Role::held_out && task.follow_held_out ? kOutOfBag : kNowhere;
+  if (role != Role::train) return untrained_position(role, task.follow_held_out);
   if (task.goss.is_on()) return task.stored[row].hessian < 0 ? kOutOfBag : 0;
   const bool in_bag =
       !task.sample_rows || hash_of(task.row_sample_key, table.first_row + row) < task.row_sample_bound;
@@ -71,6 +75,13 @@ SHARDBOOST_HD void choose_scales(const Team& team, const Wave& wave, std::uint32
   });
 }
 
+SHARDBOOST_HD QuantizedPair quantize_pair(const TreeState& state, const Derivatives& exact,
+                                          std::uint64_t noise) {
+  return {
+      quantize(exact.gradient, state.gradient_scale.split_exponent, static_cast<std::uint32_t>(noise)),
+      quantize(exact.hessian, state.hessian_scale.split_exponent, static_cast<std::uint32_t>(noise >> 32))};
+}
+
 // Puts a row in the root, and returns what it adds to the root's sums. derive() gives its derivatives.
 template <class Derive>
 SHARDBOOST_HD Sums start_row(const BinnedTable& table, const TreeTask& task, const TreeState& state,
@@ -78,13 +89,7 @@ SHARDBOOST_HD Sums start_row(const BinnedTable& table, const TreeTask& task, con
   const std::uint32_t position =
       state.step.diverged_trees != 0 ? kNowhere : starting_position(table, task, row);
   QuantizedPair pair{0, -1};
-  if (position == 0) {
-    const Derivatives exact = derive();
-    const std::uint64_t noise = hash_of(task.rounding_key, table.first_row + row);
-    pair = {
-        quantize(exact.gradient, state.gradient_scale.split_exponent, static_cast<std::uint32_t>(noise)),
-        quantize(exact.hessian, state.hessian_scale.split_exponent, static_cast<std::uint32_t>(noise >> 32))};
-  }
+  if (position == 0) pair = quantize_pair(state, derive(), hash_of(task.rounding_key, table.first_row + row));
   task.scratch.positions[row] = position;
   task.scratch.pairs[row] = pair;
   return position == 0 ? sums_of(pair) : Sums{};

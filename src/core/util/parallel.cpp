@@ -15,7 +15,7 @@
 // loops a second, so one busy core made it thirty times slower. Here a loop waits only for items that were
 // begun.
 namespace shardboost {
-namespace {
+inline namespace threading {  // named, since TaskBoard is, and holds its types
 
 thread_local int chosen_threads = 0;
 thread_local bool inside_loop = false;
@@ -27,7 +27,7 @@ class Loop {
 
   void take_part(int worker) noexcept {
     if (worker >= threads_) return;
-    inside_loop = true;
+    const bool was_inside = std::exchange(inside_loop, true);
     for (std::size_t item = next_++; item < items_; item = next_++) {
       try {
         (*work_)(item, worker);
@@ -38,7 +38,7 @@ class Loop {
         next_ = items_;  // every lower item has been begun
       }
     }
-    inside_loop = false;
+    inside_loop = was_inside;
   }
 
   void rethrow_failure() const {
@@ -65,6 +65,50 @@ bool comes_soon(Condition condition) {
   return true;
 }
 
+constexpr std::size_t kCacheLineBytes = 64;
+
+// Tells threads that wait for work to look for it.
+class alignas(kCacheLineBytes) Announcer {
+ public:
+  void announce() {
+    ++count_;
+    count_.notify_all();
+  }
+
+  [[nodiscard]] int count() const { return count_; }
+
+  void wait_for_more_than(int heard) const {
+    if (!comes_soon([&] { return count_ != heard; })) count_.wait(heard);
+  }
+
+ private:
+  std::atomic<int> count_ = 0;
+};
+
+// Where one thread offers its loops to others.
+class alignas(kCacheLineBytes) OpenLoop {
+ public:
+  void run(Loop& loop, int worker, Announcer& announcer) {
+    loop_ = &loop;
+    announcer.announce();
+    loop.take_part(worker);
+    loop_ = nullptr;
+    if (comes_soon([&] { return visitors_ == 0; })) return;
+    for (int seen = visitors_; seen != 0; seen = visitors_) visitors_.wait(seen);
+  }
+
+  void help(int worker) {
+    if (loop_ == nullptr) return;
+    ++visitors_;
+    if (Loop* loop = loop_) loop->take_part(worker);
+    if (--visitors_ == 0) visitors_.notify_one();
+  }
+
+ private:
+  std::atomic<Loop*> loop_ = nullptr;
+  std::atomic<int> visitors_ = 0;  // helpers that may hold a pointer to the loop
+};
+
 // The helpers of one calling thread.
 class ThreadPool {
  public:
@@ -74,40 +118,26 @@ class ThreadPool {
 
   ~ThreadPool() {
     dismissed_ = true;
-    announce();
+    announcer_.announce();
   }
 
   void run(Loop& loop, int threads) {
     for (int worker = static_cast<int>(helpers_.size()) + 1; worker < threads; ++worker) {
       helpers_.emplace_back([this, worker] { help(worker); });
     }
-    open_loop_ = &loop;
-    announce();
-    loop.take_part(0);
-    open_loop_ = nullptr;
-    if (comes_soon([&] { return visitors_ == 0; })) return;
-    for (int seen = visitors_; seen != 0; seen = visitors_) visitors_.wait(seen);
+    open_loop_.run(loop, 0, announcer_);
   }
 
  private:
-  void announce() {
-    ++announcements_;
-    announcements_.notify_all();
-  }
-
   void help(int worker) {
-    for (int heard = 0; !dismissed_;) {
-      if (!comes_soon([&] { return announcements_ != heard; })) announcements_.wait(heard);
-      heard = announcements_;
-      ++visitors_;
-      if (Loop* loop = open_loop_) loop->take_part(worker);
-      if (--visitors_ == 0) visitors_.notify_one();
+    for (int heard = announcer_.count(); !dismissed_; heard = announcer_.count()) {
+      open_loop_.help(worker);
+      announcer_.wait_for_more_than(heard);
     }
   }
 
-  std::atomic<Loop*> open_loop_ = nullptr;
-  std::atomic<int> announcements_ = 0;
-  std::atomic<int> visitors_ = 0;  // helpers that may hold a pointer to the loop
+  OpenLoop open_loop_;
+  Announcer announcer_;
   std::atomic<bool> dismissed_ = false;
   std::vector<std::jthread> helpers_;  // last, so that they are joined first
 };
@@ -123,7 +153,68 @@ ThreadPool& thread_pool() {
   return *own_pool;
 }
 
-}  // namespace
+}  // namespace threading
+
+// What the threads of one parallel_tasks() share.
+class TaskBoard {
+ public:
+  TaskBoard(std::size_t tasks, int threads) : tasks_(tasks), unfinished_(tasks), open_loops_(threads) {}
+
+  // Takes tasks while there are any, and then helps with the others' loops.
+  void take_part(int worker, const std::function<void(std::size_t, const TaskThreads&)>& work) {
+    for (std::size_t task = next_++; task < tasks_; task = next_++) {
+      try {
+        work(task, {this, static_cast<int>(open_loops_.size()), worker});
+      } catch (...) {
+        finish_task();
+        throw;
+      }
+      finish_task();
+    }
+    for (int heard = announcer_.count(); unfinished_ != 0; heard = announcer_.count()) {
+      for (std::size_t i = 1; i < open_loops_.size(); ++i)
+        open_loops_[(worker + i) % open_loops_.size()].help(worker);
+      announcer_.wait_for_more_than(heard);
+    }
+  }
+
+  [[nodiscard]] int share() const {
+    return static_cast<int>(divide_up<std::size_t>(open_loops_.size(), unfinished_));
+  }
+
+  void run(Loop& loop, int worker) { open_loops_[worker].run(loop, worker, announcer_); }
+
+ private:
+  void finish_task() {
+    if (--unfinished_ == 0) announcer_.announce();
+  }
+
+  std::size_t tasks_;
+  std::atomic<std::size_t> next_ = 0;
+  std::atomic<std::size_t> unfinished_;
+  std::vector<OpenLoop> open_loops_;  // by worker
+  Announcer announcer_;
+};
+
+int TaskThreads::share() const { return board_ != nullptr ? board_->share() : threads_; }
+
+void TaskThreads::share_out(std::size_t items, const std::function<void(std::size_t, int)>& work) const {
+  if (board_ == nullptr) return parallel_for(items, threads_, work);
+  Loop loop(items, threads_, work);
+  board_->run(loop, worker_);
+  loop.rethrow_failure();
+}
+
+void parallel_tasks(std::size_t tasks, int threads,
+                    const std::function<void(std::size_t, const TaskThreads&)>& work) {
+  if (tasks <= 1 || threads <= 1 || inside_loop) {
+    for (std::size_t task = 0; task < tasks; ++task)
+      work(task, {nullptr, inside_loop ? 1 : std::max(threads, 1), 0});
+    return;
+  }
+  TaskBoard board(tasks, threads);
+  parallel_for(threads, threads, [&](std::size_t, int worker) { board.take_part(worker, work); });
+}
 
 int allowed_cores() {
   cpu_set_t mask;

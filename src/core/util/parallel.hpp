@@ -19,6 +19,37 @@ void set_default_threads(int threads);
 // Calls work(item, worker) for each item, with worker < threads. Rethrows the lowest item's exception.
 void parallel_for(std::size_t items, int threads, const std::function<void(std::size_t, int)>& work);
 
+class TaskBoard;
+
+// The threads that one task of parallel_tasks() may use: its own, and those that have no task left.
+class TaskThreads {
+ public:
+  TaskThreads(TaskBoard* board, int threads, int worker)
+      : board_(board), threads_(threads), worker_(worker) {}
+
+  [[nodiscard]] int worker() const { return worker_; }
+  // How many it can expect just now.
+  [[nodiscard]] int share() const;
+
+  // As parallel_for(). No two threads of any tasks are the same worker.
+  template <class Work>
+  void for_each(std::size_t items, const Work& work, bool worth_sharing = true) const {
+    if (items > 1 && worth_sharing && share() > 1) return share_out(items, std::cref(work));
+    for (std::size_t item = 0; item < items; ++item) work(item, worker_);
+  }
+
+ private:
+  void share_out(std::size_t items, const std::function<void(std::size_t, int)>& work) const;
+
+  TaskBoard* board_;  // null if there is no other task
+  int threads_;
+  int worker_;
+};
+
+// As parallel_for(), for items that are long enough to have loops of their own.
+void parallel_tasks(std::size_t tasks, int threads,
+                    const std::function<void(std::size_t, const TaskThreads&)>& work);
+
 inline constexpr std::size_t kRowsPerChunk = 8192;
 
 // Calls work(begin, end, worker) on consecutive ranges that cover [0, count).

@@ -1,0 +1,420 @@
+#include "cpu/tree/node_histograms.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+#include <tuple>
+
+#include "core/tree/node_search.hpp"
+#include "cpu/tree/list_search.hpp"
+#include "cpu/tree/tile.hpp"
+
+namespace shardboost::cpu {
+namespace {
+
+constexpr std::size_t kCacheLine = 64;
+
+// Nanoseconds. They only decide how work is shared among threads.
+constexpr double kCellCost = 0.5;     // of adding one row to one feature
+constexpr double kEntryCost = 1.5;    // of splitting an entry of a list in two, and scanning both
+constexpr double kColumnCost = 60;    // of starting and ending that
+constexpr double kLeastShare = 8000;  // less is not worth another thread
+
+double cost_of_lists(std::size_t columns, std::size_t bins, std::int64_t rows) {
+  return static_cast<double>(columns) * kColumnCost +
+         static_cast<double>(std::min(bins, rows * columns)) * kEntryCost;
+}
+
+std::size_t entry_bytes(std::size_t cell_words) {
+  return cell_words * sizeof(std::int64_t) + sizeof(std::uint16_t);
+}
+
+// A slot holds all lists' cells, then their bins, and then their lengths.
+std::size_t slot_bytes(std::size_t entries, std::size_t columns, std::size_t cell_words) {
+  const std::size_t bytes = entries * entry_bytes(cell_words) + columns * sizeof(std::uint32_t);
+  return (bytes / kCacheLine + 1) * kCacheLine;
+}
+
+// Ties go to a numeric feature, and then to the lower one.
+bool is_better(const Split& a, const Split& b) {
+  const auto merit = [](const Split& split) {
+    return std::tuple(split.gain, split.condition.kind != SplitKind::levels, ~split.condition.feature);
+  };
+  return merit(a) > merit(b);
+}
+
+}  // namespace
+
+// One thread's work on one block of one build.
+template <class Format>
+class NodeHistograms::Searcher {
+ public:
+  using Cell = typename Format::Cell;
+
+  Searcher(NodeHistograms& owner, const GrowingTree& tree, const Format& format, const NodeBuild& build,
+           const Piece& piece, WorkerScratch& scratch)
+      : owner_(owner),
+        tree_(tree),
+        task_(tree.task),
+        format_(format),
+        build_(build),
+        piece_(piece),
+        block_(owner.blocks_[piece.block]),
+        scratch_(scratch),
+        tile_(reinterpret_cast<Cell*>(at_least(scratch.tile, block_.cells * owner.cell_words_))) {}
+
+  void add_piece() {
+    Cell* const tile = piece_.whole ? tile_ : shared_tile(piece_);
+    for (std::uint32_t i = block_.first; !piece_.whole && i < block_.end; ++i) {
+      if (is_live(i)) std::fill_n(tile + tile_start(i), owner_.columns_[i].bins, Cell{});
+    }
+    const auto rows =
+        tree_.bag_of(build_.node).subspan(piece_.rows.begin, piece_.rows.end - piece_.rows.begin);
+    block_.two_byte ? add<std::uint16_t>(tile, rows) : add<std::uint8_t>(tile, rows);
+    if (piece_.whole) search(block_.first, block_.end);
+  }
+
+  void merge(const Merger& merger) {
+    for (std::uint32_t i = merger.first; i < merger.end; ++i) {
+      for (std::uint32_t piece = merger.first_piece; is_live(i) && piece < merger.end_piece; ++piece) {
+        auto* const total = reinterpret_cast<std::uint64_t*>(tile_ + tile_start(i));
+        const auto* part =
+            reinterpret_cast<const std::uint64_t*>(shared_tile(owner_.pieces_[piece]) + tile_start(i));
+        const std::size_t words = owner_.columns_[i].bins * owner_.cell_words_;
+        vectorized([=] { std::transform(part, part + words, total, total, std::plus()); });
+      }
+    }
+    search(merger.first, merger.end);
+  }
+
+ private:
+  // One of the two nodes.
+  struct Side {
+    SearchedNode searched;
+    std::uint32_t slot;
+    SplitSearch thresholds;
+    BinList<Cell> unkept;
+  };
+
+  [[nodiscard]] Cell* shared_tile(const Piece& piece) const {
+    return reinterpret_cast<Cell*>(&owner_.shared_tiles_[piece.tile]);
+  }
+
+  [[nodiscard]] Cell* cells_in(std::uint32_t slot) const {
+    return reinterpret_cast<Cell*>(tree_.memory.histograms + slot * owner_.slot_bytes_);
+  }
+  [[nodiscard]] std::uint16_t* bins_in(std::uint32_t slot) const {
+    return reinterpret_cast<std::uint16_t*>(cells_in(slot) + owner_.list_entries_);
+  }
+  [[nodiscard]] BinList<Cell> list_in(std::uint32_t slot, const Column& column) const {
+    return {bins_in(slot) + column.list_start, cells_in(slot) + column.list_start};
+  }
+
+  [[nodiscard]] bool is_live(std::uint32_t column) const {
+    return (piece_.live >> (column - block_.first) & 1) != 0;
+  }
+
+  [[nodiscard]] std::size_t tile_start(std::uint32_t column) const {
+    if (block_.two_byte) return owner_.columns_[column].tile_start;
+    return std::popcount(piece_.live & ((1U << (column - block_.first)) - 1)) * kByteLaneCells;
+  }
+
+  template <class Bin>
+  void add(Cell* tile, std::span<const RowIndex> rows) const {
+    if (piece_.live == 0) return;
+    const std::uint32_t first_offset = owner_.columns_[block_.first + std::countr_zero(piece_.live)].offset;
+    Lanes<Bin, Cell> lanes;
+    lanes.bins = static_cast<const Bin*>(block_.table) + first_offset;
+    lanes.stride = block_.stride;
+    for (std::uint32_t i = block_.first; i < block_.end; ++i) {
+      if (!is_live(i)) continue;
+      lanes.offsets[lanes.count] = owner_.columns_[i].offset - first_offset;
+      lanes.cells[lanes.count++] = tile + tile_start(i);
+    }
+    add_rows<Format>(lanes, reinterpret_cast<const typename Format::Term*>(tree_.memory.terms), rows);
+  }
+
+  [[nodiscard]] std::uint32_t bin_at(const Column& column, std::size_t row) const {
+    const std::size_t place = row * block_.stride + column.offset;
+    return block_.two_byte ? static_cast<const std::uint16_t*>(block_.table)[place]
+                           : static_cast<const std::uint8_t*>(block_.table)[place];
+  }
+
+  // For a node without its parent's list: ascending bins, among which are all that its rows are in.
+  std::span<const std::uint16_t> possible_bins(const Column& column, std::uint16_t* bins) const {
+    constexpr std::size_t kBinsPerSortedRow = 24;  // visiting this many takes as long as sorting one row
+    const std::span<const RowIndex> rows = tree_.bag_of(build_.node);
+    if (rows.size() * kBinsPerSortedRow >= column.bins) {
+      std::iota(bins, bins + column.bins, 0);
+      return {bins, column.bins};
+    }
+    bins[0] = kMissingBin;
+    std::uint16_t* const end =
+        std::transform(rows.begin(), rows.end(), bins + 1, [&](RowIndex row) { return bin_at(column, row); });
+    std::sort(bins, end);
+    return {bins, std::unique(bins, end)};
+  }
+
+  // Of the levels that the parent's list lacks.
+  void clear_unlisted(const Column& column, Cell* tile) const {
+    constexpr std::size_t kBytesPerRow = 48;  // clearing this many takes as long as finding one row's cell
+    const std::span<const RowIndex> rows = tree_.bag_of(build_.node);
+    if (rows.size() * kBytesPerRow >= column.bins * sizeof(Cell))
+      return void(std::fill_n(tile, column.bins, Cell{}));
+    const auto* const levels = static_cast<const std::uint16_t*>(block_.table) + column.offset;
+    for (const std::size_t stride = block_.stride; const RowIndex row : rows)
+      tile[levels[row * stride]] = Cell{};
+  }
+
+  template <bool kSibling>
+  void make_lists(const Column& column, Cell* tile, std::span<const std::uint16_t> bins, const Cell* parent,
+                  BinList<Cell>& own, BinList<Cell>& sibling) const {
+    if (!block_.levels) return list_values<Format, kSibling>(tile, bins, parent, own, sibling);
+    const LevelOrder order(LevelSplits::one_hot(task_.levels, column.bins) ? LevelRules{} : task_.levels,
+                           *task_.scratch.state);
+    list_levels<Format, kSibling>(
+        format_, tile, bins, parent, [order](const Sums& sums) { return order.has(sums); }, own, sibling);
+    if (bins.size() < column.bins && kSibling) clear_unlisted(column, tile);
+  }
+
+  [[nodiscard]] Side side_of(NodeIndex node, BinList<Cell> unkept) const {
+    SearchedNode searched;
+    searched.index = node;
+    searched.node = task_.scratch.nodes + node;
+    searched.splittable = can_split(task_, searched.node->sums.rows, searched.node->depth);
+    return {searched, searched.node->slot, searched.start_search(task_), unkept};
+  }
+
+  void search(std::uint32_t first, std::uint32_t end) {
+    const std::size_t room = list_room(owner_.most_bins_, owner_.most_bins_);
+    auto* const cells = reinterpret_cast<Cell*>(at_least(scratch_.cells, 2 * room * owner_.cell_words_));
+    std::uint16_t* const bins = at_least(scratch_.bins, 3 * room);
+    at_least(scratch_.scores, room);
+    at_least(scratch_.keys, 2 * room);
+
+    std::array sides{side_of(build_.node, {bins, cells}),
+                     side_of(build_.sibling, {bins + room, cells + room})};
+    const std::size_t count = build_.sibling != 0 ? 2 : 1;
+    for (std::uint32_t i = first; i < end; ++i) {
+      const Column& column = owner_.columns_[i];
+      Cell* const tile = tile_ + tile_start(i);
+      std::array<BinList<Cell>, 2> lists;
+      for (std::size_t side = 0; side < count; ++side)
+        lists[side] = sides[side].slot != kNoSlot ? list_in(sides[side].slot, column) : sides[side].unkept;
+      if (build_.sibling == 0) {
+        make_lists<false>(column, tile, possible_bins(column, bins + 2 * room), nullptr, lists[0], lists[1]);
+      } else if (is_live(i)) {
+        const BinList<Cell> parent = list_in(build_.parent_slot, column);
+        make_lists<true>(column, tile, {parent.bins, owner_.lengths_in(tree_, build_.parent_slot)[i]},
+                         parent.cells, lists[0], lists[1]);
+      }
+      for (std::size_t side = 0; side < count; ++side) {
+        if (sides[side].slot != kNoSlot) owner_.lengths_in(tree_, sides[side].slot)[i] = lists[side].length;
+        if (lists[side].length != 0) search_list(sides[side], column, lists[side]);
+      }
+    }
+    for (std::size_t side = 0; side < count; ++side)
+      propose(sides[side], sides[side].thresholds.best(), nullptr);
+  }
+
+  void search_list(Side& side, const Column& column, const BinList<Cell>& list) {
+    const SearchedNode& searched = side.searched;
+    const bool may_use_all =
+        task_.features.by_node == task_.features.by_tree && task_.interactions.words == 0;
+    if (may_use_all ? !searched.splittable : !searched.may_use(task_, column.feature)) return;
+    const TreeState& state = *task_.scratch.state;
+    const Sums& total = searched.node->sums;
+    if (!block_.levels)
+      return search_thresholds(format_, list, column.feature, total, state.limits, side.thresholds,
+                               scratch_.scores.data());
+    const LevelSplits splits{
+        task_.levels, state, column.feature, total, searched.guard(task_), Format::stamp(list.cells[0]) != 0};
+    std::array<std::uint16_t, kMostListedLevels> listed;
+    propose(side,
+            search_levels(format_, list, splits, LevelSplits::one_hot(task_.levels, column.bins),
+                          scratch_.keys.data(), listed.data()),
+            listed.data());
+  }
+
+  void propose(const Side& side, const Split& split, const std::uint16_t* listed) {
+    if (!split.exists()) return;
+    const NodeIndex node = side.searched.index;
+    const std::lock_guard lock(owner_.mutexes_[node % owner_.mutexes_.size()]);
+    Split& best = task_.scratch.nodes[node].split;
+    if (!is_better(split, best)) return;
+    best = split;
+    if (listed != nullptr)
+      std::copy_n(listed, split.condition.bin, tree_.wave.level_set(task_.scratch, node));
+  }
+
+  NodeHistograms& owner_;
+  const GrowingTree& tree_;
+  const TreeTask& task_;
+  Format format_;
+  const NodeBuild& build_;
+  const Piece& piece_;
+  const Block& block_;
+  WorkerScratch& scratch_;
+  Cell* tile_;
+};
+
+std::size_t histogram_bytes(std::span<const std::uint32_t> feature_bins, std::size_t rows, bool hessians) {
+  std::size_t entries = 0;
+  for (const std::uint32_t bins : feature_bins) entries += list_room(bins, rows);
+  return slot_bytes(entries, feature_bins.size(), hessians ? 2 : 1);
+}
+
+void NodeHistograms::start(const GrowingTree& tree, const CellFormat& format) {
+  const BinnedTable& table = tree.wave.table;
+  format_ = format;
+  cell_words_ = std::visit(
+      []<class Format>(const Format&) { return sizeof(typename Format::Cell) / sizeof(std::int64_t); },
+      format);
+  columns_.clear();
+  blocks_.clear();
+  list_entries_ = most_bins_ = 0;
+  for (const bool levels : {false, true}) {
+    for (std::uint32_t feature = 0; feature < table.features; ++feature) {
+      if (table.is_category(feature) == levels && tree.task.features.tree_has(feature))
+        add_column(table, feature);
+    }
+  }
+  slot_bytes_ = slot_bytes(list_entries_, columns_.size(), cell_words_);
+  slots_ = tree.memory.histogram_bytes / slot_bytes_;
+}
+
+void NodeHistograms::add_column(const BinnedTable& table, std::uint32_t feature) {
+  constexpr std::uint32_t kMostTileCells = 16384;  // unless one feature has more
+  const bool levels = table.is_category(feature);
+  const std::uint32_t group = levels ? table.groups() : feature / kGroupWidth;
+  const std::uint32_t bins = table.feature_bins[feature];
+  const auto index = static_cast<std::uint32_t>(columns_.size());
+  const bool two_byte = levels || table.two_byte;
+  const std::uint32_t cells = two_byte ? (divide_up(bins, kScanWidth) | 1) * kScanWidth : kByteLaneCells;
+  if (blocks_.empty() || blocks_.back().group != group || index - blocks_.back().first == kGroupWidth ||
+      blocks_.back().cells + cells > kMostTileCells) {
+    const void* first_row = table.levels;
+    if (!levels)
+      first_row =
+          static_cast<const std::byte*>(table.bins) + table.cell(0, group * kGroupWidth) * (two_byte ? 2 : 1);
+    blocks_.push_back(
+        {index, index, group, first_row, levels ? table.level_count : kGroupWidth, 0, 0, two_byte, levels});
+  }
+  Block& block = blocks_.back();
+  columns_.push_back(
+      {feature, bins, levels ? table.column_of[feature] : feature % kGroupWidth, block.cells, list_entries_});
+  ++block.end;
+  block.bins += bins;
+  block.cells += cells;
+  list_entries_ += list_room(bins, table.training_rows);
+  most_bins_ = std::max(most_bins_, bins);
+}
+
+std::uint32_t* NodeHistograms::lengths_in(const GrowingTree& tree, std::uint32_t slot) const {
+  return reinterpret_cast<std::uint32_t*>(tree.memory.histograms + slot * slot_bytes_ +
+                                          list_entries_ * entry_bytes(cell_words_));
+}
+
+std::uint32_t NodeHistograms::live_columns(const GrowingTree& tree, const NodeBuild& build,
+                                           const Block& block) const {
+  const std::uint32_t* lengths = build.sibling != 0 ? lengths_in(tree, build.parent_slot) : nullptr;
+  std::uint32_t live = 0;
+  for (std::uint32_t i = block.first; i < block.end; ++i)
+    live |= std::uint32_t{lengths == nullptr || lengths[i] != 0} << (i - block.first);
+  return live;
+}
+
+double NodeHistograms::cost(std::int64_t built, std::int64_t rows) const {
+  return static_cast<double>(built * columns_.size()) * kCellCost +
+         cost_of_lists(columns_.size(), list_entries_, rows);
+}
+
+// Lays the builds end to end, each once per block, and cuts that line into equal shares. So threads finish
+// together whether there is one huge node or a hundred small ones, and few tiles have to be merged.
+void NodeHistograms::share_out(const GrowingTree& tree, std::span<const NodeBuild> builds) {
+  constexpr double kMostShare = 500'000;       // more shares make up for threads that are slow or late
+  constexpr std::size_t kLeastRowsPerBin = 2;  // in a piece with a tile of its own
+  const Node* nodes = tree.task.scratch.nodes;
+  const auto cost_of = [&](const NodeBuild& build, const Block& block) {
+    const std::int64_t rows = nodes[build.node].sums.rows;
+    return static_cast<double>(rows * (block.end - block.first)) * kCellCost +
+           cost_of_lists(block.end - block.first, block.bins,
+                         rows + (build.sibling != 0 ? nodes[build.sibling].sums.rows : 0));
+  };
+  const double threads = tree.threads.share();
+  double total = 0;
+  for (const NodeBuild& build : builds) {
+    for (const Block& block : blocks_) total += cost_of(build, block);
+  }
+  const double shares =
+      threads == 1 ? 1
+                   : std::clamp(std::floor(total / kLeastShare), 1.0,
+                                threads * std::clamp(std::floor(total / threads / kMostShare), 1.0, 4.0));
+  const double share = total / shares;
+
+  pieces_.clear();
+  share_ends_.clear();
+  mergers_.clear();
+  std::size_t shared_words = 0;
+  double at = 0;
+  double cuts = 1;  // the number of the next
+  const auto end_share = [&] {
+    if (pieces_.size() > (share_ends_.empty() ? 0 : share_ends_.back()))
+      share_ends_.push_back(pieces_.size());
+  };
+  for (std::uint32_t build = 0; build < builds.size(); ++build) {
+    const auto rows = static_cast<RowIndex>(nodes[builds[build].node].sums.rows);
+    for (std::uint32_t index = 0; index < blocks_.size(); ++index) {
+      const Block& block = blocks_[index];
+      const std::uint32_t columns = block.end - block.first;
+      const double cost = cost_of(builds[build], block);
+      const std::size_t least_rows = kLeastRowsPerBin * block.bins / columns;
+      const auto first_piece = static_cast<std::uint32_t>(pieces_.size());
+      const std::uint32_t live = live_columns(tree, builds[build], block);
+      RowIndex done = 0;
+      const auto add_piece = [&](RowIndex end) {
+        const bool whole = end - done == rows;
+        pieces_.push_back({build, index, live, {std::exchange(done, end), end}, whole, shared_words});
+        if (!whole) shared_words += block.cells * cell_words_;
+      };
+      for (; cuts < shares && cuts * share < at + cost; ++cuts) {
+        auto cut = static_cast<RowIndex>(std::max(cuts * share - at, 0.0) / cost * rows);
+        if (cut < done + least_rows || cut + least_rows > rows)
+          cut = 2 * std::size_t{cut} < std::size_t{done} + rows ? done : rows;
+        if (cut > done) add_piece(cut);
+        end_share();
+      }
+      if (done < rows) add_piece(rows);
+      at += cost;
+
+      const auto end_piece = static_cast<std::uint32_t>(pieces_.size());
+      const std::uint32_t parts =
+          end_piece - first_piece > 1 ? std::min(columns, 2 * (end_piece - first_piece)) : 0;
+      for (std::uint32_t part = 0; part < parts; ++part)
+        mergers_.push_back({first_piece, end_piece, block.first + columns * part / parts,
+                            block.first + columns * (part + 1) / parts});
+    }
+  }
+  end_share();
+  at_least(shared_tiles_, shared_words);
+}
+
+void NodeHistograms::search(const GrowingTree& tree, std::span<const NodeBuild> builds) {
+  share_out(tree, builds);
+  const auto search_all = [&]<class Format>(const Format& format) {
+    const auto searcher = [&](const Piece& piece, int worker) {
+      return Searcher<Format>(*this, tree, format, builds[piece.build], piece, tree.workers[worker]);
+    };
+    tree.threads.for_each(share_ends_.size(), [&](std::size_t share, int worker) {
+      for (std::size_t i = share == 0 ? 0 : share_ends_[share - 1]; i < share_ends_[share]; ++i)
+        searcher(pieces_[i], worker).add_piece();
+    });
+    tree.threads.for_each(mergers_.size(), [&](std::size_t i, int worker) {
+      searcher(pieces_[mergers_[i].first_piece], worker).merge(mergers_[i]);
+    });
+  };
+  std::visit(search_all, format_);
+}
+
+}  // namespace shardboost::cpu

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "cpu/tree/growing_tree.hpp"
+
+namespace shardboost::cpu {
+
+// A node whose histogram is added up from its rows.
+struct NodeBuild {
+  NodeIndex node = 0;
+  NodeIndex sibling = 0;  // if not 0, its histogram is their parent's less this one
+  std::uint32_t parent_slot = kNoSlot;
+};
+
+// The bytes of a histogram of all features, in the usual format.
+std::size_t histogram_bytes(std::span<const std::uint32_t> feature_bins, std::size_t rows, bool hessians);
+
+// The histograms of one tree at a time, laid out for the features that it sampled; see bin_list.hpp.
+class NodeHistograms {
+ public:
+  void start(const GrowingTree& tree, const CellFormat& format);
+
+  // How many can be kept at once.
+  [[nodiscard]] std::uint32_t slots() const { return slots_; }
+
+  // About how many nanoseconds search() takes for a build of `built` rows whose parent has `rows`.
+  [[nodiscard]] double cost(std::int64_t built, std::int64_t rows) const;
+
+  // Gives each node that can be split its best split, and keeps the histogram of each that has a slot.
+  void search(const GrowingTree& tree, std::span<const NodeBuild> builds);
+
+ private:
+  struct Column {
+    std::uint32_t feature = 0;
+    std::uint32_t bins = 0;
+    std::uint32_t offset = 0;      // of its bin, in a row of its block
+    std::uint32_t tile_start = 0;  // if its bins have two bytes
+    std::size_t list_start = 0;
+  };
+
+  // Columns whose bins lie side by side in the table, and whose cells share a tile.
+  struct Block {
+    std::uint32_t first = 0;
+    std::uint32_t end = 0;
+    std::uint32_t group = 0;  // the one after the last if they are categorical
+    const void* table = nullptr;
+    std::uint32_t stride = 0;
+    std::uint32_t bins = 0;
+    std::uint32_t cells = 0;  // of its tile
+    bool two_byte = false;
+    bool levels = false;
+  };
+
+  // Some rows of a build, for one block. If they are all its rows, the same thread searches them.
+  struct Piece {
+    std::uint32_t build = 0;
+    std::uint32_t block = 0;
+    std::uint32_t live = 0;  // a bit for each column on which the parent could still be split
+    RowRange rows;           // among the node's
+    bool whole = false;
+    std::size_t tile = 0;  // else where their cells are left, in `shared_tiles_`
+  };
+
+  // Some columns of a block that several pieces added up.
+  struct Merger {
+    std::uint32_t first_piece = 0;
+    std::uint32_t end_piece = 0;
+    std::uint32_t first = 0;
+    std::uint32_t end = 0;
+  };
+
+  template <class Format>
+  class Searcher;
+
+  void add_column(const BinnedTable& table, std::uint32_t feature);
+  [[nodiscard]] std::uint32_t* lengths_in(const GrowingTree& tree, std::uint32_t slot) const;
+  [[nodiscard]] std::uint32_t live_columns(const GrowingTree& tree, const NodeBuild& build,
+                                           const Block& block) const;
+  void share_out(const GrowingTree& tree, std::span<const NodeBuild> builds);
+
+  CellFormat format_ = WideFormat{};
+  std::vector<Column> columns_;  // the numeric ones first
+  std::vector<Block> blocks_;
+  std::size_t list_entries_ = 0;
+  std::uint32_t most_bins_ = 0;
+  std::size_t cell_words_ = 0;
+  std::size_t slot_bytes_ = 0;
+  std::uint32_t slots_ = 0;
+
+  std::vector<Piece> pieces_;
+  std::vector<std::size_t> share_ends_;  // in `pieces_`
+  std::vector<Merger> mergers_;
+  std::vector<std::int64_t> shared_tiles_;
+  std::array<std::mutex, 16> mutexes_;  // for nodes' splits
+};
+
+}  // namespace shardboost::cpu
