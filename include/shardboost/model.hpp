@@ -60,6 +60,7 @@ struct FeatureType {
   Kind kind = Kind::number;
   // A level's code is its index here, except that the last code pools all the levels from there on.
   std::vector<std::string> levels{};
+  bool ordered = false;  // the levels ascend, so training splits them only between neighbours
 
   [[nodiscard]] std::size_t codes() const { return std::min(levels.size(), kMostLevelCodes); }
   bool operator==(const FeatureType&) const = default;

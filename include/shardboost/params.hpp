@@ -63,6 +63,7 @@ struct NamedNumber {
 using FeatureSet = std::vector<std::string>;
 
 inline constexpr int kMostListedLevels = 1024;
+inline constexpr int kNewestRules = 2;
 
 // Everything that decides a model besides its data. Devices, threads and memory are not here, since they
 // never change one.
@@ -113,8 +114,11 @@ struct Params {
   double cat_smooth = 10;           // added to a level's hessian when levels are put in order
   double cat_l2 = 100;              // added to reg_lambda in the gain of a split of ordered levels
   int min_data_per_group = 0;       // rows between one such split that is tried and the next, or either end
-  int min_data_per_level = 5;       // a level with fewer rows in a node is left out of the order,
+  int min_data_per_level = 10;      // a level with fewer rows in a node is left out of the order,
   double min_weight_per_level = 0;  // and so is one with a smaller sum of hessians
+  int cat_l2_levels = 64;           // a feature with fewer levels gets less of cat_l2; 0: each gets all of it
+
+  int rules_version = kNewestRules;  // 1 trains as release 0.1 did, so that a run that it began can go on
 
   bool operator==(const Params&) const = default;
 };

@@ -102,9 +102,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _get_param_names(cls) -> list[str]:
         return sorted(cls._signature()[0])
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_rules": dict(_core.Config([]).values)["rules_version"]}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """An earlier version's pickle lacks the parameters that have been named since."""
+        """An earlier version's pickle keeps its rules, and lacks the parameters named since."""
         self.__dict__.update(self._signature()[0] | state)
+        rules = self.__dict__.pop("_rules", 1)
+        if rules != dict(_core.Config([]).values)["rules_version"] and "rules_version" not in state:
+            self.set_params(rules_version=rules)
 
     def _given(self) -> dict[str, Any]:
         """Without the parameters that a subclass has for itself."""

@@ -9,6 +9,7 @@
 #include "cli/sweep_options.hpp"
 #include "cli/table_flags.hpp"
 #include "search/data_identity.hpp"
+#include "search/stored_rules.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
@@ -81,10 +82,11 @@ std::vector<SweepFolder> open_folders(const Invocation& invocation, Workbench& w
 }  // namespace
 
 void run_sweep(const Invocation& invocation) {
-  const Options& options = invocation.options;
+  Options options = invocation.options;
+  const Folders paths = label_folders(options);
+  options.settings = with_stored_rules(invocation.world, options.settings, paths.front());
   const Space space = space_of(options);
   const Strategy strategy(space, search_spec(options, space));
-  const Folders paths = label_folders(options);
   Workload workload{.classes = space.has_classes(), .demand = space.demand(), .has_separate_trials = true};
   workload.demand.trials = strategy.most_at_once();
   for (std::size_t label = 0; label < paths.size(); ++label)

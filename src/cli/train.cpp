@@ -4,7 +4,9 @@
 #include "cli/destinations.hpp"
 #include "cli/lone_trial.hpp"
 #include "cli/signals.hpp"
+#include "core/params/convert.hpp"
 #include "search/data_identity.hpp"
+#include "search/stored_rules.hpp"
 #include "shardboost/error.hpp"
 #include "shardboost/model_file.hpp"
 
@@ -110,7 +112,12 @@ void prepare_to_stop(const Invocation& invocation) {
 
 void run_train(const Invocation& invocation) {
   const Options& options = invocation.options;
-  const Params params = fixed_params(invocation);
+  Params params = fixed_params(invocation);
+  if (options.find("checkpoint") != nullptr) {
+    const auto checkpoint =
+        std::filesystem::path(options.text("checkpoint")) / checkpoint_name(kTrainingStem, 0);
+    params = normalized(params_from(with_stored_rules(invocation.world, options.settings, checkpoint)));
+  }
   options.require("data");
   if (params.early_stopping != 0 && options.find("valid") == nullptr) {
     throw InputError("early_stopping needs rows to score; give --valid FILE, or --early-stopping 0");

@@ -18,6 +18,7 @@ shardboost_component(search
   sampler.cpp
   search.cpp
   space.cpp
+  stored_rules.cpp
   strategy.cpp
   sweep_folder.cpp
   sweep_report.cpp

@@ -125,7 +125,9 @@ bool Checkpoints::is_due_on_any_rank(double unsaved_seconds) const {
 
 Identity Checkpoints::identity_for(const TrialRequest& request) const {
   Identity identity = identity_of(request.params);
-  for (const auto& [name, value] : spec_.identity) identity[name] += value;  // a searched name is in both
+  for (const auto& [name, value] : spec_.identity) {
+    if (name != "rules_version") identity[name] += value;  // a searched name is in both
+  }
   identity["what the trial keeps"] = fmt::format("#{}{}{}{}", static_cast<int>(request.rows),
                                                  request.keep_models, request.score, request.keep_curve);
   return identity;

@@ -32,8 +32,8 @@ std::vector<SearchSetting> search_settings(const SearchSpec& spec) {
           {"reduction", std::to_string(pruner.reduction), pruner.kind == PrunerKind::asha}};
 }
 
-Identity default_settings() {
-  Identity defaults = identity_of(Params());
+Identity default_settings(int rules_version) {
+  Identity defaults = identity_of(default_params(rules_version));
   for (const SearchSetting& setting : search_settings({})) defaults[setting.name] = setting.value;
   return defaults;
 }
@@ -92,8 +92,14 @@ Identity identity_of(const Strategy& strategy) {
   return identity;
 }
 
+int rules_of(const Identity& identity) {
+  const auto found = identity.find("rules_version");
+  return found == identity.end() ? 1 : static_cast<int>(as_integer(found->second).value_or(kNewestRules));
+}
+
 std::string differences(Identity stored, const Identity& now) {
-  const Identity defaults = default_settings();
+  const Identity defaults = default_settings(rules_of(stored));
+  if (now.contains("rules_version")) stored.emplace("rules_version", "1");
   for (const auto& [name, value] : now) {
     if (value == (defaults.contains(name) ? defaults.at(name) : digest_text(0))) stored.emplace(name, value);
   }

@@ -22,6 +22,9 @@ std::string describe(const Dimension& dimension);
 Identity identity_of(const Strategy& strategy);
 Identity identity_of(const Params& params);
 
+// Its rules_version, which release 0.1 did not store.
+int rules_of(const Identity& identity);
+
 // Names what has changed, such as "the labels changed; rounds was 5 and is now 6". Empty if nothing has. An
 // earlier version may have stored it, so a name that it lacks matches while that is at its default or absent.
 std::string differences(Identity stored, const Identity& now);

@@ -69,8 +69,9 @@ std::map<std::string, std::string> Space::corner_values() const {
       continue;  // its trials fail, whatever the other values are
     }
   }
-  for (const Setting& usual : settings_of(Params())) {
-    if (values[usual.name] == std::set{to_text(usual.value)}) values.erase(usual.name);
+  for (const Setting& usual : settings_of(default_params(demand_.rules_version))) {
+    if (usual.name != "rules_version" && values[usual.name] == std::set{to_text(usual.value)})
+      values.erase(usual.name);
   }
   std::map<std::string, std::string> texts;
   for (const auto& [name, each] : values) texts[name] = fmt::to_string(fmt::join(each, " or "));

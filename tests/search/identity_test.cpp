@@ -21,7 +21,9 @@ Identity identity_of_search(const SearchSpec& spec) {
 
 TEST(StoredIdentity, MayLackAnyParameterThatIsAtItsDefault) {
   const Identity now = identity_of(Params());
-  for (const auto& [name, value] : now) EXPECT_EQ(differences(lacking(now, name), now), "");
+  for (const auto& [name, value] : now)
+    EXPECT_EQ(differences(lacking(now, name), now),
+              name == "rules_version" ? "rules_version was 1 and is now 2" : "");
 }
 
 TEST(StoredIdentity, MayLackASettingOfTheSearchThatIsAtItsDefault) {

@@ -120,13 +120,17 @@ LevelSet first_split_of_falling_levels(Params params, const Placement& placement
 TEST_P(Category, RareLevelIsLeftOutOfTheOrder) {
   EXPECT_EQ(first_split_of_falling_levels({.min_data_per_level = 5}, here()), (LevelSet{0, 1}));
   EXPECT_EQ(first_split_of_falling_levels({.min_data_per_level = 6}, here()), (LevelSet{1, 2}));
-  EXPECT_EQ(first_split_of_falling_levels({.min_weight_per_level = 5}, here()), (LevelSet{0, 1}));
-  EXPECT_EQ(first_split_of_falling_levels({.min_weight_per_level = 6}, here()), (LevelSet{1, 2}));
+  EXPECT_EQ(first_split_of_falling_levels({.min_data_per_level = 1, .min_weight_per_level = 5}, here()),
+            (LevelSet{0, 1}));
+  EXPECT_EQ(first_split_of_falling_levels({.min_data_per_level = 1, .min_weight_per_level = 6}, here()),
+            (LevelSet{1, 2}));
 }
 
 TEST_P(Category, IsSplitOnlyBetweenGroups) {
-  EXPECT_EQ(first_split_of_falling_levels({.min_data_per_group = 35}, here()), (LevelSet{0, 1}));
-  EXPECT_EQ(first_split_of_falling_levels({.min_data_per_group = 36}, here()), (LevelSet{0, 1, 2}));
+  EXPECT_EQ(first_split_of_falling_levels({.min_data_per_group = 35, .min_data_per_level = 1}, here()),
+            (LevelSet{0, 1}));
+  EXPECT_EQ(first_split_of_falling_levels({.min_data_per_group = 36, .min_data_per_level = 1}, here()),
+            (LevelSet{0, 1, 2}));
 }
 
 TEST_P(Category, GivesTheSameBitsEverywhere) {

@@ -17,6 +17,7 @@ std::int64_t splits_within_depth(int max_depth) {
 }
 
 void Demand::include(const Params& params) {
+  rules_version = params.rules_version;
   lowest_max_bin = std::min(lowest_max_bin, params.max_bin);
   highest_max_bin = std::max(highest_max_bin, params.max_bin);
   fewest_leaf_rows = std::min<std::int64_t>(fewest_leaf_rows, std::max(params.min_child_samples, 1));

@@ -20,6 +20,7 @@ struct Demand {
   bool may_page = true;  // whether a table beyond the budget may stay outside the device
   Exchange exchange = Exchange::automatic;
 
+  int rules_version = kNewestRules;  // of the last trial included; cuts follow it, so all must share it
   int lowest_max_bin = std::numeric_limits<int>::max();
   int highest_max_bin = 0;
   std::int64_t fewest_leaf_rows = std::numeric_limits<std::int64_t>::max();

@@ -142,6 +142,15 @@ Settings settings_of(const Params& params) {
   return settings;
 }
 
+Params default_params(int rules_version) {
+  Params params{.rules_version = rules_version};
+  if (rules_version < 2) {
+    params.min_data_per_level = 5;
+    params.cat_l2_levels = 0;
+  }
+  return params;
+}
+
 Params params_from(std::span<const Setting> settings) {
   GivenSettings given;
   for (const Setting& setting : settings) {
@@ -151,7 +160,11 @@ Params params_from(std::span<const Setting> settings) {
       refuse_conflict(*first->second, setting);
     }
   }
-  Params params;
+  Params params =
+      default_params(given.contains("rules_version")
+                         ? set_alone(*find_param("rules_version"), *given.at("rules_version")).rules_version
+                         : kNewestRules);
+  if (given.contains("cat_l2")) params.cat_l2_levels = 0;
   for (const bool last : {false, true}) {
     for (const ParamSpec& spec : param_table()) {
       if (is_set_last(spec) == last && given.contains(spec.name)) spec.set(params, *given.at(spec.name));

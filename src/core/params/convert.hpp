@@ -12,6 +12,9 @@ namespace shardboost {
 // are a list; other lists are text. params_from() gives `params` back exactly.
 Settings settings_of(const Params& params);
 
+// A default that changes keeps its old value here under the older rules.
+Params default_params(int rules_version);
+
 // Takes any spelling, and defaults for what is not given. Throws InputError for an unknown name, a bad or
 // unsupported value, or two spellings that disagree.
 Params params_from(std::span<const Setting> settings);

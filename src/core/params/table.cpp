@@ -220,6 +220,11 @@ constexpr auto kParams = std::to_array<ParamSpec>({
      .field = &Params::cat_l2,
      .range = kNotNegative,
      .help = "Added to reg_lambda in the gain of a split of ordered levels."},
+    {.name = "cat_l2_levels",
+     .field = &Params::cat_l2_levels,
+     .range = kNotNegative,
+     .default_note = "64, or 0 if cat_l2 is given",
+     .help = "A feature with fewer levels than this gets less of cat_l2, by the square of the ratio."},
     {.name = "min_data_per_group",
      .field = &Params::min_data_per_group,
      .range = kNotNegative,
@@ -232,6 +237,12 @@ constexpr auto kParams = std::to_array<ParamSpec>({
      .field = &Params::min_weight_per_level,
      .range = kNotNegative,
      .help = "So is a level with a smaller sum of hessians than this."},
+
+    {.name = "rules_version",
+     .field = &Params::rules_version,
+     .range = {.low = 1, .high = kNewestRules},
+     .help =
+         "1 keeps the cuts, steps, defaults and scores of release 0.1. A stored run resumes under its own."},
 });
 
 }  // namespace

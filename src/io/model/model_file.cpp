@@ -161,6 +161,7 @@ Params read_params(const Member& params) {
   params.require(params.json().is_object() && params.json().contains("objective"),
                  "an object with an objective");
   Settings settings;
+  if (!params.json().contains("rules_version")) settings.push_back({"rules_version", std::int64_t{1}});
   for (auto item = params.json().begin(); item != params.json().end(); ++item) {
     // A later version's. One that predictions depend on comes with a new format version.
     if (find_param(item.key()) == nullptr) continue;
@@ -203,6 +204,10 @@ Schema read_schema(const Json& json) {
     const Member types(json, "types");
     types.require(types.size() == schema.features.size(), "an entry for each feature");
     for (std::size_t i = 0; i < types.size(); ++i) schema.types.push_back(read_type(types[i]));
+  }
+  for (std::size_t i = 0; json.contains("ordered") && i < Member(json, "ordered").size(); ++i) {
+    const Member feature = Member(json, "ordered")[i];
+    schema.types[feature.integer(0, std::ssize(schema.types) - 1)].ordered = true;
   }
 
   const Member positions(json, "feature_positions");
@@ -341,6 +346,11 @@ void append_types(std::string& json, const Schema& schema) {
     }
   }
   json += "\n    ]";
+  std::vector<std::size_t> ordered;
+  for (std::size_t feature = 0; feature < schema.types.size(); ++feature) {
+    if (schema.types[feature].ordered) ordered.push_back(feature);
+  }
+  if (!ordered.empty()) append_member(json, ",\n    ", "ordered", ordered);
 }
 
 std::string preamble_of(const Model& model) {
