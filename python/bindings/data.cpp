@@ -46,7 +46,8 @@ void bind_schema(nb::module_& module) {
   nb::class_<FeatureType>(module, "FeatureType")
       .def(nb::init<FeatureType::Kind, std::vector<std::string>>())
       .def_ro("kind", &FeatureType::kind)
-      .def_ro("levels", &FeatureType::levels);
+      .def_ro("levels", &FeatureType::levels)
+      .def_rw("ordered", &FeatureType::ordered);
   nb::class_<Schema>(module, "Schema")
       .def(nb::init<>())
       .def(nb::init<const Schema&>())

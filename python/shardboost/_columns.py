@@ -43,6 +43,7 @@ class Column:
     # Numbers or seconds, with NaN for missing; for a category, indexes into `levels`, with -1 for missing.
     values: Array
     levels: tuple[Any, ...] = ()
+    ordered: bool = False
 
     def as_category(self) -> "Column":
         if self.kind is Kind.category:
@@ -89,7 +90,9 @@ def _from_pandas(series: Any) -> Column:
     pandas = sys.modules["pandas"]
     dtype = series.dtype
     if isinstance(dtype, pandas.CategoricalDtype):
-        return Column(Kind.category, series.cat.codes.to_numpy(), tuple(dtype.categories.tolist()))
+        return Column(
+            Kind.category, series.cat.codes.to_numpy(), tuple(dtype.categories.tolist()), bool(dtype.ordered)
+        )
     if isinstance(dtype, pandas.ArrowDtype):
         return _from_arrow(sys.modules["pyarrow"].array(series))
     if isinstance(dtype, pandas.DatetimeTZDtype):
@@ -135,7 +138,7 @@ def _from_arrow(array: Any) -> Column:
     if not arrow.types.is_dictionary(array.type):
         return _from_numpy(array.to_numpy(zero_copy_only=False))
     indexes = array.indices.cast(arrow.int64()).fill_null(-1).to_numpy()
-    return Column(Kind.category, indexes, tuple(array.dictionary.to_pylist()))
+    return Column(Kind.category, indexes, tuple(array.dictionary.to_pylist()), array.type.ordered)
 
 
 def read_column(values: Any, name: str) -> Column:

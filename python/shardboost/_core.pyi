@@ -42,6 +42,7 @@ class Kind(enum.Enum):
 class FeatureType:
     kind: Kind
     levels: list[str]
+    ordered: bool
     def __init__(self, kind: Kind, levels: Sequence[str], /) -> None: ...
 
 class Schema:

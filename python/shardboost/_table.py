@@ -158,7 +158,8 @@ class Table:
         if local_rows:  # a rank's part of a column may be empty, and so of no kind
             shared = zip(*_ranks.gather([each.kind.value for each in types]), strict=False)
             types = [
-                FeatureType(Kind(max(kinds)), own.levels) for kinds, own in zip(shared, types, strict=False)
+                own if own.kind.value == max(kinds) else FeatureType(Kind(max(kinds)), own.levels)
+                for kinds, own in zip(shared, types, strict=False)
             ]
         if all(each is _NUMBER or each.kind is Kind.number for each in types):
             return schema
@@ -173,7 +174,7 @@ class Table:
     def _kinds(self, names: list[str], categorical: Sequence[str | int]) -> list[FeatureType]:
         types = [_NUMBER] * self.width
         if not self._has_only_numbers():
-            types = [FeatureType(self.column(place).kind, []) for place in range(self.width)]
+            types = [_type_of(self.column(place)) for place in range(self.width)]
         if categorical and all(isinstance(each, bool | np.bool_) for each in categorical):
             if len(categorical) != self.width:
                 raise InputError(
@@ -208,6 +209,8 @@ class Table:
         ]
         if alike := spelled_alike(texts):
             warn(f'column "{name}": {alike}, so they are one level; rename one')
+        if known.ordered and (in_order := _in_given_order(known, column, local_rows)):
+            return in_order
         levels, names_rows = _core.order_levels(pairs, known.levels)
         if names_rows:
             warn(f'column "{name}" has {len(levels)} levels; leave it out if it only names rows')
@@ -265,6 +268,24 @@ class Table:
         values = x.data if is_sparse(x) else x
         values[values == self.missing] = np.nan
         return x
+
+
+def _type_of(column: Column) -> FeatureType:
+    own = FeatureType(column.kind, [])
+    own.ordered = column.ordered
+    return own
+
+
+def _in_given_order(known: FeatureType, column: Column, local_rows: bool) -> FeatureType | None:
+    """Levels without rows keep their places. None if the ranks, or an earlier model, have another order."""
+    levels = list(dict.fromkeys(level_name(level) for level in column.levels if not is_missing(level)))
+    if local_rows and any(each != levels for each in _ranks.gather(levels)):
+        return None
+    if known.levels:
+        return known if set(levels) <= set(known.levels) else None
+    own = FeatureType(Kind.category, levels)
+    own.ordered = True
+    return own
 
 
 def _codes_of(column: Column, feature: FeatureType, name_to_warn_of: str | None) -> Array:

@@ -203,6 +203,7 @@ def test_an_offset_of_log_exposure_gives_rates():
 def test_class_weights_train_as_row_weights_do_and_leave_metrics_alone(objective, flags, weights_of):
     y, w = make_table("t.csv", objective)
     train = f"{TRAIN} --objective {objective} --weight w --rounds 3 --max-leaves 4"
+    train += " --max-bin 1000"  # a bin for each value, since cuts follow row weights but not class weights
     scores = report(f"{train} --valid t.csv {flags}")["metrics"]
     p = predictions("t.csv")
     assert scores["logloss"] == pytest.approx(metrics.log_loss(y, p, sample_weight=w), rel=1e-6)

@@ -72,6 +72,7 @@ def test_rows_of_weight_zero_are_as_good_as_deleted():
 
 def test_class_weights_find_their_labels_as_python_compares_them():
     x, y = classes(2)
+    x = x.round(1)  # a bin for each value, since cuts follow row weights but not class weights
     expected = sb.Classifier(**FAST).fit(x, y, sample_weight=1 + 4 * y).predict_proba(x)
     for labels, weights in ((y > 0, {0: 1, 1: 5}), (y, {True: 5}), (y + 0.0, {1: 5})):
         assert sb.Classifier(**FAST, class_weight=weights).fit(x, labels).predict_proba(x) == pytest.approx(

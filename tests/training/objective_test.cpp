@@ -176,7 +176,8 @@ TEST_P(Derivative, ShowsEachObjectivesParameter) {
 }
 
 TEST_P(Derivative, UnderClassWeightsIsAsUnderThoseRowWeights) {
-  TestTable table = make_table({.objective = Objective::binary});
+  // Cuts follow row weights but not class weights, so each value has a bin.
+  TestTable table = make_table({.objective = Objective::binary, .distinct = 20});
   Params scaled = few_rounds(Objective::binary);
   scaled.scale_pos_weight = 4;
   Params named = few_rounds(Objective::binary);

@@ -29,7 +29,7 @@ Trainer::Trainer(Backend& backend, const Dataset& data, std::vector<Fold> folds,
   if (demand.highest_max_bin == 0) throw std::invalid_argument("the demand includes no trial");
   check_folds(data, folds_);
   const int finest = demand.lowest_max_bin == demand.highest_max_bin ? demand.highest_max_bin : int{kLastBin};
-  backend.stage("cuts", [&] { cuts_ = find_cuts(data, finest); });
+  backend.stage("cuts", [&] { cuts_ = find_cuts(data, finest, demand.rules_version); });
   plan_ = make_plan(backend, data, cuts_, folds_, demand, budget_bytes);
 }
 

@@ -5,6 +5,7 @@
 #include <span>
 #include <utility>
 
+#include "core/util/math.hpp"
 #include "core/util/parallel.hpp"
 #include "core/util/random.hpp"
 
@@ -36,11 +37,13 @@ std::vector<RowIndex> own_sampled_rows(const Dataset& data) {
 
 }  // namespace
 
-CutSample::CutSample(const Dataset& data)
-    : ranks_(&data.ranks()),
-      rows_(sample_size(data)),
-      own_rows_(own_sampled_rows(data)),
-      own_(data.training().features) {
+CutSample::CutSample(const Dataset& data, bool by_weight)
+    : ranks_(&data.ranks()), rows_(sample_size(data)), own_(data.training().features) {
+  if (by_weight) {
+    draw_by_weight(data);
+  } else {
+    own_rows_ = own_sampled_rows(data);
+  }
   if (own_.picked_rows != nullptr) {
     for (RowIndex& row : own_rows_) row = own_.picked_rows[row];
   }
@@ -51,6 +54,38 @@ CutSample::CutSample(const Dataset& data)
     storage_ = data.training().source->gather(own_rows_);
     own_ = MatrixView::row_major(storage_.data(), own_.rows, own_.columns);
   });
+}
+
+// Each row is drawn on its own, and stands for its weight over its chance.
+void CutSample::draw_by_weight(const Dataset& data) {
+  const LabeledRows& rows = data.training();
+  const double total = data.training_weights().total;
+  const double half = static_cast<double>(rows_) / 2;
+  const double least_chance = std::cmp_equal(rows_, data.total_training_rows())
+                                  ? 1
+                                  : half / static_cast<double>(data.total_training_rows());
+  const auto chance = [=](double weight) { return least_chance + half * (weight / total); };
+  const std::uint64_t key = key_for(Purpose::cut_sample, 1);
+  std::vector<std::vector<RowIndex>> drawn(divide_up(rows.size(), kRowsPerChunk));
+  parallel_ranges(
+      rows.size(), kRowsPerChunk, default_threads(), [&](std::size_t begin, std::size_t end, int) {
+        for (std::size_t row = begin; row < end; ++row) {
+          const double luck = static_cast<double>(hash_of(key, data.first_row() + row) >> 11) * 0x1p-53;
+          if (luck < chance(rows.weight(row))) drawn[begin / kRowsPerChunk].push_back(row);
+        }
+      });
+
+  const double scale = power_of_two(29 - exponent_of(total));  // a power of two keeps whole weights exact
+  std::vector<std::uint32_t> own_weights;
+  for (const std::vector<RowIndex>& chunk : drawn) {
+    for (const RowIndex row : chunk) {
+      own_rows_.push_back(row);
+      own_weights.push_back(
+          integer_weight(rows.weight(row) / std::min(chance(rows.weight(row)), 1.0), scale));
+    }
+  }
+  weights_ = concatenate_over_ranks<std::uint32_t>(*ranks_, own_weights);
+  rows_ = weights_.size();
 }
 
 void CutSample::gather(std::size_t first, std::size_t count, double* values) const {

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <string_view>
 #include <utility>
 
@@ -100,6 +101,16 @@ double weight_scale(double largest_weight, std::int64_t rows) {
   return power_of_two(60 - bits_in(rows) - exponent_of(largest_weight));
 }
 
+// Collective.
+double total_weight(Communicator& ranks, const LabeledRows& rows, double scale) {
+  const auto sums = tally_rows(rows.size(), std::int64_t{0}, [&](std::int64_t& sum, std::size_t row) {
+    sum += integer_weight(rows.weight(row), scale);
+  });
+  return static_cast<double>(
+             reduce_over_ranks(ranks, std::reduce(sums.begin(), sums.end()), Reduction::sum)) /
+         scale;
+}
+
 }  // namespace
 
 std::vector<RowRange> query_ranges(const LabeledRows& rows, RowIndex first_row) {
@@ -169,6 +180,9 @@ Dataset::Dataset(Communicator& ranks, Schema schema, const LabeledRows& training
     has_queries_ = has_queries_ && !each.lacks_queries;
   }
   training_weights_ = {!training_values.any_other, weight_scale(training_values.largest_weight, kept[0])};
+  training_weights_.total = training_weights_.all_one
+                                ? static_cast<double>(kept[0])
+                                : total_weight(ranks, training_, training_weights_.scale);
   validation_weights_ = {!validation_values.any_other,
                          weight_scale(validation_values.largest_weight, kept[1])};
   training_values.add(validation_values);

@@ -55,6 +55,7 @@ struct LabelSummary {
 struct WeightSummary {
   bool all_one = true;
   double scale = 1;  // makes weights integers whose total fits 61 bits
+  double total = 0;  // of the training rows only
 };
 
 // A checked view of a sharded table, less its rows of weight zero. The values must outlive it.

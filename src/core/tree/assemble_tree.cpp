@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 namespace shardboost {
 namespace {
@@ -37,6 +38,12 @@ Tree assemble_tree(std::span<const GrownNode> grown, std::span<const std::uint16
       for (const std::uint16_t bin :
            levels.subspan(sources[i] * (levels.size() / grown.size()), source.condition.bin))
         codes.push_back(bin - 1);
+    } else if (const std::uint32_t codes = cuts[source.condition.feature].ordered_codes; codes != 0) {
+      node.kind = SplitKind::levels;
+      node.value = static_cast<double>(tree.level_sets.size());
+      const double highest = std::clamp(threshold_of(source.condition, cuts), -1.0, codes - 1.0);
+      LevelSet& lower = tree.level_sets.emplace_back(static_cast<std::size_t>(highest + 1));
+      std::iota(lower.begin(), lower.end(), 0);
     } else {
       node.value = threshold_of(source.condition, cuts);
     }

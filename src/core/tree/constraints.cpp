@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/data/cuts.hpp"
 #include "core/objective/objective.hpp"
 #include "core/params/convert.hpp"
 #include "core/params/wording.hpp"
@@ -66,7 +67,7 @@ std::vector<std::int8_t> monotone_directions(const Params& params, const Schema&
       params.monotone_constraints, directions, "monotone_constraints", "features",
       [&](const std::string& name) { return feature_called(name, schema, "monotone_constraints"); });
   for (std::size_t feature = 0; feature < directions.size(); ++feature) {
-    if (directions[feature] == 0 || !schema.is_category(feature)) continue;
+    if (directions[feature] == 0 || !splits_by_sets(schema, feature, params.rules_version)) continue;
     throw InputError(fmt::format("monotone_constraints: \"{}\" is categorical, and its levels have no order",
                                  schema.features[feature]));
   }
