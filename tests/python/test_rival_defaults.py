@@ -19,6 +19,7 @@ X, Y = regression(ROWS)
 X = np.round(X * 2).clip(-4, 4)  # so few values that all trainers cut alike
 RARE = (Y > 1.5) * 1
 COUNTS = RANDOM.poisson(np.exp(Y.clip(-2, 3)))
+AMOUNTS = np.exp(Y / 3)  # over a wider range, the rivals' steps run away and ours do not
 WEIGHTS = RANDOM.uniform(0.5, 2, ROWS)
 OFFSETS = RANDOM.normal(size=ROWS)
 
@@ -59,7 +60,7 @@ LIGHTGBM = {
     "l2": ({}, X, Y, {}),
     "huber": ({"objective": "huber"}, X, np.exp(Y / 2), {"weight": WEIGHTS}),
     "poisson": ({"objective": "poisson"}, X, COUNTS, {}),
-    "gamma": ({"objective": "gamma"}, X, np.exp(Y), {}),
+    "gamma": ({"objective": "gamma"}, X, AMOUNTS, {}),
     "tweedie": ({"objective": "tweedie"}, X, COUNTS, {}),
     "lambdarank": ({"objective": "lambdarank"}, X, classes(4, ROWS)[1], {"group": [50] * 60}),
     "truth values": ({"objective": "binary"}, X, Y > 0, {}),
@@ -75,7 +76,7 @@ XGBOOST = {
     "l2": ({}, X, Y, {}),
     "poisson": ({"objective": "count:poisson"}, X, COUNTS, {}),
     "max_delta_step": ({"objective": "count:poisson", "max_delta_step": 0.2}, X, COUNTS, {}),
-    "gamma": ({"objective": "reg:gamma"}, X, np.exp(Y), {}),
+    "gamma": ({"objective": "reg:gamma"}, X, AMOUNTS, {}),
     "tweedie": ({"objective": "reg:tweedie"}, X, COUNTS, {}),
     "multiclass": ({"objective": "multi:softprob", "num_class": 4}, X, classes(4, ROWS)[1], {}),
     "scale_pos_weight": ({"objective": "binary:logistic", "scale_pos_weight": 5}, X, RARE, {}),

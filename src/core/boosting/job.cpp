@@ -119,6 +119,7 @@ TreeOrder Job::order_tree(TreeTask task, const BinnedTable& table) const {
   task.roles = roles;
   task.features.places = memory.feature_places;
   task.interactions.masks = memory.interaction_masks;
+  task.levels.feature_bins = table.feature_bins;
   task.directions = memory.directions;
   task.margins = memory.margins + std::size_t{task.output} * table.rows;
   task.normalizers = task.outputs > 1 ? memory.normalizers : nullptr;

@@ -89,7 +89,7 @@ struct LevelSplits {
   template <class LevelAt>
   [[nodiscard]] SHARDBOOST_HD LevelRun best_run(std::uint32_t levels, LevelAt level_at) const {
     Regularization limits = state.limits;
-    limits.lambda += rules.lambda * LevelOrder::hessian_unit(state);
+    limits.lambda += rules.lambda(feature) * LevelOrder::hessian_unit(state);
     const std::int64_t group_rows = rules.min_group_rows;
     limits.min_rows = greater(limits.min_rows, group_rows);
     SplitSearch search(limits, total, guard);

@@ -16,7 +16,17 @@ struct LevelRules {
   std::int32_t min_level_rows = 1;
   double min_level_hessian = 0;
   double smoothing = 0;
-  double lambda = 0;
+  double full_lambda = 0;
+  std::uint32_t full_lambda_levels = 0;
+  const std::uint32_t* feature_bins = nullptr;  // as in BinnedTable
+
+  // The fewer levels there are to choose among, the less gain a split can find in noise.
+  [[nodiscard]] SHARDBOOST_HD double lambda(std::uint32_t feature) const {
+    const std::uint32_t levels = feature_bins[feature] - 1;
+    if (levels >= full_lambda_levels) return full_lambda;
+    const double share = static_cast<double>(levels) / full_lambda_levels;
+    return full_lambda * share * share;
+  }
 };
 
 // Which features may meet on a path from the root.

@@ -37,6 +37,19 @@ Goss goss_of(const Params& params) {
   return {params.top_rate, chance, chance > 0 ? 1 / chance : 1};
 }
 
+// Where margins are logarithms, a leaf's hessian can be far smaller than it will be after the step. Newton's
+// step is then about the ratio by which the leaf is off, where the right one is that ratio's logarithm. So a
+// step is held to a size that ordinary leaves stay under, and the round's change to one that Newton's method
+// comes back from: under the logistic loss, it swings ever wider only from changes above 4.35.
+double largest_step(const Params& params) {
+  constexpr double kLargestStep = 10;
+  constexpr double kLargestChange = 4;
+  if (params.max_delta_step > 0) return params.max_delta_step;
+  const bool in_logarithms = spec_of(params.objective).link != Link::identity || is_ranking(params.objective);
+  if (!in_logarithms || params.rules_version < 2) return std::numeric_limits<double>::infinity();
+  return std::min(kLargestStep, kLargestChange / params.learning_rate);
+}
+
 }  // namespace
 
 TreeTask make_tree_task(const TrialRequest& request, const Dataset& data, int round, std::uint32_t output) {
@@ -52,8 +65,7 @@ TreeTask make_tree_task(const TrialRequest& request, const Dataset& data, int ro
   task.learning_rate = params.learning_rate;
   task.limits = {params.reg_lambda, params.reg_alpha, params.min_child_weight, params.min_split_gain,
                  std::max(params.min_child_samples, 1)};
-  task.largest_step =
-      params.max_delta_step > 0 ? params.max_delta_step : std::numeric_limits<double>::infinity();
+  task.largest_step = largest_step(params);
   task.bounded = bounds_leaves(params);
   task.interactions.words = interaction_words(params);
   task.levels = {static_cast<std::uint32_t>(params.max_cat_to_onehot),
@@ -62,7 +74,8 @@ TreeTask make_tree_task(const TrialRequest& request, const Dataset& data, int ro
                  std::max(params.min_data_per_level, 1),
                  params.min_weight_per_level,
                  params.cat_smooth,
-                 params.cat_l2};
+                 params.cat_l2,
+                 static_cast<std::uint32_t>(params.cat_l2_levels)};
 
   task.max_depth = params.max_depth > 0 ? params.max_depth : std::numeric_limits<std::uint32_t>::max();
   if (params.max_leaves == 1) task.max_depth = 0;
