@@ -152,6 +152,21 @@ TEST_P(Prediction, AddsTheOffsetAndThenEachTreeOfTheFirstRounds) {
   }
 }
 
+TEST(FewRows, GetWhatTheyWouldAmongMany) {
+  for (const bool categories : {false, true}) {
+    RandomForests random(7, categories);
+    const Model model = random.model(3, 7, 20);
+    const TestTable table = random.rows(20);
+    const std::vector<double> margins = predict_margins(model, table.features());
+    const std::vector<std::uint32_t> leaves = predict_leaves(model, table.features());
+    for (std::size_t rows = 1; rows < 10; ++rows) {
+      const MatrixView few = slice_of_rows(table.features(), 0, rows);
+      EXPECT_TRUE(std::ranges::equal(predict_margins(model, few), std::span(margins).first(3 * rows)));
+      EXPECT_TRUE(std::ranges::equal(predict_leaves(model, few), std::span(leaves).first(21 * rows)));
+    }
+  }
+}
+
 TEST_P(Prediction, ShapValuesHaveTheHostsBitsUnderAnyMemoryLimit) {
   const std::unique_ptr<Backend> backend = lone_backend(GetParam());
   RandomForests random(30, true);

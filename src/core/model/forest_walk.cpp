@@ -9,50 +9,82 @@
 namespace shardboost {
 namespace {
 
-constexpr std::size_t kRowsInStep = 8;
+constexpr std::size_t kWalksInStep = 8;
 constexpr std::size_t kReadingsInCache = 4096;
 
-// Walks several rows down a tree side by side, so that their loads overlap. `readings` is [reading][row].
-template <bool kLevels>
-std::array<std::uint32_t, kRowsInStep> find_leaves(const ForestNode* tree, const std::uint16_t* level_lists,
-                                                   const double* readings) {
-  std::array<std::uint32_t, kRowsInStep> at{};
-  const auto step = [&](std::size_t row) {
-    const ForestNode& node = tree[at[row]];
-    at[row] = node.next<kLevels>(readings[node.reading<kLevels>() * kRowsInStep + row], level_lists);
+using Walks = std::array<std::uint32_t, kWalksInStep>;  // the node that each has reached
+
+// Makes several walks side by side, so that their loads overlap. tree_of(walk) gives a walk's nodes, and
+// read(walk, reading) its row's values.
+template <bool kLevels, class TreeOf, class Read>
+Walks walk_in_step(const std::uint16_t* level_lists, TreeOf tree_of, Read read) {
+  Walks at{};
+  const auto step = [&](std::size_t walk) {
+    const ForestNode& node = tree_of(walk)[at[walk]];
+    at[walk] = node.next<kLevels>(read(walk, node.reading<kLevels>()), level_lists);
   };
   for (bool walking = true; walking;) {
 #pragma GCC unroll 32
-    for (std::size_t i = 0; i < 4 * kRowsInStep; ++i) step(i % kRowsInStep);
+    for (std::size_t i = 0; i < 4 * kWalksInStep; ++i) step(i % kWalksInStep);
     walking = false;
 #pragma GCC unroll 8
-    for (const std::uint32_t node : at) walking |= tree[node].left + 1 != node;
+    for (std::size_t walk = 0; walk < kWalksInStep; ++walk)
+      walking |= tree_of(walk)[at[walk]].left + 1 != at[walk];
   }
   return at;
+}
+
+template <class TreeOf, class Read>
+Walks find_leaves(const ForestView& forest, TreeOf tree_of, Read read) {
+  return forest.level_lists == nullptr ? walk_in_step<false>(nullptr, tree_of, read)
+                                       : walk_in_step<true>(forest.level_lists, tree_of, read);
+}
+
+// For too few rows to walk side by side: each goes down several trees at once.
+template <class Visit>
+void visit_leaves_of_few(const ForestView& forest, const MatrixView& features, Visit visit) {
+  std::vector<double> readings(2 * features.columns);
+  for (std::size_t row = 0; row < features.rows; ++row) {
+    for (std::uint32_t reading = 0; reading < readings.size(); ++reading)
+      readings[reading] = reading_of(features.at(row, reading / 2), reading);
+    for (std::size_t first = 0, output = 0; first < forest.trees; first += kWalksInStep) {
+      std::array<const ForestNode*, kWalksInStep> trees{};
+      for (std::size_t i = 0; i < kWalksInStep; ++i)
+        trees[i] = forest.nodes + forest.roots[std::min(first + i, forest.trees - 1)];
+      const Walks leaves = find_leaves(
+          forest, [&](std::size_t walk) { return trees[walk]; },
+          [own = readings.data()](std::size_t, std::uint32_t reading) { return own[reading]; });
+      for (std::size_t i = 0; i < std::min(kWalksInStep, forest.trees - first); ++i) {
+        visit(row, first + i, output, leaves[i]);
+        if (++output == forest.outputs) output = 0;
+      }
+    }
+  }
 }
 
 // Calls visit(row, tree, output, leaf) for every row, with its trees in order.
 template <class Visit>
 void visit_leaves(const ForestView& forest, const MatrixView& features, int threads, Visit visit) {
-  if (features.rows == 0) return;
+  if (features.rows < kWalksInStep) return visit_leaves_of_few(forest, features, visit);
   const std::size_t readings_per_row = 2 * features.columns;
-  const std::size_t block = divide_up(kReadingsInCache, readings_per_row * kRowsInStep) * kRowsInStep;
+  const std::size_t block = divide_up(kReadingsInCache, readings_per_row * kWalksInStep) * kWalksInStep;
   parallel_ranges(features.rows, block, threads, [&](std::size_t begin, std::size_t end, int) {
     std::vector<double> readings(block * readings_per_row);
     for (std::size_t i = 0; i < end - begin; ++i) {
-      double* own = &readings[(i - i % kRowsInStep) * readings_per_row + i % kRowsInStep];
+      double* own = &readings[(i - i % kWalksInStep) * readings_per_row + i % kWalksInStep];
       for (std::uint32_t reading = 0; reading < readings_per_row; ++reading) {
-        own[reading * kRowsInStep] = reading_of(features.at(begin + i, reading / 2), reading);
+        own[reading * kWalksInStep] = reading_of(features.at(begin + i, reading / 2), reading);
       }
     }
     for (std::size_t tree = 0; tree < forest.trees; ++tree) {
       const std::size_t output = tree % forest.outputs;
-      for (std::size_t first = begin; first < end; first += kRowsInStep) {
+      for (std::size_t first = begin; first < end; first += kWalksInStep) {
         const ForestNode* nodes = forest.nodes + forest.roots[tree];
         const double* own = &readings[(first - begin) * readings_per_row];
-        const auto leaves = forest.level_lists == nullptr ? find_leaves<false>(nodes, nullptr, own)
-                                                          : find_leaves<true>(nodes, forest.level_lists, own);
-        for (std::size_t i = 0; i < std::min(kRowsInStep, end - first); ++i)
+        const Walks leaves = find_leaves(
+            forest, [=](std::size_t) { return nodes; },
+            [=](std::size_t walk, std::uint32_t reading) { return own[reading * kWalksInStep + walk]; });
+        for (std::size_t i = 0; i < std::min(kWalksInStep, end - first); ++i)
           visit(first + i, tree, output, leaves[i]);
       }
     }
