@@ -124,6 +124,8 @@ class Backend {
   virtual void add_outputs(const Wave& wave, std::uint32_t nodes) = 0;
 
   // Metrics; see metric.hpp and auc.hpp. They add to their sums.
+  // On a lone rank this many threads may call them and fill() at once, each with scratch of its own.
+  [[nodiscard]] virtual int scoring_threads() const { return 1; }
   virtual void sum_losses(const BinnedTable& table, const ScoreTask* tasks, std::uint32_t count,
                           ExactSum* sums) = 0;
   virtual void sort_class(const BinnedTable& table, const ScoreTask& task, const AucScratch& auc) = 0;

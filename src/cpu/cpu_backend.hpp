@@ -65,6 +65,7 @@ class CpuBackend final : public Backend {
   void narrow_medians(const Wave& wave, std::uint32_t nodes, int pass) override;
   void add_outputs(const Wave& wave, std::uint32_t nodes) override;
 
+  [[nodiscard]] int scoring_threads() const override { return threads_; }
   void sum_losses(const BinnedTable& table, const ScoreTask* tasks, std::uint32_t count,
                   ExactSum* sums) override;
   void sort_class(const BinnedTable& table, const ScoreTask& task, const AucScratch& auc) override;

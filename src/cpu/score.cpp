@@ -1,3 +1,4 @@
+#include <array>
 #include <boost/sort/pdqsort/pdqsort.hpp>
 
 #include "cpu/cpu_backend.hpp"
@@ -17,8 +18,17 @@ std::size_t CpuBackend::sort_scratch_bytes(RowIndex rows) const { return rows * 
 void CpuBackend::sum_losses(const BinnedTable& table, const ScoreTask* tasks, std::uint32_t count,
                             ExactSum* sums) {
   for_ranges_of_each(count, table.rows, [&](std::uint32_t i, RowIndex begin, RowIndex end) {
+    // They are listed first, since a branch on a shuffled fold's roles cannot be predicted.
+    const BinnedTable own_table = table;
+    const ScoreTask task = tasks[i];
+    std::array<RowIndex, kRowsPerChunk> held_out;
+    std::size_t rows = 0;
+    for (RowIndex row = std::max(begin, first_scored_row(own_table, task)); row < end; ++row) {
+      held_out[rows] = row;
+      rows += own_table.role(task.roles, row) == Role::held_out ? 1 : 0;
+    }
     ExactSum sum;
-    for (RowIndex row = begin; row < end; ++row) add_loss(table, tasks[i], row, sum);
+    for (const RowIndex row : std::span(held_out).first(rows)) add_loss(own_table, task, row, sum);
     const std::lock_guard lock(mutex_for(sums + i));
     sums[i] += sum;
   });

@@ -192,6 +192,7 @@ void size_scoring(Capacity& capacity, const Backend& backend, Communicator& rank
   capacity.auc_rows = std::max<std::int64_t>(held_out_rows, 1);
   capacity.auc_chunk =
       ranks.size() > 1 ? std::min<std::size_t>(kAucChunk, capacity.auc_rows * ranks.size()) : 0;
+  capacity.aucs_at_once = ranks.size() > 1 ? 1 : backend.scoring_threads();
   capacity.aucpr = demand.aucpr;
   const auto sort_bytes = static_cast<std::int64_t>(backend.sort_scratch_bytes(capacity.auc_rows));
   capacity.sort_scratch_bytes = reduce_over_ranks(ranks, sort_bytes, Reduction::max);

@@ -84,25 +84,32 @@ JobMemory take_job_memory(Arena& arena, const Capacity& capacity) {
       .interaction_masks = arena.take<std::uint64_t>(capacity.features * capacity.interaction_words, kNodes)};
 }
 
+AucScratch take_auc_scratch(Arena& arena, const Capacity& capacity) {
+  const std::size_t rows = capacity.auc_rows;
+  return {.positives = arena.take<Positive>(rows, kMetrics),
+          .sorted_keys = arena.take<std::uint64_t>(rows, kMetrics),
+          .sorted_weights = arena.take<std::int64_t>(rows, kMetrics),
+          .unsorted_keys = arena.take<std::uint64_t>(rows, kMetrics),
+          .unsorted_weights = arena.take<std::int64_t>(rows, kMetrics),
+          .false_alarms = arena.take<std::int64_t>(capacity.aucpr ? rows : 0, kMetrics),
+          .hits = arena.take<std::int64_t>(capacity.aucpr ? rows : 0, kMetrics),
+          .counts = arena.take<std::uint32_t>(2, kMetrics),
+          .sort_scratch = arena.take<std::byte>(capacity.sort_scratch_bytes, kMetrics),
+          .sort_scratch_bytes = capacity.sort_scratch_bytes};
+}
+
 }  // namespace
 
 ScoringMemory take_scoring_memory(Arena& arena, const Capacity& capacity) {
-  const std::size_t rows = capacity.auc_rows;
-  const std::size_t sums = capacity.jobs * capacity.metrics * (rows != 0 ? capacity.outputs : 1);
-  return {.tasks = arena.take<ScoreTask>(sums, kMetrics),
-          .sums = arena.take<ExactSum>(sums, kMetrics),
-          .auc = {.positives = arena.take<Positive>(rows, kMetrics),
-                  .sorted_keys = arena.take<std::uint64_t>(rows, kMetrics),
-                  .sorted_weights = arena.take<std::int64_t>(rows, kMetrics),
-                  .unsorted_keys = arena.take<std::uint64_t>(rows, kMetrics),
-                  .unsorted_weights = arena.take<std::int64_t>(rows, kMetrics),
-                  .false_alarms = arena.take<std::int64_t>(capacity.aucpr ? rows : 0, kMetrics),
-                  .hits = arena.take<std::int64_t>(capacity.aucpr ? rows : 0, kMetrics),
-                  .counts = arena.take<std::uint32_t>(2, kMetrics),
-                  .sort_scratch = arena.take<std::byte>(capacity.sort_scratch_bytes, kMetrics),
-                  .sort_scratch_bytes = capacity.sort_scratch_bytes},
-          .passing_positives = arena.take<Positive>(capacity.auc_chunk, kMetrics),
-          .passing_weights = arena.take<std::int64_t>(capacity.aucpr ? capacity.auc_chunk : 0, kMetrics)};
+  const std::size_t sums = capacity.jobs * capacity.metrics * (capacity.auc_rows != 0 ? capacity.outputs : 1);
+  ScoringMemory memory{
+      .tasks = arena.take<ScoreTask>(sums, kMetrics),
+      .sums = arena.take<ExactSum>(sums, kMetrics),
+      .passing_positives = arena.take<Positive>(capacity.auc_chunk, kMetrics),
+      .passing_weights = arena.take<std::int64_t>(capacity.aucpr ? capacity.auc_chunk : 0, kMetrics)};
+  memory.aucs.resize(std::max<std::size_t>(std::min(capacity.aucs_at_once, capacity.trees), 1));
+  for (AucScratch& auc : memory.aucs) auc = take_auc_scratch(arena, capacity);
+  return memory;
 }
 
 TableMemory take_table_memory(Arena& arena, Arena& outside, const Capacity& capacity) {

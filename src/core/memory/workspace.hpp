@@ -49,6 +49,7 @@ struct Capacity {
   std::size_t metrics = 0;
   std::size_t auc_rows = 0;
   std::size_t auc_chunk = 0;
+  std::size_t aucs_at_once = 1;  // at most
   bool aucpr = false;
   std::size_t sort_scratch_bytes = 0;
 
@@ -87,9 +88,9 @@ struct JobMemory {
 struct ScoringMemory {
   ScoreTask* tasks = nullptr;
   ExactSum* sums = nullptr;
-  AucScratch auc;
   Positive* passing_positives = nullptr;
   std::int64_t* passing_weights = nullptr;
+  std::vector<AucScratch> aucs{};  // one for each that is measured at a time
 };
 
 // Taken anew whenever trials start on an idle device.

@@ -11,6 +11,7 @@
 #include "core/memory/plan.hpp"
 #include "core/objective/base_margins.hpp"
 #include "core/params/table.hpp"
+#include "core/util/parallel.hpp"
 
 namespace shardboost {
 namespace {
@@ -21,14 +22,14 @@ constexpr double kNoScore = std::numeric_limits<double>::quiet_NaN();
 class AucScorer {
  public:
   AucScorer(Backend& backend, const BinnedTable& table, const Capacity& capacity, const ScoringMemory& memory,
-            const ScoreOrder& order)
+            const ScoreOrder& order, int worker)
       : backend_(backend),
         table_(table),
         memory_(memory),
         order_(order),
         positives_(order.held_out->classes[order.task.positive_class]),
         chunk_rows_(static_cast<std::int64_t>(capacity.auc_chunk)),
-        auc_(memory.auc) {}
+        auc_(memory.aucs[worker]) {}
 
   void add_to(ExactSum* sum) {
     sort_class(false);
@@ -146,10 +147,10 @@ std::vector<double> score(Backend& backend, Communicator& ranks, const BinnedTab
     upload<ScoreTask>(backend, memory.tasks, tasks);
     backend.sum_losses(table, memory.tasks, tasks.size(), memory.sums);
   }
-  for (std::size_t i = 0; i < parts.size(); ++i) {
+  parallel_for(parts.size(), static_cast<int>(memory.aucs.size()), [&](std::size_t i, int worker) {
     if (is_auc(tasks[i].metric))
-      AucScorer(backend, table, capacity, memory, parts[i]).add_to(memory.sums + i);
-  }
+      AucScorer(backend, table, capacity, memory, parts[i], worker).add_to(memory.sums + i);
+  });
 
   std::vector<ExactSum> sums(parts.size());
   backend.download(sums.data(), memory.sums, sums.size() * sizeof(ExactSum));

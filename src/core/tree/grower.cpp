@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/tree/assemble_tree.hpp"
+#include "core/util/parallel.hpp"
 
 namespace shardboost {
 
@@ -162,23 +163,29 @@ void Grower::deliver(std::span<TreeOrder> orders, const Load& last) {
   grown_levels_.resize(std::size_t{last.nodes} * wave_.set_room);
   backend_->download(grown_levels_.data(), wave_.grown_levels, grown_levels_.size() * sizeof(std::uint16_t));
 
-  for (std::size_t i = 0; i < orders.size(); ++i) {
-    orders[i].diverged = before[i + 1].diverged_trees > before[i].diverged_trees;
-    if (orders[i].destination == nullptr) continue;
+  const auto assembly = [&](std::size_t i) {
     const auto nodes = std::span(grown_).subspan(before[i].nodes, before[i + 1].nodes - before[i].nodes);
     const auto levels =
         std::span(grown_levels_)
             .subspan(std::size_t{before[i].nodes} * wave_.set_room, nodes.size() * wave_.set_room);
-    const auto assemble = [this, nodes, levels, tree = orders[i].destination] {
+    return [this, nodes, levels, tree = orders[i].destination] {
       *tree = assemble_tree(nodes, levels, table_->cuts());
     };
-    constexpr std::size_t kNodesWorthAThread = 8192;
-    if (nodes.size() < kNodesWorthAThread) {
-      assemble();
+  };
+  constexpr std::size_t kNodesWorthAThread = 8192;  // of their own, while the next round runs
+  constexpr std::size_t kNodesWorthSharing = 2048;
+  std::vector<std::size_t> small;
+  for (std::size_t i = 0; i < orders.size(); ++i) {
+    orders[i].diverged = before[i + 1].diverged_trees > before[i].diverged_trees;
+    if (orders[i].destination == nullptr) continue;
+    if (before[i + 1].nodes - before[i].nodes < kNodesWorthAThread) {
+      small.push_back(i);
     } else {
-      assemblies_.push_back(std::async(std::launch::async, assemble));
+      assemblies_.push_back(std::async(std::launch::async, assembly(i)));
     }
   }
+  parallel_for(small.size(), last.nodes < kNodesWorthSharing ? 1 : default_threads(),
+               [&](std::size_t i, int) { assembly(small[i])(); });
 }
 
 void Grower::finish_trees() {
