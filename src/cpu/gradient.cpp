@@ -1,3 +1,7 @@
+#include <algorithm>
+#include <array>
+#include <utility>
+
 #include "core/tree/row_passes.hpp"
 #include "core/tree/team.hpp"
 #include "cpu/cpu_backend.hpp"
@@ -12,41 +16,56 @@ void find_derivatives(const BinnedTable& table, const TreeTask& task, RowIndex f
     std::copy_n(task.stored + first, out.size(), out.begin());
     return;
   }
-  const auto find_all = [&](const BinnedTable own_table, const TreeTask own_task) {
-    for (std::size_t i = 0; i < out.size(); ++i)
-      out[i] = pointwise_derivatives(own_table, own_task, first + i);
-  };
-  const Objective objective = task.loss.objective;
-  const bool common =
-      objective == Objective::l2 || objective == Objective::binary || objective == Objective::multiclass;
-  if (!common || table.weights != nullptr || task.class_weights != nullptr) return find_all(table, task);
   // The compiler can vectorize once the loop's choices are constants.
-  vectorized([&] {
-    BinnedTable unweighted = table;
-    unweighted.weights = nullptr;
-    TreeTask known = task;
-    known.class_weights = nullptr;
-    if (known.loss.objective == Objective::multiclass) return find_all(unweighted, known);
-    known.normalizers = nullptr;
-    if (known.loss.objective == Objective::l2) return find_all(unweighted, known);
-    known.loss.objective = Objective::binary;
-    find_all(unweighted, known);
+  objectives::List::visit(static_cast<std::uint32_t>(task.loss.objective), [&]<class Descriptor>(Descriptor) {
+    vectorized([=, &table, &task] {
+      const BinnedTable own_table = table;
+      TreeTask known = task;
+      known.loss.objective = Descriptor::kSpec.choice.value;
+      if (!is_softmax(known.loss.objective)) known.normalizers = nullptr;
+      for (std::size_t i = 0; i < out.size(); ++i)
+        out[i] = unweighted_derivatives(own_table, known, first + i);
+    });
+  });
+  if (table.weights == nullptr && task.class_weights == nullptr) return;
+  vectorized([=, &table, &task] {
+    const BinnedTable own_table = table;
+    const TreeTask own_task = task;
+    for (std::size_t i = 0; i < out.size(); ++i) out[i] = weighted(own_table, own_task, first + i, out[i]);
   });
 }
 
+// As log_sum_exp() for each row, with the rows in the inner loops.
 void CpuBackend::normalize(double* normalizers, const double* margins, RowIndex rows, std::uint32_t outputs) {
-  for_ranges(rows, [&](std::size_t begin, std::size_t end) {
-    for (std::size_t row = begin; row < end; ++row)
-      normalizers[row] = log_sum_exp({margins + row, rows, outputs});
+  constexpr std::size_t kBlockRows = 512;
+  parallel_ranges(rows, kBlockRows, threads_, [&](std::size_t begin, std::size_t end, int) {
+    vectorized([=, count = end - begin] {
+      std::array<double, kBlockRows> largest;
+      std::array<double, kBlockRows> sums{};
+      std::copy_n(margins + begin, count, largest.begin());
+      for (std::size_t output = 1; output < outputs; ++output) {
+        for (std::size_t i = 0; i < count; ++i)
+          largest[i] = greater(largest[i], margins[output * rows + begin + i]);
+      }
+      for (std::size_t output = 0; output < outputs; ++output) {
+        for (std::size_t i = 0; i < count; ++i)
+          sums[i] += portable_exp(margins[output * rows + begin + i] - largest[i]);
+      }
+      for (std::size_t i = 0; i < count; ++i) normalizers[begin + i] = largest[i] + portable_log(sums[i]);
+    });
   });
 }
 
 void CpuBackend::pass_over_rows(const Wave& wave, RowPass pass) {
-  for_ranges_of_each(wave.trees, wave.table.training_rows,
-                     [&](std::uint32_t tree, RowIndex begin, RowIndex end) {
-                       for (RowIndex row = begin; row < end; ++row)
-                         run_pass(pass, wave.table, wave.tasks[tree], row);
-                     });
+  const BinnedTable table = wave.table;
+  for_ranges_of_each(wave.trees, table.training_rows, [&](std::uint32_t tree, RowIndex begin, RowIndex end) {
+    TreeTask task = wave.tasks[tree];
+    if (pass == RowPass::start && task.stored != nullptr && is_pointwise(task.loss.objective)) {
+      const std::span out(std::exchange(task.stored, nullptr) + begin, end - begin);
+      return find_derivatives(table, task, begin, out);
+    }
+    for (RowIndex row = begin; row < end; ++row) run_pass(pass, table, task, row);
+  });
 }
 
 void CpuBackend::count_exponents(const Wave& wave, ExponentKey key) {

@@ -22,14 +22,23 @@ SHARDBOOST_HD std::uint32_t starting_position(const BinnedTable& table, const Tr
   return in_bag ? 0 : kOutOfBag;
 }
 
+SHARDBOOST_HD Derivatives unweighted_derivatives(const BinnedTable& table, const TreeTask& task,
+                                                 std::size_t row) {
+  const double margin = task.margins[row] - (task.normalizers != nullptr ? task.normalizers[row] : 0);
+  return derivatives(task.loss, margin, table.labels[row], task.output, task.outputs);
+}
+
+SHARDBOOST_HD Derivatives weighted(const BinnedTable& table, const TreeTask& task, std::size_t row,
+                                   const Derivatives& unweighted) {
+  double weight = table.weight(row);
+  if (task.class_weights != nullptr)
+    weight *= task.class_weights[static_cast<std::uint32_t>(table.labels[row])];
+  return {unweighted.gradient * weight, unweighted.hessian * weight};
+}
+
 SHARDBOOST_HD Derivatives pointwise_derivatives(const BinnedTable& table, const TreeTask& task,
                                                 std::size_t row) {
-  const double margin = task.margins[row] - (task.normalizers != nullptr ? task.normalizers[row] : 0);
-  const double label = table.labels[row];
-  const Derivatives unweighted = derivatives(task.loss, margin, label, task.output, task.outputs);
-  double weight = table.weight(row);
-  if (task.class_weights != nullptr) weight *= task.class_weights[static_cast<std::uint32_t>(label)];
-  return {unweighted.gradient * weight, unweighted.hessian * weight};
+  return weighted(table, task, row, unweighted_derivatives(table, task, row));
 }
 
 SHARDBOOST_HD Derivatives derivatives_at(const BinnedTable& table, const TreeTask& task, std::size_t row) {

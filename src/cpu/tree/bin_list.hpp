@@ -22,6 +22,8 @@ template <class Cell>
 struct BinList {
   std::uint16_t* bins = nullptr;
   Cell* cells = nullptr;
+  std::uint32_t room =
+      0;  // for entries. The next feature's list follows, and is prefetched while this is made.
   std::uint32_t length = 0;  // 0 if neither the node nor any below it can be split on the feature
 };
 
@@ -52,11 +54,14 @@ template <class Format, bool kSibling, class Cell = typename Format::Cell>
   std::size_t far_length = 1;
   for (std::size_t i = 1; i < bins.size(); ++i) {
     const std::uint16_t bin = bins[i];
+    __builtin_prefetch(near.cells + near.room + near_length, 1);
     const Cell cell = std::exchange(tile[bin], Cell{});
     near.bins[near_length] = bin;
     near.cells[near_length] = sum += cell;
     near_length += Format::stamp(cell) != 0;
     if constexpr (kSibling) {
+      __builtin_prefetch(parent + far.room + i);
+      __builtin_prefetch(&bins[i] + far.room);
       const Cell rest = parent[i] - sum;
       far.bins[far_length] = bin;
       far.cells[far_length] = rest;

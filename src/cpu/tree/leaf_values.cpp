@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "core/tree/leaves.hpp"
 #include "cpu/tree/growing_tree.hpp"
@@ -13,7 +14,7 @@ namespace {
 template <class T, class Work>
 void for_rows_of_leaves(const GrowingTree& tree, std::size_t lists, const T* by_row, Work work) {
   constexpr std::size_t kRangeRows = 16384;
-  constexpr std::size_t kRowsWorthAThread = 4096;
+  constexpr std::size_t kRowsWorthAThread = 8192;
   constexpr std::size_t kRowsWorthAVisit = 8;  // for each node, in each range
   constexpr std::size_t kRowsInLine = 64 / sizeof(T);
   const std::size_t nodes = tree.wave.loads_before[1].nodes;

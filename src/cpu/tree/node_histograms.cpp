@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 #include <tuple>
+#include <utility>
 
 #include "core/tree/node_search.hpp"
 #include "cpu/tree/list_search.hpp"
@@ -16,13 +17,14 @@ namespace {
 constexpr std::size_t kCacheLine = 64;
 
 // Nanoseconds. They only decide how work is shared among threads.
-constexpr double kCellCost = 0.5;     // of adding one row to one feature
-constexpr double kEntryCost = 1.5;    // of splitting an entry of a list in two, and scanning both
-constexpr double kColumnCost = 60;    // of starting and ending that
-constexpr double kLeastShare = 8000;  // less is not worth another thread
+constexpr double kCellCost = 0.5;       // of adding one row to one feature
+constexpr double kEntryCost = 1.5;      // of splitting an entry of a list in two, and scanning both
+constexpr double kColumnCost = 60;      // of starting and ending that
+constexpr double kLeastShare = 12'000;  // less is not worth another thread
 
-double cost_of_lists(std::size_t columns, std::size_t bins, std::int64_t rows) {
-  return static_cast<double>(columns) * kColumnCost +
+// Of a build of `built` rows whose parent has `rows`.
+double cost_of(std::size_t columns, std::size_t bins, std::int64_t built, std::int64_t rows) {
+  return static_cast<double>(built * columns) * kCellCost + static_cast<double>(columns) * kColumnCost +
          static_cast<double>(std::min(bins, rows * columns)) * kEntryCost;
 }
 
@@ -61,6 +63,7 @@ class NodeHistograms::Searcher {
         build_(build),
         piece_(piece),
         block_(owner.blocks_[piece.block]),
+        live_(piece.whole ? owner.live_columns(tree, build, block_) : piece.live),
         scratch_(scratch),
         tile_(reinterpret_cast<Cell*>(at_least(scratch.tile, block_.cells * owner.cell_words_))) {}
 
@@ -77,7 +80,7 @@ class NodeHistograms::Searcher {
 
   void merge(const Merger& merger) {
     for (std::uint32_t i = merger.first; i < merger.end; ++i) {
-      for (std::uint32_t piece = merger.first_piece; is_live(i) && piece < merger.end_piece; ++piece) {
+      for (std::size_t piece = merger.first_piece; is_live(i) && piece < merger.end_piece; ++piece) {
         auto* const total = reinterpret_cast<std::uint64_t*>(tile_ + tile_start(i));
         const auto* part =
             reinterpret_cast<const std::uint64_t*>(shared_tile(owner_.pieces_[piece]) + tile_start(i));
@@ -108,22 +111,22 @@ class NodeHistograms::Searcher {
     return reinterpret_cast<std::uint16_t*>(cells_in(slot) + owner_.list_entries_);
   }
   [[nodiscard]] BinList<Cell> list_in(std::uint32_t slot, const Column& column) const {
-    return {bins_in(slot) + column.list_start, cells_in(slot) + column.list_start};
+    return {bins_in(slot) + column.list_start, cells_in(slot) + column.list_start, column.list_room};
   }
 
   [[nodiscard]] bool is_live(std::uint32_t column) const {
-    return (piece_.live >> (column - block_.first) & 1) != 0;
+    return (live_ >> (column - block_.first) & 1) != 0;
   }
 
   [[nodiscard]] std::size_t tile_start(std::uint32_t column) const {
     if (block_.two_byte) return owner_.columns_[column].tile_start;
-    return std::popcount(piece_.live & ((1U << (column - block_.first)) - 1)) * kByteLaneCells;
+    return std::popcount(live_ & ((1U << (column - block_.first)) - 1)) * kByteLaneCells;
   }
 
   template <class Bin>
   void add(Cell* tile, std::span<const RowIndex> rows) const {
-    if (piece_.live == 0) return;
-    const std::uint32_t first_offset = owner_.columns_[block_.first + std::countr_zero(piece_.live)].offset;
+    if (live_ == 0) return;
+    const std::uint32_t first_offset = owner_.columns_[block_.first + std::countr_zero(live_)].offset;
     Lanes<Bin, Cell> lanes;
     lanes.bins = static_cast<const Bin*>(block_.table) + first_offset;
     lanes.stride = block_.stride;
@@ -202,6 +205,7 @@ class NodeHistograms::Searcher {
       std::array<BinList<Cell>, 2> lists;
       for (std::size_t side = 0; side < count; ++side)
         lists[side] = sides[side].slot != kNoSlot ? list_in(sides[side].slot, column) : sides[side].unkept;
+      lists[1].room = column.list_room;
       if (build_.sibling == 0) {
         make_lists<false>(column, tile, possible_bins(column, bins + 2 * room), nullptr, lists[0], lists[1]);
       } else if (is_live(i)) {
@@ -255,6 +259,7 @@ class NodeHistograms::Searcher {
   const NodeBuild& build_;
   const Piece& piece_;
   const Block& block_;
+  std::uint32_t live_;
   WorkerScratch& scratch_;
   Cell* tile_;
 };
@@ -302,12 +307,12 @@ void NodeHistograms::add_column(const BinnedTable& table, std::uint32_t feature)
         {index, index, group, first_row, levels ? table.level_count : kGroupWidth, 0, 0, two_byte, levels});
   }
   Block& block = blocks_.back();
-  columns_.push_back(
-      {feature, bins, levels ? table.column_of[feature] : feature % kGroupWidth, block.cells, list_entries_});
+  columns_.push_back({feature, bins, levels ? table.column_of[feature] : feature % kGroupWidth, block.cells,
+                      list_room(bins, table.training_rows), list_entries_});
   ++block.end;
   block.bins += bins;
   block.cells += cells;
-  list_entries_ += list_room(bins, table.training_rows);
+  list_entries_ += columns_.back().list_room;
   most_bins_ = std::max(most_bins_, bins);
 }
 
@@ -326,78 +331,93 @@ std::uint32_t NodeHistograms::live_columns(const GrowingTree& tree, const NodeBu
 }
 
 double NodeHistograms::cost(std::int64_t built, std::int64_t rows) const {
-  return static_cast<double>(built * columns_.size()) * kCellCost +
-         cost_of_lists(columns_.size(), list_entries_, rows);
+  return cost_of(columns_.size(), list_entries_, built, rows);
+}
+
+double NodeHistograms::cost(const GrowingTree& tree, const NodeBuild& build, const Block& block) {
+  const Node* nodes = tree.task.scratch.nodes;
+  const std::int64_t rows = nodes[build.node].sums.rows;
+  const std::int64_t others = build.sibling != 0 ? nodes[build.sibling].sums.rows : 0;
+  return cost_of(block.end - block.first, block.bins, rows, rows + others);
+}
+
+NodeHistograms::Sharing NodeHistograms::choose_sharing(const GrowingTree& tree,
+                                                       std::span<const NodeBuild> builds) const {
+  constexpr double kMostShare = 500'000;  // more shares make up for threads that are slow or late
+  const double threads = tree.threads.share();
+  if (threads == 1) return {};
+  double total = 0;
+  double largest = 0;
+  for (const NodeBuild& build : builds) {
+    for (const Block& block : blocks_) {
+      total += cost(tree, build, block);
+      largest = std::max(largest, cost(tree, build, block));
+    }
+  }
+  // Among many small blocks none need be cut, and more shares cost nothing.
+  const bool cuts_blocks = 3 * largest > total / threads;
+  const double each = cuts_blocks ? std::clamp(std::floor(total / threads / kMostShare), 1.0, 4.0) : 8;
+  const double shares = std::clamp(std::floor(total / kLeastShare), 1.0, threads * each);
+  return {static_cast<std::size_t>(shares), total / shares, cuts_blocks};
 }
 
 // Lays the builds end to end, each once per block, and cuts that line into equal shares. So threads finish
 // together whether there is one huge node or a hundred small ones, and few tiles have to be merged.
 void NodeHistograms::share_out(const GrowingTree& tree, std::span<const NodeBuild> builds) {
-  constexpr double kMostShare = 500'000;       // more shares make up for threads that are slow or late
   constexpr std::size_t kLeastRowsPerBin = 2;  // in a piece with a tile of its own
-  const Node* nodes = tree.task.scratch.nodes;
-  const auto cost_of = [&](const NodeBuild& build, const Block& block) {
-    const std::int64_t rows = nodes[build.node].sums.rows;
-    return static_cast<double>(rows * (block.end - block.first)) * kCellCost +
-           cost_of_lists(block.end - block.first, block.bins,
-                         rows + (build.sibling != 0 ? nodes[build.sibling].sums.rows : 0));
-  };
-  const double threads = tree.threads.share();
-  double total = 0;
-  for (const NodeBuild& build : builds) {
-    for (const Block& block : blocks_) total += cost_of(build, block);
-  }
-  const double shares =
-      threads == 1 ? 1
-                   : std::clamp(std::floor(total / kLeastShare), 1.0,
-                                threads * std::clamp(std::floor(total / threads / kMostShare), 1.0, 4.0));
-  const double share = total / shares;
-
+  const Sharing sharing = choose_sharing(tree, builds);
   pieces_.clear();
   share_ends_.clear();
   mergers_.clear();
-  std::size_t shared_words = 0;
-  double at = 0;
-  double cuts = 1;  // the number of the next
+  shared_words_ = 0;
   const auto end_share = [&] {
     if (pieces_.size() > (share_ends_.empty() ? 0 : share_ends_.back()))
       share_ends_.push_back(pieces_.size());
   };
+  std::size_t ended = 0;
+  double left_in_share = sharing.cost;
   for (std::uint32_t build = 0; build < builds.size(); ++build) {
-    const auto rows = static_cast<RowIndex>(nodes[builds[build].node].sums.rows);
+    const auto rows = static_cast<RowIndex>(tree.bag_of(builds[build].node).size());
     for (std::uint32_t index = 0; index < blocks_.size(); ++index) {
       const Block& block = blocks_[index];
-      const std::uint32_t columns = block.end - block.first;
-      const double cost = cost_of(builds[build], block);
-      const std::size_t least_rows = kLeastRowsPerBin * block.bins / columns;
-      const auto first_piece = static_cast<std::uint32_t>(pieces_.size());
-      const std::uint32_t live = live_columns(tree, builds[build], block);
+      const double whole_cost = cost(tree, builds[build], block);
+      const std::size_t least_rows =
+          sharing.cuts_blocks ? kLeastRowsPerBin * block.bins / (block.end - block.first) : rows;
+      const std::size_t first_piece = pieces_.size();
       RowIndex done = 0;
       const auto add_piece = [&](RowIndex end) {
-        const bool whole = end - done == rows;
-        pieces_.push_back({build, index, live, {std::exchange(done, end), end}, whole, shared_words});
-        if (!whole) shared_words += block.cells * cell_words_;
+        if (end > done) pieces_.push_back({build, index, {std::exchange(done, end), end}});
       };
-      for (; cuts < shares && cuts * share < at + cost; ++cuts) {
-        auto cut = static_cast<RowIndex>(std::max(cuts * share - at, 0.0) / cost * rows);
-        if (cut < done + least_rows || cut + least_rows > rows)
-          cut = 2 * std::size_t{cut} < std::size_t{done} + rows ? done : rows;
-        if (cut > done) add_piece(cut);
+      for (; ended + 1 < sharing.shares && left_in_share < whole_cost;
+           ++ended, left_in_share += sharing.cost) {
+        const auto cut = static_cast<RowIndex>(left_in_share / whole_cost * rows);
+        const RowIndex nearer_end = 2 * std::size_t{cut} < std::size_t{done} + rows ? done : rows;
+        add_piece(cut >= done + least_rows && cut + least_rows <= rows ? cut : nearer_end);
         end_share();
       }
-      if (done < rows) add_piece(rows);
-      at += cost;
-
-      const auto end_piece = static_cast<std::uint32_t>(pieces_.size());
-      const std::uint32_t parts =
-          end_piece - first_piece > 1 ? std::min(columns, 2 * (end_piece - first_piece)) : 0;
-      for (std::uint32_t part = 0; part < parts; ++part)
-        mergers_.push_back({first_piece, end_piece, block.first + columns * part / parts,
-                            block.first + columns * (part + 1) / parts});
+      add_piece(rows);
+      left_in_share -= whole_cost;
+      if (pieces_.size() > first_piece + 1)
+        plan_merger(first_piece, live_columns(tree, builds[build], block));
     }
   }
   end_share();
-  at_least(shared_tiles_, shared_words);
+  at_least(shared_tiles_, shared_words_);
+}
+
+// For the pieces from `first` on, which make up one block of one build.
+void NodeHistograms::plan_merger(std::size_t first, std::uint32_t live) {
+  const Block& block = blocks_[pieces_[first].block];
+  for (Piece& piece : std::span(pieces_).subspan(first)) {
+    piece.whole = false;
+    piece.live = live;
+    piece.tile = std::exchange(shared_words_, shared_words_ + block.cells * cell_words_);
+  }
+  const std::uint32_t columns = block.end - block.first;
+  const std::uint32_t parts = std::min<std::size_t>(columns, 2 * (pieces_.size() - first));
+  for (std::uint32_t part = 0; part < parts; ++part)
+    mergers_.push_back({first, pieces_.size(), block.first + columns * part / parts,
+                        block.first + columns * (part + 1) / parts});
 }
 
 void NodeHistograms::search(const GrowingTree& tree, std::span<const NodeBuild> builds) {

@@ -41,6 +41,7 @@ class NodeHistograms {
     std::uint32_t bins = 0;
     std::uint32_t offset = 0;      // of its bin, in a row of its block
     std::uint32_t tile_start = 0;  // if its bins have two bytes
+    std::uint32_t list_room = 0;
     std::size_t list_start = 0;
   };
 
@@ -61,18 +62,25 @@ class NodeHistograms {
   struct Piece {
     std::uint32_t build = 0;
     std::uint32_t block = 0;
-    std::uint32_t live = 0;  // a bit for each column on which the parent could still be split
-    RowRange rows;           // among the node's
-    bool whole = false;
-    std::size_t tile = 0;  // else where their cells are left, in `shared_tiles_`
+    RowRange rows;  // among the node's
+    bool whole = true;
+    // If it is not:
+    std::uint32_t live = 0;  // live_columns(), before any of the parent's lists has become the sibling's
+    std::size_t tile = 0;    // where its cells are left, in `shared_tiles_`
   };
 
   // Some columns of a block that several pieces added up.
   struct Merger {
-    std::uint32_t first_piece = 0;
-    std::uint32_t end_piece = 0;
+    std::size_t first_piece = 0;
+    std::size_t end_piece = 0;
     std::uint32_t first = 0;
     std::uint32_t end = 0;
+  };
+
+  struct Sharing {
+    std::size_t shares = 1;
+    double cost = 0;  // of each
+    bool cuts_blocks = false;
   };
 
   template <class Format>
@@ -80,8 +88,12 @@ class NodeHistograms {
 
   void add_column(const BinnedTable& table, std::uint32_t feature);
   [[nodiscard]] std::uint32_t* lengths_in(const GrowingTree& tree, std::uint32_t slot) const;
+  // A bit for each column on which the parent could still be split.
   [[nodiscard]] std::uint32_t live_columns(const GrowingTree& tree, const NodeBuild& build,
                                            const Block& block) const;
+  static double cost(const GrowingTree& tree, const NodeBuild& build, const Block& block);
+  [[nodiscard]] Sharing choose_sharing(const GrowingTree& tree, std::span<const NodeBuild> builds) const;
+  void plan_merger(std::size_t first, std::uint32_t live);
   void share_out(const GrowingTree& tree, std::span<const NodeBuild> builds);
 
   CellFormat format_ = WideFormat{};
@@ -97,6 +109,7 @@ class NodeHistograms {
   std::vector<std::size_t> share_ends_;  // in `pieces_`
   std::vector<Merger> mergers_;
   std::vector<std::int64_t> shared_tiles_;
+  std::size_t shared_words_ = 0;
   std::array<std::mutex, 16> mutexes_;  // for nodes' splits
 };
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <atomic>
 #include <boost/container/small_vector.hpp>
+#include <utility>
 
 #include "core/tree/team.hpp"
 #include "cpu/derivatives.hpp"
@@ -10,7 +11,7 @@
 namespace shardboost::cpu {
 namespace {
 
-constexpr RowIndex kLeastPieceRows = 4096;  // fewer are not worth another thread
+constexpr RowIndex kLeastPieceRows = 8192;  // fewer are not worth another thread
 
 // A part of the list that one thread divides. It lays the rows that go left from the start of the same part
 // of the spare list, and those that go right backwards from its end. Once all counts are known, they are
