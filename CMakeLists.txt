@@ -19,7 +19,7 @@ endif()
 include(cmake/toolchain.cmake)
 include(cmake/components.cmake)
 
-foreach(component core cpu cuda dist rig io search cli api capi)
+foreach(component core cpu cuda dist io search run cli capi)
   add_subdirectory(src/${component})
 endforeach()
 

@@ -8,7 +8,7 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(shardboost_python STABLE_ABI NB_SUPPRESS_WARNINGS
   bindings/data.cpp bindings/model.cpp bindings/module.cpp bindings/pool.cpp)
 target_compile_definitions(shardboost_python PRIVATE SHARDBOOST_VERSION="${PROJECT_VERSION}")
-target_link_libraries(shardboost_python PRIVATE shardboost_api)
+target_link_libraries(shardboost_python PRIVATE shardboost_pool)
 # Other modules of the process have CUDA runtimes of their own.
 target_link_options(shardboost_python PRIVATE LINKER:--exclude-libs,ALL)
 foreach(library nanobind-static nanobind-static-abi3)

@@ -15,6 +15,6 @@ function(shardboost_tests name)
   add_test(NAME ${name} COMMAND ${name}_tests)
 endfunction()
 
-foreach(suite core params dist io search training capi)
+foreach(suite core params dist io search run training capi)
   add_subdirectory(${suite})
 endforeach()

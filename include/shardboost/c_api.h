@@ -21,6 +21,12 @@ typedef enum {
 
 /* Of this thread's last call that failed. It lasts until the next one does. */
 const char* shardboost_last_error(void);
+/* Likewise. After SHARDBOOST_BAD_INPUT the code is bad_input, unknown_option, bad_value, missing_option,
+ * conflict or too_large, and the option is the setting concerned. Either may be empty. */
+const char* shardboost_last_error_code(void);
+const char* shardboost_last_error_option(void);
+/* Of this thread's last call that returned a status: a line for each, or nothing. */
+const char* shardboost_last_warnings(void);
 const char* shardboost_version(void);
 
 /* A list of settings ends with one whose name is NULL. NULL is an empty list. */
@@ -57,13 +63,13 @@ typedef struct {
 shardboost_status shardboost_table_from_memory(const shardboost_rows* rows, shardboost_table** table);
 
 /* A file or folder that the command line can read. It is read when it is used, since the objective or the
- * model decides how. The settings are label, weight, offset, group, features, ignore and categorical for
- * its columns, and header, skip_lines, decimal, date_order and absent_is_missing for how it is written. */
+ * model decides how. The settings are the command's options for a file's columns, such as label and ignore,
+ * and for how it is written, such as header and separator. */
 shardboost_status shardboost_table_from_file(const char* path, const shardboost_setting* settings,
                                              shardboost_table** table);
 
-/* Training. Settings are any parameters under any spelling, and device, threads, memory, shards and timeout.
- * Folds come from the settings folds, fold_kind, shuffle, fold_seed and gap. */
+/* Training. Settings are any parameters under any spelling, and the command's options with underscores:
+ * device, threads, memory, shards, timeout, folds, fold_kind, time_column, gap and so on. */
 
 typedef struct {
   double score; /* the first metric at the best round, as the mean over the folds; NaN if there is none */
@@ -138,8 +144,41 @@ shardboost_status shardboost_predict(const shardboost_model* model, const shardb
 /* The label of a class, or NULL beyond the last. It lasts as long as the model. */
 const char* shardboost_model_class(const shardboost_model* model, size_t index);
 
+/* Likewise the name of a feature. */
+const char* shardboost_model_feature(const shardboost_model* model, size_t index);
+/* The value of a parameter under any spelling, or NULL if there is no such. It lasts until this thread asks
+ * again. */
+const char* shardboost_model_param(const shardboost_model* model, const char* name);
+
 shardboost_status shardboost_model_save(const shardboost_model* model, const char* path);
 shardboost_status shardboost_model_load(const char* path, shardboost_model** model);
+
+/* Searches, as the commands sweep and select. They take the commands' options as settings too. With the
+ * setting out they write the command's folder, and the same call or the command resumes it. With time_limit
+ * they may return before they have finished. Each output may be NULL. */
+
+typedef struct {
+  double score; /* of the best trial or size; NaN if there is none yet */
+  double deviation;
+  int best_round;
+  int finished;       /* 0 if work is left */
+  size_t tried;       /* trials or sizes, those of earlier runs included */
+  size_t best;        /* the best trial's number, or how many features are chosen */
+  double reserved[4]; /* zeros, whose place later versions may give to new members */
+} shardboost_search_result;
+
+/* Each value of `space` is text as under [space] in a config file, such as "[15, 63]" or
+ * "{ low = 0.01, high = 1, log = true }". `valid` takes the place of folds, unless it is NULL. The model is
+ * the best trial so far, refitted on all rows; it is NULL if no trial is complete. */
+shardboost_status shardboost_sweep(const shardboost_table* table, const shardboost_table* valid,
+                                   const shardboost_setting* space, const shardboost_setting* settings,
+                                   shardboost_model** model, shardboost_search_result* result);
+
+/* The ranking has a row for each of the model's features: 1 if it is chosen, 2 if it was dropped just before,
+ * and so on. While work is left it has none, and the model is NULL. */
+shardboost_status shardboost_select(const shardboost_table* table, const shardboost_setting* settings,
+                                    shardboost_predictions* ranking, shardboost_model** model,
+                                    shardboost_search_result* result);
 
 /* Each takes NULL too. */
 void shardboost_table_free(shardboost_table* table);

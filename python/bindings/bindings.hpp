@@ -15,8 +15,8 @@
 #include <utility>
 #include <vector>
 
-#include "api/rows.hpp"
 #include "core/params/switches.hpp"
+#include "run/arrays.hpp"
 #include "shardboost/params.hpp"
 
 namespace shardboost::python {
@@ -41,13 +41,15 @@ struct Held {
   Views views;
   std::vector<Array> arrays;
 };
-using HeldFeatures = Held<api::Features>;
-using HeldRows = Held<api::Rows>;
+using HeldFeatures = Held<Features>;
+using HeldRows = Held<Rows>;
 
 // Of floats or doubles, in one or two dimensions.
 MatrixView view_of(const Array& array);
 MatrixView view_if_any(const OptionalArray& array);
 Settings settings_from(const NamedValues& values);
+// A path, or a file's text, need not be UTF-8.
+nb::str text_of(std::string_view bytes);
 NamedValues values_of(const Params& params);
 
 // Hands the values over without a copy.

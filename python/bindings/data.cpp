@@ -3,11 +3,11 @@
 #include <optional>
 #include <string_view>
 
-#include "api/labels.hpp"
 #include "bindings.hpp"
 #include "core/data/levels.hpp"
 #include "core/model/predict.hpp"
 #include "io/table/class_map.hpp"
+#include "run/pool/labels.hpp"
 
 namespace shardboost::python {
 namespace {
@@ -84,15 +84,14 @@ void bind_schema(nb::module_& module) {
                for (const std::string& name : names) found.push_back(map.find(name));
                return found;
              });
-  module.def("count_class_indexes",
-             [](const Array& labels) { return api::count_class_indexes(view_of(labels)); });
+  module.def("count_class_indexes", [](const Array& labels) { return count_class_indexes(view_of(labels)); });
 }
 
 void bind_rows(nb::module_& module) {
   nb::class_<HeldFeatures>(module, "Features")
       .def("__init__",
            [](HeldFeatures* self, const Array& dense) {
-             new (self) HeldFeatures{api::Features(view_of(dense)), {dense}};
+             new (self) HeldFeatures{Features(view_of(dense)), {dense}};
            })
       .def_static("sparse",
                   [](std::size_t columns, const Vector<std::int64_t>& starts,
@@ -105,8 +104,8 @@ void bind_rows(nb::module_& module) {
       .def("__init__",
            [](HeldRows* self, const std::optional<HeldFeatures>& features, const Array& labels,
               const OptionalArray& weights, const OptionalArray& offsets, const OptionalArray& queries) {
-             HeldRows rows{{features ? features->views : api::Features(), view_of(labels),
-                            view_if_any(weights), view_if_any(offsets), view_if_any(queries)},
+             HeldRows rows{{features ? features->views : Features(), view_of(labels), view_if_any(weights),
+                            view_if_any(offsets), view_if_any(queries)},
                            features ? features->arrays : std::vector<Array>()};
              for (const OptionalArray& array : {OptionalArray(labels), weights, offsets, queries}) {
                if (array) rows.arrays.push_back(*array);
@@ -116,7 +115,7 @@ void bind_rows(nb::module_& module) {
   module.def("score", [](const HeldRows& rows, const Schema& schema, const Config& config, bool local_rows,
                          const Vector<double>& margins) {
     const nb::gil_scoped_release unlocked;
-    return api::score_rows(rows.views, schema, config.params, {margins.data(), margins.size()}, local_rows);
+    return score_rows(rows.views, schema, config.params, {margins.data(), margins.size()}, local_rows);
   });
   module.def("values_from",
              [](const Config& config, const nb::ndarray<const double, nb::ndim<2>, nb::c_contig>& margins) {

@@ -1,30 +1,30 @@
 #include <algorithm>
 
-#include "api/prediction.hpp"
 #include "bindings.hpp"
 #include "io/model/export.hpp"
+#include "run/pool/prediction.hpp"
 #include "shardboost/explain.hpp"
 #include "shardboost/model_file.hpp"
 
 namespace shardboost::python {
 namespace {
 
-NumPyArray predict(const Model& model, const HeldFeatures& features, api::Output output,
+NumPyArray predict(const Model& model, const HeldFeatures& features, Output output,
                    const OptionalArray& offsets, const Config& config) {
   std::vector<double> values;
   {
     const nb::gil_scoped_release unlocked;
-    values = api::predict(model, features.views, output, view_if_any(offsets), config.switches);
+    values = predict(model, features.views, output, view_if_any(offsets), config.switches);
   }
-  return to_numpy(std::move(values), {features.views.rows(), api::columns_of(model, output)});
+  return to_numpy(std::move(values), {features.views.rows(), columns_of(model, output)});
 }
 
-void predict_on_gpu(const Model& model, const Array& features, api::Output output,
+void predict_on_gpu(const Model& model, const Array& features, Output output,
                     const nb::ndarray<double, nb::c_contig>& results, bool has_offsets) {
   const MatrixView view = view_of(features);
   if (results.size() != view.rows * model.outputs()) throw nb::value_error("the results have another shape");
   const nb::gil_scoped_release unlocked;
-  api::predict_on_gpu(model, view, output, results.data(), has_offsets);
+  predict_on_gpu(model, view, output, results.data(), has_offsets);
 }
 
 // For each tree, each node's number among the leaves.
@@ -41,12 +41,12 @@ std::vector<std::vector<int>> leaf_numbers(const Model& model) {
 }  // namespace
 
 void bind_model(nb::module_& module) {
-  nb::enum_<api::Output>(module, "Output")
-      .value("values", api::Output::values)
-      .value("margins", api::Output::margins)
-      .value("classes", api::Output::classes)
-      .value("leaves", api::Output::leaves)
-      .value("shap", api::Output::shap);
+  nb::enum_<Output>(module, "Output")
+      .value("values", Output::values)
+      .value("margins", Output::margins)
+      .value("classes", Output::classes)
+      .value("leaves", Output::leaves)
+      .value("shap", Output::shap);
   nb::class_<Model>(module, "Model")
       .def_static(
           "from_json", [](const std::string& json) { return model_from_json(json, "the model"); },
@@ -69,7 +69,7 @@ void bind_model(nb::module_& module) {
       .def_prop_ro("params", [](const Model& self) { return values_of(self.params); })
       .def_prop_ro("rounds", &Model::rounds)
       .def_prop_ro("outputs", &Model::outputs)
-      .def("slice", &api::rounds_of)
+      .def("slice", &rounds_of)
       .def("without_base",
            [](Model model) {
              std::ranges::fill(model.base_margins, 0);

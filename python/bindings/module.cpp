@@ -1,13 +1,14 @@
 // shardboost._core, whose types are written out in _core.pyi.
 #include <exception>
 
-#include "api/labels.hpp"
-#include "api/process.hpp"
 #include "bindings.hpp"
 #include "core/metric/metric_traits.hpp"
 #include "core/params/convert.hpp"
 #include "core/params/names.hpp"
 #include "core/params/wording.hpp"
+#include "run/pool/labels.hpp"
+#include "run/pool/process.hpp"
+#include "run/runner.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost::python {
@@ -16,6 +17,10 @@ Settings settings_from(const NamedValues& values) {
   Settings settings;
   for (const auto& [name, value] : values) settings.push_back({name, value});
   return settings;
+}
+
+nb::str text_of(std::string_view bytes) {
+  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "replace"));
 }
 
 NamedValues values_of(const Params& params) {
@@ -30,10 +35,7 @@ void raise_input_error(const std::exception_ptr& thrown, void* type) {
   try {
     std::rethrow_exception(thrown);
   } catch (const InputError& error) {
-    // A path, or a file's text, need not be UTF-8.
-    const std::string message = error.what();
-    const nb::object text = nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace"));
-    const nb::object raised = nb::handle(static_cast<PyObject*>(type))(text);
+    const nb::object raised = nb::handle(static_cast<PyObject*>(type))(text_of(error.what()));
     raised.attr("code") = name_of(error.code()).data();
     raised.attr("option") = error.option();
     PyErr_SetObject(static_cast<PyObject*>(type), raised.ptr());
@@ -51,8 +53,13 @@ void bind_errors(nb::module_& module) {
 }
 
 void bind_params(nb::module_& module) {
-  module.def("canonical_name", [](const std::string& name) {
-    return std::string(canonical_name({name, {}}));
+  module.def("canonical_name", [](const std::string& name) { return canonical_library_name({name, {}}); });
+  module.def("is_option", [](const std::string& name) {
+    const OptionSpec* spec = find_option(name);
+    return spec != nullptr && spec->is_for_libraries();
+  });
+  module.def("round_limit_warning", [](const Config& config, int best_round) {
+    return round_limit_warning(config.params, best_round);
   });
   nb::class_<Config>(module, "Config")
       .def("__init__",
@@ -73,7 +80,7 @@ void bind_params(nb::module_& module) {
                      return metrics;
                    })
       .def_prop_ro("wants_classes",
-                   [](const Config& self) { return api::wants_classes(self.params, self.switches); })
+                   [](const Config& self) { return wants_classes(self.params, self.switches); })
       .def_prop_ro("classes", [](const Config& self) { return self.switches.classes; })
       .def_prop_ro("quiet", [](const Config& self) { return self.switches.quiet; })
       .def_prop_ro("placement", [](const Config& self) {
@@ -88,21 +95,21 @@ void bind_process(nb::module_& module) {
   module.def(
       "rank_and_size",
       [] {
-        const World* world = api::launched_processes();
+        const World* world = launched_processes();
         return world != nullptr ? std::pair(world->rank(), world->size()) : std::pair(0, 1);
       },
       WithoutGil());
   module.def(
       "gather_text",
       [](const std::string& mine) {
-        World* world = api::launched_processes();
+        World* world = launched_processes();
         return world != nullptr ? gather_text(*world, mine) : std::vector{mine};
       },
       WithoutGil());
-  module.def("leave_processes", &api::leave_processes, WithoutGil());
-  module.def("release_devices", &api::release_idle_teams, WithoutGil());
+  module.def("leave_processes", &leave_processes, WithoutGil());
+  module.def("release_devices", &release_idle_workers, WithoutGil());
   module.def(
-      "has_gpu", [] { return api::has_gpu_for({}); }, WithoutGil());
+      "has_gpu", [] { return has_gpu_for({}); }, WithoutGil());
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "api/pool.hpp"
+#include "run/pool/pool.hpp"
 
 #include <nanobind/stl/tuple.h>
 
@@ -6,9 +6,8 @@
 #include <memory>
 #include <tuple>
 
-#include "api/options.hpp"
 #include "bindings.hpp"
-#include "search/winner.hpp"
+#include "run/spec.hpp"
 
 namespace shardboost::python {
 namespace {
@@ -18,9 +17,9 @@ using Roles = nb::ndarray<const std::uint8_t, nb::ndim<2>, nb::c_contig, nb::dev
 
 class HeldPool {
  public:
-  HeldPool(api::PoolSpec spec, std::vector<Array> arrays) : arrays_(std::move(arrays)) {
+  HeldPool(RunSpec spec, Arrays views, std::vector<Array> arrays) : arrays_(std::move(arrays)) {
     const nb::gil_scoped_release unlocked;
-    pool_ = std::make_unique<api::Pool>(std::move(spec));
+    pool_ = std::make_unique<Pool>(std::move(spec), std::move(views));
   }
   HeldPool(const HeldPool&) = delete;
   HeldPool& operator=(const HeldPool&) = delete;
@@ -30,6 +29,8 @@ class HeldPool {
     pool_.reset();
   }
 
+  StoredLog& log() { return pool_->log(); }
+
   template <class Call>
   auto without_gil(Call call) {
     const nb::gil_scoped_release unlocked;
@@ -38,7 +39,7 @@ class HeldPool {
 
  private:
   std::vector<Array> arrays_;
-  std::unique_ptr<api::Pool> pool_;
+  std::unique_ptr<Pool> pool_;
 };
 
 template <class T>
@@ -46,28 +47,46 @@ T read(nb::handle object, const char* name) {
   return nb::cast<T>(object.attr(name));
 }
 
-// `spec` is a _opening.PoolSpec.
-void open_pool(HeldPool* self, nb::handle spec) {
-  auto training = read<HeldRows>(spec, "training");
-  const HeldRows validation = read<std::optional<HeldRows>>(spec, "validation").value_or(HeldRows());
-  api::PoolSpec own{.schema = read<Schema>(spec, "schema"),
-                    .training = training.views,
-                    .validation = validation.views,
-                    .local_rows = read<bool>(spec, "local_rows"),
-                    .switches = read<Config>(spec, "config").switches,
-                    .spreads_trials = read<bool>(spec, "spreads_trials"),
-                    .leaves_room = read<bool>(spec, "leaves_room")};
-  api::take_pool_options(own, settings_from(read<NamedValues>(spec, "options")));
-  for (const Config& config : read<std::vector<Config>>(spec, "expected"))
-    own.expected.include(config.params);
-  if (const auto roles = read<std::optional<Roles>>(spec, "roles")) {
+// `given` is a _opening.PoolSpec.
+RunSpec spec_from(nb::handle given, const Arrays& arrays, bool has_validation) {
+  const auto command = nb::cast<std::string>(given.attr("command"));
+  Options options;
+  options.add_settings(command, settings_from(read<NamedValues>(given, "settings")));
+  if (const auto space = read<std::optional<Space>>(given, "space")) options.space = space->dimensions();
+  RunSpec spec = make_library_spec(command, std::move(options),
+                                   LibraryCall{.is_pool = read<bool>(given, "is_pool"),
+                                               .classes = !arrays.schema.classes.empty(),
+                                               .has_queries = arrays.training.queries.data != nullptr,
+                                               .has_validation = has_validation,
+                                               .has_folds = read<bool>(given, "has_own_folds")});
+  spec.declared_classes = 0;  // Python has checked them, as it numbers the classes itself
+  spec.leaves_room = read<bool>(given, "leaves_room");
+  spec.refits = read<bool>(given, "refits");
+  std::tie(spec.metric.custom_name, spec.metric.is_negated) =
+      read<std::pair<std::string, bool>>(given, "custom_metric");
+  for (const Config& config : read<std::vector<Config>>(given, "expected"))
+    spec.demand.include(config.params);
+  return spec;
+}
+
+void open_pool(HeldPool* self, nb::handle given) {
+  auto training = read<HeldRows>(given, "training");
+  const auto validation = read<std::optional<HeldRows>>(given, "validation");
+  Arrays arrays{.schema = read<Schema>(given, "schema"),
+                .training = training.views,
+                .local_rows = read<bool>(given, "local_rows")};
+  if (validation) {
+    arrays.validation = validation->views;
+    training.arrays.insert(training.arrays.end(), validation->arrays.begin(), validation->arrays.end());
+  }
+  if (const auto roles = read<std::optional<Roles>>(given, "roles")) {
     for (std::size_t fold = 0; fold < roles->shape(0); ++fold) {
       const auto* first = reinterpret_cast<const Role*>(roles->data()) + fold * roles->shape(1);
-      own.folds.emplace_back(first, first + roles->shape(1));
+      arrays.folds.emplace_back(first, first + roles->shape(1));
     }
   }
-  training.arrays.insert(training.arrays.end(), validation.arrays.begin(), validation.arrays.end());
-  new (self) HeldPool(std::move(own), std::move(training.arrays));
+  RunSpec spec = spec_from(given, arrays, validation.has_value());
+  new (self) HeldPool(std::move(spec), std::move(arrays), std::move(training.arrays));
 }
 
 // [metric][job]
@@ -94,17 +113,17 @@ NumPyArray flat(std::vector<double> values) {
 }
 
 // Signals are handled on the main thread, and only when it runs Python.
-api::Heartbeat heartbeat_for(nb::handle progress) {
-  return [progress](double share_done) {
+Poll poll_for(nb::handle progress) {
+  return [progress](double share_done, const std::string& status) {
     const nb::gil_scoped_acquire locked;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    if (!progress.is_none()) progress(share_done);
+    if (!progress.is_none()) progress(share_done, text_of(status));
   };
 }
 
 // `watcher` is a _watcher.Watcher, which outlives the call.
-api::Callbacks callbacks_for(nb::handle watcher) {
-  api::Callbacks callbacks;
+Callbacks callbacks_for(nb::handle watcher) {
+  Callbacks callbacks;
   if (read<bool>(watcher, "has_objective")) {
     callbacks.objective = [watcher](int fold, std::span<const double> margins, std::span<double> gradients,
                                     std::span<double> hessians) {
@@ -119,27 +138,27 @@ api::Callbacks callbacks_for(nb::handle watcher) {
   }
   if (!read<bool>(watcher, "wants_rounds")) return callbacks;
   callbacks.wants_margins = read<bool>(watcher, "wants_margins");
-  callbacks.after_round = [watcher](api::Round round) {
+  callbacks.after_round = [watcher](Round round) {
     const nb::gil_scoped_acquire locked;
     nb::list margins;
     for (std::vector<double>& of_job : round.margins) margins.append(flat(std::move(of_job)));
     auto [stop, deciding] = nb::cast<std::pair<bool, std::vector<double>>>(
         watcher.attr("after_round")(round.rounds, round.folds, table_of(round.scores), margins));
-    return api::Verdict{stop, std::move(deciding)};
+    return RoundReply{stop, std::move(deciding)};
   };
   return callbacks;
 }
 
 // `order` is a _session.Order.
-api::Trial trial_for(nb::handle order) {
-  api::Trial trial{.callbacks = callbacks_for(order.attr("watcher"))};
+PoolTrial trial_for(nb::handle order) {
+  PoolTrial trial{.callbacks = callbacks_for(order.attr("watcher"))};
   TrialRequest& request = trial.request;
   request.params = read<Config>(order, "config").params;
   request.rows = read<bool>(order, "on_folds") ? TrialRows::folds : TrialRows::all;
   request.keep_models = read<bool>(order, "keep_models");
   request.score = read<bool>(order, "score");
   request.keep_curve = read<bool>(order, "keep_curve");
-  request.features = read<std::vector<std::uint32_t>>(order, "features");
+
   // A copy, since a worker may be the last to hold it, and must not need the GIL for that.
   if (auto initial = read<std::optional<Model>>(order, "initial_model"))
     request.initial_model = std::make_shared<const Model>(std::move(*initial));
@@ -147,15 +166,17 @@ api::Trial trial_for(nb::handle order) {
 }
 
 nb::list evaluate(HeldPool& self, const nb::list& orders, nb::handle progress) {
-  std::vector<api::Trial> trials;
+  std::vector<PoolTrial> trials;
   for (const nb::handle order : orders) trials.push_back(trial_for(order));
   nb::list outcomes;
-  for (api::Outcome& outcome :
-       self.without_gil([&](api::Pool& pool) { return pool.evaluate(trials, heartbeat_for(progress)); })) {
+  for (Outcome& outcome :
+       self.without_gil([&](Pool& pool) { return pool.evaluate(trials, poll_for(progress)); })) {
     TrialResult& result = outcome.result;
-    outcomes.append(nb::make_tuple(result.failure, outcome.stopped, result.rounds_run, result.best_round,
-                                   table_of(result.scores), table_of(outcome.history),
-                                   std::move(result.models)));
+    const InputError error = outcome.error();
+    outcomes.append(
+        nb::make_tuple(nb::make_tuple(text_of(result.failure), name_of(error.code()).data(), error.option()),
+                       outcome.end == TrialEnd::stopped, result.rounds_run, result.best_round,
+                       table_of(result.scores), table_of(outcome.history), std::move(result.models)));
   }
   return outcomes;
 }
@@ -177,50 +198,57 @@ Space space_from(const NamedValues& fixed, const std::vector<Axis>& axes) {
 }
 
 nb::object tuple_of(const TrialRecord& trial) {
-  return nb::make_tuple(trial.number, std::string(name_of(trial.state)), trial.point, trial.failure,
+  return nb::make_tuple(trial.number, std::string(name_of(trial.state)), trial.point, text_of(trial.failure),
                         trial.rounds_run, trial.best_round, table_of(trial.scores));
 }
 
-nb::object sweep(HeldPool& self, const Space& space, const NamedValues& options, nb::handle watcher,
-                 nb::handle after_trial, nb::handle progress) {
-  const Strategy strategy(space, api::search_spec_from(settings_from(options), space));
-  const api::Callbacks callbacks = callbacks_for(watcher);
+nb::object sweep(HeldPool& self, nb::handle watcher, nb::handle after_trial, nb::handle progress) {
+  const Callbacks callbacks = callbacks_for(watcher);
   const auto has_seen_enough = [&](const TrialRecord& trial) {
     const nb::gil_scoped_acquire locked;
     return nb::cast<bool>(after_trial(tuple_of(trial)));
   };
-  const History history = self.without_gil([&](api::Pool& pool) {
-    return pool.sweep(strategy, callbacks, has_seen_enough, heartbeat_for(progress));
-  });
+  SweepResult result = self.without_gil(
+      [&](Pool& pool) { return pool.sweep(callbacks, has_seen_enough, poll_for(progress)); });
   nb::list trials;
-  for (const auto& [number, trial] : history.trials()) trials.append(tuple_of(trial));
-  return nb::make_tuple(trials, history.best() != nullptr ? history.best()->number : -1);
+  for (const auto& [number, trial] : result.history.trials()) trials.append(tuple_of(trial));
+  return nb::make_tuple(trials, result.history.best() != nullptr ? result.history.best()->number : -1,
+                        result.stop_status == 0, std::move(result.model), flat(std::move(result.held_out)));
 }
 
-nb::object select(HeldPool& self, const Config& config, std::size_t features, std::size_t step,
-                  std::size_t fewest, nb::handle watcher, nb::handle progress) {
-  const api::Callbacks callbacks = callbacks_for(watcher);
-  const Elimination found = self.without_gil([&](api::Pool& pool) {
-    return pool.select(config.params, elimination_sizes(features, step, fewest), callbacks,
-                       heartbeat_for(progress));
-  });
+nb::object select(HeldPool& self, nb::handle watcher, nb::handle progress) {
+  const Callbacks callbacks = callbacks_for(watcher);
+  SelectResult result =
+      self.without_gil([&](Pool& pool) { return pool.select(callbacks, poll_for(progress)); });
+  const Elimination& found = result.found;
   nb::list sizes;
   for (const Elimination::Size& size : found.sizes)
     sizes.append(nb::make_tuple(size.features, size.rounds, table_of(size.scores)));
-  std::vector<std::size_t> ranks(features);
-  for (std::size_t feature = 0; feature < features; ++feature) ranks[feature] = found.rank(feature);
-  return nb::make_tuple(sizes, found.best, ranks);
+  std::vector<std::size_t> ranks(found.last_size.size());
+  for (std::size_t feature = 0; feature < ranks.size(); ++feature) ranks[feature] = found.rank(feature);
+  return nb::make_tuple(sizes, found.best, ranks, std::move(result.model));
+}
+
+NumPyArray conclude_cv(HeldPool& self, const std::vector<Model>& models) {
+  return flat(self.without_gil([&](Pool& pool) { return pool.conclude_cv(models); }));
+}
+
+nb::list take_messages(HeldPool& self) {
+  nb::list lines;
+  for (const StoredLog::Line& line : self.log().take())
+    lines.append(nb::make_tuple(line.is_warning, text_of(line.text)));
+  return lines;
 }
 
 nb::object status_of(HeldPool& self) {
-  const api::PoolStatus status = self.without_gil([](api::Pool& pool) { return pool.status(); });
+  const PoolStatus status = self.without_gil([](Pool& pool) { return pool.status(); });
   return nb::make_tuple(status.device, status.ranks, status.shards, status.plans_made,
                         status.memory.planned_bytes, status.memory.peak_bytes,
-                        status.memory.allocations_after_start, status.notes);
+                        status.memory.allocations_after_start);
 }
 
 NumPyArray roles_of(HeldPool& self) {
-  const std::vector<Fold> folds = self.without_gil([](api::Pool& pool) { return pool.folds(); });
+  const std::vector<Fold> folds = self.without_gil([](Pool& pool) { return pool.folds(); });
   std::vector<std::uint8_t> roles;
   for (const Fold& fold : folds) {
     for (const Role role : fold) roles.push_back(static_cast<std::uint8_t>(role));
@@ -242,8 +270,10 @@ void bind_pool(nb::module_& module) {
   nb::class_<HeldPool>(module, "Pool")
       .def("__init__", &open_pool)
       .def("evaluate", &evaluate, nb::arg(), nb::arg().none())
-      .def("sweep", &sweep, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
-      .def("select", &select, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def("sweep", &sweep, nb::arg(), nb::arg(), nb::arg().none())
+      .def("select", &select, nb::arg(), nb::arg().none())
+      .def("conclude_cv", &conclude_cv)
+      .def("take_messages", &take_messages)
       .def("status", &status_of)
       .def("roles", &roles_of);
 }

@@ -118,3 +118,8 @@ def doubles_on_gpu(example: Any, shape: tuple[int, int], values: Any = None) -> 
 def join(arrays: list[Any], axis: int) -> Any:
     library = library_of(arrays[0])
     return sys.modules[library if library in ("torch", "cupy") else "numpy"].concatenate(arrays, axis)
+
+
+def sizes_of_runs(values: Array) -> Array:
+    starts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]]) if len(values) else np.zeros(0, int)
+    return np.diff(starts, append=len(values))

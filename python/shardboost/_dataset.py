@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Array, as_column, as_floats, to_host
+from ._arrays import Array, as_column, as_floats, sizes_of_runs, to_host
 from ._core import InputError
-from ._parts import sizes_of_runs
 from ._table import Table
 
 

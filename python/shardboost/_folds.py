@@ -11,14 +11,19 @@ from . import _ranks
 from ._arrays import Array, is_on_gpu, to_host
 from ._core import InputError
 from ._dataset import Dataset
+from ._warnings import input_error
 
 TRAIN, HELD_OUT, UNUSED = range(3)
 
 
 @dataclass(frozen=True)
 class Folds:
-    options: tuple[tuple[str, int], ...] = ()  # for folds that the engine deals
+    are_dealt: bool = False  # by the engine, as the options say
+    options: tuple[tuple[str, int], ...] = ()
     roles: Array | None = None  # or else [fold][row], for this rank's rows
+
+    def __bool__(self) -> bool:
+        return self.are_dealt or self.roles is not None
 
 
 def _marked(rows: Any, total: int, fold: int) -> Array:
@@ -55,16 +60,20 @@ def _roles(pairs: Iterable[Any], total: int) -> Array:
     return np.stack(roles)
 
 
-def resolve_folds(folds: Any, data: Dataset, groups: Any = None) -> Folds:
+def resolve_folds(folds: Any, data: Dataset, groups: Any = None, valid: Dataset | None = None) -> Folds:
+    """`...` stands for the default."""
     is_splitter = hasattr(folds, "split") and not isinstance(folds, str)
     if groups is not None and not is_splitter:
         raise InputError("groups are for a splitter; give one as folds, such as GroupKFold(5)")
-    if folds is None:
-        return Folds()
+    if folds is None or folds is ...:
+        return Folds(are_dealt=folds is ... and valid is None)
+    if valid is not None:
+        raise input_error("valid takes the place of folds; give only one", "conflict", "folds")
     if isinstance(folds, numbers.Integral):
-        return Folds((("folds", int(folds)),))
+        return Folds(True, (("folds", int(folds)),))
     if not is_splitter and (isinstance(folds, str) or not isinstance(folds, Iterable)):
-        raise InputError(f"folds must be a count, a splitter or (train, test) pairs, not {folds!r}")
+        message = f"folds must be a count, a splitter or (train, test) pairs, not {folds!r}"
+        raise input_error(message, "bad_value", "folds")
 
     sizes = _ranks.gather(len(data)) if data._local_rows else [len(data)]
     first, total = sum(sizes[: _ranks.rank()]) if data._local_rows else 0, sum(sizes)

@@ -2,9 +2,11 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
+
+import numpy as np
 
 from . import _core, _ranks
 from ._arrays import Array
@@ -14,25 +16,31 @@ from ._dataset import Dataset
 from ._encoding import Encoded, count_outputs, encode, joined, labels_of
 from ._folds import Folds
 from ._model import Model
+from ._parts import Part
 from ._recipe import Recipe
+from ._warnings import warn
 
 _log = logging.getLogger("shardboost")
 
 
 @dataclass(frozen=True)
 class PoolSpec:
-    """As src/api/pool_spec.hpp."""
+    """What python/bindings/pool.cpp makes a RunSpec and its Arrays of."""
 
+    command: str
+    settings: "_core._Values"
+    space: _core.Space | None
     schema: _core.Schema
     training: _core.Rows
     validation: _core.Rows | None
     local_rows: bool
     roles: Array | None
-    config: _core.Config
-    options: "_core._Values"
-    spreads_trials: bool
+    has_own_folds: bool
+    is_pool: bool
     expected: Sequence[_core.Config]
     leaves_room: bool
+    refits: bool
+    custom_metric: tuple[str, bool]  # its name, and whether the engine holds its values negated
 
 
 @dataclass
@@ -66,15 +74,19 @@ def release() -> None:
 class Setup:
     """All that a session is opened with, besides its datasets."""
 
+    command: str
     recipe: Recipe
     config: _core.Config
     folds: Folds = Folds()
     # None leaves it to the parameters; a count says that the labels are the numbers below it.
     classes: bool | int | None = None
     initial: Model | None = None
-    spreads_trials: bool = False
+    is_pool: bool = False
     expected: Sequence[_core.Config] = ()
     is_reused: bool = False  # by later trials, whose trees may be larger
+    space: _core.Space | None = None
+    refits: bool = True
+    advises: bool = True  # whether the engine's warnings are raised, or only logged
 
 
 def _classes_for(data: Dataset, setup: Setup) -> Classes | None:
@@ -125,25 +137,27 @@ def _open(datasets: list[Dataset], setup: Setup) -> _Opened:
         _ranks.check_same(
             [("columns", (schema.features, levels)), ("options", (options, data._local_rows)), *rows]
         )
+    recipe = setup.recipe
     spec = PoolSpec(
+        command=setup.command,
+        settings=[*recipe.settings_for(config), *options],
+        space=setup.space,
         schema=schema,
         training=encoded[0].rows(),
         validation=joined(encoded[1:]).rows() if encoded[1:] else None,
         local_rows=data._local_rows,
         roles=setup.folds.roles,
-        config=config,
-        options=options,
-        spreads_trials=setup.spreads_trials,
+        has_own_folds=not setup.folds.are_dealt,
+        is_pool=setup.is_pool,
         expected=setup.expected,
         leaves_room=setup.is_reused and not setup.expected,
+        refits=setup.refits,
+        custom_metric=(recipe.decider.name if recipe.decider else "", recipe.sign(config) < 0),
     )
-    pool = _core.Pool(spec)
-    for note in pool.status()[-1] if _log.isEnabledFor(logging.INFO) else ():
-        _log.info(note)
-    return _Opened(pool, schema, classes, encoded)
+    return _Opened(_core.Pool(spec), schema, classes, encoded)
 
 
-def open_or_reuse(datasets: list[Dataset], setup: Setup, keep: bool) -> _Opened:
+def _open_or_reuse(datasets: list[Dataset], setup: Setup, keep: bool) -> _Opened:
     if not keep or setup.initial is not None:
         _kept.clear()
         return _open(datasets, setup)
@@ -154,6 +168,8 @@ def open_or_reuse(datasets: list[Dataset], setup: Setup, keep: bool) -> _Opened:
         labels,
         config.placement,
         setup.recipe.options,
+        setup.command,
+        setup.folds.are_dealt,
         setup.folds.options,
         None if roles is None else roles.tobytes(),
     )
@@ -165,3 +181,47 @@ def open_or_reuse(datasets: list[Dataset], setup: Setup, keep: bool) -> _Opened:
         each._version.on_end = _forget
     _kept[:] = [opened]
     return opened
+
+
+class OpenData:
+    """A training set on the devices, with its folds or its named validation sets."""
+
+    def __init__(self, data: Dataset, valid: Mapping[str, Dataset], setup: Setup, keep: bool = False) -> None:
+        others = {name: each for name, each in valid.items() if each is not data}
+        for each in (data, *others.values()):
+            labels_of(each)
+        opened = _open_or_reuse([data, *others.values()], setup, keep)
+        self.pool, self.schema, self.classes = opened.pool, opened.schema, opened.classes
+        self.local_rows = data._local_rows
+        self.has_folds = bool(setup.folds)
+        self.setup = setup
+        self._roles: Array | None = None
+        self._fold_parts: dict[tuple[int, int], Part] = {}
+
+        pairs = zip([data, *others.values()], opened.encoded, strict=True)
+        self.training, *parts = [Part(each, None, own.label, own.weight, own.qid) for each, own in pairs]
+        firsts = np.cumsum([len(data), *map(len, others.values())]).tolist()
+        placed = dict(zip(others, zip(parts, firsts, strict=False), strict=True))
+        # By name: the rows, and where their margins start.
+        self.sets: dict[str, tuple[Part, int]] = {
+            name: placed.get(name, (self.training, 0)) for name in valid
+        }
+        self.deciding_set = "valid" if self.has_folds else next(reversed(others), None)
+        self.engine_set = self.deciding_set if self.has_folds or len(others) == 1 else None
+
+    def pass_on_messages(self) -> None:
+        for is_warning, line in self.pool.take_messages():
+            (warn if is_warning and self.setup.advises else _log.info)(line)
+
+    def outputs(self, config: _core.Config) -> int:
+        return count_outputs(config, self.classes)
+
+    def fetch_folds(self) -> None:
+        if self._roles is None:
+            self._roles = self.pool.roles()
+
+    def fold_part(self, fold: int, role: int) -> Part:
+        assert self._roles is not None
+        if (fold, role) not in self._fold_parts:
+            self._fold_parts[fold, role] = self.training._take(np.flatnonzero(self._roles[fold] == role))
+        return self._fold_parts[fold, role]

@@ -2,20 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from . import _core
-from ._arrays import Array
-
-if TYPE_CHECKING:
-    from ._dataset import Dataset
-
-
-def sizes_of_runs(values: Array) -> Array:
-    starts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]]) if len(values) else np.zeros(0, int)
-    return np.diff(starts, append=len(values))
+from ._arrays import Array, sizes_of_runs
+from ._dataset import Dataset
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +22,7 @@ class Part:
         qid: equal within a query; None without queries.
     """
 
-    dataset: "Dataset"
+    dataset: Dataset
     index: Array | None
     label: Array
     weight: Array | None
@@ -42,7 +34,7 @@ class Part:
         return None if self.qid is None else sizes_of_runs(self.qid)
 
     @cached_property
-    def subset(self) -> "Dataset":
+    def subset(self) -> Dataset:
         """These rows as a dataset, with their features."""
         return self.dataset if self.index is None else self.dataset.subset(self.index)
 

@@ -9,7 +9,6 @@ from ._core import InputError
 from ._dataset import Dataset
 from ._folds import resolve_folds
 from ._opening import Setup
-from ._ranks import ranks
 from ._recipe import Params, Recipe, merged
 from ._results import Callback, Result, Results
 from ._session import Session
@@ -61,10 +60,6 @@ class Pool:
         threads: int | None = None,
         timeout: float | None = None,
     ) -> None:
-        if folds is ...:
-            folds = 5 if valid is None else None
-        if valid is not None and folds is not None:
-            raise InputError("give folds or valid to score on, and not both")
         self._placement = {
             "device": device,
             "memory": memory,
@@ -75,7 +70,7 @@ class Pool:
         self._params = with_defaults_of(data, params)
         self._data: Dataset | None = data
         self._valid = {} if valid is None else {"valid": valid}
-        self._folds = resolve_folds(folds, data, groups)
+        self._folds = resolve_folds(folds, data, groups, valid)
         self._expected = [self._recipe(each).configure() for each in plan_for]
         self._lock = threading.Lock()
         self._session: Session | None = None
@@ -99,7 +94,7 @@ class Pool:
     @property
     def status(self) -> PoolStatus:
         session = self._session
-        return PoolStatus() if session is None else PoolStatus(*session.pool.status()[:-1])
+        return PoolStatus() if session is None else PoolStatus(*session.pool.status())
 
     @overload
     def evaluate(
@@ -180,10 +175,11 @@ class Pool:
                 raise InputError("this pool is closed; open another")
             if self._session is None:
                 setup = Setup(
+                    "cv",
                     recipes[0],
                     configs[0],
                     self._folds,
-                    spreads_trials=ranks() == 1,
+                    is_pool=True,
                     expected=self._expected,
                     is_reused=True,
                 )

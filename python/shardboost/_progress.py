@@ -18,22 +18,25 @@ def _is_watched() -> bool:
 
 
 @contextmanager
-def progress_line(title: str, wanted: bool | None, quiet: bool) -> Iterator[Callable[[float], None] | None]:
-    """Yields a function to call with the share that is done, or None if nobody is to be shown."""
+def progress_line(
+    title: str, wanted: bool | None, quiet: bool
+) -> Iterator[Callable[[float, str], None] | None]:
+    """Yields a function to call with the share done and a status, or None if nobody is to be shown."""
     if not (wanted or (wanted is None and not quiet and _is_watched())) or _ranks.rank() != 0:
         yield None
         return
     start = time.monotonic()
     shown = ""
 
-    def show(share: float) -> None:
+    def show(share: float, status: str) -> None:
         nonlocal shown
         seconds = time.monotonic() - start
         line = (
             f"{title} [{'#' * int(min(share, 1) * _BAR_WIDTH):<{_BAR_WIDTH}}] {share:4.0%}, {seconds:.0f} s"
+            + (f", {status}" if status else "")
         )
         if seconds >= SILENT_SECONDS and line != shown:
-            print(f"\r{line}", end="", file=sys.stderr, flush=True)
+            print(f"\r{line:<{len(shown)}}", end="", file=sys.stderr, flush=True)
             shown = line
 
     try:

@@ -1,7 +1,9 @@
 """A dictionary of parameters, taken apart into what the engine reads and what stays in Python."""
 
+import datetime
 import json
 import numbers
+import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cache
@@ -19,7 +21,7 @@ Objective: TypeAlias = Callable[[Array, Part], tuple[Any, Any]]
 # Gives any number of (name, value, whether higher is better).
 Judge: TypeAlias = Callable[[Array, Part], list[tuple[str, float, bool]]]
 
-POOL_OPTIONS = ("memory", "shards", "timeout")
+TRAINING_OPTIONS = ("memory", "shards", "timeout", "exchange")  # the others are for folds and searches
 _LISTS = ("class_weight", "interaction_constraints", "monotone_constraints")
 
 
@@ -60,15 +62,14 @@ def _named_apart(metrics: list[Metric]) -> list[Metric]:
 
 @cache
 def canonical(name: str) -> str:
-    return name if name in POOL_OPTIONS else _core.canonical_name(name)
+    return _core.canonical_name(name)
 
 
 def is_parameter(name: str) -> bool:
     try:
-        canonical(name)
+        return name in TRAINING_OPTIONS or not _core.is_option(canonical(name))
     except InputError:
         return False
-    return True
 
 
 def given(params: Params | None) -> dict[str, Any]:
@@ -119,6 +120,10 @@ def engine_value(name: str, value: Any) -> "_core._Value":
         return int(value.randint(2**31))
     if isinstance(value, np.random.Generator):
         return int(value.integers(2**31))
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)  # type: ignore[no-any-return]
+    if isinstance(value, datetime.timedelta):
+        return f"{value.total_seconds()}s"
     value = _plain(value)
     if isinstance(value, dict) or (isinstance(value, list) and canonical(name) in _LISTS):
         return json.dumps(value, ensure_ascii=False)
@@ -159,7 +164,7 @@ class Recipe:
         self.start = start
         self.params = given(params)
         rest = dict(self.params)
-        self.options = engine_values({name: rest.pop(name) for name in POOL_OPTIONS if name in rest})
+        self.options = engine_values({name: rest.pop(name) for name in self.params if _core.is_option(name)})
 
         self.objective: Objective | None = None
         objectives = [name for name in rest if canonical(name) == "objective"]
@@ -188,6 +193,14 @@ class Recipe:
         if config.objective == "custom" and config.wants_classes and not dict(config.values).get("metric"):
             return self.configure([*more, ("metric", "logloss")])
         return config
+
+    def settings_for(self, config: _core.Config) -> "_core._Values":
+        """With the metric that `configure` may have added."""
+        metrics = dict(config.values).get("metric")
+        is_added = (
+            config.objective == "custom" and metrics and "metric" not in map(canonical, dict(self.settings))
+        )
+        return [*self.settings, ("metric", metrics)] if metrics and is_added else self.settings
 
     def sign(self, config: _core.Config) -> int:
         """The engine takes a deciding custom metric for its own first one, so it must point the same way."""

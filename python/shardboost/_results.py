@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from ._arrays import Array
+from ._core import InputError
 from ._model import Model
 
 
@@ -90,6 +91,8 @@ class Result:
         best_round: how many are kept, which is all unless early stopping is on.
         history: the evaluations of each round, if each was scored.
         models: one per fold, if they were kept.
+        oof: from `cv` with `keep_models`, each row's prediction by the fold that held it out, or else NaN.
+            With `valid` they are its rows'.
         stopped: whether a callback ended the trial.
         failure: why it could not be trained; empty if it could.
     """
@@ -106,6 +109,25 @@ class Result:
     models: list[Model] = field(default_factory=list, repr=False)
     stopped: bool = False
     failure: str = ""
+    oof: Array | None = field(default=None, repr=False, compare=False)
+
+    def predict(
+        self, x: Any, output: Literal["value", "margin", "class", "shap"] = "value", **how: Any
+    ) -> Any:
+        """The mean of the folds' predictions, or the class that their mean favours. See `Model.predict`."""
+        if not self.models:
+            raise InputError("the folds' models were not kept; give keep_models=True")
+        if output not in ("value", "margin", "class", "shap"):
+            raise InputError(f"output must be one of value, margin, class, shap, not {output!r}")
+        first = self.models[0]
+        if output == "class" and first.classes is None:
+            raise InputError("these models have no classes to predict; use the output value")
+        averaged = "value" if output == "class" else output
+        mean: Any = sum(model.predict(x, averaged, **how) for model in self.models) / len(self.models)
+        if output != "class":
+            return mean
+        boundary = 0 if first.params["objective"] == "custom" else 0.5  # whose values are margins
+        return first._labels(mean.argmax(1) if mean.ndim > 1 else (mean > boundary) * 1)
 
     def to_frame(self) -> Any:
         """A pandas DataFrame with a row for each round: every metric's mean and standard deviation."""

@@ -7,16 +7,14 @@ from typing import Any
 import numpy as np
 
 from ._arrays import Array
-from ._core import InputError
 from ._dataset import Dataset
-from ._folds import resolve_folds
-from ._model import Model
+from ._model import Model, Path
 from ._opening import Setup
-from ._progress import progress_line
-from ._recipe import Params, Recipe, merged
+from ._recipe import Params, Recipe
 from ._results import Callback, Round, mean_and_deviation, to_frame
 from ._session import Session
-from ._training import with_defaults_of
+from ._training import scoring_of, with_defaults_of
+from ._warnings import warn
 from ._watcher import Watcher
 
 
@@ -30,13 +28,15 @@ class Selection:
         ranking: for each feature, 1 if it is chosen, 2 if it was dropped just before, and so on.
         sizes: for each number of features tried, its `features`, `score`, `score_std` and `best_round`.
         model: trained on all rows. It takes every column, and splits only on those chosen.
+        finished: False if the time limit left work. Then there are only the `sizes` scored so far.
     """
 
     features: list[str]
     score: float
     ranking: Array = field(repr=False)
     sizes: list[dict[str, float]] = field(repr=False)
-    model: Model
+    model: Model | None
+    finished: bool = True
 
     @property
     def support(self) -> Array:
@@ -51,10 +51,12 @@ class Selection:
 def select(
     params: Params | None,
     data: Dataset,
-    folds: Any = 5,
+    folds: Any = ...,
     *,
-    step: int = 1,
-    min_features: int = 1,
+    step: int | None = None,
+    min_features: int | None = None,
+    out: Path | None = None,
+    time_limit: float | None = None,
     groups: Any = None,
     callbacks: Sequence[Callback] = (),
     progress: bool | None = None,
@@ -63,32 +65,34 @@ def select(
     """Drops the features of least gain, `step` at a time, and keeps the number that cross-validates best.
 
     It chooses as `shardboost select` does. Callbacks see each round of each fold's models, and can end the
-    elimination only by an exception. The other arguments are those of `cv`.
+    elimination only by an exception. `step` and `min_features` are 1 by default. With `out` it writes the
+    command's folder, and the same call or the command resumes it. The other arguments are those of `cv`.
     """
-    recipe = Recipe(with_defaults_of(data, params, more_params))
-    config, width = recipe.configure(), data._table.width
-    if step < 1 or not 1 <= min_features <= width or folds is None:
-        raise InputError(f"select needs folds, a step of 1 or more, and min_features from 1 to {width}")
-    session = Session(data, {}, Setup(recipe, config, resolve_folds(folds, data, groups)))
+    options = {"step": step, "min_features": min_features, "out": out, "time_limit": time_limit}
+    recipe = Recipe(with_defaults_of(data, params, more_params, options))
+    config = recipe.configure()
+    session = Session(data, {}, Setup("select", recipe, config, scoring_of(folds, data, groups, None)[0]))
 
     def tell(report: Round) -> None:
         for callback in callbacks:
             callback(report)
 
     watcher = Watcher(session, recipe, config, [tell] if callbacks else (), keeps_history=False)
-    with progress_line("eliminating", progress, config.quiet) as show:
-        tried, best, ranks = session.pool.select(config, width, step, min_features, watcher, show)
+    with session.working("eliminating", progress, config.quiet) as show:
+        tried, best, ranks, core_model = session.pool.select(watcher, show)
     sizes = []
     for features, rounds, scores in tried:
         score, deviation = mean_and_deviation(recipe.sign(config) * scores[0])
         sizes.append({"features": features, "score": score, "score_std": deviation, "best_round": rounds})
+    if core_model is None:
+        warn("select stopped before it could choose" + ("" if out is None else "; the same call resumes"))
+        return Selection(
+            features=[], score=np.nan, ranking=np.zeros(0, int), sizes=sizes, model=None, finished=False
+        )
 
-    chosen = [feature for feature, rank in enumerate(ranks) if rank == 1]
-    final = Recipe(merged(recipe.params, {"rounds": tried[best][1], "early_stopping": 0}))
-    model = session.refit(final, chosen, progress)
-    names = model.feature_names
+    model = session.model_of(core_model)
     return Selection(
-        features=[names[feature] for feature in chosen],
+        features=[name for name, rank in zip(model.feature_names, ranks, strict=True) if rank == 1],
         score=sizes[best]["score"],
         ranking=np.array(ranks),
         sizes=sizes,

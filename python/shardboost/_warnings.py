@@ -1,10 +1,18 @@
-"""Warnings that point at the user's own line."""
+"""Warnings that point at the user's own line, and errors that are like the engine's."""
 
 import inspect
 import warnings
 
+from ._core import InputError
+
 # scikit-learn stands between a user and an estimator in score(), pipelines and searches.
-_PASSED_OVER = ("shardboost", "sklearn", "joblib")
+_PASSED_OVER = ("shardboost", "sklearn", "joblib", "contextlib")
+
+
+def input_error(message: str, code: str, option: str) -> InputError:
+    error = InputError(message)
+    error.code, error.option = code, option
+    return error
 
 
 def warn(message: str) -> None:

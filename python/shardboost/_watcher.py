@@ -1,7 +1,6 @@
 """Runs a trial's custom objective, custom metrics and callbacks when the engine asks."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,12 +8,10 @@ from . import _core, _ranks
 from ._arrays import Array, to_host
 from ._core import InputError
 from ._folds import HELD_OUT, TRAIN
+from ._opening import OpenData
 from ._parts import Part
 from ._recipe import Recipe
 from ._results import Callback, Evaluation, Round, any_says_stop
-
-if TYPE_CHECKING:
-    from ._session import Session
 
 ALL_ROWS = -1
 
@@ -28,7 +25,7 @@ class Watcher:
 
     def __init__(
         self,
-        session: "Session",
+        session: OpenData,
         recipe: Recipe,
         config: _core.Config,
         callbacks: Sequence[Callback] = (),

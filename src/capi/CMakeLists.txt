@@ -1,5 +1,5 @@
 shardboost_component(capi file_table.cpp memory_table.cpp)
-target_link_libraries(shardboost_capi PUBLIC shardboost_api)
+target_link_libraries(shardboost_capi PUBLIC shardboost_pool)
 
 # It also serves the public C++ headers, whose code the linker would drop from an archive where the C API has no use for it.
 add_library(shardboost_c SHARED boundary.cpp c_api.cpp training.cpp $<TARGET_OBJECTS:shardboost_core>)

@@ -6,6 +6,7 @@
 #include <exception>
 
 #include "core/params/setting.hpp"
+#include "run/observer.hpp"
 #include "shardboost/c_api.h"
 #include "shardboost/error.hpp"
 #include "shardboost/model.hpp"
@@ -18,15 +19,22 @@ struct shardboost_model {
 namespace shardboost::capi {
 
 // Leaves the message for shardboost_last_error().
-shardboost_status report(shardboost_status status, const char* message) noexcept;
+shardboost_status report(shardboost_status status, const char* message, const char* code = "",
+                         const char* option = "") noexcept;
+
+// For shardboost_last_warnings().
+void clear_warnings() noexcept;
+void add_warning(const std::string& line);
+void add_warnings(StoredLog& log);
 
 template <class Work>
 shardboost_status guarded(Work work) {
   try {
+    clear_warnings();
     work();
     return SHARDBOOST_OK;
   } catch (const InputError& error) {
-    return report(SHARDBOOST_BAD_INPUT, error.what());
+    return report(SHARDBOOST_BAD_INPUT, error.what(), name_of(error.code()).data(), error.option().c_str());
   } catch (const std::exception& error) {
     return report(SHARDBOOST_FAILED, error.what());
   } catch (const abi::__forced_unwind&) {  // the thread is being cancelled

@@ -1,16 +1,16 @@
 // The C API's tables, models and predictions.
-#include "shardboost/c_api.h"
-
 #include <algorithm>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "api/prediction.hpp"
-#include "api/process.hpp"
 #include "capi/boundary.hpp"
 #include "capi/table.hpp"
+#include "core/params/convert.hpp"
 #include "core/params/names.hpp"
+#include "run/pool/prediction.hpp"
+#include "run/pool/process.hpp"
+#include "shardboost/c_api.h"
 #include "shardboost/model_file.hpp"
 
 namespace shardboost::capi {
@@ -52,11 +52,12 @@ shardboost_status shardboost_predict(const shardboost_model* model, const shardb
     shardboost_predictions& made = needed(predictions, "predictions");
     const Model& own = needed(model, "model").model;
     if (output > SHARDBOOST_SHAP) throw InputError("there is no such output");
-    const auto kind = static_cast<api::Output>(output);
+    const auto kind = static_cast<Output>(output);
     const ReadRows read = needed(table, "table").for_prediction(own.schema);
-    const std::vector<double> values = api::predict(own, read.rows.features, kind, read.rows.offsets,
-                                                    prediction_switches(read_settings(settings)));
-    made = {new double[values.size()], read.rows.features.rows(), api::columns_of(own, kind)};
+    std::ranges::for_each(read.warnings, add_warning);
+    const std::vector<double> values = predict(own, read.rows.features, kind, read.rows.offsets,
+                                               prediction_switches(read_settings(settings)));
+    made = {new double[values.size()], read.rows.features.rows(), columns_of(own, kind)};
     std::ranges::copy(values, made.values);
   });
 }
@@ -64,6 +65,22 @@ shardboost_status shardboost_predict(const shardboost_model* model, const shardb
 const char* shardboost_model_class(const shardboost_model* model, size_t index) {
   if (model == nullptr || index >= model->model.schema.classes.size()) return nullptr;
   return model->model.schema.classes[index].c_str();
+}
+
+const char* shardboost_model_feature(const shardboost_model* model, size_t index) {
+  if (model == nullptr || index >= model->model.schema.features.size()) return nullptr;
+  return model->model.schema.features[index].c_str();
+}
+
+const char* shardboost_model_param(const shardboost_model* model, const char* name) {
+  thread_local std::string text;
+  const shardboost_status status = guarded([&] {
+    const Settings settings = settings_of(needed(model, "model").model.params);
+    const auto found =
+        std::ranges::find(settings, canonical_name({&needed(name, "name"), {}}), &Setting::name);
+    text = found != settings.end() ? to_text(found->value) : "";
+  });
+  return status == SHARDBOOST_OK ? text.c_str() : nullptr;
 }
 
 shardboost_status shardboost_model_save(const shardboost_model* model, const char* path) {
@@ -85,7 +102,7 @@ void shardboost_predictions_free(shardboost_predictions* predictions) {
 }
 
 shardboost_status shardboost_release() {
-  return guarded([] { api::leave_processes(false); });
+  return guarded([] { leave_processes(false); });
 }
 
 }  // extern "C"

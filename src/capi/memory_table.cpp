@@ -10,7 +10,6 @@
 
 #include "capi/table.hpp"
 #include "core/data/levels.hpp"
-#include "core/metric/metric_traits.hpp"
 #include "io/table/class_map.hpp"
 #include "shardboost/error.hpp"
 
@@ -51,19 +50,21 @@ class MemoryTable final : public shardboost_table {
       throw InputError("two columns have the same name; give each its own");
   }
 
-  [[nodiscard]] ReadRows for_training(const Params& params) const override {
+  [[nodiscard]] bool has_queries() const override { return !columns_.queries.empty(); }
+
+  [[nodiscard]] ReadRows for_training(const RunSpec& spec) const override {
     Schema schema = schema_;
-    if (is_classification(params.objective)) {
+    if (spec.has_classes) {
       std::set<double> labels;
       for (std::size_t row = 0; row < columns_.labels.size(); ++row) {
         if (counts(row) && !std::isnan(columns_.labels[row])) labels.insert(columns_.labels[row]);
       }
       for (const double label : labels) schema.classes.push_back(canonical_level(label));
     }
-    return for_validation(params, schema);
+    return for_validation(spec, schema);
   }
 
-  [[nodiscard]] ReadRows for_validation(const Params& /*params*/, const Schema& training) const override {
+  [[nodiscard]] ReadRows for_validation(const RunSpec& /*spec*/, const Schema& training) const override {
     const auto columns = std::make_shared<Columns>(columns_);
     if (!training.classes.empty()) encode_classes(columns->labels, training);
     return read(training, columns);
@@ -142,7 +143,7 @@ class MemoryTable final : public shardboost_table {
 
   [[nodiscard]] ReadRows read(const Schema& schema, const std::shared_ptr<Columns>& columns) const {
     return {schema,
-            {api::Features(encode_features(schema, columns->features)), MatrixView::column(columns->labels),
+            {Features(encode_features(schema, columns->features)), MatrixView::column(columns->labels),
              MatrixView::column(columns->weights), MatrixView::column(columns->offsets),
              MatrixView::column(columns->queries)},
             columns};

@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
-#include "api/rows.hpp"
 #include "core/params/setting.hpp"
+#include "run/arrays.hpp"
 #include "shardboost/c_api.h"
 #include "shardboost/model.hpp"
 
@@ -13,8 +13,10 @@ namespace shardboost::capi {
 // A table's rows as one use of it needs them.
 struct ReadRows {
   Schema schema;
-  api::Rows rows;
+  Rows rows;
   std::shared_ptr<const void> storage;  // of whatever the rows do not borrow from the caller
+  FoldKeys fold_keys{};
+  std::vector<std::string> warnings{};
 };
 
 }  // namespace shardboost::capi
@@ -25,10 +27,17 @@ struct shardboost_table {
 
   virtual ~shardboost_table() = default;
 
-  [[nodiscard]] virtual ReadRows for_training(const shardboost::Params& params) const = 0;
-  [[nodiscard]] virtual ReadRows for_validation(const shardboost::Params& params,
+  // A file's path and settings.
+  [[nodiscard]] const shardboost::Options& options() const { return options_; }
+  [[nodiscard]] virtual bool has_queries() const { return false; }
+
+  [[nodiscard]] virtual ReadRows for_training(const shardboost::RunSpec& spec) const = 0;
+  [[nodiscard]] virtual ReadRows for_validation(const shardboost::RunSpec& spec,
                                                 const shardboost::Schema& training) const = 0;
   [[nodiscard]] virtual ReadRows for_prediction(const shardboost::Schema& schema) const = 0;
+
+ protected:
+  shardboost::Options options_;
 };
 
 namespace shardboost::capi {

@@ -12,8 +12,7 @@
 #include "core/params/names.hpp"
 #include "core/params/table.hpp"
 #include "io/table/data_paths.hpp"
-#include "search/identity.hpp"
-#include "search/text_hash.hpp"
+#include "run/store/identity.hpp"
 
 namespace shardboost {
 namespace {
@@ -85,9 +84,9 @@ void check_same_job(const Invocation& invocation, std::string_view version) {
   if (invocation.world.size() == 1) return;
   Identity job = {{"the version", std::string(version)},
                   {"the command", std::string(invocation.command)},
-                  {"--device", invocation.switches.device.kind == DeviceKind::cpu    ? "cpu"
-                               : invocation.switches.device.kind == DeviceKind::cuda ? "cuda"
-                                                                                     : "auto"}};
+                  {"--device", invocation.devices.choice.kind == DeviceKind::cpu    ? "cpu"
+                               : invocation.devices.choice.kind == DeviceKind::cuda ? "cuda"
+                                                                                    : "auto"}};
   const std::string piped = piped_options(invocation);
   fail_together(invocation.world, [&] {
     add_options(invocation, piped, job);

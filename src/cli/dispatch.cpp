@@ -7,14 +7,14 @@
 
 #include "cli/agreement.hpp"
 #include "cli/command.hpp"
-#include "cli/config.hpp"
-#include "cli/devices.hpp"
 #include "cli/flags.hpp"
 #include "core/params/convert.hpp"
 #include "core/params/reference.hpp"
-#include "core/util/parallel.hpp"
 #include "dist/thread_communicator.hpp"
-#include "rig/cores.hpp"
+#include "run/config.hpp"
+#include "run/cores.hpp"
+#include "run/devices.hpp"
+#include "run/earlier_run.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
@@ -29,15 +29,15 @@ struct Command {
 
 constexpr auto kCommands = std::to_array<Command>({
     {"train", "Train a model",
-     "--data train.csv --label y [--valid valid.csv] --model model.json [PARAMETERS]", run_train},
+     "--data train.csv --label y [--valid valid.csv] --model model.json [PARAMETERS]", run_training_command},
     {"predict", "Write a model's predictions as CSV",
      "--data new.csv --model model.json [--out predictions.csv]", run_predict},
     {"cv", "Cross-validate one set of parameters",
-     "--data train.csv --label y [--folds 5] [--out DIR] [PARAMETERS]", run_cv},
+     "--data train.csv --label y [--folds 5] [--out DIR] [PARAMETERS]", run_training_command},
     {"sweep", "Search a space of parameters, and refit the best",
-     "--config sweep.toml --out DIR [PARAMETERS]", run_sweep},
+     "--config sweep.toml --out DIR [PARAMETERS]", run_training_command},
     {"select", "Choose features by recursive elimination",
-     "--data train.csv --label y [--folds 5] [--step 1] --out DIR [PARAMETERS]", run_select},
+     "--data train.csv --label y [--folds 5] [--step 1] --out DIR [PARAMETERS]", run_training_command},
     {"report", "Rewrite a sweep's report.html, also while it runs", "DIR", run_report},
     {"export", "Write a model for XGBoost or LightGBM to load",
      "--model model.json --format xgboost|lightgbm --out FILE", run_export},
@@ -90,48 +90,48 @@ Options read_options(std::string_view command, std::span<const std::string> argu
   return options;
 }
 
-// A lone process that trains drives each of its devices with a thread, unless one trial is to use fewer.
+// A lone process that trains drives each of its devices with a thread.
 int count_workers(const Invocation& invocation) {
-  const Options& options = invocation.options;
-  if (!trains(invocation.command) && invocation.command != "doctor") return 1;
+  if (invocation.spec == nullptr && invocation.command != "doctor") return 1;
   if (invocation.world.size() > 1) {
-    if (invocation.switches.device.cpu_workers == 1) return 1;
+    if (invocation.devices.choice.cpu_workers == 1) return 1;
     throw InputError("under mpirun each rank is one worker; give --device cpu, and start more ranks");
   }
-  const int devices = count_devices(invocation.switches.device);
-  const Setting* shards = options.find("shards");
-  if (shards == nullptr || is_one_of(invocation.command, "sweep doctor")) return devices;
-  return static_cast<int>(std::clamp<std::int64_t>(as_integer(shards->value).value_or(devices), 1, devices));
+  const int devices = count_devices(invocation.devices.choice);
+  return invocation.spec != nullptr ? invocation.spec->count_workers(devices) : devices;
 }
 
 void run_as_rank(const Command& command, const Invocation& given, World& world) {
-  const int share = share_of_cores(world);
-  const int threads = given.switches.threads != 0 ? given.switches.threads : share;
-  set_default_threads(threads);
-  const Console console(world.rank() == 0, given.options.toggle("quiet").value_or(given.switches.quiet));
-  world.set_timeout(given.timeout_seconds);
-  command.run({given.command, world, given.options, given.switches, console, threads, given.timeout_seconds,
-               given.clock});
+  const int threads = take_cores(world, given.devices.threads);
+  Console console(world.rank() == 0,
+                  given.options.toggle("quiet").value_or(switches_from(given.options.settings).quiet));
+  world.set_timeout(given.devices.timeout_seconds);
+  command.run(
+      {given.command, world, given.options, given.devices, given.spec, console, threads, given.clock});
 }
 
-void run(const Command& command, World& world, std::span<const std::string> arguments) {
-  Invocation invocation{command.name, world, {}, {}, Console(false, false)};
-  const Options& options = invocation.options;
+void run(const Command& command, World& world, std::span<const std::string> arguments, Console& console) {
+  Options options;
+  DeviceSpec devices;
+  Invocation invocation{command.name, world, options, devices, nullptr, console};
   fail_together(world, [&] {  // one host may lack the config file
-    invocation.options = read_options(command.name, arguments);
+    options = read_options(command.name, arguments);
     check_for_command_line(options.settings);
     for (const Dimension& searched : options.space) {
       for (const ParamValue& value : searched.extremes())
         check_for_command_line(std::array{searched.setting(value)});
     }
-    invocation.switches = switches_from(options.settings);
-    invocation.timeout_seconds = options.seconds("timeout").value_or(kDefaultTimeoutSeconds);
+    devices = device_spec(options);
   });
-  world.set_timeout(invocation.timeout_seconds);
+  world.set_timeout(devices.timeout_seconds);
   check_same_job(invocation, SHARDBOOST_VERSION);
+
+  std::optional<RunSpec> spec;
   if (trains(command.name)) {
+    follow_earlier_run(world, command.name, options);
+    fail_together(world, [&] { invocation.spec = &spec.emplace(make_run_spec(command.name, options)); });
     const std::optional<std::string> warning = binding_warning(world);
-    if (warning && invocation.switches.threads != 1) Console(world.rank() == 0, false).warn(*warning);
+    if (warning && devices.threads != 1) console.warn(*warning);
   }
 
   const int workers = count_workers(invocation);
@@ -142,7 +142,7 @@ void run(const Command& command, World& world, std::span<const std::string> argu
 }  // namespace
 
 void run_command_line(World& world, std::span<const std::string> arguments) {
-  const Console console(world.rank() == 0, false);
+  Console console(world.rank() == 0, false);
   if (arguments.empty()) throw InputError("no command was given\n\n" + overview());
   const std::string& first = arguments.front();
   const std::span<const std::string> rest = arguments.subspan(1);
@@ -154,7 +154,7 @@ void run_command_line(World& world, std::span<const std::string> arguments) {
   if (helps) return console.print(help_for(find_command(rest.front())));
   const Command& command = find_command(first);
   if (std::ranges::any_of(rest, asks_for_help)) return console.print(help_for(command));
-  run(command, world, rest);
+  run(command, world, rest, console);
 }
 
 }  // namespace shardboost

@@ -2,22 +2,68 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cstdint>
+#include <limits>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <stdexcept>
+#include <vector>
 
 #include "cli/command.hpp"
-#include "cli/devices.hpp"
 #include "cli/json.hpp"
-#include "cli/units.hpp"
 #include "core/util/parallel.hpp"
+#include "core/util/random.hpp"
 #include "dist/nccl_communicator.hpp"
-#include "rig/cores.hpp"
-#include "rig/gpu_division.hpp"
-#include "rig/sum_test.hpp"
+#include "dist/stopwatch.hpp"
+#include "run/cores.hpp"
+#include "run/devices.hpp"
+#include "run/gpu_division.hpp"
+#include "run/units.hpp"
 
 namespace shardboost {
 namespace {
+
+struct SumTest {
+  static constexpr std::size_t kBytes = std::size_t{16} << 20;
+
+  bool exact = false;  // on every rank
+  double seconds_for_one_word = 0;
+  double bytes_per_second = 0;  // kBytes over the time that their sum takes
+};
+
+// The best of a few, since the first may set up connections.
+double seconds_to_sum(Backend& backend, std::int64_t* words, std::size_t count, int repeats) {
+  double best = std::numeric_limits<double>::infinity();
+  for (int repeat = 0; repeat < repeats; ++repeat) {
+    const Stopwatch clock;
+    sum_over_ranks(backend, words, count);
+    backend.wait();
+    best = std::min(best, clock.seconds());
+  }
+  return best;
+}
+
+// Collective. Sums known words in the devices' memory, as training sums histograms.
+SumTest test_sums(Backend& backend, Communicator& ranks) {
+  const auto word_at = [](std::size_t index, std::uint64_t times) {
+    return static_cast<std::int64_t>(hash_of(0, index) * times);
+  };
+  std::vector<std::int64_t> host(SumTest::kBytes / kWordBytes);
+  for (std::size_t i = 0; i < host.size(); ++i) host[i] = word_at(i, ranks.rank() + 1);
+  DeviceMemory memory{nullptr, nullptr};
+  fail_together(ranks, [&] { memory = backend.allocate(SumTest::kBytes); });
+  auto* words = reinterpret_cast<std::int64_t*>(memory.get());
+  upload<std::int64_t>(backend, words, host);
+  sum_over_ranks(backend, words, host.size());
+  backend.download(host.data(), words, SumTest::kBytes);
+
+  const std::uint64_t size = ranks.size();
+  std::int64_t wrong = 0;
+  for (std::size_t i = 0; i < host.size(); ++i) wrong += host[i] != word_at(i, size * (size + 1) / 2) ? 1 : 0;
+  return {.exact = reduce_over_ranks(ranks, wrong, Reduction::sum) == 0,
+          .seconds_for_one_word = seconds_to_sum(backend, words, 1, 10),
+          .bytes_per_second = SumTest::kBytes / seconds_to_sum(backend, words, host.size(), 2)};
+}
 
 Json describe_this_rank(const Invocation& invocation, const std::optional<Gpu>& gpu) {
   const GpuSurvey survey = survey_gpus();
@@ -51,10 +97,10 @@ std::vector<std::string> find_risks(const Json& ranks) {
     if (versions.size() > 1)
       risks.push_back(fmt::format("hosts differ in {}: {}", name, fmt::join(versions, ", ")));
   }
-  std::vector<GpuSeat> seats;
+  std::vector<GpuPlacement> placements;
   for (const Json& rank : ranks)
-    seats.push_back({rank["host"], rank["uuid"], rank["visible_gpus"].get<GpuOffer>()});
-  if (const auto pair = find_hidden_gpu(seats)) {
+    placements.push_back({rank["host"], rank["uuid"], rank["visible_gpus"].get<GpuOffer>()});
+  if (const auto pair = find_hidden_gpu(placements)) {
     risks.push_back(fmt::format(
         "rank {} cannot see the GPU of rank {} on the same host, so NCCL may fail or take a slow "
         "path between them; under Slurm ask for GPUs per node, not per task, and give --gpu-bind=none",
@@ -86,9 +132,9 @@ std::string test_as_text(const SumTest& test, const std::string& collectives) {
 
 void run_doctor(const Invocation& invocation) {
   World& world = invocation.world;
-  const Console& console = invocation.console;
+  Console& console = invocation.console;
   const bool as_text = !invocation.options.is_on("json");
-  const std::optional<Gpu> gpu = choose_gpu(invocation);
+  const std::optional<Gpu> gpu = choose_gpu(world, invocation.devices.choice, console);
   Json ranks = Json::array();
   for (const std::string& text : gather_text(world, json_text(describe_this_rank(invocation, gpu))))
     ranks.push_back(Json::parse(text));
@@ -101,9 +147,9 @@ void run_doctor(const Invocation& invocation) {
   if (const auto warning = binding_warning(world)) warnings.push_back(*warning);
   for (const std::string& warning : warnings) console.warn(warning);
 
-  const OpenedBackend opened =
-      open_backend(world, world, gpu, invocation.threads,
-                   [&](const std::string& warning) { console.warn(warnings.emplace_back(warning)); });
+  StoredLog log;
+  const OpenedBackend opened = open_backend(world, world, gpu, invocation.threads, log);
+  for (const StoredLog::Line& line : log.take()) console.warn(warnings.emplace_back(line.text));
   const SumTest test = test_sums(*opened.backend, world);
   const Json report = {{"command", invocation.command},
                        {"ranks", world.is_one_process() ? 1 : world.size()},

@@ -1,10 +1,9 @@
-#include "io/model/export.hpp"
-
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
-#include "cli/destinations.hpp"
 #include "cli/json.hpp"
+#include "io/model/export.hpp"
+#include "run/destinations.hpp"
 #include "shardboost/error.hpp"
 #include "shardboost/model_file.hpp"
 
@@ -12,12 +11,12 @@ namespace shardboost {
 
 void run_export(const Invocation& invocation) {
   const Options& options = invocation.options;
-  const Console& console = invocation.console;
+  Console& console = invocation.console;
   options.require("model");
   options.require("format");
   const ExportFormat format = *options.choice<ExportFormat>(
       "format", {{"xgboost", ExportFormat::xgboost}, {"lightgbm", ExportFormat::lightgbm}});
-  check_output_file(invocation, "out");
+  check_output_file(invocation.world, invocation.command, options, "out");
 
   on_first_rank(invocation.world, [&] {
     const std::string out = options.text("out");

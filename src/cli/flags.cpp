@@ -1,24 +1,159 @@
 #include "cli/flags.hpp"
 
+#include <fmt/core.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
 #include <boost/program_options/value_semantic.hpp>
+#include <cctype>
+#include <filesystem>
 #include <map>
+#include <optional>
 #include <sstream>
+#include <system_error>
+#include <variant>
 
-#include "cli/flag_advice.hpp"
-#include "cli/flag_forms.hpp"
 #include "core/params/names.hpp"
 #include "core/params/reference.hpp"
 #include "core/params/rival_table.hpp"
 #include "core/params/table.hpp"
+#include "run/options.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
 namespace {
+
+constexpr std::string_view kNegatedFlag = "no-";
+
+struct Flag {
+  std::string name;
+  std::optional<std::string> value{};
+
+  [[nodiscard]] bool is_negated() const { return name.starts_with(kNegatedFlag); }
+  [[nodiscard]] std::string stem() const { return name.substr(is_negated() ? kNegatedFlag.size() : 0); }
+  [[nodiscard]] std::string text() const { return "--" + name + (value ? '=' + *value : ""); }
+};
+
+Flag flag_from(const std::string& argument) {
+  const std::size_t equals = argument.find('=');
+  Flag flag{replaced(argument.substr(0, equals).substr(2), '_', '-')};
+  if (equals != std::string::npos) flag.value = argument.substr(equals + 1);
+  return flag;
+}
+
+Flag as_toggle(const Flag& flag) {
+  const Setting given{"--" + flag.name, flag.value.value_or("true")};
+  const std::optional<bool> truth = as_boolean(given.value);
+  if (!truth) refuse_value(given, "true or false");
+  return {fmt::format("{}{}", *truth == flag.is_negated() ? kNegatedFlag : "", flag.stem())};
+}
+
+// Flags that people bring from other tools and commands, and that no misspelling explains.
+struct Habit {
+  std::string_view flags;
+  std::string_view commands;
+  std::string_view advice;
+};
+
+constexpr auto kHabits = std::to_array<Habit>({
+    {"target y", "train cv sweep select", "give --label"},
+    {"train input", "train predict cv sweep select", "give --data"},
+    {"test eval eval-set validation", "train cv sweep", "give --valid"},
+    {"out output", "train", "the model goes to --model"},
+    {"model output", "cv sweep select", "the models go to the folder --out"},
+    {"valid test eval eval-set validation", "select", "it scores on folds of --data"},
+    {"cv k kfold nfold n-splits", "cv sweep select", "give --folds"},
+    {"stratified", "cv sweep select", "give --fold-kind stratified"},
+    {"gpu gpus cuda cpu", "train predict cv sweep select doctor", "give --device cuda or --device cpu"},
+    {"resume continue checkpoint", "sweep select", "the same command again resumes"},
+    {"resume continue", "train", "give --checkpoint DIR to resume, or --init-model FILE to add rounds"},
+    {"label", "predict", "leave it out, since extra columns are ignored"},
+});
+
+std::string see_help(std::string_view command) { return fmt::format("see shardboost {} --help", command); }
+
+bool is_flag_of_any_command(std::string_view name) {
+  return find_option(name) != nullptr || find_param(name) != nullptr;
+}
+
+bool takes_commas(std::string_view flag) {
+  if (const OptionSpec* option = find_option(flag)) return option->kind == OptionKind::columns;
+  const ParamSpec* parameter = find_param(flag);
+  return parameter != nullptr && parameter->takes_list();
+}
+
+std::string advice_for_stray(std::string_view command, const std::string& word, std::string_view last_flag) {
+  if (takes_commas(last_flag) && !word.starts_with('-'))
+    return fmt::format("join the items of --{} by commas", last_flag);
+
+  // It has no hyphen, one, or the dash that a word processor makes of two.
+  const auto start =
+      std::ranges::find_if(word, [](unsigned char letter) { return std::isalnum(letter) != 0; });
+  const std::string bare(start, word.end());
+  if (is_flag_of_any_command(bare.substr(0, bare.find('=')))) return "write --" + bare;
+
+  const std::string_view flag = word.ends_with(".toml")   ? "config"
+                                : word.ends_with(".json") ? "model"
+                                                          : "data";
+  std::error_code unknown;
+  if (std::filesystem::exists(word, unknown) && find_option(flag)->is_for(command))
+    return fmt::format("did you mean --{} {}?", flag, word);
+  return see_help(command);
+}
+
+// Whether it is a parameter, of ours or a rival's, that a flag without a value can turn on.
+bool is_truth_parameter(std::string_view name) {
+  if (const ParamSpec* spec = find_param(name)) return std::holds_alternative<bool Params::*>(spec->field);
+  const RivalParam* rival = find_rival_param(name);
+  return rival != nullptr &&
+         (rival->treatment == Treatment::harmless || is_one_of("true", rival->accepted) ||
+          is_one_of("false", rival->accepted) || is_one_of(rival->name(), "verbose silent"));
+}
+
+// Spells each flag with dashes, a toggle as --NAME or --no-NAME, and a parameter that is true or false as
+// --NAME=VALUE. Users may write either of those two in any of these ways.
+std::vector<std::string> in_standard_form(std::span<const std::string> arguments) {
+  std::vector<std::string> standard;
+  for (std::size_t at = 0; at < arguments.size(); ++at) {
+    if (!arguments[at].starts_with("--")) {
+      standard.push_back(arguments[at]);
+      continue;
+    }
+    Flag flag = flag_from(arguments[at]);
+    const bool word_follows =
+        !flag.value && at + 1 < arguments.size() && !arguments[at + 1].starts_with("--");
+    if (const OptionSpec* option = find_option(flag.stem());
+        option != nullptr && option->kind == OptionKind::toggle) {
+      if (word_follows && is_one_of(as_word(arguments[at + 1]), "true false")) flag.value = arguments[++at];
+      flag = as_toggle(flag);
+    } else if (!flag.value && !word_follows && is_truth_parameter(flag.stem())) {
+      flag = {flag.stem(), flag.is_negated() ? "false" : "true"};
+    }
+    standard.push_back(flag.text());
+  }
+  return standard;
+}
+
+[[noreturn]] void refuse_flag(std::string_view command, const std::string& flag,
+                              std::span<const std::string_view> accepted) {
+  const auto* habit = std::ranges::find_if(kHabits, [&](const Habit& each) {
+    return is_one_of(flag, each.flags) && is_one_of(command, each.commands);
+  });
+  if (habit == kHabits.end() && !is_flag_of_any_command(flag))
+    throw InputError(fmt::format("unknown option --{}; did you mean --{}?", flag, nearest(flag, accepted)));
+  throw InputError(fmt::format("{} does not take --{}; {}", command, flag,
+                               habit == kHabits.end() ? see_help(command) : std::string(habit->advice)));
+}
+
+// For a word that is no flag's value. `last_flag` came before it, and may be empty.
+[[noreturn]] void refuse_stray(std::string_view command, const std::string& word,
+                               std::string_view last_flag) {
+  throw InputError(fmt::format(R"("{}" is not an option, nor the value of one; {})", word,
+                               advice_for_stray(command, word, last_flag)));
+}
 
 namespace po = boost::program_options;
 

@@ -25,7 +25,7 @@ constexpr int kBadInput = 2;
 int fail(World* world, const std::string& message) {
   static std::mutex failing;
   const std::lock_guard lock(failing);
-  const Console console(true, false);
+  Console console(true, false);
   if (world == nullptr || world->size() == 1) {
     console.error(message);
     return kFailure;

@@ -1,13 +1,14 @@
 #include <fmt/core.h>
 
 #include "cli/command.hpp"
-#include "cli/destinations.hpp"
-#include "cli/devices.hpp"
 #include "cli/summary.hpp"
-#include "cli/table_flags.hpp"
 #include "core/model/forest.hpp"
 #include "io/table/prediction_writer.hpp"
 #include "io/table/table_reader.hpp"
+#include "run/destinations.hpp"
+#include "run/devices.hpp"
+#include "run/file_source.hpp"
+#include "run/spec.hpp"
 #include "shardboost/error.hpp"
 #include "shardboost/model_file.hpp"
 
@@ -41,7 +42,8 @@ bool is_worth_a_gpu(const Model& model, const PredictionRequest& request, std::i
 
 void run_predict(const Invocation& invocation) {
   const Options& options = invocation.options;
-  TableSource source = table_source(invocation, "data");
+  TableSource source = table_source(options, "data");
+  source.threads = invocation.threads;
   source.may_stream = true;
   options.require("model");
   const PredictionKind kind = options
@@ -52,7 +54,7 @@ void run_predict(const Invocation& invocation) {
                                                                      {"shap", PredictionKind::shap}})
                                   .value_or(PredictionKind::value);
   const std::string out = options.text("out");
-  if (!out.empty()) check_output_file(invocation, "out");
+  if (!out.empty()) check_output_file(invocation.world, invocation.command, options, "out");
   // Only rank 0 writes, so only its standard output matters.
   const bool prints =
       reduce_over_ranks(invocation.world, invocation.world.rank() == 0 && is_standard_output(out) ? 1 : 0,
@@ -61,14 +63,16 @@ void run_predict(const Invocation& invocation) {
     throw InputError("--json and the predictions would share standard output; give --out FILE");
   }
   std::optional<Gpu> gpu;
-  if (invocation.switches.device.kind == DeviceKind::cuda) gpu = choose_gpu(invocation);
+  if (invocation.devices.choice.kind == DeviceKind::cuda)
+    gpu = choose_gpu(invocation.world, invocation.devices.choice, invocation.console);
 
   Model model;
   fail_together(invocation.world, [&] { model = load_model(options.text("model")); });
   PredictionRequest request{kind, rounds_to_use(options, model)};
   const Table table = read_prediction_table(invocation.world, source, model.schema);
   announce(invocation.console, table);
-  if (!gpu && is_worth_a_gpu(model, request, table.total_rows)) gpu = choose_gpu(invocation);
+  if (!gpu && is_worth_a_gpu(model, request, table.total_rows))
+    gpu = choose_gpu(invocation.world, invocation.devices.choice, invocation.console);
   LoneCommunicator lone;
   const std::unique_ptr<Backend> backend = gpu ? make_cuda_backend(lone, gpu->ordinal, nullptr) : nullptr;
   request.backend = backend.get();

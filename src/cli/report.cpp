@@ -2,7 +2,7 @@
 
 #include "cli/command.hpp"
 #include "cli/json.hpp"
-#include "search/sweep_report.hpp"
+#include "run/store/sweep_folder.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {

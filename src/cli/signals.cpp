@@ -7,10 +7,11 @@
 #include <atomic>
 #include <csignal>
 
+#include "run/observer.hpp"
+
 namespace shardboost {
 namespace {
 
-constexpr int kWorkLeft = 75;
 constexpr int kAfterSignal = 128;
 constexpr unsigned kGraceSeconds = 5;
 constexpr unsigned kSavingSeconds = 60;
@@ -36,13 +37,11 @@ void exit_on_signals() {
   std::signal(SIGXFSZ, SIG_IGN);  // a write beyond the limit on file size then fails, as on a full disk
 }
 
-void stop_gently(std::optional<double> time_limit_seconds) {
+void stop_gently(std::optional<double> seconds_until_stop, double seconds_passed) {
   if (is_gentle.exchange(true)) return;
   std::signal(SIGALRM, on_signal);
-  if (!time_limit_seconds || asked_status != 0) return;
-  // Early enough to finish the round and write the results.
-  const double seconds =
-      std::min(*time_limit_seconds - std::min(*time_limit_seconds / 10, 1.0 * kGraceSeconds), 1e9);
+  if (!seconds_until_stop || asked_status != 0) return;
+  const double seconds = *seconds_until_stop - seconds_passed;
   const auto microseconds = std::max<std::int64_t>(static_cast<std::int64_t>(seconds * 1e6), 1);
   const itimerval timer{{}, {microseconds / 1'000'000, microseconds % 1'000'000}};
   setitimer(ITIMER_REAL, &timer, nullptr);

@@ -13,9 +13,10 @@ struct Stopped {
 // left half written.
 void exit_on_signals();
 
-// From now on those signals, and the end of the time limit, only set stop_status(). The process is still
-// ended if it has not stopped a few seconds later, or a minute after SIGUSR1.
-void stop_gently(std::optional<double> time_limit_seconds);
+// From now on those signals, and the passing of so many seconds since the process began, only set
+// stop_status(). The process is still ended if it has not stopped a few seconds later, or a minute after
+// SIGUSR1.
+void stop_gently(std::optional<double> seconds_until_stop, double seconds_passed);
 
 // If the process is stopping, this lets it live for another minute.
 void allow_time_to_save();

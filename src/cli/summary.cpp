@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "cli/json.hpp"
-#include "cli/units.hpp"
 #include "core/params/convert.hpp"
+#include "dist/host_memory.hpp"
+#include "run/units.hpp"
 
 namespace shardboost {
 namespace {
@@ -164,20 +166,32 @@ std::string as_text(const Invocation& invocation, const Summary& summary) {
 
 }  // namespace
 
-void Summary::add_trial(const Params& trained_with, const TrialResult& result) {
-  facts.push_back({"rounds", std::int64_t{result.rounds_run}});
-  facts.push_back({"best_round", std::int64_t{result.best_round}});
-  params = settings_of(trained_with);
-  scores = result.scores;
-}
+void Summary::add_resources(Runner& runner) {
+  const Trainer& trainer = runner.trainer();
+  const MemoryUse mine = trainer.memory();
+  std::array most{static_cast<std::int64_t>(mine.planned_bytes), static_cast<std::int64_t>(mine.peak_bytes),
+                  mine.allocations_after_start, static_cast<std::int64_t>(peak_resident_bytes())};
+  runner.world().allreduce(most, Reduction::max);
 
-void Summary::add_results(const Summary& of_search) {
-  facts.insert(facts.end(), of_search.facts.begin(), of_search.facts.end());
-  params = of_search.params;
-  searched = of_search.searched;
-  scores = of_search.scores;
-  files = of_search.files;
-  busy_share = of_search.busy_share;
+  rows = runner.given_rows(false);
+  features = runner.data().schema().features.size();
+  device = runner.opened().backend->name();
+  collectives = runner.opened().collectives;
+  shards = runner.group().size();
+  memory = {static_cast<std::size_t>(most[0]), static_cast<std::size_t>(most[1]), most[2]};
+  peak_host_bytes = most[3];
+  paged_bytes = trainer.plan().paged_bytes;
+  if (const Profile& profile = runner.opened().backend->profile(); profile.enabled()) {
+    stages = profile.stages();
+    traffic = profile.traffic();
+    trees = profile.trees();
+  }
+  if (!runner.spec().only_plans) return;
+  const Plan& own = plan.emplace(trainer.plan());
+  const GroupPlan of_group{own.bytes, own.trials_at_once, static_cast<int>(own.capacity.jobs),
+                           own.trees_at_once};
+  groups =
+      concatenate_over_ranks<GroupPlan>(runner.world(), {&of_group, runner.group().rank() == 0 ? 1U : 0U});
 }
 
 void print_summary(const Invocation& invocation, const Summary& summary) {

@@ -6,11 +6,8 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "core/boosting/trainer.hpp"
-#include "core/boosting/trial.hpp"
-#include "core/memory/plan.hpp"
-#include "core/params/setting.hpp"
 #include "core/util/profile.hpp"
+#include "run/runner.hpp"
 
 namespace shardboost {
 
@@ -49,8 +46,8 @@ struct Summary {
   std::string label;
   std::vector<Summary> labels;
 
-  void add_trial(const Params& trained_with, const TrialResult& result);
-  void add_results(const Summary& of_search);
+  // Collective. The rows, devices and memory, as they stand now.
+  void add_resources(Runner& runner);
 };
 
 // As text, or under --json as one object.

@@ -10,7 +10,7 @@ target_link_libraries(shardboost_dist PUBLIC shardboost_core PRIVATE Threads::Th
 target_compile_definitions(shardboost_dist PRIVATE SHARDBOOST_HAS_MPI=$<BOOL:${SHARDBOOST_HAS_MPI}>)
 
 if(SHARDBOOST_HAS_MPI)
-  target_sources(shardboost_dist PRIVATE mpi_group.cpp mpi_link.cpp mpi_mailbox.cpp mpi_world.cpp)
+  target_sources(shardboost_dist PRIVATE mpi_group.cpp mpi_link.cpp mpi_messenger.cpp mpi_world.cpp)
   target_link_libraries(shardboost_dist PRIVATE MPI::MPI_CXX)
 endif()
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 #include <utility>
+
 #include "core/params/wording.hpp"
 
 namespace shardboost {

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "dist/mailbox.hpp"
 #include "dist/meeting.hpp"
+#include "dist/messenger.hpp"
 
 namespace shardboost {
 

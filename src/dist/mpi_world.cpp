@@ -12,7 +12,7 @@
 
 #include "dist/mpi_group.hpp"
 #include "dist/mpi_link.hpp"
-#include "dist/mpi_mailbox.hpp"
+#include "dist/mpi_messenger.hpp"
 #include "dist/thread_communicator.hpp"
 #include "dist/watchdog.hpp"
 
@@ -25,7 +25,7 @@ class MpiWorld final : public World {
     call_with_deadline(kDefaultTimeoutSeconds, alarms_, "MPI was starting", [&] {
       start_mpi();
       messages_ = copy_of_world();
-      mailbox_.emplace(link_, messages_);
+      messenger_.emplace(link_, messages_);
       all_.emplace(link_, copy_of_world(), 0);
       find_place_on_host();
       if (!owns_mpi_) leave_when_mpi_ends();
@@ -76,10 +76,10 @@ class MpiWorld final : public World {
   }
 
   void send(int rank, Box box, std::string message) override {
-    mailbox_->send(rank, box, std::move(message));
+    messenger_->send(rank, box, std::move(message));
   }
   std::optional<std::string> receive(Box box, double seconds) override {
-    return mailbox_->receive(box, seconds);
+    return messenger_->receive(box, seconds);
   }
 
   void set_timeout(double seconds) override { watchdog_->set_timeout(seconds); }
@@ -133,7 +133,7 @@ class MpiWorld final : public World {
       link_.call([&] { return MPI_Ibarrier(messages_, &barrier); });
       link_.wait_for(barrier, [&](double seconds) { all_->check_on_peers(seconds); });
       watchdog_->take_leave();
-      mailbox_->drop_unsent();
+      messenger_->drop_unsent();
       link_.call([&] { return MPI_Comm_free(&messages_); });
     } catch (const std::runtime_error&) {
       all_came = false;
@@ -164,7 +164,7 @@ class MpiWorld final : public World {
   int ending_key_ = MPI_KEYVAL_INVALID;
   MPI_Comm messages_ = MPI_COMM_NULL;
   std::optional<MpiGroup> all_;
-  std::optional<MpiMailbox> mailbox_;
+  std::optional<MpiMessenger> messenger_;
   int local_rank_ = 0;
   int local_size_ = 1;
   std::optional<Watchdog> watchdog_;  // last, since its thread uses the rest

@@ -30,8 +30,8 @@ bool sleep_unless_stopped(double seconds, const std::stop_token& stop) {
 
 }  // namespace
 
-Watchdog::Watchdog(Mailbox& mailbox, int rank, const std::vector<std::string>& hosts, Alarms alarms)
-    : mailbox_(mailbox),
+Watchdog::Watchdog(Messenger& messenger, int rank, const std::vector<std::string>& hosts, Alarms alarms)
+    : messenger_(messenger),
       rank_(rank),
       alarms_(std::move(alarms)),
       next_beat_{.rank = rank},
@@ -67,7 +67,7 @@ void Watchdog::take_leave() {
   thread_ = {};
   tell_contacts({kFarewellMark});
   while (farewells_ < contacts_.size()) {
-    const auto message = mailbox_.receive(Box::watchdog, timeout());
+    const auto message = messenger_.receive(Box::watchdog, timeout());
     if (!message) throw LostRank("a rank fell silent as the job was ending");
     if (message->front() == kFarewellMark) ++farewells_;
   }
@@ -105,7 +105,7 @@ void Watchdog::trade_heartbeats() {
   if (rank_ == 0) detector_.hear(beat);
   tell_contacts(kBeatMark + std::string(reinterpret_cast<const char*>(&beat), sizeof beat));
   try {
-    while (const auto message = mailbox_.receive(Box::watchdog, 0)) {
+    while (const auto message = messenger_.receive(Box::watchdog, 0)) {
       if (message->front() == kVerdictMark) return conclude(message->substr(1));
       if (message->front() == kFarewellMark) {
         ++farewells_;
@@ -122,7 +122,7 @@ void Watchdog::trade_heartbeats() {
 void Watchdog::tell_contacts(const std::string& message) {
   for (const int contact : contacts_) {
     try {
-      mailbox_.send(contact, Box::watchdog, message);
+      messenger_.send(contact, Box::watchdog, message);
     } catch (const std::runtime_error&) {
       continue;  // the others must still hear from this rank
     }

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "dist/failure_detector.hpp"
-#include "dist/mailbox.hpp"
+#include "dist/messenger.hpp"
 #include "dist/world.hpp"
 
 namespace shardboost {
@@ -18,7 +18,7 @@ namespace shardboost {
 class Watchdog {
  public:
   // `hosts` is by rank.
-  Watchdog(Mailbox& mailbox, int rank, const std::vector<std::string>& hosts, Alarms alarms);
+  Watchdog(Messenger& messenger, int rank, const std::vector<std::string>& hosts, Alarms alarms);
   Watchdog(const Watchdog&) = delete;
   Watchdog& operator=(const Watchdog&) = delete;
   ~Watchdog() = default;
@@ -42,7 +42,7 @@ class Watchdog {
   void tell_contacts(const std::string& message);
   void conclude(const std::string& verdict);
 
-  Mailbox& mailbox_;
+  Messenger& messenger_;
   int rank_;
   std::vector<int> contacts_;
   Alarms alarms_;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "dist/group.hpp"
-#include "dist/mailbox.hpp"
+#include "dist/messenger.hpp"
 
 namespace shardboost {
 
@@ -22,7 +22,7 @@ struct Alarms {
 
 // The ranks that were started together: processes under MPI, or else threads. Destroying it is collective,
 // so a rank that fails alone calls abort() instead.
-class World : public Group, public Mailbox {
+class World : public Group, public Messenger {
  public:
   // This rank's place among those on its host, for dividing the host's GPUs and cores.
   [[nodiscard]] virtual int local_rank() const = 0;

@@ -5,141 +5,13 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "core/metric/metric_traits.hpp"
-#include "io/model/importance.hpp"
 #include "shardboost/error.hpp"
+#include "shardboost/explain.hpp"
 
 namespace shardboost {
-namespace {
-
-// One fold's models, or those of all rows. Each waits for the one before.
-struct Sequence {
-  std::vector<std::uint32_t> features;
-  std::size_t done = 0;
-  bool running = false;
-};
-
-// Among equals the earlier column goes first, as in scikit-learn.
-void keep_most_gainful(std::vector<std::uint32_t>& features, const Model& model, std::size_t count) {
-  const std::vector<double> gains = gain_by_feature(model);
-  std::ranges::stable_sort(features, {}, [&](std::uint32_t feature) { return gains[feature]; });
-  features.erase(features.begin(), features.end() - static_cast<std::ptrdiff_t>(count));
-  std::ranges::sort(features);
-}
-
-class Eliminator {
- public:
-  Eliminator(Trainer& trainer, const Params& params, const std::vector<std::size_t>& sizes)
-      : trainer_(&trainer), params_(&params), folds_(trainer.folds().size()), best_rounds_(sizes.size()) {
-    std::vector<std::uint32_t> all(sizes.front());
-    std::iota(all.begin(), all.end(), 0);
-    sequences_.assign(folds_ + 1, {all});
-    result_.last_size.resize(all.size());
-    for (const std::size_t features : sizes) {
-      Elimination::Size& size = result_.sizes.emplace_back(Elimination::Size{features, {}, params.rounds});
-      for (const Metric metric : metrics_of(params))
-        size.scores.push_back({metric, std::vector<double>(folds_)});
-    }
-  }
-
-  Elimination run(const std::function<void(double)>& after_model) {
-    const std::size_t models = sequences_.size() * result_.sizes.size();
-    for (std::size_t done = 0; done < models;) {
-      start_what_fits();
-      for (const TrialResult& trial : trainer_->advance()) {
-        record(trial);
-        after_model(static_cast<double>(++done) / static_cast<double>(models));
-      }
-    }
-    choose_size();
-    return std::move(result_);
-  }
-
- private:
-  [[nodiscard]] bool folds_have_scored(std::size_t size) const {
-    return std::all_of(sequences_.begin(), sequences_.end() - 1,
-                       [&](const Sequence& fold) { return fold.done > size; });
-  }
-
-  // All rows have none held out to stop early by, so they wait to learn their rounds from the folds.
-  [[nodiscard]] bool can_start(std::size_t index) const {
-    const Sequence& sequence = sequences_[index];
-    if (sequence.running || sequence.done == result_.sizes.size()) return false;
-    return index < folds_ || params_->early_stopping == 0 || folds_have_scored(sequence.done);
-  }
-
-  [[nodiscard]] TrialRequest next_request(std::size_t index) const {
-    const Sequence& sequence = sequences_[index];
-    TrialRequest request =
-        index == folds_
-            ? refit_request(*params_, result_.sizes[sequence.done], sequence.features)
-            : TrialRequest{
-                  .params = *params_, .keep_models = true, .only_fold = index, .features = sequence.features};
-    request.id = static_cast<std::int64_t>(index);
-    return request;
-  }
-
-  // Those furthest behind go first, which keeps the device full to the end.
-  void start_what_fits() {
-    std::vector<std::size_t> ready;
-    for (std::size_t index = 0; index < sequences_.size(); ++index) {
-      if (can_start(index)) ready.push_back(index);
-    }
-    std::ranges::stable_sort(ready, {}, [&](std::size_t index) { return sequences_[index].done; });
-    for (const std::size_t index : ready) {
-      TrialRequest request = next_request(index);
-      if (!trainer_->has_room(request)) return;
-      trainer_->start(std::move(request));
-      sequences_[index].running = true;
-    }
-  }
-
-  void record(const TrialResult& trial) {
-    const auto index = static_cast<std::size_t>(trial.id);
-    Sequence& sequence = sequences_[index];
-    if (!trial.failure.empty())
-      throw InputError(fmt::format("with {} features, {}", sequence.features.size(), trial.failure));
-    const std::size_t size = sequence.done++;
-    sequence.running = false;
-    if (index < folds_) {
-      record_fold(trial, index, size);
-    } else {
-      for (const std::uint32_t feature : sequence.features) result_.last_size[feature] = size;
-    }
-    if (sequence.done < result_.sizes.size())
-      keep_most_gainful(sequence.features, trial.models.front(), result_.sizes[sequence.done].features);
-  }
-
-  void record_fold(const TrialResult& trial, std::size_t fold, std::size_t index) {
-    Elimination::Size& size = result_.sizes[index];
-    for (std::size_t i = 0; i < size.scores.size(); ++i) size.scores[i].folds[fold] = trial.scores.at(i).mean;
-    best_rounds_[index] += trial.best_round;
-    if (!folds_have_scored(index)) return;
-    for (MetricScore& score : size.scores) score = summarize(score.metric, score.folds);
-    size.rounds = static_cast<int>((best_rounds_[index] + folds_ / 2) / folds_);
-  }
-
-  void choose_size() {
-    for (std::size_t index = 1; index < result_.sizes.size(); ++index) {
-      const MetricScore& score = result_.sizes[index].scores.front();
-      const double best = result_.sizes[result_.best].scores.front().mean;
-      if (!is_better(score.metric, best, score.mean)) result_.best = index;
-    }
-    if (std::isnan(result_.sizes[result_.best].scores.front().mean)) {
-      throw InputError("the first metric is undefined on every fold; choose another, or other folds");
-    }
-  }
-
-  Trainer* trainer_;
-  const Params* params_;
-  std::size_t folds_;
-  std::vector<Sequence> sequences_;       // the folds, then all rows
-  std::vector<std::size_t> best_rounds_;  // per size, summed over folds
-  Elimination result_;
-};
-
-}  // namespace
 
 std::vector<std::size_t> elimination_sizes(std::size_t features, std::size_t step, std::size_t fewest) {
   std::vector<std::size_t> sizes = {features};
@@ -159,9 +31,101 @@ std::size_t Elimination::rank(std::size_t feature) const {
   return 1 + best - std::min(best, last_size[feature]);
 }
 
-Elimination eliminate_features(Trainer& trainer, const Params& params, const std::vector<std::size_t>& sizes,
-                               const std::function<void(double)>& after_model) {
-  return Eliminator(trainer, params, sizes).run(after_model);
+Eliminator::Eliminator(const Params& params, std::size_t folds, const std::vector<std::size_t>& sizes)
+    : params_(params), best_rounds_(sizes.size()) {
+  std::vector<std::uint32_t> all(sizes.front());
+  std::iota(all.begin(), all.end(), 0);
+  sequences_.assign(folds + 1, {all});
+  found_.last_size.resize(all.size());
+  for (const std::size_t features : sizes) {
+    Elimination::Size& size = found_.sizes.emplace_back(Elimination::Size{features, {}, params.rounds});
+    for (const Metric metric : metrics_of(params))
+      size.scores.push_back({metric, std::vector<double>(folds)});
+  }
+}
+
+std::size_t Eliminator::sizes_scored() const {
+  return std::ranges::min_element(sequences_.begin(), sequences_.end() - 1, {}, &Sequence::done)->done;
+}
+
+std::optional<TrialRequest> Eliminator::next() {
+  // The sequence that is furthest behind goes first, which keeps the device full to the end. All rows have
+  // none held out to stop early by, so they wait to learn their rounds from the folds.
+  std::optional<std::size_t> chosen;
+  for (std::size_t index = 0; index < sequences_.size(); ++index) {
+    const Sequence& sequence = sequences_[index];
+    const std::size_t end =
+        index < folds() || params_.early_stopping == 0 ? found_.sizes.size() : sizes_scored();
+    if (!sequence.running && sequence.done < (chosen ? std::min(end, sequences_[*chosen].done) : end))
+      chosen = index;
+  }
+  if (!chosen) return std::nullopt;
+  Sequence& sequence = sequences_[*chosen];
+  sequence.running = true;
+  TrialRequest request =
+      *chosen == folds()
+          ? refit_request(params_, found_.sizes[sequence.done], sequence.features)
+          : TrialRequest{
+                .params = params_, .keep_models = true, .only_fold = chosen, .features = sequence.features};
+  request.id = static_cast<std::int64_t>(sequence.done * sequences_.size() + *chosen);
+  return request;
+}
+
+EliminationStep Eliminator::step_of(const TrialResult& trial) const {
+  const Sequence& sequence = sequences_[trial.id % sequences_.size()];
+  if (!trial.failure.empty())
+    throw InputError(fmt::format("with {} features, {}", sequence.features.size(), trial.failure));
+  EliminationStep step{.id = trial.id, .best_round = trial.best_round};
+  for (const MetricScore& score : trial.scores) step.scores.push_back(score.mean);
+  if (sequence.done + 1 == found_.sizes.size()) return step;
+  // Among equals the earlier column goes first, as in scikit-learn.
+  const std::vector<FeatureImportance> importance = feature_importance(trial.models.front());
+  step.dropped = sequence.features;
+  std::ranges::stable_sort(step.dropped, {}, [&](std::uint32_t feature) { return importance[feature].gain; });
+  step.dropped.resize(sequence.features.size() - found_.sizes[sequence.done + 1].features);
+  return step;
+}
+
+bool Eliminator::record(const EliminationStep& step) {
+  const std::size_t index = step.id % sequences_.size();
+  const std::size_t place = step.id / sequences_.size();
+  Sequence& sequence = sequences_[index];
+  if (place != sequence.done || place >= found_.sizes.size()) return false;
+  Elimination::Size& size = found_.sizes[place];
+  std::vector<std::uint32_t> kept = sequence.features;
+  for (const std::uint32_t feature : step.dropped) std::erase(kept, feature);
+  if (kept.size() != found_.sizes[std::min(place + 1, found_.sizes.size() - 1)].features ||
+      step.scores.size() != (index < folds() ? size.scores.size() : 0))
+    return false;
+
+  const std::vector<std::uint32_t> used = std::exchange(sequence, {std::move(kept), place + 1}).features;
+  ++steps_;
+  if (index == folds()) {
+    for (const std::uint32_t feature : used) found_.last_size[feature] = place;
+    return true;
+  }
+  for (std::size_t i = 0; i < size.scores.size(); ++i) size.scores[i].folds[index] = step.scores[i];
+  best_rounds_[place] += step.best_round;
+  if (sizes_scored() <= place) return true;
+  for (MetricScore& score : size.scores) score = summarize(score.metric, score.folds);
+  size.rounds = static_cast<int>((best_rounds_[place] + folds() / 2) / folds());
+  return true;
+}
+
+double Eliminator::share_done() const {
+  return static_cast<double>(steps_) / static_cast<double>(sequences_.size() * found_.sizes.size());
+}
+
+Elimination Eliminator::result() const {
+  Elimination found = found_;
+  found.sizes.resize(sizes_scored());
+  if (!finished()) return {.sizes = std::move(found.sizes)};
+  std::vector<const MetricScore*> smallest_first;
+  for (std::size_t i = found.sizes.size(); i-- > 0;) smallest_first.push_back(&found.sizes[i].scores.front());
+  found.best = found.sizes.size() - 1 - best_of(smallest_first);
+  if (std::isnan(found.sizes[found.best].scores.front().mean))
+    throw InputError("the first metric is undefined on every fold; choose another, or other folds");
+  return found;
 }
 
 TrialRequest refit_request(const Params& params, const Elimination::Size& size,

@@ -40,6 +40,9 @@ struct TrialRecord {
   TrialRun run{};
 };
 
+// A complete trial's parameters, with its best round as `rounds` and no early stopping.
+Params final_params(const Space& space, const TrialRecord& trial);
+
 // The finished trials of a search. What it holds does not depend on the order in which they finished.
 class History {
  public:
@@ -47,7 +50,9 @@ class History {
 
   [[nodiscard]] const std::map<std::int64_t, TrialRecord>& trials() const { return trials_; }
   [[nodiscard]] std::int64_t count(TrialState state) const;
-  // The earliest of those with the best score; null if none is complete.
+  // Those of the first `count` that have a score on as many folds as any of them has.
+  [[nodiscard]] std::vector<const TrialRecord*> comparable(std::int64_t count) const;
+  // As best_of() chooses among the complete trials; null if there is none.
   [[nodiscard]] const TrialRecord* best() const { return best_ ? &trials_.at(*best_) : nullptr; }
 
   [[nodiscard]] std::int64_t first_missing() const { return first_missing_; }
@@ -57,6 +62,7 @@ class History {
  private:
   std::map<std::int64_t, TrialRecord> trials_;
   std::optional<std::int64_t> best_;
+  bool folds_differ_ = false;  // whether complete trials are undefined on different folds
   std::int64_t first_missing_ = 0;
 };
 

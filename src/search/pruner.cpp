@@ -41,11 +41,10 @@ std::vector<double> Pruner::limits(const History& history, std::int64_t seen, Me
   const bool median = kind == PrunerKind::median;
   std::vector<const TrialRecord*> trials;
   std::size_t rungs = 0;
-  for (const auto& [number, trial] : history.trials()) {
-    if (number >= seen) break;
-    if (trial.state == TrialState::failed || (median && trial.state == TrialState::pruned)) continue;
-    trials.push_back(&trial);
-    rungs = std::max(rungs, trial.rung_scores.size());
+  for (const TrialRecord* trial : history.comparable(seen)) {
+    if (median && trial->state == TrialState::pruned) continue;
+    trials.push_back(trial);
+    rungs = std::max(rungs, trial->rung_scores.size());
   }
 
   std::vector<double> limits(rungs, std::numeric_limits<double>::quiet_NaN());

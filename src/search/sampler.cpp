@@ -38,14 +38,29 @@ Point GridSampler::propose(std::int64_t trial) const {
   return point;
 }
 
-Point RandomSampler::propose(std::int64_t trial) const {
+Point RandomSampler::draw(std::int64_t trial, std::uint64_t attempt) const {
   Point point;
   for (const Dimension& dimension : space_->dimensions()) {
     std::uint64_t key = mix(static_cast<std::uint64_t>(seed_));
     for (const char letter : dimension.parameter()) key = hash_of(key, static_cast<unsigned char>(letter));
-    point.push_back(dimension.at(unit_interval(hash_of(key, static_cast<std::uint64_t>(trial)))));
+    key = hash_of(key, static_cast<std::uint64_t>(trial));
+    point.push_back(dimension.at(unit_interval(attempt == 0 ? key : hash_of(key, attempt))));
   }
   return point;
+}
+
+Point RandomSampler::propose(std::int64_t trial, const PointSet& tried) const {
+  constexpr std::uint64_t kMostDraws = 100;
+  for (std::uint64_t attempt = 0; attempt < kMostDraws; ++attempt) {
+    if (Point point = draw(trial, attempt); !tried.contains(point)) return point;
+  }
+  if (space_->size()) {  // so few points are left that it is quicker to look for one
+    const GridSampler grid(*space_);
+    for (std::int64_t place = 0; place < grid.size(); ++place) {
+      if (Point point = grid.propose(place); !tried.contains(point)) return point;
+    }
+  }
+  return draw(trial, 0);
 }
 
 }  // namespace shardboost

@@ -40,10 +40,29 @@ std::vector<Point> corners_of(const std::vector<Dimension>& dimensions) {
 
 }  // namespace
 
+std::vector<std::string> PointSet::texts_of(const Point& point) {
+  std::vector<std::string> texts;
+  std::ranges::transform(point, std::back_inserter(texts), to_text);
+  return texts;
+}
+
 Space::Space(Settings fixed, std::vector<Dimension> dimensions)
     : fixed_(std::move(fixed)), dimensions_(std::move(dimensions)) {
   check_each_is_given_once();
   survey_corners();
+}
+
+std::optional<std::int64_t> Space::size() const {
+  std::int64_t points = 1;
+  for (const Dimension& dimension : dimensions_) {
+    std::int64_t values = dimension.size().value_or(0);
+    PointSet listed;
+    for (std::int64_t i = 0; dimension.interval() == nullptr && i < dimension.size(); ++i)
+      values -= listed.insert({dimension.nth(i)}) ? 0 : 1;
+    if (values == 0 || points > INT64_MAX / values) return std::nullopt;
+    points *= values;
+  }
+  return points;
 }
 
 Settings Space::settings_at(const Point& point) const {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,6 +16,19 @@ namespace shardboost {
 // One value for each dimension of a space, in their order.
 using Point = std::vector<ParamValue>;
 
+// Points that count as equal if their values are spelled alike, as 1 and 1.0 are.
+class PointSet {
+ public:
+  // False if it was there already.
+  bool insert(const Point& point) { return texts_.insert(texts_of(point)).second; }
+  [[nodiscard]] bool contains(const Point& point) const { return texts_.contains(texts_of(point)); }
+
+ private:
+  static std::vector<std::string> texts_of(const Point& point);
+
+  std::set<std::vector<std::string>> texts_;
+};
+
 // The parameter sets that a search chooses among: fixed settings, and a dimension for each other parameter.
 class Space {
  public:
@@ -21,6 +36,8 @@ class Space {
   Space(Settings fixed, std::vector<Dimension> dimensions);
 
   [[nodiscard]] const std::vector<Dimension>& dimensions() const { return dimensions_; }
+  // How many different points it has; empty if they are too many to count.
+  [[nodiscard]] std::optional<std::int64_t> size() const;
   // The searched ones alone, as the user spelled them.
   [[nodiscard]] Settings settings_at(const Point& point) const;
   // Throws InputError if the values do not go together.

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <vector>
 
 #include "search/history.hpp"
@@ -42,18 +41,22 @@ class Strategy {
   [[nodiscard]] const Space& space() const { return *space_; }
   [[nodiscard]] const SearchSpec& spec() const { return spec_; }
   [[nodiscard]] std::int64_t most_at_once() const;
+  // The trials asked for, or fewer if they use up the space. Version 0.1 repeated points, and its `earlier`
+  // trials all stay.
+  [[nodiscard]] std::int64_t length(const History& earlier = {}) const;
 
   [[nodiscard]] bool can_decide(std::int64_t trial, const History& history) const {
     return history.first_missing() >= trials_seen_by(trial);
   }
-  [[nodiscard]] TrialOrder decide(std::int64_t trial, const History& history) const;
+  // `tried` has the points of all earlier trials, finished or not. Those of later ones change nothing.
+  [[nodiscard]] TrialOrder decide(std::int64_t trial, const History& history,
+                                  const PointSet& tried = {}) const;
 
  private:
   [[nodiscard]] std::int64_t trials_seen_by(std::int64_t trial) const;
 
   const Space* space_;
   SearchSpec spec_;
-  std::unique_ptr<Sampler> sampler_;  // null for TPE
 };
 
 }  // namespace shardboost

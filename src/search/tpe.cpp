@@ -20,14 +20,20 @@ constexpr std::size_t kRandomStart = 10;
 constexpr std::size_t kTrialsPerGood = 10;
 constexpr std::size_t kMostGood = 25;
 constexpr std::uint64_t kCandidates = 16;
+constexpr std::uint64_t kMostCandidates = 256;  // while all have been tried before
 constexpr double kNarrowestInSteps = 0.7;
+
+// A journal may hold 1 where another front end lists 1.0.
+bool is_same(const ParamValue& one, const ParamValue& other) {
+  return one.index() == other.index() ? one == other : to_text(one) == to_text(other);
+}
 
 // The inverse of Dimension::at(). A value that owns a cell lies inside it, and for equal cells in the middle.
 double position_of(const Dimension& dimension, const ParamValue& value) {
   const auto cells = static_cast<double>(dimension.size().value_or(0));
   if (dimension.interval() == nullptr) {
     std::int64_t index = 0;
-    while (index + 1 < dimension.size() && dimension.nth(index) != value) ++index;
+    while (index + 1 < dimension.size() && !is_same(dimension.nth(index), value)) ++index;
     return (static_cast<double>(index) + 0.5) / cells;
   }
   const auto [low, high, step, log] = *dimension.interval();
@@ -94,32 +100,33 @@ std::vector<double> weights_by_rank(std::size_t count) {
 }  // namespace
 
 Point propose_by_tpe(const Space& space, std::int64_t seed, std::int64_t trial,
-                     std::span<const Observation> observations) {
+                     std::span<const Observation> observations, const PointSet& tried) {
   const auto scored = static_cast<std::size_t>(std::ranges::count_if(observations, has_loss));
-  if (observations.size() < kRandomStart || scored == 0) return RandomSampler(space, seed).propose(trial);
+  if (observations.size() < kRandomStart || scored == 0)
+    return RandomSampler(space, seed).propose(trial, tried);
 
   const std::vector<Axis> axes = axes_of(space);
-  const std::vector<Place> tried = places_from_best_to_worst(space, observations);
+  const std::vector<Place> places = places_from_best_to_worst(space, observations);
   const std::size_t split =
-      std::min({(tried.size() + kTrialsPerGood - 1) / kTrialsPerGood, kMostGood, scored});
-  const ParzenDensity good(axes, std::span(tried).first(split), weights_by_rank(split));
-  const ParzenDensity rest(axes, std::span(tried).subspan(split), std::vector(tried.size() - split, 1.0));
+      std::min({(places.size() + kTrialsPerGood - 1) / kTrialsPerGood, kMostGood, scored});
+  const ParzenDensity good(axes, std::span(places).first(split), weights_by_rank(split));
+  const ParzenDensity rest(axes, std::span(places).subspan(split), std::vector(places.size() - split, 1.0));
 
   const std::uint64_t key = hash_of(mix(static_cast<std::uint64_t>(seed)), static_cast<std::uint64_t>(trial));
   Point best;
   double best_promise = -1;
-  for (std::uint64_t candidate = 0; candidate < kCandidates; ++candidate) {
+  for (std::uint64_t candidate = 0; candidate < (best.empty() ? kMostCandidates : kCandidates); ++candidate) {
     Point point = point_at(space, good.draw(hash_of(key, candidate)));
     const Place place = place_of(space, point);
     // Training is deterministic, so a repeat would teach nothing.
-    const bool is_new = std::ranges::find(tried, place) == tried.end();
-    const double promise = is_new ? good.at(place) / rest.at(place) : 0;
+    if (tried.contains(point) || std::ranges::count(places, place) != 0) continue;
+    const double promise = good.at(place) / rest.at(place);
     if (promise > best_promise) {
       best = std::move(point);
       best_promise = promise;
     }
   }
-  return best;
+  return best.empty() ? RandomSampler(space, seed).propose(trial, tried) : best;
 }
 
 }  // namespace shardboost

@@ -18,8 +18,9 @@ struct Observation {
 };
 
 // The point for `trial` by multivariate TPE, which is the same on any machine. `observations` are in trial
-// order. While there are too few to learn from, it is RandomSampler's point.
+// order. While there are too few to learn from, it is RandomSampler's point. It repeats no
+// observation and no point that was `tried`, unless there is no other.
 Point propose_by_tpe(const Space& space, std::int64_t seed, std::int64_t trial,
-                     std::span<const Observation> observations);
+                     std::span<const Observation> observations, const PointSet& tried = {});
 
 }  // namespace shardboost

@@ -14,6 +14,7 @@
 #include <stdexcept>
 #include <string>
 #include <thread>
+#include <tuple>
 #include <vector>
 
 namespace {
@@ -179,6 +180,43 @@ TEST_F(CApi, ACallbackEndsATrialOnOwnFoldsAndAnExceptionStaysInside) {
   EXPECT_EQ(result.rounds, 3);
   EXPECT_EQ(result.score, last_score);
   EXPECT_EQ(predict(model, table_of(rows), SHARDBOOST_LEAF).size(), 3 * kRows);
+  shardboost_model_free(model);
+}
+
+TEST_F(CApi, ASweepGivesTheBestOfItsTrialsAndItsModel) {
+  const Table table = table_of(rows);
+  const std::array<shardboost_setting, 2> space{{{"num_leaves", "[2, 6]"}, {}}};
+  shardboost_model* best = nullptr;
+  shardboost_search_result found{};
+  expect_ok(shardboost_sweep(table.get(), nullptr, space.data(), with({}).data(), &best, &found));
+  const Model owned(best, shardboost_model_free);
+  shardboost_result alone{};
+  expect_ok(shardboost_cv(table.get(), with({{"num_leaves", "6"}}).data(), &alone));
+  EXPECT_EQ(std::tuple(found.score, found.finished, found.tried, found.best),
+            std::tuple(alone.score, 1, 2, 1));
+  EXPECT_STREQ(shardboost_model_param(best, "num_leaves"), "6");
+  EXPECT_EQ(predict(best, table), predict(train(table, with({{"num_leaves", "6"}})).get(), table));
+
+  expect_ok(
+      shardboost_sweep(table.get(), file_table().get(), space.data(), with({}).data(), nullptr, &found));
+  EXPECT_LT(found.score, alone.score);  // it is scored on the rows that it trained on
+  expect_refused(shardboost_sweep(table.get(), nullptr, nullptr, nullptr, nullptr, nullptr),
+                 "nothing to search");
+  const std::array<shardboost_setting, 2> broken{{{"eta", "[0.1,"}, {}}};
+  expect_refused(shardboost_sweep(table.get(), nullptr, broken.data(), nullptr, nullptr, nullptr),
+                 "the space of eta");
+}
+
+TEST_F(CApi, SelectRanksTheFeatures) {
+  for (std::size_t row = 0; row < kRows; ++row) labels[row] = row % 2 == 0 ? 1 : 9;
+  shardboost_predictions ranking{};
+  shardboost_model* model = nullptr;
+  shardboost_search_result found{};
+  expect_ok(shardboost_select(table_of(rows).get(), with({}).data(), &ranking, &model, &found));
+  EXPECT_THAT(std::vector(ranking.values, ranking.values + ranking.rows), testing::ElementsAre(2, 1));
+  EXPECT_EQ(std::tuple(found.finished, found.tried, found.best), std::tuple(1, 2, 1));
+  EXPECT_STREQ(shardboost_model_feature(model, 1), "code");
+  shardboost_predictions_free(&ranking);
   shardboost_model_free(model);
 }
 

@@ -148,3 +148,13 @@ def test_a_sweep_resumes_its_trials_and_its_refit_on_other_pools():
         assert (resumed["curve"], resumed["rung_scores"]) == (whole["curve"], whole["rung_scores"])
     assert results("out") == results("whole")
     assert not Path("out/checkpoints").exists()
+
+
+def test_a_second_training_in_the_folder_is_refused(data):
+    train = f"train {data} --model m.json --rounds 99999999 --max-leaves 2 --checkpoint saved --threads 1"
+    with started(f"{train} --checkpoint-every 0.001") as first:
+        wait_for_file(first, SAVED)
+        first.send_signal(signal.SIGSTOP)
+        assert "another training is saving to this folder" in run(f"{train} --eta 0.2", status=2).stderr
+        first.kill()
+    assert report(f"{train} {ONE_ROUND}", status=75)["resumed_rounds"] > 0

@@ -1,6 +1,6 @@
 shardboost_tests(dist
   SOURCES cluster_test.cpp thread_communicator_test.cpp world_test.cpp
-  LIBRARIES shardboost_dist shardboost_rig)
+  LIBRARIES shardboost_dist shardboost_run)
 
 if(SHARDBOOST_HAS_MPI)
   add_executable(mpi_tests mpi_world_test.cpp)

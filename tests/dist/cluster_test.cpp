@@ -5,7 +5,7 @@
 
 #include "dist/failure_detector.hpp"
 #include "dist/thread_communicator.hpp"
-#include "rig/gpu_division.hpp"
+#include "run/gpu_division.hpp"
 
 namespace shardboost {
 namespace {

@@ -132,7 +132,7 @@ def test_processes_share_the_gpu():
 
 def test_the_child_of_a_fork_is_refused_the_gpu_but_has_the_cpu():
     script("""
-        import os
+        import os, pytest
         from samples import *
 
         x, y = regression()

@@ -175,7 +175,7 @@ def test_repeated_fits_start_no_threads_and_keep_no_data():
 
 def test_a_child_of_a_fork_trains_but_is_refused_its_parents_pool():
     done = script("""
-        import os, sys
+        import os, sys, pytest
         from samples import *
 
         x, y = regression(20_000)

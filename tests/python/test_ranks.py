@@ -4,7 +4,7 @@ from pathlib import Path
 from samples import script
 
 WORK = """
-    import json
+    import json, pytest
     from samples import *
 
     def own(values):

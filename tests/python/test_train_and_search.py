@@ -59,7 +59,7 @@ def test_a_splitter_gets_its_groups_and_counted_folds_keep_queries_whole():
         ([([0], [400])], "does not suit the 400 rows"),
         ([(slice(None), [])], "no rows to hold out"),
         (iter(()), "only once"),
-        (1, "2 or more"),
+        (1, "at least 2"),
         ("five", "a count, a splitter"),
     ],
 )
@@ -141,7 +141,7 @@ def test_a_dataset_stays_binned_and_parameters_may_ask_for_other_bins():
     data = sb.Dataset(x, y, max_bin=15)
     for leaves in (4, 8, 300):
         sb.train(FAST, data, max_leaves=leaves)
-    assert sb.PoolStatus(*sb._opening._kept[0].pool.status()[:-1]).plans == 1
+    assert sb.PoolStatus(*sb._opening._kept[0].pool.status()).plans == 1
     assert sb.train(FAST, data).params["max_bin"] == 15
     assert sb.train(FAST, data, max_bin=300).to_json() == model_of(x, y, max_bin=300).to_json()
 

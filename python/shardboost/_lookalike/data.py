@@ -5,9 +5,8 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
-from .._arrays import Array
+from .._arrays import Array, sizes_of_runs
 from .._dataset import Dataset
-from .._parts import sizes_of_runs
 from .lacking import NamesWhatItLacks, lacks
 
 

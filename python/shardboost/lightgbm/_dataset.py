@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array, to_host
+from .._arrays import Array, sizes_of_runs, to_host
 from .._lookalike.data import RivalDataset
 from .._lookalike.lacking import lacks, refuse_given
-from .._parts import sizes_of_runs
 from .._recipe import given, take
 from ._params import without_task
 

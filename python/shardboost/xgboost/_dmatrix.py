@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array, to_host
+from .._arrays import Array, sizes_of_runs, to_host
 from .._dataset import Dataset
 from .._lookalike.data import RivalDataset
 from .._lookalike.lacking import refuse_given
-from .._parts import sizes_of_runs
 
 
 def categorical_of(feature_types: Sequence[str] | None) -> list[int]:

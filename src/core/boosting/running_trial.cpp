@@ -1,6 +1,7 @@
 #include "core/boosting/running_trial.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <iterator>
 #include <limits>
@@ -24,6 +25,34 @@ MetricScore summarize(Metric metric, std::span<const double> folds) {
   for (const double value : defined) squares += (value - score.mean) * (value - score.mean);
   score.deviation = std::sqrt(squares / count);
   return score;
+}
+
+std::size_t count_undefined_folds(const MetricScore& score) {
+  return std::ranges::count_if(score.folds, [](double value) { return std::isnan(value); });
+}
+
+std::size_t best_of(std::span<const MetricScore* const> scores) {
+  std::size_t fewest = std::numeric_limits<std::size_t>::max();
+  for (const MetricScore* score : scores) fewest = std::min(fewest, count_undefined_folds(*score));
+  std::vector<std::size_t> contenders;
+  std::vector<std::size_t> left_out;
+  for (std::size_t i = 0; i < scores.size(); ++i) {
+    if (count_undefined_folds(*scores[i]) != fewest) continue;
+    contenders.push_back(i);
+    for (std::size_t fold = 0; fewest != 0 && fold < scores[i]->folds.size(); ++fold) {
+      if (std::isnan(scores[i]->folds[fold]) && std::ranges::count(left_out, fold) == 0)
+        left_out.push_back(fold);
+    }
+  }
+  const auto mean_of = [&](std::size_t i) {
+    if (left_out.size() == fewest) return scores[i]->mean;
+    std::vector<double> shared = scores[i]->folds;
+    for (const std::size_t fold : left_out) shared[fold] = std::numeric_limits<double>::quiet_NaN();
+    return summarize(scores[i]->metric, shared).mean;
+  };
+  return std::ranges::min(contenders, [&](std::size_t a, std::size_t b) {
+    return is_better(scores[a]->metric, mean_of(a), mean_of(b));
+  });
 }
 
 bool RunningTrial::finished() const {
@@ -59,7 +88,7 @@ void RunningTrial::record_scores(std::vector<MetricScore> scores) {
   }
   if (scored_every_round() && result.rounds_run > 0) result.curve.push_back(deciding.mean);
   if (!stops_early || result.scores.empty() ||
-      is_better(deciding.metric, deciding.mean, result.scores.front().mean)) {
+      best_of(std::array<const MetricScore*, 2>{&result.scores.front(), &deciding}) == 1) {
     result.scores = std::move(scores);
     result.best_round = result.rounds_run;
   }

@@ -71,7 +71,6 @@ std::vector<const TrialResult*> Trainer::running() const {
 }
 
 void Trainer::start(TrialRequest request) {
-  if (hooks_.on_start) hooks_.on_start(request);
   check_trial(request, *data_, folds_.size());
   if (!demand_.covers(request.params)) throw InputError("this trial needs more memory than was planned for");
   if (!has_room(request)) throw std::logic_error("there is no room for another trial");

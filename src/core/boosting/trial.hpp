@@ -54,6 +54,10 @@ struct MetricScore {
 };
 
 MetricScore summarize(Metric metric, std::span<const double> folds);
+std::size_t count_undefined_folds(const MetricScore& score);
+// The index of the first of the best. Only those that are defined on the most folds compete, and only on the
+// folds that they all have, so that none wins by leaving out a hard one.
+std::size_t best_of(std::span<const MetricScore* const> scores);
 
 struct TrialResult {
   std::int64_t id = 0;
@@ -67,7 +71,6 @@ struct TrialResult {
 
 // What a caller may do as trials go by. Every rank must do the same.
 struct TrialHooks {
-  std::function<void(TrialRequest&)> on_start{};
   // The round's scores, none if it was not scored, may be changed before early stopping and the curve read
   // them.
   std::function<void(const TrialResult& running, std::vector<MetricScore>& scores)> after_round{};

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 #include <stdexcept>
 #include <unordered_map>
 
@@ -76,23 +78,57 @@ std::vector<Fold> dealt_folds(const Dataset& data, const FoldSpec& spec) {
   return folds;
 }
 
-// The held-out windows are equally long and end with the table, as in scikit-learn's TimeSeriesSplit.
-std::vector<Fold> time_folds(const Dataset& data, const FoldSpec& spec) {
-  const std::int64_t rows = data.total_training_rows();
-  const std::int64_t window = rows / (spec.count + std::int64_t{1});
-  const std::int64_t first_start = rows - spec.count * window;
-  if (window == 0 || spec.gap >= first_start) {
-    throw InputError(
-        fmt::format("{} time folds with a gap of {} leave none of the {} rows to {}; lower {} or {}",
-                    spec.count, spec.gap, rows, window == 0 ? "hold out" : "train the first on",
-                    option_name("folds"), option_name("gap")));
+// The values of the rows whose weight is above zero.
+template <class T>
+std::vector<T> of_counted_rows(const Dataset& data, const std::vector<T>& given) {
+  const LabeledRows& rows = data.given_training();
+  if (given.size() != rows.size()) throw std::invalid_argument("these folds need a key for each row");
+  std::vector<T> counted;
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    if (rows.weight(row) > 0) counted.push_back(given[row]);
   }
+  return counted;
+}
+
+// The held-out windows are equally long and end with the table, as in scikit-learn's TimeSeriesSplit. Each
+// then starts earlier if that keeps equal times together. Without times, a row's number stands for its time.
+std::vector<Fold> time_folds(const Dataset& data, const FoldSpec& spec,
+                             const std::vector<double>& given_times) {
+  const std::vector<double> times =
+      spec.by_times ? of_counted_rows(data, given_times) : std::vector<double>();
+  std::vector<double> sorted = concatenate_over_ranks<double>(data.ranks(), times);
+  if (const auto missing = std::ranges::count_if(sorted, [](double time) { return !std::isfinite(time); })) {
+    throw InputError(
+        fmt::format("{} is missing or infinite in {} of the rows; drop them, or give them weight 0",
+                    option_name("time_column"), missing),
+        ErrorCode::bad_value, "time_column");
+  }
+  std::ranges::sort(sorted);
+  const std::int64_t rows = data.total_training_rows();
+  const auto time_at = [&](std::int64_t place) {
+    if (place >= rows) return std::numeric_limits<double>::infinity();
+    return spec.by_times ? sorted[place] : static_cast<double>(place);
+  };
+
+  const std::int64_t window = rows / (spec.count + std::int64_t{1});
   std::vector<Fold> folds(spec.count, Fold(data.training().size(), Role::unused));
   for (int fold = 0; fold < spec.count; ++fold) {
-    const std::int64_t start = first_start + fold * window - data.first_row();
-    for (std::int64_t row = 0; row < std::min(std::ssize(folds[fold]), start + window); ++row) {
-      if (row < start - spec.gap) folds[fold][row] = Role::train;
-      if (row >= start) folds[fold][row] = Role::held_out;
+    std::int64_t start = rows - (spec.count - fold) * window;
+    const double from = time_at(start);
+    const double until = time_at(start + window);
+    if (spec.by_times) start = std::ranges::lower_bound(sorted, from) - sorted.begin();
+    const double trains_until = time_at(std::max<std::int64_t>(start - spec.gap, 0)) - spec.gap_seconds;
+    if (from == until || trains_until <= time_at(0)) {
+      throw InputError(fmt::format("{} time folds{} leave none of the {} rows to {}; lower {} or {}",
+                                   spec.count, spec.by_times ? ", in which equal times stay together," : "",
+                                   rows, from == until ? "hold out in one of them" : "train the first on",
+                                   option_name("folds"), option_name("gap")),
+                       ErrorCode::bad_value, "folds");
+    }
+    for (std::int64_t row = 0; row < std::ssize(folds[fold]); ++row) {
+      const double time = spec.by_times ? times[row] : static_cast<double>(data.first_row() + row);
+      if (time < trains_until) folds[fold][row] = Role::train;
+      if (time >= from && time < until) folds[fold][row] = Role::held_out;
     }
   }
   return folds;
@@ -139,14 +175,7 @@ void deal_groups(const Dataset& data, int folds, std::span<std::int64_t> keys) {
   for (std::int64_t& key : keys) key = fold_of_key.at(key);
 }
 
-std::vector<Fold> keyed_folds(const Dataset& data, const FoldSpec& spec,
-                              std::span<const std::int64_t> given_keys) {
-  const LabeledRows& given = data.given_training();
-  if (given_keys.size() != given.size()) throw std::invalid_argument("these folds need a key for each row");
-  std::vector<std::int64_t> keys;
-  for (std::size_t row = 0; row < given.size(); ++row) {
-    if (given.weight(row) > 0) keys.push_back(given_keys[row]);
-  }
+std::vector<Fold> keyed_folds(const Dataset& data, const FoldSpec& spec, std::vector<std::int64_t> keys) {
   if (spec.kind == FoldKind::group) deal_groups(data, spec.count, keys);
 
   std::vector<Fold> folds(spec.count, Fold(keys.size(), Role::train));
@@ -167,14 +196,35 @@ std::vector<Fold> keyed_folds(const Dataset& data, const FoldSpec& spec,
 
 }  // namespace
 
-std::vector<Fold> make_folds(const Dataset& data, const FoldSpec& spec, std::span<const std::int64_t> keys) {
+FoldKeys FoldKeys::slice(std::size_t first, std::size_t count) const {
+  const auto cut = [&]<class T>(const std::vector<T>& column) {
+    return column.empty() ? column : std::vector<T>(column.data() + first, column.data() + first + count);
+  };
+  return {cut(keys), cut(times)};
+}
+
+std::vector<Fold> make_folds(const Dataset& data, const FoldSpec& spec, const FoldKeys& keys) {
   if (spec.count < 2 || spec.count > data.total_training_rows()) {
     throw InputError(fmt::format("cannot make {} folds of {} rows; use between 2 folds and one per row",
-                                 spec.count, data.total_training_rows()));
+                                 spec.count, data.total_training_rows()),
+                     ErrorCode::bad_value, "folds");
   }
-  if (spec.kind == FoldKind::time) return time_folds(data, spec);
-  if (spec.kind == FoldKind::group || spec.kind == FoldKind::column) return keyed_folds(data, spec, keys);
+  if (spec.kind == FoldKind::time) return time_folds(data, spec, keys.times);
+  if (spec.kind == FoldKind::group || spec.kind == FoldKind::column)
+    return keyed_folds(data, spec, of_counted_rows(data, keys.keys));
   return dealt_folds(data, spec);
+}
+
+std::int64_t count_divided_queries(const Dataset& data, std::span<const Fold> folds) {
+  std::int64_t divided = 0;
+  for_each_query(data.training(), [&](std::size_t begin, std::size_t end) {
+    const auto divides = [&](const Fold& fold) {
+      const std::span roles = std::span(fold).subspan(begin, end - begin);
+      return std::ranges::adjacent_find(roles, std::not_equal_to()) != roles.end();
+    };
+    divided += std::ranges::any_of(folds, divides) ? 1 : 0;
+  });
+  return reduce_over_ranks(data.ranks(), divided, Reduction::sum);
 }
 
 }  // namespace shardboost

@@ -26,11 +26,23 @@ struct FoldSpec {
   bool shuffle = true;
   std::int64_t seed = 0;
   std::int64_t gap = 0;  // for time: the rows left unused just before the held-out ones
+  // For time: whether FoldKeys::times order the rows, and then the time left unused in place of `gap`.
+  bool by_times = false;
+  double gap_seconds = 0;
 };
 
-// Collective. The folds do not depend on how rows are divided among ranks. The kinds group and column
-// need a key for each of this rank's rows of Dataset::given_training().
-std::vector<Fold> make_folds(const Dataset& data, const FoldSpec& spec,
-                             std::span<const std::int64_t> keys = {});
+// For the kinds that need them, a value for each of this rank's rows of Dataset::given_training().
+struct FoldKeys {
+  std::vector<std::int64_t> keys{};  // for group and column
+  std::vector<double> times{};
+
+  [[nodiscard]] FoldKeys slice(std::size_t first, std::size_t count) const;
+};
+
+// Collective. The folds do not depend on how rows are divided among ranks.
+std::vector<Fold> make_folds(const Dataset& data, const FoldSpec& spec, const FoldKeys& keys = {});
+
+// Collective. How many queries have rows of different roles in some fold.
+std::int64_t count_divided_queries(const Dataset& data, std::span<const Fold> folds);
 
 }  // namespace shardboost

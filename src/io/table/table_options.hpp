@@ -67,6 +67,8 @@ struct ColumnRoles {
   std::string offset;
   std::string group;
   bool queries = false;  // whether groups are queries. Without `group` they come from qid: or FILE.query.
+
+  bool operator==(const ColumnRoles&) const = default;
 };
 
 }  // namespace shardboost

@@ -1,0 +1,101 @@
+// The commands that train: each calls the runner, and sums up its result.
+#include <algorithm>
+
+#include "cli/command.hpp"
+#include "cli/signals.hpp"
+#include "cli/summary.hpp"
+#include "core/params/convert.hpp"
+#include "run/file_source.hpp"
+#include "run/select.hpp"
+#include "run/sweep.hpp"
+#include "run/training.hpp"
+
+namespace shardboost {
+namespace {
+
+// Each returns the status of a stop, or else 0.
+
+int add_training(const RunSpec& spec, const TrainingResult& result, Summary& summary) {
+  if (result.resumed_rounds) summary.facts.push_back({"resumed_rounds", *result.resumed_rounds});
+  summary.facts.push_back({"rounds", std::int64_t{result.trial.rounds_run}});
+  summary.files = result.files;
+  if (result.stop_status != 0) return result.stop_status;
+  summary.facts.push_back({"best_round", std::int64_t{result.trial.best_round}});
+  summary.params = settings_of(spec.params);
+  summary.scores = result.trial.scores;
+  return 0;
+}
+
+int add_selection(const RunSpec& spec, const SelectResult& result, Summary& summary) {
+  if (result.stop_status != 0) {
+    summary.facts.push_back({"scored_sizes", std::ssize(result.found.sizes)});
+    return result.stop_status;
+  }
+  const Elimination::Size& best = result.found.sizes[result.found.best];
+  summary.facts.insert(summary.facts.end(), {{"best_round", std::int64_t{best.rounds}},
+                                             {"selected_features", std::ssize(result.names)},
+                                             {"selected", result.names}});
+  summary.params = settings_of(spec.params);
+  summary.scores = best.scores;
+  summary.files = result.files;
+  return 0;
+}
+
+int add_search(const RunSpec& spec, const SweepResult& result, Summary& summary) {
+  summary.facts.insert(summary.facts.end(), {{"trials", result.trials},
+                                             {"finished_trials", result.finished_trials},
+                                             {"resumed_trials", result.resumed_trials},
+                                             {"pruned_trials", result.pruned_trials},
+                                             {"failed_trials", result.failed_trials}});
+  summary.busy_share = result.busy_share;
+  summary.files = result.files;
+  if (const TrialRecord* best = result.history.best()) {
+    summary.facts.insert(summary.facts.end(),
+                         {{"best_round", std::int64_t{best->best_round}}, {"best_trial", best->number}});
+    summary.searched = spec.space->settings_at(best->point);
+    summary.params = settings_of(final_params(*spec.space, *best));
+    summary.scores = best->scores;
+  }
+  return result.stop_status;
+}
+
+int add_sweep(const RunSpec& spec, const std::vector<SweepResult>& results, Summary& summary) {
+  add_search(spec, results.front(), summary);
+  for (std::size_t label = 0; spec.lists_labels() && label < results.size(); ++label) {
+    Summary& part = summary.labels.emplace_back();
+    part.label = spec.options.list("label")[label];
+    add_search(spec, results[label], part);
+  }
+  return results.back().stop_status;
+}
+
+int run_into(Runner& runner, Observer& observer, Summary& summary) {
+  const RunSpec& spec = runner.spec();
+  if (spec.command == "sweep") return add_sweep(spec, run_sweep(runner, observer), summary);
+  if (spec.command == "select") return add_selection(spec, run_select(runner, observer), summary);
+  return add_training(spec, spec.command == "cv" ? run_cv(runner, observer) : run_train(runner, observer),
+                      summary);
+}
+
+}  // namespace
+
+void run_training_command(const Invocation& invocation) {
+  const RunSpec& spec = *invocation.spec;
+  if (spec.can_resume() && !spec.only_plans) stop_gently(spec.seconds_until_stop, invocation.clock.seconds());
+  WorkerContext worker(invocation.world, spec.devices);
+  Runner runner(worker, spec, make_file_source(spec), invocation.console);
+  runner.plan();
+
+  Summary summary;
+  if (!runner.folds().empty()) summary.facts.push_back({"folds", std::ssize(runner.folds())});
+  if (spec.only_plans && spec.space)
+    summary.facts.push_back({"trials", Strategy(*spec.space, spec.search).length()});
+  const int stop = spec.only_plans ? 0 : run_into(runner, invocation.console, summary);
+  summary.add_resources(runner);
+  print_summary(invocation, summary);
+  if (stop == 0) return;
+  invocation.console.warn("stopped with work left; the same command resumes");
+  throw Stopped{stop};
+}
+
+}  // namespace shardboost

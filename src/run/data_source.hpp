@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/data/folds.hpp"
+#include "run/devices.hpp"
+
+namespace shardboost {
+
+// One rank's run of the rows. Labels differ only in their schemas' label and classes, and in the labels'
+// values.
+struct Shard {
+  struct Label {
+    Schema schema;
+    LabeledRows training;
+    LabeledRows validation{};
+  };
+
+  std::vector<Label> labels{};
+  FoldKeys fold_keys{};
+  std::vector<Fold> folds{};  // if the caller made them: a role for every row, of weight zero too
+  std::shared_ptr<const void> storage{};
+};
+
+// Where one rank gets its rows: files, or a caller's arrays.
+class DataSource {
+ public:
+  virtual ~DataSource() = default;
+
+  // Collective in the world, and called first. Training goes on from `initial_model`, unless that is null.
+  virtual void open(const WorkerContext& /*worker*/, const Model* /*initial_model*/, Log& /*log*/) {}
+  // Collective in the world. Whether every host has the memory for its ranks' rows, in groups of this size.
+  [[nodiscard]] virtual bool fits_hosts(int /*group_size*/) const { return true; }
+  // Collective in the group, whose ranks divide the whole table among them. An InputError is the group's
+  // alone.
+  virtual Shard read(Communicator& group) = 0;
+};
+
+// The values of a feature. Throws InputError if it is categorical.
+std::vector<double> times_in(const Schema& schema, const LabeledRows& rows, std::size_t feature);
+// Collective. The first feature of dates, if there are some and none of them rises from row to row.
+std::optional<std::string> find_dates_out_of_order(const Dataset& data);
+
+}  // namespace shardboost

@@ -1,0 +1,143 @@
+#include "run/devices.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/params/wording.hpp"
+#include "core/params/words.hpp"
+#include "cpu/backend.hpp"
+#include "dist/nccl_communicator.hpp"
+#include "run/cores.hpp"
+#include "run/gpu_division.hpp"
+#include "shardboost/error.hpp"
+
+namespace shardboost {
+namespace {
+
+void require_gpu_on_every_rank(World& world, const GpuSurvey& survey) {
+  fail_together(world, [&] {
+    if (!survey.usable.empty()) return;
+    const std::string where =
+        world.size() > 1 ? fmt::format(" on rank {} ({})", world.rank(), host_name()) : "";
+    throw InputError(fmt::format("no GPU{}: {}", where, fmt::join(survey.notes, "; ")));
+  });
+}
+
+// Collective. How many ranks, this one included, take their memory from its GPU, or else from its host.
+int ranks_on_device(World& world, const std::optional<Gpu>& gpu) {
+  if (!gpu) return world.local_size();
+  const std::vector<Bytes> uuids = world.allgather(std::as_bytes(std::span(gpu->uuid)));
+  return static_cast<int>(std::ranges::count(uuids, uuids[world.rank()]));
+}
+
+void note_idle_gpus(const std::vector<GpuOffer>& offers, const std::vector<std::size_t>& taken, Log& log) {
+  std::set<std::string> seen;
+  std::set<std::string> used;
+  for (std::size_t rank = 0; rank < offers.size(); ++rank) {
+    seen.insert(offers[rank].begin(), offers[rank].end());
+    used.insert(offers[rank][taken[rank]]);
+  }
+  if (used.size() == seen.size()) return;
+  log.note(fmt::format(
+      "using {} of {} GPUs, since a rank drives one; start on each host as many ranks as it has GPUs",
+      used.size(), seen.size()));
+}
+
+}  // namespace
+
+GpuSurvey survey_chosen(const DeviceChoice& choice) {
+  GpuSurvey survey = survey_gpus();
+  if (choice.ordinals.empty() || survey.usable.empty()) return survey;
+  std::vector<Gpu> chosen;
+  for (const int ordinal : choice.ordinals) {
+    const auto gpu = std::ranges::find(survey.usable, ordinal, &Gpu::ordinal);
+    if (gpu == survey.usable.end()) {
+      survey.notes.push_back(fmt::format("there is no usable cuda:{} (the first is cuda:{})", ordinal,
+                                         survey.usable.front().ordinal));
+      return {{}, std::move(survey.notes)};
+    }
+    chosen.push_back(*gpu);
+  }
+  survey.usable = std::move(chosen);
+  return survey;
+}
+
+int count_devices(const DeviceChoice& choice) {
+  if (choice.kind == DeviceKind::cpu) return choice.cpu_workers;
+  return std::max(static_cast<int>(survey_chosen(choice).usable.size()), 1);
+}
+
+std::optional<Gpu> choose_gpu(World& world, const DeviceChoice& choice, Log& log) {
+  if (choice.kind == DeviceKind::cpu) return std::nullopt;
+
+  const GpuSurvey survey = survey_chosen(choice);
+  try {
+    require_gpu_on_every_rank(world, survey);
+  } catch (const InputError& lack) {
+    if (choice.kind == DeviceKind::cuda) {
+      throw InputError(fmt::format("cuda was asked for, but there is {}; use {} or auto", lack.what(),
+                                   option_set_to("device", "cpu")));
+    }
+    log.note(fmt::format("using the CPU, as there is {}", lack.what()));
+    return std::nullopt;
+  }
+
+  for (const std::string& line : survey.notes) log.note(line);
+  GpuOffer mine;
+  for (const Gpu& gpu : survey.usable) mine.push_back(gpu.uuid);
+  std::vector<GpuOffer> offers;
+  for (const std::string& text : gather_text(world, fmt::format("{}", fmt::join(mine, " ")))) {
+    const std::vector<std::string_view> uuids = split(text);
+    offers.emplace_back(uuids.begin(), uuids.end());
+  }
+  const std::vector<std::size_t> taken = divide_gpus(offers);
+  if (!world.is_one_process()) note_idle_gpus(offers, taken, log);
+  return survey.usable[taken[world.rank()]];
+}
+
+OpenedBackend open_backend(const World& world, Group& group, const std::optional<Gpu>& gpu, int threads,
+                           Log& log) {
+  const std::string over_host = group.size() == 1 ? "none" : world.is_one_process() ? "threads" : "mpi";
+  if (!gpu) return {make_cpu_backend(group, threads), over_host};
+
+  fail_together(group, [&] { select_gpu(gpu->ordinal); });
+  std::unique_ptr<DeviceCommunicator> peers;
+  if (group.size() > 1) {
+    std::string why_not;
+    peers = make_nccl_communicator(group, gpu->uuid, why_not);
+    if (!peers) log.warn("sums over GPUs pass through the host, which is slower than NCCL: " + why_not);
+  }
+  std::string collectives = peers ? "nccl" : over_host;
+  return {make_cuda_backend(group, gpu->ordinal, std::move(peers)), std::move(collectives)};
+}
+
+WorkerContext::WorkerContext(World& world, const DeviceSpec& spec)
+    : world_(world), threads_(take_cores(world, spec.threads)) {
+  world.set_timeout(spec.timeout_seconds);
+  StoredLog log;
+  gpu_ = choose_gpu(world, spec.choice, log);
+  sharers_ = ranks_on_device(world, gpu_);
+  notes_ = log.take();
+}
+
+std::shared_ptr<DeviceGroup> WorkerContext::group_of(int shards) {
+  if (group_ && group_->ranks->size() == shards) return group_;
+  group_.reset();
+  return group_ = std::make_shared<DeviceGroup>(DeviceGroup{world_.split(shards)});
+}
+
+Backend& WorkerContext::open(DeviceGroup& group, Log& log) const {
+  if (!group.opened.backend) group.opened = open_backend(world_, *group.ranks, gpu_, threads_, log);
+  return *group.opened.backend;
+}
+
+std::size_t WorkerContext::budget_on(const Backend& backend, std::size_t budget_bytes) const {
+  if (sharers_ == 1) return budget_bytes;
+  const std::size_t share = share_of(backend.free_bytes()) + 1;  // never 0
+  return budget_bytes == 0 ? share : std::min(budget_bytes, share);
+}
+
+}  // namespace shardboost

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/backend.hpp"
+#include "core/params/switches.hpp"
+#include "cuda/devices.hpp"
+#include "dist/world.hpp"
+#include "run/observer.hpp"
+
+namespace shardboost {
+
+struct DeviceSpec {
+  DeviceChoice choice{};
+  int threads = 0;  // per rank; 0 is its share of the cores
+  double timeout_seconds = kDefaultTimeoutSeconds;
+
+  bool operator==(const DeviceSpec&) const = default;
+};
+
+// The usable GPUs among those asked for. None if one that was named is not usable.
+GpuSurvey survey_chosen(const DeviceChoice& choice);
+
+// The devices that a lone process would drive, each with a thread of its own.
+int count_devices(const DeviceChoice& choice);
+
+// Collective. This rank's GPU, or nothing on every rank if they are to use the CPU. A host's ranks divide
+// its GPUs. Throws InputError if GPUs were asked for and a rank has none.
+std::optional<Gpu> choose_gpu(World& world, const DeviceChoice& choice, Log& log);
+
+struct OpenedBackend {
+  std::unique_ptr<Backend> backend;
+  std::string collectives;  // what sums histograms over ranks: "nccl", "mpi", "threads" or "none"
+};
+
+// Collective in the group, which must outlive the backend. Takes what choose_gpu() gave.
+OpenedBackend open_backend(const World& world, Group& group, const std::optional<Gpu>& gpu, int threads,
+                           Log& log);
+
+// The ranks that share one trial's rows, and this one's backend. The backend relies on the group.
+struct DeviceGroup {
+  std::unique_ptr<Group> ranks;
+  OpenedBackend opened{};  // empty until it is needed
+};
+
+// What one rank keeps from run to run: its cores, its device and its last group.
+class WorkerContext {
+ public:
+  // Collective. Throws as choose_gpu() does.
+  WorkerContext(World& world, const DeviceSpec& spec);
+
+  [[nodiscard]] World& world() const { return world_; }
+  [[nodiscard]] int threads() const { return threads_; }
+  [[nodiscard]] const std::optional<Gpu>& gpu() const { return gpu_; }
+  // Such as why a GPU was passed over.
+  [[nodiscard]] const std::vector<StoredLog::Line>& notes() const { return notes_; }
+
+  // Collective. Cuts the world into groups of this size, unless the last call did.
+  std::shared_ptr<DeviceGroup> group_of(int shards);
+  // Collective in the group. Opens its backend, unless that has been done.
+  Backend& open(DeviceGroup& group, Log& log) const;
+  // This rank's part of so many bytes, where several ranks take memory from one GPU or host.
+  [[nodiscard]] std::size_t share_of(std::size_t bytes) const { return bytes / sharers_; }
+  // `budget_bytes`, where 0 is all that is free, cut to this rank's share.
+  [[nodiscard]] std::size_t budget_on(const Backend& backend, std::size_t budget_bytes) const;
+
+ private:
+  World& world_;
+  int threads_;
+  std::optional<Gpu> gpu_;
+  int sharers_ = 1;
+  std::vector<StoredLog::Line> notes_;
+  std::shared_ptr<DeviceGroup> group_;
+};
+
+}  // namespace shardboost

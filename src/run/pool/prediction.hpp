@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "core/params/switches.hpp"
+#include "run/arrays.hpp"
+#include "shardboost/model.hpp"
+
+namespace shardboost {
+
+enum class Output : std::uint8_t { values, margins, classes, leaves, shap };
+
+std::size_t columns_of(const Model& model, Output output);
+
+// Row-major. Classes and leaves are indexes. Work that is large enough goes to a GPU if the switches allow
+// one.
+std::vector<double> predict(const Model& model, const Features& features, Output output,
+                            const MatrixView& offsets, const Switches& switches);
+
+// For a view of a GPU's memory, into [row][output] `results` there: values, or else margins. With
+// `has_offsets` the results hold those to begin with.
+void predict_on_gpu(const Model& model, const MatrixView& features, Output output, double* results,
+                    bool has_offsets);
+
+// The trees of rounds `first` to `end`, on the same base margins.
+Model rounds_of(const Model& model, std::size_t first, std::size_t end);
+
+}  // namespace shardboost
