@@ -58,6 +58,9 @@ class Backend {
   // Memory.
   [[nodiscard]] virtual std::size_t free_bytes() const = 0;
   [[nodiscard]] virtual std::size_t sort_scratch_bytes(RowIndex rows) const = 0;
+  [[nodiscard]] virtual std::size_t query_scratch_bytes(RowIndex /*longest*/, std::size_t /*rows*/) const {
+    return 0;
+  }
   DeviceMemory allocate(std::size_t bytes) {
     ++allocations_;
     return allocate_uncounted(bytes);
@@ -95,6 +98,7 @@ class Backend {
   virtual void normalize(double* normalizers, const double* margins, RowIndex rows,
                          std::uint32_t outputs) = 0;
   virtual void pass_over_rows(const Wave& wave, RowPass pass) = 0;
+  virtual void store_ranking_derivatives(const Wave& wave, const QueryScratch& scratch) = 0;
   virtual void count_exponents(const Wave& wave, ExponentKey key) = 0;
   virtual void start_rows(const Wave& wave) = 0;
 
@@ -128,6 +132,8 @@ class Backend {
   [[nodiscard]] virtual int scoring_threads() const { return 1; }
   virtual void sum_losses(const BinnedTable& table, const ScoreTask* tasks, std::uint32_t count,
                           ExactSum* sums) = 0;
+  virtual void sum_query_scores(const BinnedTable& table, const ScoreTask* tasks, std::uint32_t count,
+                                const QueryScratch& scratch, ExactSum* sums) = 0;
   virtual void sort_class(const BinnedTable& table, const ScoreTask& task, const AucScratch& auc) = 0;
   virtual void sum_wins(const AucScratch& auc, const Positive* positives, RowIndex count, ExactSum* wins) = 0;
   virtual void weigh_above(const AucScratch& auc, const Positive* positives, RowIndex count,

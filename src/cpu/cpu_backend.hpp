@@ -44,6 +44,7 @@ class CpuBackend final : public Backend {
 
   void normalize(double* normalizers, const double* margins, RowIndex rows, std::uint32_t outputs) override;
   void pass_over_rows(const Wave& wave, RowPass pass) override;
+  void store_ranking_derivatives(const Wave& wave, const QueryScratch& scratch) override;
   void count_exponents(const Wave& wave, ExponentKey key) override;
   void start_rows(const Wave& wave) override;
 
@@ -68,6 +69,8 @@ class CpuBackend final : public Backend {
   [[nodiscard]] int scoring_threads() const override { return threads_; }
   void sum_losses(const BinnedTable& table, const ScoreTask* tasks, std::uint32_t count,
                   ExactSum* sums) override;
+  void sum_query_scores(const BinnedTable& table, const ScoreTask* tasks, std::uint32_t count,
+                        const QueryScratch& scratch, ExactSum* sums) override;
   void sort_class(const BinnedTable& table, const ScoreTask& task, const AucScratch& auc) override;
   void sum_wins(const AucScratch& auc, const Positive* positives, RowIndex count, ExactSum* wins) override;
   void weigh_above(const AucScratch& auc, const Positive* positives, RowIndex count,

@@ -2,7 +2,7 @@
 #include <array>
 #include <utility>
 
-#include "core/tree/row_passes.hpp"
+#include "core/tree/gradients.hpp"
 #include "core/tree/team.hpp"
 #include "cpu/cpu_backend.hpp"
 #include "cpu/derivatives.hpp"

@@ -32,6 +32,7 @@ class CudaBackend final : public Backend {
 
   [[nodiscard]] std::size_t free_bytes() const override;
   [[nodiscard]] std::size_t sort_scratch_bytes(RowIndex rows) const override;
+  [[nodiscard]] std::size_t query_scratch_bytes(RowIndex longest, std::size_t rows) const override;
   DeviceMemory allocate_outside(std::size_t bytes) override;
   void fill(void* words, std::size_t count, std::uint64_t word) override;
   void copy(void* to, const void* from, std::size_t bytes) override;
@@ -50,6 +51,7 @@ class CudaBackend final : public Backend {
 
   void normalize(double* normalizers, const double* margins, RowIndex rows, std::uint32_t outputs) override;
   void pass_over_rows(const Wave& wave, RowPass pass) override;
+  void store_ranking_derivatives(const Wave& wave, const QueryScratch& scratch) override;
   void count_exponents(const Wave& wave, ExponentKey key) override;
   void start_rows(const Wave& wave) override;
 
@@ -73,6 +75,8 @@ class CudaBackend final : public Backend {
 
   void sum_losses(const BinnedTable& table, const ScoreTask* tasks, std::uint32_t count,
                   ExactSum* sums) override;
+  void sum_query_scores(const BinnedTable& table, const ScoreTask* tasks, std::uint32_t count,
+                        const QueryScratch& scratch, ExactSum* sums) override;
   void sort_class(const BinnedTable& table, const ScoreTask& task, const AucScratch& auc) override;
   void sum_wins(const AucScratch& auc, const Positive* positives, RowIndex count, ExactSum* wins) override;
   void weigh_above(const AucScratch& auc, const Positive* positives, RowIndex count,

@@ -1,4 +1,4 @@
-#include "core/tree/row_passes.hpp"
+#include "core/tree/gradients.hpp"
 #include "cuda/block_team.cuh"
 #include "cuda/tree_rows.cuh"
 

@@ -74,16 +74,17 @@ def scores_on_one_and_three_ranks(flags):
     return alone
 
 
-def ndcg(y, ranked, k):
-    # scikit-learn needs two rows, and would share gains among tied ones.
-    if not y.any() or len(y) == 1:
+def ndcg(y, p, k):
+    if not y.any() or len(y) == 1:  # scikit-learn needs two rows
         return 1
-    return metrics.ndcg_score([2.0 ** y[ranked] - 1], [-np.arange(len(y))], k=k)
+    return metrics.ndcg_score([2.0**y - 1], [p], k=k)
 
 
-def average_precision(y, ranked, k):
+def average_precision(y, p, k):
+    """Of rows without ties."""
     if not y.any():
         return 1
+    ranked = np.argsort(-p)
     if k is None:
         return metrics.average_precision_score(y[ranked] > 0, -np.arange(len(y)))
     places = np.flatnonzero(y[ranked][:k])
@@ -92,7 +93,7 @@ def average_precision(y, ranked, k):
 
 def mean_over_queries(score, k, y, p, w, q):
     queries = [q == each for each in np.unique(q)]
-    scores = [score(y[rows], np.argsort(-p[rows], kind="stable"), k) for rows in queries]
+    scores = [score(y[rows], p[rows], k) for rows in queries]
     return np.average(scores, weights=[w[rows].mean() for rows in queries])
 
 
@@ -118,16 +119,16 @@ def test_areas_match_scikit_learn(objective):
     )
 
 
-def test_ranking_metrics_match_scikit_learn():
+@pytest.mark.parametrize("ties", [False, True])
+def test_ranking_metrics_match_scikit_learn(ties):
     write_queries("t.csv")
     _, y, w, q = write_queries("v.csv", seed=1)
-    expected = {
-        "ndcg@3": (ndcg, 3),
-        "ndcg": (ndcg, None),
-        "map@3": (average_precision, 3),
-        "map": (average_precision, None),
-    }
-    scores = scores_on_one_and_three_ranks(f"--objective lambdarank --group q --metric {','.join(expected)}")
+    expected = {"ndcg@3": (ndcg, 3), "ndcg": (ndcg, None)}
+    flags = "--objective lambdarank --group q"
+    if not ties:
+        expected |= {"map@3": (average_precision, 3), "map": (average_precision, None)}
+        flags += " --offset c"
+    scores = scores_on_one_and_three_ranks(f"{flags} --metric {','.join(expected)}")
     p = predictions()
     assert scores == pytest.approx(
         {n: mean_over_queries(*how, y, p, w, q) for n, how in expected.items()}, rel=1e-6

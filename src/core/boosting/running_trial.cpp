@@ -67,6 +67,7 @@ void RunningTrial::order_scores(std::vector<ScoreOrder>& orders, const Schema& s
       ScoreTask& task = orders.emplace_back(order_score(metric, request.params, schema, *job.held_out)).task;
       task.roles = job.roles;
       task.margins = job.memory.margins;
+      task.normalizers = job.memory.normalizers;
     }
   }
 }

@@ -42,9 +42,11 @@ struct ValueTally {
   bool any_zero = false;   // weight
   bool any_other = false;  // than 0 and 1
   LabelSummary labels{};
+  std::size_t longest_query = 0;
 
   void add(const ValueTally& other) {
     largest_weight = std::max(largest_weight, other.largest_weight);
+    longest_query = std::max(longest_query, other.longest_query);
     any_zero = any_zero || other.any_zero;
     any_other = any_other || other.any_other;
     labels = {std::min(labels.lowest, other.labels.lowest), std::max(labels.highest, other.labels.highest),
@@ -74,12 +76,13 @@ ValueTally check_values(const LabeledRows& rows, const Schema& schema, std::int6
     }
     tally.add({weight, false, weight != 1, {label, label, whole}});
   });
+  ValueTally all;
   for_each_query(rows, [&](std::size_t begin, std::size_t end) {
+    all.longest_query = std::max(all.longest_query, end - begin);
     if (end - begin <= kMostQueryRows) return;
     throw InputError(fmt::format("{} row {}: its query has {} rows, and the limit is {}", part,
                                  first_row + begin, end - begin, kMostQueryRows));
   });
-  ValueTally all;
   for (const ValueTally& tally : tallies) all.add(tally);
   return all;
 }
@@ -187,6 +190,7 @@ Dataset::Dataset(Communicator& ranks, Schema schema, const LabeledRows& training
                          weight_scale(validation_values.largest_weight, kept[1])};
   training_values.add(validation_values);
   labels_ = training_values.labels;
+  longest_query_ = training_values.longest_query;
   fail_together(ranks, [&] {
     for (const LabeledRows* part : {&training, &validation}) {
       if (offsets_in(*part) != 0 && offsets_in(*part) != offset_columns_)

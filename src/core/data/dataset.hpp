@@ -15,7 +15,8 @@ namespace shardboost {
 // Bounds that keep squared sums of weighted gradients far from overflow.
 inline constexpr double kLargestLabel = 1e75;
 inline constexpr double kLargestWeight = 1e30;
-inline constexpr std::size_t kMostQueryRows = 10'000;  // ranking compares the rows of a query in pairs
+inline constexpr std::size_t kMostQueryRows =
+    10'000;  // one thread, or one block of a GPU, takes a whole query
 
 // One rank's rows. Ranks hold consecutive runs of the table in rank order, and a run may be empty.
 struct LabeledRows {
@@ -83,6 +84,7 @@ class Dataset {
   [[nodiscard]] const WeightSummary& validation_weights() const { return validation_weights_; }
   [[nodiscard]] const LabelSummary& labels() const { return labels_; }
   [[nodiscard]] bool has_queries() const { return has_queries_; }
+  [[nodiscard]] RowIndex longest_query() const { return longest_query_; }  // on any rank
   [[nodiscard]] std::size_t offset_columns() const { return offset_columns_; }
 
  private:
@@ -100,6 +102,7 @@ class Dataset {
   WeightSummary validation_weights_;
   LabelSummary labels_;
   bool has_queries_ = false;
+  RowIndex longest_query_ = 0;
   std::size_t offset_columns_ = 0;
 };
 

@@ -185,8 +185,15 @@ std::int64_t most_held_out_rows(const Dataset& data, std::span<const Fold> folds
   return most;
 }
 
-void size_scoring(Capacity& capacity, const Backend& backend, Communicator& ranks, const Demand& demand,
+void size_scoring(Capacity& capacity, const Backend& backend, const Dataset& data, const Demand& demand,
                   std::int64_t held_out_rows) {
+  Communicator& ranks = data.ranks();
+  capacity.longest_query = data.longest_query();
+  if (data.has_queries()) {
+    const std::size_t bytes =
+        backend.query_scratch_bytes(data.longest_query(), data.training().size() + data.validation().size());
+    capacity.query_scratch_bytes = reduce_over_ranks(ranks, static_cast<std::int64_t>(bytes), Reduction::max);
+  }
   capacity.metrics = demand.metrics;
   if (!demand.auc) return;
   capacity.auc_rows = std::max<std::int64_t>(held_out_rows, 1);
@@ -210,7 +217,7 @@ Plan make_plan(const Backend& backend, const Dataset& data, const Cuts& cuts, st
   const std::size_t classes = std::max(data.schema().classes.size(), demand.classes);
   if (demand.multiclass) capacity.outputs = std::max(classes, std::size_t{1});
   capacity.classes = std::max<std::size_t>(capacity.outputs, 2);
-  size_scoring(capacity, backend, data.ranks(), demand, worst.held_out_rows);
+  size_scoring(capacity, backend, data, demand, worst.held_out_rows);
   size_trees(capacity, data, demand, worst.traits);
 
   Plan paged = plan;

@@ -34,7 +34,7 @@ class PlanTooLarge : public InputError {
 };
 
 // Collective. `held_out_rows` is the most that one job holds out on any rank.
-void size_scoring(Capacity& capacity, const Backend& backend, Communicator& ranks, const Demand& demand,
+void size_scoring(Capacity& capacity, const Backend& backend, const Dataset& data, const Demand& demand,
                   std::int64_t held_out_rows);
 
 // On this rank, in one fold or in the validation set.

@@ -107,6 +107,8 @@ ScoringMemory take_scoring_memory(Arena& arena, const Capacity& capacity) {
       .sums = arena.take<ExactSum>(sums, kMetrics),
       .passing_positives = arena.take<Positive>(capacity.auc_chunk, kMetrics),
       .passing_weights = arena.take<std::int64_t>(capacity.aucpr ? capacity.auc_chunk : 0, kMetrics)};
+  memory.queries = {arena.take<std::byte>(capacity.query_scratch_bytes, "long queries"),
+                    capacity.query_scratch_bytes, capacity.longest_query};
   memory.aucs.resize(std::max<std::size_t>(std::min(capacity.aucs_at_once, capacity.trees), 1));
   for (AucScratch& auc : memory.aucs) auc = take_auc_scratch(arena, capacity);
   return memory;

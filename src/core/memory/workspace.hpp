@@ -39,12 +39,12 @@ struct Capacity {
   std::size_t set_room = 0;
   std::size_t classes = 0;
   std::size_t interaction_words = 0;
-  bool backend_scratch = false;       // whether the backend may have its own
-  std::size_t backend_bytes = 0;      // and how much it wants
+  bool backend_scratch = false;             // whether the backend may have its own
+  std::size_t backend_bytes = 0;            // and how much it wants
   std::size_t backend_histogram_bytes = 0;  // of that, at most, beyond the least that it needs
   bool steps = true;                        // whether trees may be grown in steps
-  std::size_t parts = 1;              // of packed histograms
-  std::size_t packed_part_words = 0;  // of one of them; 0 on a lone rank
+  std::size_t parts = 1;                    // of packed histograms
+  std::size_t packed_part_words = 0;        // of one of them; 0 on a lone rank
 
   std::size_t metrics = 0;
   std::size_t auc_rows = 0;
@@ -52,6 +52,8 @@ struct Capacity {
   std::size_t aucs_at_once = 1;  // at most
   bool aucpr = false;
   std::size_t sort_scratch_bytes = 0;
+  RowIndex longest_query = 0;
+  std::size_t query_scratch_bytes = 0;
 
   [[nodiscard]] std::size_t groups() const { return divide_up<std::size_t>(features, kGroupWidth); }
   [[nodiscard]] std::size_t searches() const { return groups() + level_columns; }
@@ -91,6 +93,7 @@ struct ScoringMemory {
   Positive* passing_positives = nullptr;
   std::int64_t* passing_weights = nullptr;
   std::vector<AucScratch> aucs{};  // one for each that is measured at a time
+  QueryScratch queries{};          // which the ranking objective uses too
 };
 
 // Taken anew whenever trials start on an idle device.

@@ -45,7 +45,7 @@ SHARDBOOST_HD void collect_for_auc(const BinnedTable& table, const ScoreTask& ta
   if (table.role(task.roles, row) != Role::held_out) return;
   const Margins margins{task.margins + row, table.rows, task.outputs};
   const std::uint64_t key =
-      sort_key(task.outputs == 1 ? margins[0] : margins[task.positive_class] - log_sum_exp(margins));
+      sort_key(task.outputs == 1 ? margins[0] : margins[task.positive_class] - task.normalizers[row]);
   const std::int64_t weight = integer_weight(table.weight(row), task.weight_scale);
   const bool positive = table.labels[row] == task.positive_class;
   if (positive == auc.sorts_positives) {

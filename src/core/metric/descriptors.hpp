@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "core/objective/objective.hpp"
+#include "core/objective/query.hpp"
 
 // All that is particular to each metric. A new one is a value of Metric::Kind, a descriptor here and its
 // place in the list at the end.
@@ -10,7 +11,8 @@ namespace shardboost {
 
 // What a metric takes a model's margins for, which decides the objectives that it applies to.
 enum class Reading : std::uint8_t { values, log_means, classes, order_in_queries };
-// How rows become a score: by the mean of loss(), as an area (auc.hpp), or by a mean over queries.
+// How rows become a score: by the mean of loss(), as an area (auc.hpp), or by the mean over queries of the
+// sum of at_place() over best().
 enum class Pooling : std::uint8_t { mean, root_of_mean, area, queries };
 
 struct MetricSpec {
@@ -31,6 +33,15 @@ struct RowScore {
   [[nodiscard]] SHARDBOOST_HD double log_label() const {
     return portable_log(greater(label, std::numeric_limits<double>::min()));
   }
+};
+
+// The places from `first` up to `end` of a ranked query, whose rows have the same margin.
+struct TiedRows {
+  std::uint32_t first = 0;
+  std::uint32_t end = 0;
+  double relevant_before = 0;
+  double relevant = 0;
+  double gain = 0;
 };
 
 // A rival's negative log-likelihood is an alias of the deviance, since the two choose the same round.
@@ -159,6 +170,13 @@ struct Ndcg {
        "Normalised discounted cumulative gain, or `ndcg@k` for a query's top k rows; higher is better"},
       Reading::order_in_queries,
       Pooling::queries};
+
+  static SHARDBOOST_HD double at_place(const RankedQuery& query, const TiedRows& tied, std::uint32_t place) {
+    return tied.gain / (tied.end - tied.first) * query.discounts[place];
+  }
+  static SHARDBOOST_HD double best(const RankedQuery& query, std::uint32_t places) {
+    return query.ideal_gain(places);
+  }
 };
 
 struct Map {
@@ -166,6 +184,17 @@ struct Map {
                                      "Mean average precision over queries, or `map@k`; higher is better"},
                                     Reading::order_in_queries,
                                     Pooling::queries};
+
+  // The chance that the place holds a relevant row, times the precision to expect there if it does.
+  static SHARDBOOST_HD double at_place(const RankedQuery& /*query*/, const TiedRows& tied,
+                                       std::uint32_t place) {
+    const double rows = tied.end - tied.first;
+    const double tied_hits = (place - tied.first) * (tied.relevant - 1) / greater(rows - 1, 1.0);
+    return tied.relevant / rows * (tied.relevant_before + tied_hits + 1) / (place + 1.0);
+  }
+  static SHARDBOOST_HD double best(const RankedQuery& query, std::uint32_t places) {
+    return lesser(query.rows - query.label_counts[0], places);
+  }
 };
 
 using List = DescriptorList<Rmse, Mse, Mae, Huber, Quantile, Poisson, Gamma, Tweedie, LogLoss, Error, Auc,

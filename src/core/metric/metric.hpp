@@ -5,10 +5,9 @@
 
 #include "core/data/binned_table.hpp"
 #include "core/metric/metric_traits.hpp"
-#include "core/objective/query.hpp"
 #include "core/util/exact_sum.hpp"
 
-// The metrics that are sums of a term for each row.
+// The metrics that are sums of a term for each row or each query.
 namespace shardboost {
 
 // One metric of one job, over the rows that it holds out.
@@ -21,6 +20,8 @@ struct ScoreTask {
   const Role* roles = nullptr;
   const double* margins = nullptr;   // [output][row]
   std::uint32_t positive_class = 1;  // for an area
+  double* normalizers = nullptr;     // by row, room for the softmax's, which an area of several outputs fills
+  bool averages_ties = true;         // else tied rows of a query rank in the table's order
 };
 
 // No earlier row is held out.
@@ -39,32 +40,52 @@ SHARDBOOST_HD double row_loss(const ScoreTask& task, const Margins& margins, dou
   });
 }
 
-// A row's share of its query's NDCG or average precision, times the mean weight of the query's rows. A query
-// with no relevant row scores 1.
-SHARDBOOST_HD double share_of_query(const BinnedTable& table, const ScoreTask& task, RowIndex row) {
-  const Query query(table, task.roles, task.margins, row);
-  const std::uint32_t places = task.metric.at != 0 ? task.metric.at : ~0U;
-  const std::uint32_t place = query.place();
-  if (place >= places) return 0;
-  const auto is_relevant = [&](RowIndex other) { return table.labels[other] > 0; };
-  double weight = 0;
-  query.for_each_row([&](RowIndex other) { weight += table.weight(other); });
-  weight /= query.count([](RowIndex) { return true; });
-  const std::uint32_t relevant = query.count(is_relevant);
-  if (!is_relevant(row)) return relevant == 0 && place == 0 ? weight : 0;
-  if (task.metric.kind == Metric::ndcg)
-    return weight * (relevance_gain(table.labels[row]) * place_discount(place) / query.ideal_gain(places));
-  const std::uint32_t hits =
-      1 + query.count([&](RowIndex other) { return is_relevant(other) && query.is_ahead(other); });
-  return weight * (hits / (place + 1.0) / lesser(relevant, places));
+SHARDBOOST_HD void add_loss(const BinnedTable& table, const ScoreTask& task, RowIndex row, ExactSum& sum) {
+  if (!is_mean_of_rows(task.metric) || table.role(task.roles, row) != Role::held_out) return;
+  sum.add(row_loss(task, {task.margins + row, table.rows, task.outputs}, table.labels[row]) *
+          table.weight(row));
 }
 
-SHARDBOOST_HD void add_loss(const BinnedTable& table, const ScoreTask& task, RowIndex row, ExactSum& sum) {
-  if (is_auc(task.metric) || table.role(task.roles, row) != Role::held_out) return;
-  sum.add(needs_queries(task.metric)
-              ? share_of_query(table, task, row)
-              : row_loss(task, {task.margins + row, table.rows, task.outputs}, table.labels[row]) *
-                    table.weight(row));
+// A ranked query's score, as the mean over all orders of its tied rows. Without a relevant row it is 1.
+template <class Descriptor>
+SHARDBOOST_HD double query_score(const RankedQuery& query, std::uint32_t places, bool averages_ties) {
+  if (query.label_counts[0] == query.rows) return 1;
+  double sum = 0;
+  for (TiedRows tied; tied.first < places;
+       tied = {tied.end, tied.end, tied.relevant_before + tied.relevant}) {
+    do {
+      tied.gain += query.gains[tied.end];
+      tied.relevant += query.gains[tied.end] > 0 ? 1 : 0;
+    } while (++tied.end < query.rows && averages_ties &&
+             query.order[tied.end].key == query.order[tied.first].key);
+    for (std::uint32_t place = tied.first; place < lesser(tied.end, places); ++place)
+      sum += Descriptor::at_place(query, tied, place);
+  }
+  return sum / Descriptor::best(query, places);
+}
+
+// One member of the team calls add() with the score of the query's held-out rows, times their mean weight.
+template <class Team, class Add>
+SHARDBOOST_HD void score_query(const Team& team, const BinnedTable& table, const ScoreTask& task,
+                               RowRange range, RankedQuery query, Add add) {
+  query.rank(team, table, range, task.roles, Role::held_out, task.margins);
+  if (query.rows == 0) return;
+  double* weights = query.spare(0);
+  team.for_each(query.rows,
+                [&](std::uint32_t place) { weights[place] = table.weight(query.order[place].row); });
+  team.once([&] {
+    double weight = 0;
+    for (std::uint32_t place = 0; place < query.rows; ++place) weight += weights[place];
+    const std::uint32_t places = task.metric.at != 0 ? lesser(task.metric.at, query.rows) : query.rows;
+    const double score = metrics::List::visit(task.metric.kind, [&](auto metric) {
+      if constexpr (requires { metric.best(query, places); }) {
+        return query_score<decltype(metric)>(query, places, task.averages_ties);
+      } else {
+        return 0.0;
+      }
+    });
+    add(weight / query.rows * score);
+  });
 }
 
 }  // namespace shardboost

@@ -16,6 +16,7 @@ inline constexpr auto kByQuery = List::where(&MetricSpec::pooling, Pooling::quer
 // True if it comes from sorting all rows by their scores, class by class.
 SHARDBOOST_HD bool is_auc(Metric metric) { return is_among(metric.kind, metrics::kAreas); }
 SHARDBOOST_HD bool needs_queries(Metric metric) { return is_among(metric.kind, metrics::kByQuery); }
+SHARDBOOST_HD bool is_mean_of_rows(Metric metric) { return !is_auc(metric) && !needs_queries(metric); }
 inline bool higher_is_better(Metric metric) { return is_auc(metric) || needs_queries(metric); }
 
 // False if `score` is NaN; else true if `other` is.

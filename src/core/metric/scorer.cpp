@@ -125,8 +125,12 @@ Objective scored_as(Objective objective, const Schema& schema) {
 }
 
 ScoreOrder order_score(Metric metric, const Params& params, const Schema& schema, const HeldOut& held_out) {
-  return {{metric, scored_as(params.objective, schema), outputs_of(params.objective, schema),
-           real_param(params, spec_of(metric).parameter), held_out.weight_scale},
+  return {{.metric = metric,
+           .objective = scored_as(params.objective, schema),
+           .outputs = outputs_of(params.objective, schema),
+           .shape = real_param(params, spec_of(metric).parameter),
+           .weight_scale = held_out.weight_scale,
+           .averages_ties = params.rules_version >= 2},
           &held_out};
 }
 
@@ -143,9 +147,15 @@ std::vector<double> score(Backend& backend, Communicator& ranks, const BinnedTab
     }
   }
   clear(backend, memory.sums, parts.size());
-  if (!std::ranges::all_of(tasks, is_auc, &ScoreTask::metric)) {
+  if (!std::ranges::all_of(tasks, is_auc, &ScoreTask::metric))
     upload<ScoreTask>(backend, memory.tasks, tasks);
+  if (std::ranges::any_of(tasks, is_mean_of_rows, &ScoreTask::metric))
     backend.sum_losses(table, memory.tasks, tasks.size(), memory.sums);
+  if (std::ranges::any_of(tasks, needs_queries, &ScoreTask::metric))
+    backend.sum_query_scores(table, memory.tasks, tasks.size(), memory.queries, memory.sums);
+  for (const ScoreTask& task : tasks) {
+    if (is_auc(task.metric) && task.outputs > 1 && task.positive_class == 0)
+      backend.normalize(task.normalizers, task.margins, table.rows, task.outputs);
   }
   parallel_for(parts.size(), static_cast<int>(memory.aucs.size()), [&](std::size_t i, int worker) {
     if (is_auc(tasks[i].metric))
@@ -177,13 +187,14 @@ std::vector<double> score_margins(Backend& backend, const Dataset& data, const P
   Capacity capacity;
   capacity.jobs = 1;
   capacity.outputs = outputs_of(params.objective, data.schema());
-  size_scoring(capacity, backend, data.ranks(), demand,
+  size_scoring(capacity, backend, data, demand,
                reduce_over_ranks(data.ranks(), std::ssize(fold), Reduction::max));
 
   const auto carve = [&](Arena& arena) {
     constexpr std::string_view kPurpose = "metrics";
     return std::tuple{take_scoring_memory(arena, capacity),
                       arena.take<double>(margins.size(), kPurpose),
+                      arena.take<double>(capacity.outputs > 1 ? rows.size() : 0, kPurpose),
                       arena.take<double>(rows.size(), kPurpose),
                       arena.take<double>(rows.weights.rows, kPurpose),
                       arena.take<RowRange>(rows.queries.rows, kPurpose),
@@ -193,7 +204,7 @@ std::vector<double> score_margins(Backend& backend, const Dataset& data, const P
   carve(plan);
   const DeviceMemory block = backend.allocate(plan.used());
   Arena arena({block.get(), plan.used()});
-  const auto [memory, own_margins, labels, weights, queries, roles] = carve(arena);
+  const auto [memory, own_margins, normalizers, labels, weights, queries, roles] = carve(arena);
   upload<double>(backend, own_margins, margins);
   backend.upload_column(labels, rows.labels);
   backend.upload_column(weights, rows.weights);
@@ -208,6 +219,7 @@ std::vector<double> score_margins(Backend& backend, const Dataset& data, const P
     ScoreTask& task = orders.emplace_back(order_score(metric, params, data.schema(), held_out)).task;
     task.roles = roles;
     task.margins = own_margins;
+    task.normalizers = normalizers;
   }
   return score(backend, data.ranks(), table, capacity, memory, orders);
 }

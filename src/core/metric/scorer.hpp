@@ -17,7 +17,7 @@ struct ScoreOrder {
   const HeldOut* held_out = nullptr;
 };
 
-// Without its roles and margins.
+// Without its roles, margins and normalizers.
 ScoreOrder order_score(Metric metric, const Params& params, const Schema& schema, const HeldOut& held_out);
 
 // Collective. Each order's metric over all ranks' rows, or NaN where it is undefined.

@@ -45,6 +45,16 @@ SHARDBOOST_HD Derivatives derivatives_at(const BinnedTable& table, const TreeTas
   return task.stored != nullptr ? task.stored[row] : pointwise_derivatives(table, task, row);
 }
 
+// A row's part in a pass that prepares the stored derivatives. A tree that does not need the pass ignores it.
+SHARDBOOST_HD void run_pass(RowPass pass, const BinnedTable& table, const TreeTask& task, RowIndex row) {
+  if (task.stored == nullptr || table.role(task.roles, row) != Role::train) return;
+  if (pass == RowPass::start && is_pointwise(task.loss.objective))
+    task.stored[row] = pointwise_derivatives(table, task, row);
+  if (pass == RowPass::thin && task.goss.is_on())
+    task.stored[row] =
+        task.goss.thinned(task.stored[row], hash_of(task.row_sample_key, table.first_row + row));
+}
+
 static_assert(Goss::kDigitValues <= kExponentWords);
 
 // Calls count(word) for each word of the tree's exponent histogram that a row adds one to. derive() gives its

@@ -70,11 +70,10 @@ Load Grower::grow_in_stages(std::span<const TreeOrder> orders) {
 
 void Grower::store_derivatives(std::span<const TreeOrder> orders, std::span<TreeTask> tasks) {
   for (std::size_t i = 0; i < tasks.size(); ++i) upload(*backend_, tasks[i].stored, orders[i].derivatives);
-  backend_->pass_over_rows(wave_, RowPass::start);
-  if (std::ranges::any_of(tasks, [](const TreeTask& task) { return is_ranking(task.loss.objective); })) {
-    backend_->pass_over_rows(wave_, RowPass::pairs);
-    backend_->pass_over_rows(wave_, RowPass::queries);
-  }
+  const auto objective_of = [](const TreeTask& task) { return task.loss.objective; };
+  if (std::ranges::any_of(tasks, is_pointwise, objective_of)) backend_->pass_over_rows(wave_, RowPass::start);
+  if (std::ranges::any_of(tasks, is_ranking, objective_of))
+    backend_->store_ranking_derivatives(wave_, workspace_->scoring.queries);
   if (std::ranges::any_of(tasks, &Goss::is_on, &TreeTask::goss)) sample_by_gradient(tasks);
 }
 

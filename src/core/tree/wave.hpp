@@ -34,8 +34,8 @@ SHARDBOOST_HD void write_cell(std::int64_t* cell, std::uint32_t planes, const Su
 // What the exponent histogram counts derivatives by: their exponents, or a digit of their size for GOSS.
 enum class ExponentKey : std::uint8_t { exponent, first_digit, second_digit };
 
-// The passes that prepare stored derivatives, in order; see row_passes.hpp.
-enum class RowPass : std::uint8_t { start, pairs, queries, thin };
+// The passes that prepare stored derivatives, in order; see gradients.hpp.
+enum class RowPass : std::uint8_t { start, thin };
 
 // What one tree may do in a step. Work beyond it waits for a later step, which changes no result.
 struct StepLimits {
