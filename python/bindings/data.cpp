@@ -1,4 +1,5 @@
 // Schemas, levels, classes and rows.
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -57,6 +58,12 @@ void bind_schema(nb::module_& module) {
       .def_rw("classes", &Schema::classes)
       .def_rw("types", &Schema::types)
       .def_rw("absent_is_missing", &Schema::absent_is_missing)
+      .def_prop_ro("width", [](const Schema& self) { return self.features.size(); })
+      .def_prop_ro("has_categories",
+                   [](const Schema& self) {
+                     return std::ranges::count(self.types, FeatureType::Kind::category, &FeatureType::kind) !=
+                            0;
+                   })
       .def_ro("offset", &Schema::offset);
 
   module.def("canonical_level",

@@ -10,11 +10,11 @@ namespace shardboost::python {
 namespace {
 
 NumPyArray predict(const Model& model, const HeldFeatures& features, Output output,
-                   const OptionalArray& offsets, const Config& config) {
+                   const OptionalArray& offsets, const Config& config, const Predictor* on_host) {
   std::vector<double> values;
   {
     const nb::gil_scoped_release unlocked;
-    values = predict(model, features.views, output, view_if_any(offsets), config.switches);
+    values = predict(model, features.views, output, view_if_any(offsets), config.switches, on_host);
   }
   return to_numpy(std::move(values), {features.views.rows(), columns_of(model, output)});
 }
@@ -47,6 +47,8 @@ void bind_model(nb::module_& module) {
       .value("classes", Output::classes)
       .value("leaves", Output::leaves)
       .value("shap", Output::shap);
+  nb::class_<Predictor>(module, "Predictor")
+      .def(nb::init<const Model&>(), nb::keep_alive<1, 2>(), WithoutGil());
   nb::class_<Model>(module, "Model")
       .def_static(
           "from_json", [](const std::string& json) { return model_from_json(json, "the model"); },
@@ -93,7 +95,7 @@ void bind_model(nb::module_& module) {
                values.insert(values.end(), {each.gain, static_cast<double>(each.splits), each.cover});
              return to_numpy(std::move(values), {self.schema.features.size(), 3});
            })
-      .def("predict", &predict)
+      .def("predict", &predict, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none())
       .def("predict_on_gpu", &predict_on_gpu);
 }
 

@@ -1,6 +1,7 @@
 """Arrays of other libraries, on the host or on a GPU."""
 
 import sys
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,7 +16,13 @@ _CUDA_DEVICE_TYPES = (2, 13)  # DLPack's numbers for device and managed memory
 
 def library_of(value: Any) -> str:
     """The package that defines its type, or the type that it derives from."""
-    packages = [kind.__module__.partition(".")[0] for kind in type(value).__mro__]
+    own: type = type(value)
+    return _library_of_type(own)
+
+
+@lru_cache
+def _library_of_type(own: type) -> str:
+    packages = [kind.__module__.partition(".")[0] for kind in own.__mro__]
     known = ("pandas", "polars", "pyarrow", "scipy", "torch", "cupy")
     return next((package for package in packages if package in known), packages[0])
 

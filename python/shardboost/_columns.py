@@ -165,5 +165,7 @@ def exact_levels(values: Any, column: Column, missing: float) -> Column:
         lister = next(name for name in ("to_pylist", "to_list", "tolist") if hasattr(values, name))
         column = _as_levels([None if is_missing(item) else item for item in getattr(values, lister)()])
     column = column.as_category()
+    if missing != missing:
+        return column
     absent = [place for place, level in enumerate(column.levels) if level == missing]
     return replace(column, values=np.where(np.isin(column.values, absent), -1, column.values))

@@ -50,6 +50,8 @@ class Schema:
     features: list[str]
     named_features: bool
     absent_is_missing: bool
+    width: int
+    has_categories: bool
     label: str
     classes: list[str]
     types: list[FeatureType]
@@ -99,8 +101,13 @@ class Model:
     def with_schema(self, schema: Schema, /) -> Model: ...
     def leaf_numbers(self) -> list[list[int]]: ...
     def importance(self) -> Array: ...
-    def predict(self, x: Features, output: Output, offsets: Array | None, config: Config, /) -> Array: ...
+    def predict(
+        self, x: Features, output: Output, offsets: Array | None, config: Config, on_host: Predictor | None, /
+    ) -> Array: ...
     def predict_on_gpu(self, x: Any, output: Output, results: Any, has_offsets: bool, /) -> None: ...
+
+class Predictor:
+    def __init__(self, model: Model, /) -> None: ...
 
 class Space:
     first_point: list[_Value]

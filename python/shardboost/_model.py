@@ -1,7 +1,8 @@
 """A trained model."""
 
-import copy
 import os
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -10,6 +11,7 @@ from . import _core
 from ._arrays import Array, as_offsets, doubles_on_gpu, is_on_gpu, like, to_host
 from ._classes import Classes
 from ._core import InputError, Output
+from ._core import Model as CoreModel
 from ._recipe import engine_values, merged
 from ._table import Table, core_features
 from ._warnings import warn
@@ -32,6 +34,32 @@ def first_rounds(rounds: int | None) -> slice:
     return slice(rounds)
 
 
+class _Prepared:
+    """A core model, and what one prediction works out from it that the next can use."""
+
+    def __init__(self, core: _core.Model) -> None:
+        self.core = core
+        self._last_derived: tuple[Any, _Prepared] | None = None
+        self._last_config: tuple[str, _core.Config] | None = None
+
+    @cached_property
+    def predictor(self) -> _core.Predictor:
+        return _core.Predictor(self.core)
+
+    def derived(self, key: Any, make: Callable[[], _core.Model]) -> "_Prepared":
+        """Only the last is kept, since each is a copy of trees."""
+        last = self._last_derived
+        if last is None or last[0] != key:
+            last = self._last_derived = (key, _Prepared(make()))
+        return last[1]
+
+    def config(self, *switches: Any) -> _core.Config:
+        last, key = self._last_config, repr(switches)
+        if last is None or last[0] != key:
+            last = self._last_config = (key, _core.Config(engine_values(merged(*switches))))
+        return last[1]
+
+
 class Model:
     """Trees, and nothing else: no data and no device memory. It comes from training or `load`.
 
@@ -40,11 +68,15 @@ class Model:
     """
 
     def __init__(self, core: _core.Model, classes: Classes | None = None) -> None:
-        self._core = core
+        self._prepared = _Prepared(core)
         names = core.schema.classes
         self._classes = classes or (Classes.named(names) if names else None)
         self.history: dict[str, dict[str, list[float]]] = {}
         self._switches: dict[str, Any] = {}  # where it was trained, which is where it predicts
+
+    @property
+    def _core(self) -> CoreModel:
+        return self._prepared.core
 
     @staticmethod
     def from_json(text: str) -> "Model":
@@ -64,7 +96,7 @@ class Model:
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._core = _core.Model.from_json(state["json"])
+        self._prepared = _Prepared(_core.Model.from_json(state["json"]))
         self._classes = (
             None if state["classes"] is None else Classes(self._core.schema.classes, state["classes"])
         )
@@ -72,7 +104,7 @@ class Model:
 
     def __copy__(self) -> "Model":
         twin = object.__new__(Model)
-        vars(twin).update(vars(self))
+        twin.__dict__ = self.__dict__.copy()
         return twin
 
     def __repr__(self) -> str:
@@ -105,16 +137,19 @@ class Model:
         first, end, step = rounds.indices(self.rounds)
         if step != 1:
             raise InputError("a model can be cut only to consecutive rounds")
-        is_whole = (first, end) == (0, self.rounds)
-        return self._with(self._core if is_whole else self._core.slice(first, max(first, end)))
+        if (first, end) == (0, self.rounds):
+            return self._with(self._prepared)
+        return self._with(
+            self._prepared.derived((first, end), lambda: self._core.slice(first, max(first, end)))
+        )
 
-    def _with(self, core: _core.Model) -> "Model":
-        twin = copy.copy(self)
-        twin._core = core
+    def _with(self, core: "CoreModel | _Prepared") -> "Model":
+        twin = self.__copy__()
+        twin._prepared = core if isinstance(core, _Prepared) else _Prepared(core)
         return twin
 
     def _without_base(self) -> "Model":
-        return self._with(self._core.without_base())
+        return self._with(self._prepared.derived("without base", self._core.without_base))
 
     def feature_importance(self, kind: Literal["gain", "split", "cover"] = "gain") -> Array:
         """For each feature: the total gain of its splits, their number, or their total hessian."""
@@ -175,9 +210,10 @@ class Model:
             return values if outputs > 1 else values[:, 0]
 
         offsets = None if offset is None else as_offsets(offset, table.rows, outputs)
-        config = _core.Config(engine_values(merged(self._switches, switches)))
+        config = self._prepared.config(self._switches, switches)
+        on_host = None if output is Output.shap else self._prepared.predictor
         absent = np.nan if schema.absent_is_missing else table.absent
-        values = self._core.predict(core_features(matrix, absent), output, offsets, config)
+        values = self._core.predict(core_features(matrix, absent), output, offsets, config, on_host)
         if output is Output.classes:
             return self._labels(values[:, 0].astype(np.intp))
         if output is Output.leaves:

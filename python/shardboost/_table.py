@@ -1,6 +1,7 @@
 """Turns any table into the matrix that the engine reads, without a copy where it can."""
 
 import copy
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -44,6 +45,8 @@ def refuse_what_is_no_table(x: Any) -> None:
 
 
 def _as_table(x: Any) -> Any:
+    if type(x) is np.ndarray:
+        return x
     refuse_what_is_no_table(x)
     if is_frame(x) or is_sparse(x):
         return x
@@ -134,6 +137,8 @@ class Table:
 
     def by_position(self) -> "Table":
         """The same values, without their columns' names."""
+        if self.names is None:
+            return self
         twin = copy.copy(self)
         twin.names = None
         return twin
@@ -216,14 +221,13 @@ class Table:
             warn(f'column "{name}" has {len(levels)} levels; leave it out if it only names rows')
         return FeatureType(Kind.category, levels)
 
-    def _places(self, schema: Schema) -> list[int]:
+    def _places(self, schema: Schema) -> Sequence[int]:
         """For each of the schema's features, its column here."""
-        wanted = schema.features
         if self.names is None or not schema.named_features:
-            if self.width != len(wanted):
-                raise InputError(f"the model has {len(wanted)} features and the data has {self.width}")
-            return list(range(self.width))
-        counts = Counter(self.names)
+            if self.width != schema.width:
+                raise InputError(f"the model has {schema.width} features and the data has {self.width}")
+            return range(self.width)
+        wanted, counts = schema.features, Counter(self.names)
         for name in wanted:
             if counts[name] != 1:
                 found = "no column is" if counts[name] == 0 else f"{counts[name]} columns are"
@@ -233,9 +237,8 @@ class Table:
 
     def encode(self, schema: Schema, warn_of_unseen: bool = True) -> Any:
         """The schema's features as floats: in a NumPy array, a CSR matrix, or an array on the same GPU."""
-        places, types = self._places(schema), schema.types
-        has_categories = any(each.kind is Kind.category for each in types)
-        if self._has_only_numbers() and not has_categories:
+        places = self._places(schema)
+        if not schema.has_categories and self._has_only_numbers():
             return self._as_matrix(places)
 
         def read(feature: int) -> Array:
@@ -246,7 +249,7 @@ class Table:
                 self.column(place, as_levels=True), types[feature], name if warn_of_unseen else None
             )
 
-        names = schema.features
+        names, types = schema.features, schema.types
         if is_on_gpu(self.x):
             matrix = doubles_on_gpu(self.x, (self.rows, len(places)), self._as_matrix(places))
             for feature, each in enumerate(types):
@@ -256,13 +259,13 @@ class Table:
         columns = [read(feature) for feature in range(len(places))]
         return np.stack(columns).T if columns else np.empty((self.rows, 0))
 
-    def _as_matrix(self, places: list[int]) -> Any:
+    def _as_matrix(self, places: Sequence[int]) -> Any:
         x = self.x.to_numpy() if is_frame(self.x) else self.x
-        if places != list(range(self.width)):
+        if isinstance(places, list) and places != list(range(self.width)):
             x = x[:, places]
         if isinstance(x, np.ndarray):
             x = as_floats(x, "features")
-        if np.isnan(self.missing):
+        if math.isnan(self.missing):
             return x
         x = x.astype(np.float64) if is_sparse(x) else x * 1
         values = x.data if is_sparse(x) else x
@@ -289,7 +292,10 @@ def _in_given_order(known: FeatureType, column: Column, local_rows: bool) -> Fea
 
 
 def _codes_of(column: Column, feature: FeatureType, name_to_warn_of: str | None) -> Array:
-    present = [place for place, level in enumerate(column.levels) if not is_missing(level)]
+    # A few rows of a frame still list all its levels, and spelling those would take longer than the rest.
+    few_rows = len(column.values) < len(column.levels)
+    used = set(column.values.tolist()) - {-1} if few_rows else range(len(column.levels))
+    present = [place for place in used if not is_missing(column.levels[place])]
     codes = np.full(len(column.levels) + 1, np.nan, np.float32)  # the last is for the index -1
     codes[present] = _core.find_levels(feature, [level_name(column.levels[place]) for place in present])
     unseen = [place for place in present if np.isnan(codes[place])]

@@ -31,7 +31,8 @@ def in_lightgbms_form(values: Any, output: str, model: Model) -> Any:
 
 def matches_by_name(data: Any, model: Model, validate_features: bool) -> bool:
     """LightGBM goes by position, so a table that has none of the features' names is read that way."""
-    return bool(validate_features or set(column_names(data) or ()) & set(model.feature_names))
+    names = column_names(data)
+    return bool(validate_features or (names and set(names) & set(model.feature_names)))
 
 
 def refuse_prediction_options(options: dict[str, Any]) -> None:

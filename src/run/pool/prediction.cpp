@@ -5,7 +5,6 @@
 #include <stdexcept>
 #include <utility>
 
-#include "core/model/predict.hpp"
 #include "core/model/shap.hpp"
 #include "cuda/device_array.hpp"
 #include "run/pool/process.hpp"
@@ -19,13 +18,14 @@ constexpr double kWalksWorthAGpu = 1 << 25;
 constexpr double kWalksPerExplanation = 100;
 
 std::vector<double> predict_with(Backend* backend, const Model& model, const Features& features,
-                                 Output output, const MatrixView& offsets) {
+                                 Output output, const MatrixView& offsets,
+                                 const Predictor* predictor = nullptr) {
   std::optional<Explainer> explainer;
-  std::optional<Predictor> predictor;
+  std::optional<Predictor> own_predictor;
   if (output == Output::shap) {
     explainer.emplace(model, kAllRounds, backend);
-  } else {
-    predictor.emplace(model, kAllRounds, backend);
+  } else if (predictor == nullptr) {
+    predictor = &own_predictor.emplace(model, kAllRounds, backend);
   }
   std::vector<double> results;
   const auto append = [&](const auto& part) { results.insert(results.end(), part.begin(), part.end()); };
@@ -62,7 +62,7 @@ std::size_t columns_of(const Model& model, Output output) {
 }
 
 std::vector<double> predict(const Model& model, const Features& features, Output output,
-                            const MatrixView& offsets, const Switches& switches) {
+                            const MatrixView& offsets, const Switches& switches, const Predictor* on_host) {
   const bool is_on_gpu = features.gpu() >= 0;
   const double walks = static_cast<double>(features.rows() * model.trees.size()) *
                        (output == Output::shap ? kWalksPerExplanation : 1);
@@ -80,7 +80,7 @@ std::vector<double> predict(const Model& model, const Features& features, Output
     }
   }
   limit_threads(switches.threads);
-  return predict_with(nullptr, model, features, output, offsets);
+  return predict_with(nullptr, model, features, output, offsets, on_host);
 }
 
 void predict_on_gpu(const Model& model, const MatrixView& features, Output output, double* results,
