@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/boosting/row_margins.hpp"
+#include "core/boosting/trial_check.hpp"
 #include "core/params/wording.hpp"
 #include "cuda/device_array.hpp"
 #include "run/arrays.hpp"
@@ -138,6 +139,11 @@ void Runner::advise_on_rows() const {
   }
 }
 
+void Runner::advise_on_weights(const Params& params) {
+  const std::optional<std::string> warning = small_weights_warning(params, data());
+  if (warning && !std::exchange(warned_of_weights_, true)) log_.warn(*warning);
+}
+
 void Runner::use_label(std::size_t label) {
   if (std::exchange(label_, label) != label) trainer().use_labels(data(), folds());
 }
@@ -153,6 +159,7 @@ void Runner::plan(const std::function<bool()>& is_cancelled) {
     }
     try {
       refuse_together(world(), [&] { make_trainer(demand, is_cancelled, larger_groups_.empty()); });
+      if (!spec_.space) advise_on_weights(spec_.params);
       return advise_on_plan();
     } catch (const InputError&) {
       if (larger_groups_.empty()) throw;
@@ -185,6 +192,7 @@ void Runner::advise_on_plan() const {
 
 void Runner::plan_for(const Params& next, std::span<const Params> waiting,
                       const std::function<bool()>& is_cancelled) {
+  advise_on_weights(next);
   const std::int64_t trials = 1 + std::ssize(waiting);
   const bool could_run_more =
       trainer_ && trials > demand_.trials && trainer_->plan().trials_at_once == demand_.trials;

@@ -48,6 +48,9 @@ class Runner {
   void plan_for(const Params& next, std::span<const Params> waiting,
                 const std::function<bool()>& is_cancelled);
 
+  // Warns, once, if the weights are too small for these parameters. Planning does so for all but a sweep.
+  void advise_on_weights(const Params& params);
+
   [[nodiscard]] bool has_plan() const { return trainer_.has_value(); }
   [[nodiscard]] int plans_made() const { return plans_made_; }
   [[nodiscard]] Trainer& trainer() { return trainer_.value(); }
@@ -95,6 +98,7 @@ class Runner {
   std::size_t label_ = 0;
   Demand demand_;
   int plans_made_ = 0;
+  bool warned_of_weights_ = false;
   std::optional<Trainer> trainer_;
 };
 

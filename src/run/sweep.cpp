@@ -197,6 +197,7 @@ class LabelSweep {
       if (best == nullptr && is_whole)
         throw InputError("every trial failed; the first: " + result_.history.trials().at(0).failure);
       if (best == nullptr) return;
+      runner_.advise_on_weights(spec_.space->params_at(best->point));
       if (const auto warning = round_limit_warning(spec_.space->params_at(best->point), best->best_round))
         runner_.log().warn(*warning);
       if (!spec_.refits) return;

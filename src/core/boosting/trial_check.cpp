@@ -9,6 +9,7 @@
 #include "core/metric/scorer.hpp"
 #include "core/objective/base_margins.hpp"
 #include "core/params/choices.hpp"
+#include "core/params/table.hpp"
 #include "core/params/wording.hpp"
 #include "core/tree/constraints.hpp"
 #include "shardboost/error.hpp"
@@ -131,6 +132,25 @@ void check_trial(const TrialRequest& request, const Dataset& data, std::size_t f
   }
   if (request.initial_model) check_initial_model(*request.initial_model, params, data.schema());
   if (request.resume) check_snapshot(request, data, request.jobs(folds));
+}
+
+std::optional<std::string> small_weights_warning(const Params& params, const Dataset& data) {
+  constexpr double kSmallWeight = 0.1;
+  constexpr double kSmallLeafShare = 1.0 / 500;  // of the total weight, as the hessian of a small leaf
+  const double total = data.training_weights().total;
+  const double mean = total / static_cast<double>(data.total_training_rows());
+  if (mean >= kSmallWeight) return std::nullopt;
+  std::string penalties;
+  for (const std::string_view name : {"reg_lambda", "reg_alpha", "min_child_weight", "min_split_gain"}) {
+    if (real_param(params, name) <= kSmallLeafShare * total) continue;
+    penalties +=
+        fmt::format("{}{} {}", penalties.empty() ? "" : " and ", option_name(name), real_param(params, name));
+  }
+  if (penalties.empty()) return std::nullopt;
+  return fmt::format(
+      "the weights sum to only {:.3g}, so {} will hold the trees back; multiply them by {:.3g} for a mean of "
+      "1, or divide those settings by as much",
+      total, penalties, 1 / mean);
 }
 
 }  // namespace shardboost
