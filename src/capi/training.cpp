@@ -11,6 +11,7 @@
 
 #include "capi/boundary.hpp"
 #include "capi/table.hpp"
+#include "core/objective/objective.hpp"
 #include "core/params/convert.hpp"
 #include "core/params/names.hpp"
 #include "run/config.hpp"
@@ -37,7 +38,7 @@ struct Call {
 };
 
 void refuse_custom_objective(const Params& params) {
-  if (params.objective == Objective::custom)
+  if (is_custom(params.objective))
     throw InputError("a custom objective needs the Python package", ErrorCode::bad_value, "objective");
 }
 

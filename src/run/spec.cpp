@@ -55,7 +55,7 @@ bool uses_queries(const Options& options) {
   for (const Setting& setting : values_given(options, "metric")) {
     if (std::ranges::any_of(parse_metrics(setting), needs_queries)) return true;
   }
-  return std::ranges::count(objectives_given(options), Objective::lambdarank) > 0;
+  return std::ranges::any_of(objectives_given(options), is_ranking);
 }
 
 bool is_given(const Options& options, std::string_view parameter) {
@@ -351,7 +351,7 @@ ColumnRoles column_roles(const Options& options, bool classes, const FoldSpec* f
   roles.offset = options.text("offset");
   roles.objectives = objectives_given(options);
   roles.queries = uses_queries(options);
-  if (!roles.offset.empty() && std::ranges::count(roles.objectives, Objective::multiclass) > 0) {
+  if (!roles.offset.empty() && std::ranges::any_of(roles.objectives, is_softmax)) {
     refuse(*options.find("offset"),
            "one offset for all classes would change nothing under multiclass; leave it out");
   }

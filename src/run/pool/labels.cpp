@@ -13,9 +13,9 @@
 namespace shardboost {
 
 bool wants_classes(const Params& params, const Switches& switches) {
-  if (params.objective != Objective::custom) return is_classification(params.objective);
+  if (!is_custom(params.objective)) return is_classification(params.objective);
   return switches.classes > 1 || std::ranges::any_of(params.metrics, [](Metric metric) {
-           return is_auc(metric) || metric == Metric::logloss || metric == Metric::error;
+           return spec_of(metric).reads == Reading::classes;
          });
 }
 
