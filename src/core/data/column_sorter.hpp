@@ -27,24 +27,51 @@ class ColumnSorter {
   // It overwrites `values`. `weights` is empty if all are 1.
   DistinctValues distinct(std::span<double> values, std::span<const std::uint32_t> weights) {
     if (weights.empty()) return tally(sort(values, spare_), values);
-    weighted_.resize(values.size());
-    for (std::size_t i = 0; i < values.size(); ++i) weighted_[i] = {values[i], weights[i]};
-    return tally(sort(std::span(weighted_), weighted_spare_), values);
+    // Sorting is bound by the bytes that it moves.
+    const auto is_float = [](double value) {
+      return std::abs(value) > std::numeric_limits<float>::max()
+                 ? std::isinf(value)
+                 : !(static_cast<float>(value) < value || static_cast<float>(value) > value);
+    };
+    if (std::ranges::all_of(values, is_float)) return tally(floats_.sorted(values, weights), values);
+    return tally(doubles_.sorted(values, weights), values);
   }
 
  private:
   static constexpr int kDigitBits = 12;
   static constexpr std::size_t kBuckets = std::size_t{1} << kDigitBits;
 
-  struct [[gnu::packed]] Weighted {
-    double value;
+  template <class Value>
+  struct Weighted {
+    Value value;
     std::uint32_t weight;
   };
 
+  template <class Value>
+  struct WeightedBuffers {
+    std::vector<Weighted<Value>> items;
+    std::vector<Weighted<Value>> spare;
+
+    std::span<const Weighted<Value>> sorted(std::span<const double> values,
+                                            std::span<const std::uint32_t> weights) {
+      items.resize(values.size());
+      for (std::size_t i = 0; i < values.size(); ++i) items[i] = {static_cast<Value>(values[i]), weights[i]};
+      return sort(std::span(items), spare);
+    }
+  };
+
   static double value_of(double value) { return value; }
-  static double value_of(Weighted item) { return item.value; }
   static std::uint32_t weight_of(double /*value*/) { return 1; }
-  static std::uint32_t weight_of(Weighted item) { return item.weight; }
+  template <class Value>
+  static Value value_of(Weighted<Value> item) {
+    return item.value;
+  }
+  template <class Value>
+  static std::uint32_t weight_of(Weighted<Value> item) {
+    return item.weight;
+  }
+  static std::uint64_t bits_of(double value) { return bits_as<std::uint64_t>(value); }
+  static std::uint64_t bits_of(float value) { return std::uint64_t{bits_as<std::uint32_t>(value)} << 32; }
 
   // A radix sort by magnitude: values that were floats end in zeros, and those digits need no pass.
   template <class Item>
@@ -53,7 +80,7 @@ class ColumnSorter {
     std::uint64_t any_bits = 0;
     for (const Item item : items) {
       items[count] = item;
-      any_bits |= std::isnan(value_of(item)) ? 0 : bits_as<std::uint64_t>(value_of(item));
+      any_bits |= std::isnan(value_of(item)) ? 0 : bits_of(value_of(item));
       count += std::isnan(value_of(item)) ? 0 : 1;
     }
     items = items.first(count);
@@ -75,9 +102,7 @@ class ColumnSorter {
 
   template <class Item>
   static void sort_by_digit(std::span<const Item> from, std::span<Item> to, int shift) {
-    const auto digit_of = [shift](Item item) {
-      return (bits_as<std::uint64_t>(value_of(item)) >> shift) % kBuckets;
-    };
+    const auto digit_of = [shift](Item item) { return (bits_of(value_of(item)) >> shift) % kBuckets; };
     std::array<std::uint32_t, kBuckets> places{};
     for (const Item item : from) ++places[digit_of(item)];
     std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
@@ -102,8 +127,8 @@ class ColumnSorter {
   }
 
   std::vector<double> spare_;
-  std::vector<Weighted> weighted_;
-  std::vector<Weighted> weighted_spare_;
+  WeightedBuffers<float> floats_;
+  WeightedBuffers<double> doubles_;
   std::vector<std::uint32_t> rows_;
 };
 

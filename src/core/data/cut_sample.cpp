@@ -60,11 +60,12 @@ CutSample::CutSample(const Dataset& data, bool by_weight)
 void CutSample::draw_by_weight(const Dataset& data) {
   const LabeledRows& rows = data.training();
   const double total = data.training_weights().total;
-  const double half = static_cast<double>(rows_) / 2;
+  // This many by count and as many by weight: fewer in all than without weights, which slow the sort.
+  const double draws = static_cast<double>(rows_) / 3;
   const double least_chance = std::cmp_equal(rows_, data.total_training_rows())
                                   ? 1
-                                  : half / static_cast<double>(data.total_training_rows());
-  const auto chance = [=](double weight) { return least_chance + half * (weight / total); };
+                                  : draws / static_cast<double>(data.total_training_rows());
+  const auto chance = [=](double weight) { return least_chance + draws * (weight / total); };
   const std::uint64_t key = key_for(Purpose::cut_sample, 1);
   std::vector<std::vector<RowIndex>> drawn(divide_up(rows.size(), kRowsPerChunk));
   parallel_ranges(
