@@ -86,7 +86,7 @@ class Setup:
     is_reused: bool = False  # by later trials, whose trees may be larger
     space: _core.Space | None = None
     refits: bool = True
-    advises: bool = True  # whether the engine's warnings are raised, or only logged
+    advises: bool = True  # on the objective and the rounds, where a rival says nothing
 
 
 def _classes_for(data: Dataset, setup: Setup) -> Classes | None:
@@ -138,6 +138,8 @@ def _open(datasets: list[Dataset], setup: Setup) -> _Opened:
             [("columns", (schema.features, levels)), ("options", (options, data._local_rows)), *rows]
         )
     recipe = setup.recipe
+    if not setup.advises:  # the engine questions only an objective that was not given
+        options = [*options, ("objective", config.objective)]
     spec = PoolSpec(
         command=setup.command,
         settings=[*recipe.settings_for(config), *options],
@@ -211,7 +213,7 @@ class OpenData:
 
     def pass_on_messages(self) -> None:
         for is_warning, line in self.pool.take_messages():
-            (warn if is_warning and self.setup.advises else _log.info)(line)
+            (warn if is_warning else _log.info)(line)
 
     def outputs(self, config: _core.Config) -> int:
         return count_outputs(config, self.classes)
