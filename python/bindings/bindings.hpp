@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "core/params/switches.hpp"
+#include "gil.hpp"
 #include "run/arrays.hpp"
 #include "shardboost/params.hpp"
 
@@ -25,7 +26,7 @@ namespace nb = nanobind;
 
 using Array = nb::ndarray<nb::ro>;
 using OptionalArray = std::optional<Array>;
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+using WithoutGil = nb::call_guard<Unlocked>;
 using NumPyArray = nb::ndarray<nb::numpy>;
 using NamedValues = std::vector<std::pair<std::string, ParamValue>>;
 

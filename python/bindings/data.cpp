@@ -121,7 +121,7 @@ void bind_rows(nb::module_& module) {
            });
   module.def("score", [](const HeldRows& rows, const Schema& schema, const Config& config, bool local_rows,
                          const Vector<double>& margins) {
-    const nb::gil_scoped_release unlocked;
+    const Unlocked unlocked;
     return score_rows(rows.views, schema, config.params, {margins.data(), margins.size()}, local_rows);
   });
   module.def("values_from",

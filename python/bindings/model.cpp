@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "bindings.hpp"
+#include "core/util/interruption.hpp"
 #include "io/model/export.hpp"
 #include "run/pool/prediction.hpp"
 #include "shardboost/explain.hpp"
@@ -13,7 +14,8 @@ NumPyArray predict(const Model& model, const HeldFeatures& features, Output outp
                    const OptionalArray& offsets, const Config& config, const Predictor* on_host) {
   std::vector<double> values;
   {
-    const nb::gil_scoped_release unlocked;
+    const Unlocked unlocked;
+    const Interruption interruption([] { Locked().handle_signals(); });
     values = predict(model, features.views, output, view_if_any(offsets), config.switches, on_host);
   }
   return to_numpy(std::move(values), {features.views.rows(), columns_of(model, output)});
@@ -23,7 +25,7 @@ void predict_on_gpu(const Model& model, const Array& features, Output output,
                     const nb::ndarray<double, nb::c_contig>& results, bool has_offsets) {
   const MatrixView view = view_of(features);
   if (results.size() != view.rows * model.outputs()) throw nb::value_error("the results have another shape");
-  const nb::gil_scoped_release unlocked;
+  const Unlocked unlocked;
   predict_on_gpu(model, view, output, results.data(), has_offsets);
 }
 

@@ -18,14 +18,14 @@ using Roles = nb::ndarray<const std::uint8_t, nb::ndim<2>, nb::c_contig, nb::dev
 class HeldPool {
  public:
   HeldPool(RunSpec spec, Arrays views, std::vector<Array> arrays) : arrays_(std::move(arrays)) {
-    const nb::gil_scoped_release unlocked;
+    const Unlocked unlocked;
     pool_ = std::make_unique<Pool>(std::move(spec), std::move(views));
   }
   HeldPool(const HeldPool&) = delete;
   HeldPool& operator=(const HeldPool&) = delete;
 
   ~HeldPool() {
-    const nb::gil_scoped_release unlocked;
+    const Unlocked unlocked;
     pool_.reset();
   }
 
@@ -33,7 +33,7 @@ class HeldPool {
 
   template <class Call>
   auto without_gil(Call call) {
-    const nb::gil_scoped_release unlocked;
+    const Unlocked unlocked;
     return call(*pool_);
   }
 
@@ -112,12 +112,11 @@ NumPyArray flat(std::vector<double> values) {
   return to_numpy(std::move(values), {size});
 }
 
-// Signals are handled on the main thread, and only when it runs Python.
 Poll poll_for(nb::handle progress) {
   return [progress](double share_done, const std::string& status) {
-    const nb::gil_scoped_acquire locked;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    if (!progress.is_none()) progress(share_done, text_of(status));
+    const Locked locked;
+    locked.handle_signals();
+    if (!progress.is_none()) locked.call(progress, share_done, text_of(status));
   };
 }
 
@@ -127,9 +126,9 @@ Callbacks callbacks_for(nb::handle watcher) {
   if (read<bool>(watcher, "has_objective")) {
     callbacks.objective = [watcher](int fold, std::span<const double> margins, std::span<double> gradients,
                                     std::span<double> hessians) {
-      const nb::gil_scoped_acquire locked;
-      const auto derivatives =
-          nb::cast<Doubles>(watcher.attr("differentiate")(fold, flat({margins.begin(), margins.end()})));
+      const Locked locked;
+      const auto derivatives = nb::cast<Doubles>(
+          locked.call(watcher.attr("differentiate"), fold, flat({margins.begin(), margins.end()})));
       if (derivatives.size() != 2 * margins.size())
         throw nb::value_error("the derivatives have another shape");
       std::copy_n(derivatives.data(), margins.size(), gradients.begin());
@@ -139,11 +138,11 @@ Callbacks callbacks_for(nb::handle watcher) {
   if (!read<bool>(watcher, "wants_rounds")) return callbacks;
   callbacks.wants_margins = read<bool>(watcher, "wants_margins");
   callbacks.after_round = [watcher](Round round) {
-    const nb::gil_scoped_acquire locked;
+    const Locked locked;
     nb::list margins;
     for (std::vector<double>& of_job : round.margins) margins.append(flat(std::move(of_job)));
     auto [stop, deciding] = nb::cast<std::pair<bool, std::vector<double>>>(
-        watcher.attr("after_round")(round.rounds, round.folds, table_of(round.scores), margins));
+        locked.call(watcher.attr("after_round"), round.rounds, round.folds, table_of(round.scores), margins));
     return RoundReply{stop, std::move(deciding)};
   };
   return callbacks;
@@ -205,8 +204,8 @@ nb::object tuple_of(const TrialRecord& trial) {
 nb::object sweep(HeldPool& self, nb::handle watcher, nb::handle after_trial, nb::handle progress) {
   const Callbacks callbacks = callbacks_for(watcher);
   const auto has_seen_enough = [&](const TrialRecord& trial) {
-    const nb::gil_scoped_acquire locked;
-    return nb::cast<bool>(after_trial(tuple_of(trial)));
+    const Locked locked;
+    return nb::cast<bool>(locked.call(after_trial, tuple_of(trial)));
   };
   SweepResult result = self.without_gil(
       [&](Pool& pool) { return pool.sweep(callbacks, has_seen_enough, poll_for(progress)); });

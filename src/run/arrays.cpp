@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/model/predict.hpp"
+#include "core/util/interruption.hpp"
 #include "core/util/parallel.hpp"
 #include "cuda/device_array.hpp"
 #include "shardboost/error.hpp"
@@ -24,6 +25,7 @@ class SparseSource final : public FeatureSource {
     const std::size_t run = divide_up(kValuesAtOnce, std::max<std::size_t>(columns_, 1));
     std::vector<double> values;
     for (std::size_t first = 0; first < rows_; first += run) {
+      Interruption::poll();
       const std::size_t rows = std::min(run, rows_ - first);
       values.assign(rows * columns_, sparse_.absent);
       for (std::size_t row = 0; row < rows; ++row) write_row(first + row, values.data() + row * columns_);
@@ -32,8 +34,13 @@ class SparseSource final : public FeatureSource {
   }
 
   [[nodiscard]] std::vector<double> gather(std::span<const std::uint32_t> rows) const override {
-    std::vector<double> values(rows.size() * columns_, sparse_.absent);
-    for (std::size_t i = 0; i < rows.size(); ++i) write_row(rows[i], values.data() + i * columns_);
+    std::vector<double> values;
+    values.reserve(rows.size() * columns_);
+    for (const std::uint32_t row : rows) {
+      Interruption::poll();
+      values.resize(values.size() + columns_, sparse_.absent);
+      write_row(row, values.data() + values.size() - columns_);
+    }
     return values;
   }
 

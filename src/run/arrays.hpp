@@ -90,6 +90,10 @@ std::unique_ptr<DataSource> make_array_source(const Arrays& arrays, const RunSpe
 // Appends the items of the rows that count. The engine leaves out those of weight zero.
 template <class T>
 void append_counted(std::vector<T>& counted, const LabeledRows& rows, std::span<const T> by_row) {
+  if (rows.weights.rows == 0) {
+    counted.insert(counted.end(), by_row.begin(), by_row.end());
+    return;
+  }
   for (std::size_t row = 0; row < rows.size(); ++row) {
     if (rows.weight(row) > 0) counted.push_back(by_row[row]);
   }

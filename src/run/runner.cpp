@@ -10,6 +10,7 @@
 #include "core/boosting/row_margins.hpp"
 #include "core/boosting/trial_check.hpp"
 #include "core/params/wording.hpp"
+#include "core/util/interruption.hpp"
 #include "cuda/device_array.hpp"
 #include "run/arrays.hpp"
 #include "run/destinations.hpp"
@@ -76,6 +77,8 @@ void Runner::load_next_size() {
                            ? given_folds()
                            : make_folds(data, spec_.folds.at(folds_.size()), shard_.fold_keys));
     }
+    shard_.fold_keys = {};  // they take memory by the row
+    shard_.folds = {};
     given_rows_ = {static_cast<std::int64_t>(rows().training.size()),
                    static_cast<std::int64_t>(rows().validation.size())};
     group().allreduce(given_rows_, Reduction::sum);
@@ -162,7 +165,8 @@ void Runner::plan(const std::function<bool()>& is_cancelled) {
       if (!spec_.space) advise_on_weights(spec_.params);
       return advise_on_plan();
     } catch (const InputError&) {
-      if (larger_groups_.empty()) throw;
+      if (larger_groups_.empty() || reduce_over_ranks(world(), is_cancelled() ? 1 : 0, Reduction::max) != 0)
+        throw;
     }
     load_next_size();
   }
@@ -217,6 +221,11 @@ void Runner::plan_for(const Params& next, std::span<const Params> waiting,
 }
 
 void Runner::make_trainer(const Demand& demand, const std::function<bool()>& is_cancelled, bool waits) {
+  // Ranks that share rows would have to agree on every check, so only one that has them all can break off its
+  // binning.
+  const Interruption interruption([&] {
+    if (group().size() == 1 && is_cancelled()) throw InputError("the run was interrupted");
+  });
   const Stopwatch waited;
   for (trainer_.reset(); !trainer_;) {
     try {

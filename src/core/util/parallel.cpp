@@ -11,6 +11,8 @@
 #include <thread>
 #include <utility>
 
+#include "core/util/interruption.hpp"
+
 // An OpenMP loop ends only when every thread of its team has turned up. Training runs thousands of short
 // loops a second, so one busy core made it thirty times slower. Here a loop waits only for items that were
 // begun.
@@ -30,6 +32,7 @@ class Loop {
     const bool was_inside = std::exchange(inside_loop, true);
     for (std::size_t item = next_++; item < items_; item = next_++) {
       try {
+        Interruption::poll();
         (*work_)(item, worker);
       } catch (...) {
         const std::lock_guard lock(mutex_);
@@ -231,7 +234,10 @@ void set_default_threads(int threads) { chosen_threads = std::max(threads, 1); }
 
 void parallel_for(std::size_t items, int threads, const std::function<void(std::size_t, int)>& work) {
   if (items <= 1 || threads <= 1 || inside_loop) {
-    for (std::size_t item = 0; item < items; ++item) work(item, 0);
+    for (std::size_t item = 0; item < items; ++item) {
+      Interruption::poll();
+      work(item, 0);
+    }
     return;
   }
   Loop loop(items, threads, work);
