@@ -1,5 +1,3 @@
-#include "cli/agreement.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include <iterator>
 #include <system_error>
 
+#include "cli/command.hpp"
 #include "core/params/names.hpp"
 #include "core/params/table.hpp"
 #include "io/table/data_paths.hpp"

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <span>
+#include <string>
 #include <string_view>
-
+#include "cli/command.hpp"
 #include "cli/console.hpp"
 #include "core/params/switches.hpp"
 #include "dist/stopwatch.hpp"
@@ -29,5 +31,12 @@ void run_doctor(const Invocation& invocation);
 void run_report(const Invocation& invocation);
 void run_export(const Invocation& invocation);
 void run_inspect(const Invocation& invocation);
+
+// Collective. Does what the arguments after the program's name ask for.
+void run_command_line(World& world, std::span<const std::string> arguments);
+
+// Collective. Each host has its own program, config and files, so this throws InputError, naming a rank,
+// unless all agree on whatever decides the result. Paths, threads, memory and the choice of GPUs may differ.
+void check_same_job(const Invocation& invocation, std::string_view version);
 
 }  // namespace shardboost

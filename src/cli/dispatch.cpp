@@ -1,11 +1,8 @@
-#include "cli/dispatch.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 
-#include "cli/agreement.hpp"
 #include "cli/command.hpp"
 #include "cli/flags.hpp"
 #include "core/params/convert.hpp"

@@ -17,7 +17,6 @@
 #include "dist/stopwatch.hpp"
 #include "run/cores.hpp"
 #include "run/devices.hpp"
-#include "run/gpu_division.hpp"
 #include "run/units.hpp"
 
 namespace shardboost {

@@ -9,8 +9,8 @@
 #include <thread>
 #include <vector>
 
+#include "cli/command.hpp"
 #include "cli/console.hpp"
-#include "cli/dispatch.hpp"
 #include "cli/signals.hpp"
 #include "dist/world.hpp"
 #include "shardboost/error.hpp"

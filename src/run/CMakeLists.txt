@@ -12,7 +12,6 @@ shardboost_component(run
   devices.cpp
   earlier_run.cpp
   file_source.cpp
-  gpu_division.cpp
   option_table.cpp
   options.cpp
   runner.cpp
@@ -38,7 +37,6 @@ target_link_libraries(shardboost_run
 # What the libraries add: threads that keep their devices and tables between calls.
 add_library(shardboost_pool STATIC
   pool/callbacks.cpp
-  pool/caller.cpp
   pool/labels.cpp
   pool/pool.cpp
   pool/prediction.cpp

@@ -1,10 +1,9 @@
-#include "run/coordinator.hpp"
-
 #include <algorithm>
 #include <list>
 #include <stdexcept>
 #include <utility>
 
+#include "run/search.hpp"
 #include "run/store/encoding.hpp"
 #include "shardboost/error.hpp"
 

@@ -15,7 +15,6 @@
 #include "core/params/choices.hpp"
 #include "core/params/words.hpp"
 #include "dist/host_memory.hpp"
-#include "run/coordinator.hpp"
 #include "run/store/encoding.hpp"
 
 namespace shardboost {

@@ -3,12 +3,13 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <stop_token>
 #include <string>
-
 #include "core/boosting/trainer.hpp"
 #include "dist/stopwatch.hpp"
 #include "dist/world.hpp"
 #include "run/observer.hpp"
+#include "run/search.hpp"
 #include "run/store/checkpoints.hpp"
 #include "search/history.hpp"
 #include "search/strategy.hpp"
@@ -66,5 +67,11 @@ inline constexpr const char* kTrialStem = "trial";  // of their checkpoints' nam
 
 // Workers report their progress, and everyone looks whether to stop, at least this often.
 inline constexpr double kReportSeconds = 0.1;
+
+// Rank 0's part of run_search(). Hands out trials and collects their records, until every group has been
+// dismissed or `abandoned` is set. `room` is how many trials each group can run at once.
+SearchOutcome coordinate(const SearchRank& rank, const Strategy& strategy, std::span<const int> room,
+                         const SearchClock& clock, History history, const SearchEvents& events,
+                         const std::stop_token& abandoned);
 
 }  // namespace shardboost

@@ -5,7 +5,7 @@
 
 #include "dist/failure_detector.hpp"
 #include "dist/thread_communicator.hpp"
-#include "run/gpu_division.hpp"
+#include "run/devices.hpp"
 
 namespace shardboost {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "run/arrays.hpp"
-#include "run/pool/caller.hpp"
+#include "run/pool/worker_threads.hpp"
 #include "run/runner.hpp"
 
 namespace shardboost {
