@@ -87,12 +87,12 @@ std::vector<double> read_held_out(const std::filesystem::path& path, std::size_t
   const InputFile file(path);
   std::string_view text = file.bytes();
   std::vector<double> values(rows * outputs);
-  for (auto value = values.rbegin(); value != values.rend(); ++value) {
+  for (std::size_t left = values.size(); left > 0; --left) {
     const std::size_t start = text.find_last_of(",\n", text.size() - 2) + 1;
     if (text.size() < 2 || start == 0)
       throw InputError(path.string() + " is cut short; delete it, and it is written again");
-    *value = as_real(std::string(text.substr(start, text.size() - 1 - start)))
-                 .value_or(std::numeric_limits<double>::quiet_NaN());
+    values[left - 1] = as_real(std::string(text.substr(start, text.size() - 1 - start)))
+                           .value_or(std::numeric_limits<double>::quiet_NaN());
     text = text.substr(0, start);
   }
   return values;
@@ -129,7 +129,7 @@ class LabelSweep {
 
  private:
   [[nodiscard]] std::string status(const History& history, std::size_t not_yet_shown = 0) const {
-    const std::string text =
+    std::string text =
         fmt::format("{} of {} trials", history.trials().size() - not_yet_shown, result_.trials);
     if (history.best() == nullptr) return text;
     return fmt::format("{}, best {} {}", text, spec_.metric.name(),

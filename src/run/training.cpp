@@ -62,7 +62,7 @@ TrainingResult train_alone(Runner& runner, Observer& observer, Trial trial, Chec
     for (const TrialResult* running : runner.trainer().running()) {
       result.trial.rounds_run = running->rounds_run;
       observer.on_progress(share_of(*running), [&] {
-        const std::string status = fmt::format("round {} of {}", running->rounds_run, params.rounds);
+        std::string status = fmt::format("round {} of {}", running->rounds_run, params.rounds);
         if (running->curve.empty()) return status;
         return fmt::format("{}, {} {}", status, runner.spec().metric.name(),
                            score_text(running->curve.back()));

@@ -18,6 +18,7 @@ std::string option_set_to(std::string_view option, std::string_view choice);  //
 
 // Advice that takes more than another spelling.
 struct Advice {
+  // NOLINTNEXTLINE(google-explicit-constructor): a table gives most advice as plain text
   constexpr Advice(const char* for_all = "") : Advice(for_all, for_all, for_all) {}
   constexpr Advice(const char* for_command, const char* for_c, const char* for_python)
       : command(for_command), c(for_c), python(for_python) {}
