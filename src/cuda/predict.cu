@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "core/model/tree_shap.hpp"
 #include "cuda/launch.cuh"
 #include "cuda/upload_rows.hpp"
@@ -9,7 +11,10 @@ constexpr std::uint32_t kPredictThreads = 64;
 constexpr std::size_t kMostStagedBytes = std::size_t{16} << 10;
 constexpr std::uint32_t kTreesInStep = 4;
 
-extern __shared__ double staged_memory[];
+// A deeper stack would leave a processor too few walkers.
+constexpr std::size_t kMostStackBytes = std::size_t{96} << 10;
+
+extern __shared__ int4 staged_memory[];
 
 // A thread per row and output, which adds its trees in order, as the host does. A narrow table's rows are
 // first laid side by side in shared memory, where a warp can read any features of them at once.
@@ -71,7 +76,7 @@ void launch_walks(const Stream& stream, const ForestView& forest, const Value* v
 
 // A thread per row and output, which takes its trees in order, as the host does. Neighbours have the same
 // output, so they walk the same edges in step, and their frames of one depth lie side by side.
-template <class Value>
+template <class Value, bool kSharedStack>
 __global__ void __launch_bounds__(kPredictThreads)
     explain_rows(const ShapView view, const Value* values, std::size_t rows, std::size_t columns,
                  ShapFrame* frames, double* shap) {
@@ -80,10 +85,14 @@ __global__ void __launch_bounds__(kPredictThreads)
   if (walker >= walkers) return;
   const std::size_t row = walker % rows;
   const std::size_t output = walker / rows;
-  for (std::size_t tree = output; tree < view.tree_count; tree += view.outputs) {
-    add_tree_shap(view, view.trees[tree], values + row * columns, ShapStack{frames + walker, walkers},
-                  shap + (row * view.outputs + output) * (columns + 1));
-  }
+  const ShapStack stack =
+      kSharedStack ? ShapStack(reinterpret_cast<ShapFrame*>(staged_memory), threadIdx.x, kPredictThreads)
+                   : ShapStack(frames, walker, walkers);
+  double* own = shap + (row * view.outputs + output) * (columns + 1);
+  // No other thread adds there, but an atomic is not waited for, and keeps the order.
+  const auto add = [own](std::uint32_t feature, double amount) { atomicAdd(own + feature, amount); };
+  for (std::size_t tree = output; tree < view.tree_count; tree += view.outputs)
+    add_tree_shap(view, view.trees[tree], values + row * columns, stack, add);
 }
 
 }  // namespace
@@ -102,8 +111,13 @@ void CudaBackend::add_forest(const ForestView& forest, const MatrixView& host, d
 void CudaBackend::add_shap(const ShapView& view, const MatrixView& host, ShapFrame* frames, double* values) {
   const auto explain = [&]<class Value>(const Value* uploaded, std::size_t first, std::size_t rows) {
     const dim3 blocks(divide_up<std::size_t>(rows * view.outputs, kPredictThreads));
-    launch<explain_rows<Value>>(stream_, {blocks, kPredictThreads}, view, uploaded, rows, host.columns,
-                                frames, values + first * view.outputs * (host.columns + 1));
+    double* own = values + first * view.outputs * (host.columns + 1);
+    const std::size_t stack_bytes = view.frames * sizeof(ShapFrame) * kPredictThreads;
+    if (stack_bytes > std::min(kMostStackBytes, shared_bytes_per_block_))
+      return launch<explain_rows<Value, false>>(stream_, {blocks, kPredictThreads}, view, uploaded, rows,
+                                                host.columns, frames, own);
+    launch<explain_rows<Value, true>>(stream_, {blocks, kPredictThreads, stack_bytes}, view, uploaded, rows,
+                                      host.columns, frames, own);
   };
   for_each_uploaded_chunk(stream_, host, raw_values_.get(), explain);
 }

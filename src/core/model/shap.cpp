@@ -121,7 +121,7 @@ ShapForest::ShapForest(const Model& model, std::size_t rounds) : means(model.out
     trees.push_back({edges.size(), rule->second, static_cast<std::uint32_t>(list.edges.size()), count});
     edges.insert(edges.end(), list.edges.begin(), list.edges.end());
     means[tree % means.size()] += list.mean;
-    frames = std::max<std::size_t>(frames, list.depth + 1);
+    frames = std::max<std::size_t>(frames, list.depth);
   }
 }
 
@@ -180,8 +180,9 @@ void add_shap_on_host(const ShapView& view, const MatrixView& features, double* 
     for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = features.at(begin + i / columns, i % columns);
     for (std::size_t tree = 0; tree < view.tree_count; ++tree) {
       for (std::size_t row = begin; row < end; ++row) {
-        add_tree_shap(view, view.trees[tree], &rows[(row - begin) * columns], {frames.data()},
-                      values + (row * view.outputs + tree % view.outputs) * (columns + 1));
+        double* own = values + (row * view.outputs + tree % view.outputs) * (columns + 1);
+        add_tree_shap(view, view.trees[tree], &rows[(row - begin) * columns], {frames.data(), 0, 1},
+                      [own](std::uint32_t feature, double amount) { own[feature] += amount; });
       }
     }
   });

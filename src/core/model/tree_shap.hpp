@@ -67,12 +67,44 @@ struct ShapView {
   std::size_t frames = 1;  // that a walk needs
 };
 
-// One walker's frames, by depth.
-struct ShapStack {
-  ShapFrame* first = nullptr;
-  std::size_t stride = 1;
+// One walker's frames, by depth. They lie among other walkers' in pieces of 16 bytes, so that a warp's
+// accesses are contiguous.
+class ShapStack {
+ public:
+  enum Part : std::uint8_t { product, slope, sum };
 
-  SHARDBOOST_HD ShapFrame& operator[](std::uint32_t depth) const { return first[depth * stride]; }
+  SHARDBOOST_HD ShapStack(ShapFrame* frames, std::size_t walker, std::size_t walkers)
+      : first_(reinterpret_cast<Piece*>(frames) + walker), stride_(walkers) {}
+
+  [[nodiscard]] SHARDBOOST_HD AtPoints get(std::uint32_t depth, Part part) const {
+    const Piece low = piece(depth, part, 0);
+    const Piece high = piece(depth, part, 1);
+    return {{low.first, low.second, high.first, high.second}};
+  }
+
+  SHARDBOOST_HD void set(std::uint32_t depth, Part part, const AtPoints& values) const {
+    piece(depth, part, 0) = {values.at[0], values.at[1]};
+    piece(depth, part, 1) = {values.at[2], values.at[3]};
+  }
+
+  SHARDBOOST_HD void set(std::uint32_t depth, const ShapFrame& frame) const {
+    set(depth, product, frame.product);
+    set(depth, slope, frame.slope);
+    set(depth, sum, frame.sum);
+  }
+
+ private:
+  struct alignas(16) Piece {
+    double first;
+    double second;
+  };
+
+  [[nodiscard]] SHARDBOOST_HD Piece& piece(std::uint32_t depth, Part part, std::uint32_t half) const {
+    return first_[(depth * std::uint32_t{sizeof(ShapFrame) / sizeof(Piece)} + 2 * part + half) * stride_];
+  }
+
+  Piece* first_;
+  std::size_t stride_;
 };
 
 SHARDBOOST_HD ShapFrame enter_edge(const ShapEdge& edge, bool taken, const AtPoints& points,
@@ -97,40 +129,46 @@ SHARDBOOST_HD ShapFrame enter_edge(const ShapEdge& edge, bool taken, const AtPoi
   return frame;
 }
 
-// Returns what the edge adds to its feature's value.
-SHARDBOOST_HD double leave_edge(const ShapEdge& edge, const ShapStack& stack) {
-  const AtPoints sum = stack[edge.depth].sum;
-  const AtPoints slope = stack[edge.depth].slope;
-  const AtPoints previous_slope = stack[edge.previous].slope;
-  AtPoints above = stack[edge.depth - 1].sum;
+// Passes an edge's sum up, and returns what the edge adds to its feature's value. `sum` becomes its parent's.
+SHARDBOOST_HD double leave_edge(const ShapEdge& edge, const ShapStack& stack, AtPoints& sum,
+                                const AtPoints& slope, const AtPoints& previous_slope) {
+  const AtPoints above = stack.get(edge.depth - 1, ShapStack::sum);
   double added = 0;
   for (std::uint32_t k = 0; k < kPointsPerWalk; ++k) {
     added += sum.at[k] * (slope.at[k] - previous_slope.at[k]);
-    above.at[k] += sum.at[k];
+    sum.at[k] += above.at[k];
   }
-  stack[edge.depth - 1].sum = above;
   return added;
 }
 
-// Adds to `values`, which like `row` are by feature.
-template <class Value>
+// Calls add(feature, amount). `row` is by feature. An edge into a leaf needs no frame on the stack.
+template <class Value, class Add>
 SHARDBOOST_HD void add_tree_shap(const ShapView& view, const ShapTree tree, const Value* row,
-                                 const ShapStack stack, double* values) {
+                                 const ShapStack stack, Add add) {
   const ShapEdge* edges = view.edges + tree.first_edge;
   for (std::uint32_t i = 0; i < tree.parts; ++i) {
     const QuadraturePart part = view.parts[tree.first_part + i];
-    stack[0] = {part.weights, {}, {}};
-    for (const ShapEdge* edge = edges; edge != edges + tree.edges; ++edge) {
-      const std::uint32_t reading = edge->split.reading<true>();
+    stack.set(0, {part.weights, {}, {}});
+    for (const ShapEdge* next = edges; next != edges + tree.edges; ++next) {
+      ShapEdge edge = *next;
+      const std::uint32_t reading = edge.split.reading<true>();
       const double value = reading_of(row[reading / 2], reading);
-      const bool taken = edge->split.next<true>(value, view.level_lists) == edge->side;
-      stack[edge->depth] =
-          enter_edge(*edge, taken, part.points, stack[edge->depth - 1].product, stack[edge->previous].slope);
-      if (!edge->ends_in_leaf) continue;
-      for (const ShapEdge* done = edge;; done = edges + done->parent) {
-        values[done->split.reading<true>() / 2] += leave_edge(*done, stack);
-        if (done->side == 0 || done->depth == 1) break;
+      const bool taken = edge.split.next<true>(value, view.level_lists) == edge.side;
+      AtPoints previous_slope = stack.get(edge.previous, ShapStack::slope);
+      ShapFrame frame =
+          enter_edge(edge, taken, part.points, stack.get(edge.depth - 1, ShapStack::product), previous_slope);
+      if (!edge.ends_in_leaf) {
+        stack.set(edge.depth, frame);
+        continue;
       }
+      while (true) {
+        add(edge.split.reading<true>() / 2, leave_edge(edge, stack, frame.sum, frame.slope, previous_slope));
+        if (edge.side == 0 || edge.depth == 1) break;
+        edge = edges[edge.parent];
+        frame.slope = stack.get(edge.depth, ShapStack::slope);
+        previous_slope = stack.get(edge.previous, ShapStack::slope);
+      }
+      stack.set(edge.depth - 1, ShapStack::sum, frame.sum);
     }
   }
 }
