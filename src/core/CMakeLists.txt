@@ -7,6 +7,7 @@ shardboost_component(core
   boosting/running_trial.cpp
   boosting/trainer.cpp
   boosting/trial_check.cpp
+  data/column_block.cpp
   data/cut_sample.cpp
   data/cuts.cpp
   data/dataset.cpp

@@ -31,6 +31,16 @@ struct BackendTraits {
   std::size_t histogram_bytes = 0;      // more than this for a wave's histograms buys little
   std::uint32_t small_rows = 0;         // see StepLimits
   std::int64_t build_overhead = 0;
+  std::int64_t most_trees = 160;  // in a wave
+};
+
+// Grows the shapes of a wave's trees without the host, in place of the steps from plant_roots() on. It leaves
+// the nodes, the rows' positions and Backend::planned_load() as the last step would.
+class ResidentGrower {
+ public:
+  virtual ~ResidentGrower() = default;
+  // `tasks` is the host's copy of the wave's.
+  virtual void grow(const Wave& wave, std::span<const TreeTask> tasks) = 0;
 };
 
 // One device, and the stages of training as it runs them. Pointers are to its memory unless they are called
@@ -72,6 +82,11 @@ class Backend {
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
   virtual void upload(void* to, const void* host, std::size_t bytes) = 0;
   virtual void download(void* host, const void* from, std::size_t bytes) = 0;
+  // As download(), but `host` may be written as late as finish_downloads().
+  virtual void start_download(void* host, const void* from, std::size_t bytes) {
+    download(host, from, bytes);
+  }
+  virtual void finish_downloads() {}
   virtual void reduce_over_ranks(void* words, std::size_t count, Reduction reduction) = 0;
   // See Communicator::reduce_scatter().
   virtual void scatter_over_ranks(std::int64_t* words, std::size_t count) = 0;
@@ -87,12 +102,17 @@ class Backend {
   // A lone rank has nothing to sum between stages, so a backend may grow trees in its own way, with this much
   // of the arena as Wave::backend_scratch. It gets none on several ranks, or when memory is short.
   [[nodiscard]] virtual std::size_t scratch_bytes(const Capacity& /*capacity*/) const { return 0; }
-  // True if, given that, it grows every tree whole, so that the steps need no memory.
-  [[nodiscard]] virtual bool replaces_steps() const { return false; }
+  // True if, given that, it grows every tree whole, and so needs none of the stages' arrays by row.
+  [[nodiscard]] virtual bool grows_whole_trees() const { return false; }
   // In place of all stages from count_exponents() to add_outputs(); stored derivatives are ready. It updates
   // the margins, and sets Wave::grown, Wave::grown_levels, and the nodes and diverged trees of
   // Wave::loads_before, whose total it returns. If it returns nothing it has done nothing.
   virtual std::optional<Load> grow_whole_trees(const Wave& /*wave*/) { return std::nullopt; }
+  // For the table as it is binned now, in Wave::backend_scratch. Null if the backend has none.
+  virtual std::unique_ptr<ResidentGrower> open_resident_grower(
+      const Wave& /*wave*/, std::span<const std::uint32_t> /*feature_bins*/) {
+    return nullptr;
+  }
 
   // Before growth; see gradients.hpp.
   virtual void normalize(double* normalizers, const double* margins, RowIndex rows,

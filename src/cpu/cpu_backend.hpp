@@ -39,7 +39,7 @@ class CpuBackend final : public Backend {
   void copy_columns(const BinnedTable& table) override;
 
   [[nodiscard]] std::size_t scratch_bytes(const Capacity& capacity) const override;
-  [[nodiscard]] bool replaces_steps() const override { return true; }
+  [[nodiscard]] bool grows_whole_trees() const override { return true; }
   std::optional<Load> grow_whole_trees(const Wave& wave) override;
 
   void normalize(double* normalizers, const double* margins, RowIndex rows, std::uint32_t outputs) override;

@@ -108,9 +108,13 @@ void search_histogram(const Wave& wave, const TreeTask& task, const SearchedNode
     if (!searched.may_use(task, feature)) continue;
     const Sums missing = histogram.cell(kMissingBin, lane);
     Sums below;
-    for (std::uint32_t bin = 1; bin < histogram.bins; ++bin) {
-      const Sums cell = histogram.cell(bin, lane);
-      if (cell.rows != 0) search.consider(feature, bin, below += cell, missing);
+    const auto occupied_after = [&](std::uint32_t bin) {
+      while (++bin < histogram.bins && histogram.cell(bin, lane).rows == 0) continue;
+      return bin < histogram.bins ? bin : kNoBin;
+    };
+    for (std::uint32_t next = occupied_after(kMissingBin); next != kNoBin;) {
+      const std::uint32_t bin = std::exchange(next, occupied_after(next));
+      search.consider(feature, task.threshold_bin(bin, next), below += histogram.cell(bin, lane), missing);
     }
   }
   wave.proposal(task.scratch, searched.index, histogram.group) = search.best();
@@ -155,8 +159,9 @@ void search_by_sorting(const Wave& wave, const SmallNodeSearch& item) {
     for (RowIndex i = 0; i < item.count; ++i) {
       const std::uint32_t bin = order[i] >> kRowBits;
       (bin == kMissingBin ? missing : below) += sums_of(item.pairs[static_cast<std::uint16_t>(order[i])]);
-      const bool last_of_bin = i + 1 == item.count || order[i + 1] >> kRowBits != bin;
-      if (bin != kMissingBin && last_of_bin) search.consider(feature, bin, below, missing);
+      const std::uint32_t next = i + 1 < item.count ? order[i + 1] >> kRowBits : kNoBin;
+      if (bin != kMissingBin && next != bin)
+        search.consider(feature, task.threshold_bin(bin, next), below, missing);
     }
   }
   wave.proposal(task.scratch, item.own.index, item.group) = search.best();

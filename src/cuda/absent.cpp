@@ -16,7 +16,7 @@ void select_gpu(int /*ordinal*/) { throw InputError(kNoCuda); }
 
 std::unique_ptr<Backend> make_cuda_backend(Communicator& /*ranks*/, int /*ordinal*/,
                                            std::unique_ptr<DeviceCommunicator> /*peers*/,
-                                           std::size_t /*shared_memory_cap*/) {
+                                           const KernelChoices& /*choices*/) {
   throw InputError(kNoCuda);
 }
 

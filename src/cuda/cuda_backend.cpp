@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "cuda/resident/scratch.hpp"
+
 namespace shardboost::cuda {
 namespace {
 
@@ -22,20 +24,23 @@ std::vector<const void*>& all_kernels() {
 }
 
 CudaBackend::CudaBackend(Communicator& ranks, int ordinal, std::unique_ptr<DeviceCommunicator> peers,
-                         std::size_t shared_memory_cap)
+                         const KernelChoices& choices)
     : ordinal_(ordinal),
+      growth_(choices.growth),
+      launches_together_(attribute_of(ordinal, cudaDevAttrCooperativeLaunch) != 0),
       processors_(attribute_of(ordinal, cudaDevAttrMultiProcessorCount)),
       shared_bytes_per_block_(attribute_of(ordinal, cudaDevAttrMaxSharedMemoryPerBlockOptin)),
       shared_bytes_per_processor_(attribute_of(ordinal, cudaDevAttrMaxSharedMemoryPerMultiprocessor)),
       raw_values_(allocate_on_device<std::byte>(Stream::kStagingBytes)),
       planned_trees_(allocate_on_device<std::uint32_t>(1)),
-      mailbox_(allocate_pinned<Mailbox>(1)),
+      posted_(allocate_pinned<PostedLoad>(1)),
       stream_(ranks, std::move(peers)) {
-  *mailbox_ = {};
+  *posted_ = {};
   check(cudaMemsetAsync(planned_trees_.get(), 0, sizeof(std::uint32_t), stream_.handle()), "clearing memory");
   load_kernels();
   load_sort_kernels();
-  if (shared_memory_cap != 0) shared_bytes_per_block_ = std::min(shared_bytes_per_block_, shared_memory_cap);
+  if (choices.shared_memory_cap != 0)
+    shared_bytes_per_block_ = std::min(shared_bytes_per_block_, choices.shared_memory_cap);
 }
 
 // The driver loads a kernel at its first launch, and may take memory for it. That must not wait for a trial.
@@ -53,7 +58,8 @@ BackendTraits CudaBackend::traits(std::size_t /*histogram_words_per_group*/) con
   return {.row_groups_to_fill = std::int64_t{processors_} << 18,
           .histogram_bytes = std::size_t{4} << 30,
           .small_rows = kSmallRows,
-          .build_overhead = 1024};
+          .build_overhead = 1024,
+          .most_trees = resident::kMostTrees};
 }
 
 std::size_t CudaBackend::free_bytes() const {

@@ -6,15 +6,23 @@
 #include <vector>
 
 #include "core/backend.hpp"
+#include "cuda/devices.hpp"
 #include "cuda/runtime.hpp"
 #include "cuda/stream.hpp"
 
 namespace shardboost::cuda {
 
 // Where the device tells the host what it has planned, while the stream runs on.
-struct Mailbox {
+struct PostedLoad {
   Load load;
   std::uint32_t step = 0;
+};
+
+// What a kernel needs to post a step's load.
+struct LoadPost {
+  std::uint32_t* planned_trees;
+  PostedLoad* posted;
+  std::uint32_t step;
 };
 
 // Every kernel that launch() can start.
@@ -25,7 +33,7 @@ class CudaBackend final : public Backend {
  public:
   // The GPU must be the calling thread's.
   CudaBackend(Communicator& ranks, int ordinal, std::unique_ptr<DeviceCommunicator> peers,
-              std::size_t shared_memory_cap);
+              const KernelChoices& choices);
 
   [[nodiscard]] std::string name() const override { return "cuda:" + std::to_string(ordinal_); }
   [[nodiscard]] BackendTraits traits(std::size_t histogram_words_per_group) const override;
@@ -40,6 +48,10 @@ class CudaBackend final : public Backend {
   void download(void* host, const void* from, std::size_t bytes) override {
     stream_.download(host, from, bytes);
   }
+  void start_download(void* host, const void* from, std::size_t bytes) override {
+    stream_.start_download(host, from, bytes);
+  }
+  void finish_downloads() override { stream_.finish_downloads(); }
   void reduce_over_ranks(void* words, std::size_t count, Reduction reduction) override;
   void scatter_over_ranks(std::int64_t* words, std::size_t count) override;
   void wait() override { stream_.wait(); }
@@ -55,6 +67,9 @@ class CudaBackend final : public Backend {
   void count_exponents(const Wave& wave, ExponentKey key) override;
   void start_rows(const Wave& wave) override;
 
+  [[nodiscard]] std::size_t scratch_bytes(const Capacity& capacity) const override;
+  std::unique_ptr<ResidentGrower> open_resident_grower(const Wave& wave,
+                                                       std::span<const std::uint32_t> feature_bins) override;
   void plant_roots(const Wave& wave) override;
   void advance_frontiers(const Wave& wave) override;
   Load planned_load() override;
@@ -89,25 +104,31 @@ class CudaBackend final : public Backend {
   static constexpr std::uint32_t kSmallRows = 32;
 
  private:
+  class Resident;
+
   DeviceMemory allocate_uncounted(std::size_t bytes) override;
   void mark_stage(const char* name) override;
   void load_kernels();
   void load_sort_kernels();
+  LoadPost next_post() { return {planned_trees_.get(), posted_.get(), ++step_}; }
+  // How many blocks of the resident kernel the device holds at once.
+  [[nodiscard]] std::uint32_t resident_workers(const Capacity& capacity) const;
   // Blocks of kThreads for a grid-stride loop over `count` items, for each of `lists` trees or tasks.
   [[nodiscard]] dim3 grid_for(std::size_t count, std::uint32_t lists = 1) const;
 
   int ordinal_;
+  Growth growth_;
+  bool launches_together_;
   std::uint32_t processors_ = 0;
   std::size_t shared_bytes_per_block_ = 0;
   std::size_t shared_bytes_per_processor_ = 0;
   DeviceBuffer<std::byte> raw_values_;  // one staged chunk of the table, before it is binned
   DeviceBuffer<std::uint32_t> planned_trees_;
-  PinnedBuffer<Mailbox> mailbox_;
+  PinnedBuffer<PostedLoad> posted_;
   std::uint32_t step_ = 0;
   Stream stream_;  // last, so that a failed collective is aborted before memory is freed
 };
 
-inline constexpr std::uint32_t kWarpSize = 32;
 inline constexpr std::uint32_t kThreads = 256;
 
 }  // namespace shardboost::cuda

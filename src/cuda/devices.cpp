@@ -65,9 +65,9 @@ void select_gpu(int ordinal) { cuda::check(cudaSetDevice(ordinal), "opening the 
 
 std::unique_ptr<Backend> make_cuda_backend(Communicator& ranks, int ordinal,
                                            std::unique_ptr<DeviceCommunicator> peers,
-                                           std::size_t shared_memory_cap) {
+                                           const KernelChoices& choices) {
   select_gpu(ordinal);
-  return std::make_unique<cuda::CudaBackend>(ranks, ordinal, std::move(peers), shared_memory_cap);
+  return std::make_unique<cuda::CudaBackend>(ranks, ordinal, std::move(peers), choices);
 }
 
 std::size_t used_gpu_bytes() {

@@ -28,11 +28,18 @@ GpuSurvey survey_gpus();
 // Makes it the calling thread's GPU, as NCCL needs before it starts.
 void select_gpu(int ordinal);
 
-// Without `peers`, sums over several ranks pass through the host. A `shared_memory_cap`, in bytes per block,
-// makes the kernels work as they would on a smaller GPU.
+enum class Growth : std::uint8_t { fastest, stepwise, resident };
+
+// For tests and benchmarks. None of it changes a result.
+struct KernelChoices {
+  std::size_t shared_memory_cap = 0;  // in bytes per block, to work as a smaller GPU would
+  Growth growth = Growth::fastest;    // trees that the resident kernel cannot grow go step by step anyway
+};
+
+// Without `peers`, sums over several ranks pass through the host.
 std::unique_ptr<Backend> make_cuda_backend(Communicator& ranks, int ordinal,
                                            std::unique_ptr<DeviceCommunicator> peers,
-                                           std::size_t shared_memory_cap = 0);
+                                           const KernelChoices& choices = {});
 
 // The driver's count, for the calling thread's GPU.
 std::size_t used_gpu_bytes();

@@ -4,10 +4,9 @@
 #include <cstdint>
 
 #include "cuda/cuda_backend.hpp"
+#include "cuda/warp.cuh"
 
 namespace shardboost::cuda {
-
-inline constexpr unsigned kWholeWarp = ~0U;
 
 struct Shape {
   dim3 blocks;
@@ -38,6 +37,18 @@ void launch_early(const Stream& stream, const Shape& shape, const Arguments&... 
   check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
 }
 
+// As launch(), for a kernel whose blocks wait for each other: it starts only once all of them can.
+template <auto kernel, class... Arguments>
+void launch_together(const Stream& stream, const Shape& shape, const Arguments&... arguments) {
+  if (!is_listed<kernel>) return;
+  cudaLaunchAttribute together{};
+  together.id = cudaLaunchAttributeCooperative;
+  together.val.cooperative = 1;
+  const cudaLaunchConfig_t config{shape.blocks,    shape.threads, shape.shared_bytes,
+                                  stream.handle(), &together,     1};
+  check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
+}
+
 __device__ __forceinline__ void follow_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900
   cudaGridDependencySynchronize();
@@ -52,10 +63,6 @@ __device__ __forceinline__ void grid_stride(Index count, Work work) {
     work(i);
 }
 
-__device__ __forceinline__ void atomic_add(std::int64_t& word, std::int64_t amount) {
-  atomicAdd(reinterpret_cast<unsigned long long*>(&word), static_cast<unsigned long long>(amount));
-}
-
 // `cell` is as for write_cell().
 __device__ __forceinline__ void add_row_to_cell(std::int64_t* cell, std::uint32_t planes, QuantizedPair pair,
                                                 std::uint32_t lanes) {
@@ -63,20 +70,6 @@ __device__ __forceinline__ void add_row_to_cell(std::int64_t* cell, std::uint32_
   atomic_add(cell[kGradientPlane * lanes], sums.gradient);
   atomic_add(cell[kRowsPlane * lanes], 1);
   if (planes > kHessianPlane) atomic_add(cell[kHessianPlane * lanes], sums.hessian);
-}
-
-// The whole warp must call these.
-template <class Value>
-__device__ __forceinline__ Value warp_max(Value value) {
-  for (int distance = kWarpSize / 2; distance > 0; distance /= 2)
-    value = greater(value, __shfl_xor_sync(kWholeWarp, value, distance));
-  return value;
-}
-
-__device__ __forceinline__ std::int64_t warp_sum(std::int64_t value) {
-  for (int distance = kWarpSize / 2; distance > 0; distance /= 2)
-    value += __shfl_xor_sync(kWholeWarp, value, distance);
-  return value;
 }
 
 }  // namespace shardboost::cuda

@@ -11,21 +11,52 @@ namespace {
 // Each thread's ExactSum costs something to merge, so it should hold several terms.
 constexpr RowIndex kTermsPerThread = 16;
 
-// The whole warp must call it.
-__device__ void merge_into(ExactSum& total, const ExactSum& own) {
-  for (int i = 0; i < ExactSum::kWords; ++i) {
-    if (__any_sync(kWholeWarp, own.words[i] != 0) == 0) continue;
-    const std::int64_t word = warp_sum(own.words[i]);
-    if (threadIdx.x % kWarpSize == 0) atomic_add(total.words[i], word);
+// The whole warp must call it. `own` gives the words from `first` to `end`.
+template <class Words>
+__device__ void merge_into(ExactSum& total, Words own, int first, int end) {
+  for (int i = first; i < end; ++i) {
+    if (__any_sync(kWholeWarp, own(i) != 0) == 0) continue;
+    const std::int64_t word = warp_sum(own(i));
+    if (lane_index() == 0) atomic_add(total.words[i], word);
   }
 }
+
+__device__ void merge_into(ExactSum& total, const ExactSum& own) {
+  merge_into(
+      total, [&](int i) { return own.words[i]; }, 0, ExactSum::kWords);
+}
+
+// A thread's ExactSum, of which only the few words that its terms reach are ever cleared or read. All of it
+// would be more traffic than the rows are.
+class ThreadSum {
+ public:
+  __device__ void add(double term) {
+    const auto [first, end] = ExactSum::words_of(term);
+    if (term == 0) return;
+    if (end_ == 0) first_ = end_ = first;
+    while (first_ > first) sum_.Alias().words[--first_] = 0;
+    while (end_ < end) sum_.Alias().words[end_++] = 0;
+    sum_.Alias().add(term);
+  }
+
+  // The whole warp must call it.
+  __device__ void add_to(ExactSum& total) {
+    const auto word = [&](int i) { return i >= first_ && i < end_ ? sum_.Alias().words[i] : 0; };
+    merge_into(total, word, -warp_max(-first_), warp_max(end_));
+  }
+
+ private:
+  cub::Uninitialized<ExactSum> sum_;
+  int first_ = ExactSum::kWords;
+  int end_ = 0;
+};
 
 __global__ void add_losses(BinnedTable table, const ScoreTask* tasks, ExactSum* sums) {
   const ScoreTask task = tasks[blockIdx.y];
   const RowIndex first = first_scored_row(table, task);
-  ExactSum own;
+  ThreadSum own;
   grid_stride(table.rows - first, [&](RowIndex i) { add_loss(table, task, first + i, own); });
-  merge_into(sums[blockIdx.y], own);
+  own.add_to(sums[blockIdx.y]);
 }
 
 __global__ void collect_rows(BinnedTable table, ScoreTask task, AucScratch auc) {

@@ -47,10 +47,10 @@ __device__ void search_bins(SplitSearch& search, float& bar, std::uint32_t featu
 #pragma unroll
     for (std::uint32_t k = 0; k < kWarpBins; ++k) {
       chosen_below = k == chosen ? below[k] : chosen_below;
-      bounds[k] = k == chosen ? ScoreBound::kRuledOut : bounds[k];
+      bounds[k] = k == chosen ? kRuledOut : bounds[k];
     }
     if (top >= bar) search.consider(feature, first_bin + chosen, chosen_below, missing);
-    bar = warp_max(ScoreBound::round_bar(search.bar()));
+    bar = warp_max(round_bar(search.bar()));
   }
 }
 
@@ -61,6 +61,7 @@ __global__ void __launch_bounds__(2 * kNodeWarps * kWarpSize, 8 / kNodeWarps) se
   constexpr std::uint32_t kWarpBins = kPlanes > kHessianPlane ? 4 : 8;  // as many as registers hold
   constexpr std::uint32_t kNodeThreads = kNodeWarps * kWarpSize;
   __shared__ cub::Uninitialized<Sums> warp_sums[2][2 * kNodeWarps][kGroupWidth];  // passes take turns
+  __shared__ std::uint32_t first_occupied[2][2 * kNodeWarps][kGroupWidth];
   follow_earlier_kernels();
   const HistogramSearch item(wave, blockIdx.x);
   const std::uint32_t lane = threadIdx.x % kWarpSize;
@@ -90,27 +91,37 @@ __global__ void __launch_bounds__(2 * kNodeWarps * kWarpSize, 8 / kNodeWarps) se
   const Sums total = searched.splittable ? searched.node->sums : Sums{};
   const ScoreBound bound(limits, total);
   SplitSearch search(limits, total, kBounded && searched.splittable ? searched.guard(*item.task) : Guard{});
-  float bar = ScoreBound::round_bar(search.bar());
+  float bar = round_bar(search.bar());
   Sums first_cell[1];
   load_cells(first_cell, kMissingBin);
   const Sums missing = first_cell[0];
   Sums before_pass = Sums{} - missing;
+  std::uint32_t after_best = kNoBin;  // the next occupied bin
   for (std::uint32_t pass = 0; pass * kNodeWarps * kWarpBins < item.bins; ++pass) {
     const std::uint32_t first_bin = (pass * kNodeWarps + warp) * kWarpBins;
     Sums cells[kWarpBins];
     Sums own_sum;
+    unsigned occupied = 0;
     load_cells(cells, first_bin);
 #pragma unroll
-    for (std::uint32_t k = 0; k < kWarpBins; ++k) own_sum += cells[k];
+    for (std::uint32_t k = 0; k < kWarpBins; ++k) {
+      own_sum += cells[k];
+      occupied |= (cells[k].rows != 0 ? 1U : 0U) << k;
+    }
+    auto* node_firsts = first_occupied[pass % 2] + (is_sibling ? kNodeWarps : 0);
+    node_firsts[warp][lane] = occupied != 0 ? first_bin + __ffs(occupied) - 1 : kNoBin;
     auto* node_sums = warp_sums[pass % 2] + (is_sibling ? kNodeWarps : 0);
     node_sums[warp][lane].Alias() = own_sum;
     __syncthreads();
 
     Sums below;
+    std::uint32_t after_own = kNoBin;
 #pragma unroll
     for (std::uint32_t other = 0; other < kNodeWarps; ++other) {
       if (other == warp) below = before_pass;
       before_pass += node_sums[other][lane].Alias();
+      after_best = lesser(after_best, node_firsts[other][lane]);
+      if (other > warp) after_own = lesser(after_own, node_firsts[other][lane]);
     }
     float bounds[kWarpBins];
 #pragma unroll
@@ -122,7 +133,7 @@ __global__ void __launch_bounds__(2 * kNodeWarps * kWarpSize, 8 / kNodeWarps) se
       const bool candidate = may_use && bin != kMissingBin && cells[k].rows != 0;
       cells[k] = below += cells[k];
       if (kPlanes <= kHessianPlane) cells[k].hessian = cells[k].rows;  // which spares their registers
-      bounds[k] = candidate ? 0 : ScoreBound::kRuledOut;
+      bounds[k] = candidate ? 0 : kRuledOut;
     }
     if (!searched.splittable) continue;
     const bool any_missing = __any_sync(kWholeWarp, missing.rows != 0) != 0;
@@ -130,11 +141,15 @@ __global__ void __launch_bounds__(2 * kNodeWarps * kWarpSize, 8 / kNodeWarps) se
     for (std::uint32_t k = 0; k < kWarpBins; ++k) {
       const float best =
           any_missing ? fmaxf(bound.of(cells[k]), bound.of(cells[k] + missing)) : bound.of(cells[k]);
-      bounds[k] = bounds[k] == 0 ? best : ScoreBound::kRuledOut;
+      bounds[k] = bounds[k] == 0 ? best : kRuledOut;
     }
     search_bins(search, bar, feature, first_bin, cells, missing, bounds);
+    if (const std::uint32_t k = search.best().condition.bin - first_bin; k < kWarpBins)
+      after_best = occupied >> k > 1 ? first_bin + k + __ffs(occupied >> k >> 1) : after_own;
   }
-  const Split best = best_of_node<2, kNodeWarps>(search.best());
+  Split best = search.best();
+  best.condition.bin = item.task->threshold_bin(best.condition.bin, after_best);
+  best = best_of_node<2, kNodeWarps>(best);
   if (threadIdx.x % kNodeThreads == 0 && searched.splittable) {
     wave.proposal(item.task->scratch, searched.index, item.group) = best;
   }
@@ -174,7 +189,12 @@ __global__ void __launch_bounds__(kWarps* kWarpSize, lesser(24 / kWarps, kMostRe
       if (bin != kMissingBin) search.consider(feature, bin, sums_up_to(bin) - missing, missing);
     }
   }
-  const Split best = best_of_node<1, kWarps>(search.best());
+  Split best = search.best();
+  std::uint32_t next_bin = kNoBin;
+  for (RowIndex i = 0; i < item.count; ++i)
+    next_bin = bins[i][lane] > best.condition.bin ? lesser(next_bin, bins[i][lane]) : next_bin;
+  best.condition.bin = item.task->threshold_bin(best.condition.bin, next_bin);
+  best = best_of_node<1, kWarps>(best);
   if (threadIdx.x == 0) wave.proposal(item.task->scratch, item.own.index, item.group) = best;
 }
 

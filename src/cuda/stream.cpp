@@ -43,12 +43,14 @@ Stream::Stream(Communicator& ranks, std::unique_ptr<DeviceCommunicator> peers)
   cudaStream_t stream = nullptr;
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
   stream_.reset(stream);
-  for (Staging& staging : staging_) {
+  const auto open = [](Staging& staging) {
     cudaEvent_t event = nullptr;
     check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
     staging.free.reset(event);
     staging.memory = allocate_pinned<std::byte>(kStagingBytes);
-  }
+  };
+  std::ranges::for_each(staging_, open);
+  open(incoming_);
 }
 
 Stream::Staging& Stream::next_staging() {
@@ -83,6 +85,23 @@ void Stream::download(void* host, const void* from, std::size_t bytes) {
     wait();
     copy_in_parallel(static_cast<std::byte*>(host) + done, staged, part);
   }
+}
+
+void Stream::start_download(void* host, const void* from, std::size_t bytes) {
+  if (bytes == 0) return;
+  std::size_t used = 0;
+  for (const Download& earlier : downloads_) used += earlier.staged.size();
+  if (used + bytes > kStagingBytes) return download(host, from, bytes);
+  std::byte* staged = incoming_.memory.get() + used;
+  check(cudaMemcpyAsync(staged, from, bytes, cudaMemcpyDeviceToHost, handle()), "downloading");
+  check(cudaEventRecord(incoming_.free.get(), handle()), "downloading");
+  downloads_.push_back({host, {staged, bytes}});
+}
+
+void Stream::finish_downloads() {
+  const std::vector<Download> downloads = std::exchange(downloads_, {});
+  if (!downloads.empty()) wait_until([&] { return is_done(cudaEventQuery(incoming_.free.get())); });
+  for (const Download& each : downloads) copy_in_parallel(each.host, each.staged.data(), each.staged.size());
 }
 
 void Stream::reduce_scatter(std::int64_t* words, std::size_t count) {

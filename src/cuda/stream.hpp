@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
+#include <vector>
 
 #include "core/communicator.hpp"
 #include "cuda/runtime.hpp"
@@ -31,6 +33,8 @@ class Stream {
   void upload_with(void* to, std::size_t bytes, const std::function<void(std::byte*)>& fill);
   void upload(void* to, const void* host, std::size_t bytes);
   void download(void* host, const void* from, std::size_t bytes);
+  void start_download(void* host, const void* from, std::size_t bytes);
+  void finish_downloads();
   [[nodiscard]] bool is_alone() const { return ranks_->size() == 1; }
   void reduce_scatter(std::int64_t* words, std::size_t count);
   void allreduce(std::int64_t* words, std::size_t count, Reduction reduction);
@@ -45,11 +49,18 @@ class Stream {
     EventHandle free;
   };
 
+  struct Download {
+    void* host;
+    std::span<const std::byte> staged;
+  };
+
   Staging& next_staging();
 
   Communicator* ranks_;
   StreamHandle stream_;
   std::array<Staging, 3> staging_;
+  Staging incoming_;
+  std::vector<Download> downloads_;  // under way, end to end in `incoming_`
   std::size_t turn_ = 0;
   bool launches_early_ = false;
   std::unique_ptr<DeviceCommunicator> peers_;

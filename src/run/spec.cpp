@@ -242,6 +242,7 @@ void read_params(RunSpec& spec) {
   spec.step = options.integer("step", 1).value_or(1);
   spec.min_features = options.integer("min-features", 1).value_or(1);
   spec.demand.trials = kEliminationTrials;
+  spec.demand.least_column_share = 0;  // of those that are left in the end
 }
 
 void read_placement(RunSpec& spec) {

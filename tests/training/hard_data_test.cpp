@@ -41,6 +41,33 @@ TEST_P(HardData, ARareGroupsRateIsReachedWithoutRunningAway) {
   EXPECT_GT(predict_at(train(table, params, here()), 1), 10);
 }
 
+// Where the first column is 1, the second has no values between 10 and 90.
+TEST_P(HardData, AThresholdLiesInTheMiddleOfItsNodesGap) {
+  // The node is searched from its rows, in 32 bits, and by subtraction.
+  for (const std::size_t rows_in_node : {20, 400, 9000}) {
+    TestTable table{.columns = 2, .values = {}, .labels = {}, .weights = {}};
+    for (std::size_t row = 0; row < 5000 + rows_in_node; ++row) {
+      const bool in_node = row >= 5000;
+      const auto value = static_cast<double>(in_node ? row % 2 * 90 + row / 2 % 10 + 1 - row % 2 : row % 100);
+      table.values.insert(table.values.end(), {in_node ? 1.0 : 0.0, value});
+      table.labels.push_back(in_node ? 1000 + (value > 50 ? 10 : 0) : 0);
+    }
+    Params params;
+    params.rounds = 1;
+    params.max_leaves = 3;
+    params.min_child_samples = 1;
+    params.reg_lambda = 0;
+    for (const Placement& placement :
+         {here(), here(2), Placement{.device = GetParam(), .growth = Growth::stepwise}}) {
+      for (const auto& [rules, threshold] : {std::pair{2, 49.5}, {1, 10.5}}) {
+        params.rules_version = rules;
+        const Tree tree = train(table, params, placement).trees.at(0);
+        EXPECT_EQ(tree[tree[0].left + 1].value, threshold) << rows_in_node << " rows, rules " << rules;
+      }
+    }
+  }
+}
+
 TEST_P(HardData, CutsFollowAFewHeavyRowsInALargeTable) {
   TestTable table = one_column(kMoreThanSampled);
   table.weights.assign(table.rows(), 1);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
+#include <map>
 #include <string>
 
 #include "core/util/parallel.hpp"
@@ -18,15 +19,17 @@ namespace {
 std::shared_ptr<Backend> open_backend(Communicator& ranks, const Placement& placement) {
   if (placement.device == Device::cpu) return make_cpu_backend(ranks, placement.threads);
   if (placement.shared_memory_cap != 0)
-    return make_cuda_backend(ranks, 0, nullptr, placement.shared_memory_cap);
+    return make_cuda_backend(ranks, 0, nullptr, {placement.shared_memory_cap, placement.growth});
   // So that a new GPU can stand in for an old one.
   const char* kibibytes = std::getenv("SHARDBOOST_TEST_SHARED_KIB");
   const std::size_t cap = kibibytes != nullptr ? std::stoul(kibibytes) << 10 : 0;
-  if (ranks.size() > 1) return make_cuda_backend(ranks, 0, nullptr, cap);
+  if (ranks.size() > 1) return make_cuda_backend(ranks, 0, nullptr, {cap});
   // Opening a GPU takes longer than most tests.
   static LoneCommunicator lone;
-  static const std::shared_ptr<Backend> shared = make_cuda_backend(lone, 0, nullptr, cap);
-  return shared;
+  static std::map<Growth, std::shared_ptr<Backend>> opened;
+  std::shared_ptr<Backend>& backend = opened[placement.growth];
+  if (!backend) backend = make_cuda_backend(lone, 0, nullptr, {cap, placement.growth});
+  return backend;
 }
 
 bool same_bits(const std::vector<double>& a, const std::vector<double>& b) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/boosting/trainer.hpp"
+#include "cuda/devices.hpp"
 #include "support/tables.hpp"
 
 namespace shardboost::test {
@@ -21,6 +22,7 @@ struct Placement {
   int threads = 1;
   std::size_t budget = 0;
   std::size_t shared_memory_cap = 0;
+  Growth growth = Growth::fastest;
   Exchange exchange = Exchange::automatic;
   std::int64_t trials_at_once = 0;  // at most; 0 is all
 };

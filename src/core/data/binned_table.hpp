@@ -14,6 +14,7 @@ using RowIndex = std::uint32_t;  // within one rank
 inline constexpr std::uint32_t kGroupWidth = 32;
 inline constexpr std::uint32_t kMissingBin = 0;  // values have bins 1 to max_bin
 inline constexpr std::uint32_t kLastBin = 65535;
+inline constexpr std::uint32_t kNoBin = ~0U;
 
 // Every feature's ascending thresholds, end to end.
 struct CutsView {

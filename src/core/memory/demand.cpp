@@ -27,6 +27,9 @@ void Demand::include(const Params& params) {
   expansions = std::max(expansions, std::min(by_depth, speculative_expansions(splits) + splits));
   step_expansions = std::max(step_expansions, std::min(splits, by_depth / 2 + 1));
   step_histograms = std::max(step_histograms, std::min(splits, by_depth / 4 + 1));
+  if (splits < by_depth) best_first_splits = std::max(best_first_splits, splits);
+  least_column_share = std::min(least_column_share, params.colsample_bytree);
+  most_column_share = std::max(most_column_share, params.colsample_bytree);
 
   const std::vector<Metric> asked = metrics_of(params);
   metrics = std::max(metrics, asked.size());
@@ -45,6 +48,8 @@ void Demand::include(const Params& params) {
 bool Demand::covers(const Params& params) const {
   Demand with_it = *this;
   with_it.include(params);
+  with_it.least_column_share = least_column_share;
+  with_it.most_column_share = most_column_share;
   return with_it == *this;
 }
 

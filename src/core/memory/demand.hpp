@@ -27,6 +27,7 @@ struct Demand {
   std::int64_t expansions = 0;       // in one tree, guesses included
   std::int64_t step_expansions = 0;  // at one depth
   std::int64_t step_histograms = 0;  // likewise
+  std::int64_t best_first_splits = 0;
   std::size_t metrics = 0;
   std::size_t listed_levels = 1;
   std::size_t interaction_words = 0;
@@ -37,6 +38,9 @@ struct Demand {
   bool aucpr = false;
   bool stored_derivatives = false;
   bool bounds = false;
+  // Of colsample_bytree. They only buy speed, so a plan for other shares covers a trial too.
+  double least_column_share = 1;
+  double most_column_share = 0;
 
   // Call it for every trial, or for the corners of a search space.
   void include(const Params& params);

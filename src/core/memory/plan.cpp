@@ -7,13 +7,13 @@
 #include <utility>
 
 #include "core/data/bin_layout.hpp"
+#include "core/data/column_block.hpp"
 #include "core/params/wording.hpp"
 #include "core/tree/histogram_exchange.hpp"
 
 namespace shardboost {
 namespace {
 
-constexpr std::int64_t kMostTreesAtOnce = 160;
 constexpr std::int64_t kMostNodes = std::int64_t{1} << 30;  // in a wave
 constexpr std::int64_t kMostProposals = std::int64_t{1} << 19;
 constexpr std::int64_t kAucChunk = std::int64_t{1} << 20;
@@ -32,12 +32,13 @@ Worst agree_on_worst(const Backend& backend, const Dataset& data, const Capacity
                      std::int64_t held_out, std::size_t budget_bytes) {
   const std::size_t free = backend.free_bytes();
   BackendTraits traits = backend.traits(capacity.histogram_words / capacity.groups());
-  std::array<std::int64_t, 4> most{
+  std::array<std::int64_t, 5> most{
       static_cast<std::int64_t>(data.training().size() + data.validation().size()), held_out,
       -static_cast<std::int64_t>(budget_bytes == 0 ? free : std::min(free, budget_bytes)),
-      traits.row_groups_to_fill};
+      traits.row_groups_to_fill, traits.most_trees};
   data.ranks().allreduce(most, Reduction::max);
   traits.row_groups_to_fill = most[3];
+  traits.most_trees = most[4];
   // A node's rows are spread over the ranks, so only a histogram can search it.
   if (data.ranks().size() > 1) traits.small_rows = 0;
   if (capacity.level_columns != 0) traits.small_rows = 0;  // levels are put in order by their histograms
@@ -53,10 +54,13 @@ void size_table(Capacity& capacity, const Dataset& data, const Cuts& cuts, const
   capacity.bin_bytes = layout.bin_bytes;
   capacity.weights = !data.training_weights().all_one || !data.validation_weights().all_one;
   capacity.queries = data.has_queries();
+  capacity.categories = layout.level_columns;
+  capacity.gathers_columns = demand.least_column_share < kGatheredShare;
+  capacity.column_share = demand.most_column_share;
   capacity.level_columns = layout.level_columns.size();
   for (const LevelColumn& column : layout.level_columns)
     capacity.set_room = std::max(capacity.set_room, std::min<std::size_t>(demand.listed_levels, column.bins));
-  capacity.column_copy = capacity.groups() <= kMostGroupsForColumnCopy;
+  capacity.column_copy = capacity.groups() <= kMostGroupsForColumnCopy || capacity.gathers_columns;
   if (demand.lowest_max_bin != demand.highest_max_bin) {
     const BinLayout fine(cuts);
     capacity.fine_thresholds = fine.thresholds;
@@ -88,12 +92,13 @@ void size_trees(Capacity& capacity, const Dataset& data, const Demand& demand, c
       static_cast<std::int64_t>(std::max<std::size_t>(capacity.folds, 1) * capacity.outputs);
   const std::int64_t trees_to_fill = std::clamp<std::int64_t>(
       traits.row_groups_to_fill / (static_cast<std::int64_t>(capacity.rows) * groups), 1,
-      std::min(kMostTreesAtOnce, kMostNodes / nodes));
+      std::min(traits.most_trees, kMostNodes / nodes));
   const std::int64_t trials =
       std::clamp<std::int64_t>(demand.trials, 1, divide_up(trees_to_fill, trees_per_trial));
   capacity.jobs = trials * std::max<std::size_t>(capacity.folds, 1);
   capacity.trees = std::min(trees_to_fill, trials * trees_per_trial);
   capacity.nodes = nodes;
+  capacity.best_first_splits = std::min(demand.best_first_splits, nodes / 2);
   capacity.medians = demand.medians;
   capacity.stored_derivatives = demand.stored_derivatives;
   capacity.bounds = demand.bounds;
@@ -117,7 +122,7 @@ void size_trees(Capacity& capacity, const Dataset& data, const Demand& demand, c
 
 void measure(Plan& plan, const Backend& backend) {
   plan.capacity.backend_bytes = plan.capacity.backend_scratch ? backend.scratch_bytes(plan.capacity) : 0;
-  plan.capacity.steps = !plan.capacity.backend_scratch || !backend.replaces_steps();
+  plan.capacity.whole_trees = plan.capacity.backend_bytes != 0 && backend.grows_whole_trees();
   Arena arena;
   Arena outside;
   take_table_memory(arena, outside, plan.capacity);
@@ -146,7 +151,8 @@ bool economize(Capacity& capacity) {
     capacity.trees = std::min(capacity.trees, capacity.jobs * capacity.outputs);
     return true;
   }
-  if (!capacity.steps && halve(capacity.backend_histogram_bytes, kComfortableHistogramBytes)) return true;
+  if (capacity.backend_bytes != 0 && halve(capacity.backend_histogram_bytes, kComfortableHistogramBytes))
+    return true;
   StepLimits& step = capacity.step;
   return halve(capacity.trees, 1) || std::exchange(capacity.backend_scratch, false) ||
          std::exchange(capacity.column_copy, false) || halve(step.builds, kComfortableHistograms) ||

@@ -16,9 +16,9 @@ constexpr std::string_view kExchange = "sums over ranks";
 constexpr std::string_view kMetrics = "metrics";
 
 TreeScratch take_tree_scratch(Arena& arena, const Capacity& capacity) {
-  const StepLimits step = capacity.steps ? capacity.step : StepLimits{};
+  const StepLimits step = capacity.steps() ? capacity.step : StepLimits{};
   // Lambdarank's passes borrow these arrays.
-  const std::size_t rows = capacity.steps || capacity.stored_derivatives ? capacity.rows : 0;
+  const std::size_t rows = !capacity.whole_trees || capacity.stored_derivatives ? capacity.rows : 0;
   return {.pairs = arena.take<QuantizedPair>(rows, kRows),
           .positions = arena.take<std::uint32_t>(rows, kRows),
           .listed_rows = arena.take<RowIndex>(rows, kRows),
@@ -43,7 +43,7 @@ TreeScratch take_tree_scratch(Arena& arena, const Capacity& capacity) {
 Wave take_wave(Arena& arena, const Capacity& capacity) {
   const std::size_t trees = capacity.trees;
   const std::size_t nodes = trees * capacity.nodes;
-  const std::size_t builds = capacity.steps ? trees * capacity.step.builds : 0;
+  const std::size_t builds = capacity.steps() ? trees * capacity.step.builds : 0;
   const std::size_t medians = capacity.medians ? nodes : 0;
   return {.table = {},
           .planes = static_cast<std::uint32_t>(capacity.planes),

@@ -23,13 +23,17 @@ struct Capacity {
   bool column_copy = false;
   bool paged = false;  // the bins lie outside the device
   std::size_t level_columns = 0;
+  std::vector<LevelColumn> categories;
+  bool gathers_columns = false;  // whether some tree may want a copy of its own
+  double column_share = 1;       // the most that a tree samples
   std::size_t fine_thresholds = 0;
   std::size_t fine_bin_bytes = 0;  // 0 unless max_bin is searched
 
   std::size_t jobs = 0;
   std::size_t outputs = 1;
-  std::size_t trees = 0;  // in a wave
-  std::size_t nodes = 0;  // in a tree
+  std::size_t trees = 0;              // in a wave
+  std::size_t nodes = 0;              // in a tree
+  std::size_t best_first_splits = 0;  // the most that a limit on leaves allows, where one can bind
   std::size_t planes = 0;
   std::size_t histogram_words = 0;
   StepLimits step;
@@ -42,7 +46,7 @@ struct Capacity {
   bool backend_scratch = false;             // whether the backend may have its own
   std::size_t backend_bytes = 0;            // and how much it wants
   std::size_t backend_histogram_bytes = 0;  // of that, at most, beyond the least that it needs
-  bool steps = true;                        // whether trees may be grown in steps
+  bool whole_trees = false;                 // see Backend::grows_whole_trees()
   std::size_t parts = 1;                    // of packed histograms
   std::size_t packed_part_words = 0;        // of one of them; 0 on a lone rank
 
@@ -55,6 +59,8 @@ struct Capacity {
   RowIndex longest_query = 0;
   std::size_t query_scratch_bytes = 0;
 
+  // Whether trees are grown step by step, and not in the backend's own way.
+  [[nodiscard]] bool steps() const { return backend_bytes == 0; }
   [[nodiscard]] std::size_t groups() const { return divide_up<std::size_t>(features, kGroupWidth); }
   [[nodiscard]] std::size_t searches() const { return groups() + level_columns; }
 };

@@ -40,7 +40,9 @@ SHARDBOOST_HD double row_loss(const ScoreTask& task, const Margins& margins, dou
   });
 }
 
-SHARDBOOST_HD void add_loss(const BinnedTable& table, const ScoreTask& task, RowIndex row, ExactSum& sum) {
+// `Sum` is like ExactSum.
+template <class Sum>
+SHARDBOOST_HD void add_loss(const BinnedTable& table, const ScoreTask& task, RowIndex row, Sum& sum) {
   if (!is_mean_of_rows(task.metric) || table.role(task.roles, row) != Role::held_out) return;
   sum.add(row_loss(task, {task.margins + row, table.rows, task.outputs}, table.labels[row]) *
           table.weight(row));

@@ -18,6 +18,16 @@ Grower::Grower(Backend& backend, const DeviceTable& table, const Workspace& work
   wave_.table = table.view();
   wave_.histogram_words = BinLayout(table.cuts()).histogram_words(wave_.planes);
   clear(backend, wave_.exponent_histogram, workspace.trees.size() * kExponentWords);
+  if (wave_.backend_scratch != nullptr)
+    resident_ = backend.open_resident_grower(wave_, BinLayout(table.cuts()).feature_bins);
+}
+
+Grower::~Grower() {
+  try {
+    if (!destinations_.empty()) backend_->finish_downloads();  // they write to this
+  } catch (
+      const std::exception&) {  // NOLINT(bugprone-empty-catch): the device has failed, and they are dropped
+  }
 }
 
 void Grower::grow(std::span<TreeOrder> orders) {
@@ -26,7 +36,7 @@ void Grower::grow(std::span<TreeOrder> orders) {
     const std::span<TreeOrder> wave = orders.first(divide_up(orders.size(), waves));
     start_wave(wave);
     std::optional<Load> whole;
-    if (wave_.backend_scratch != nullptr)
+    if (wave_.backend_scratch != nullptr && !resident_)
       backend_->stage("whole trees", [&] { whole = backend_->grow_whole_trees(wave_); });
     const Load last = whole ? *whole : grow_in_stages(wave);
     backend_->stage("trees to host", [&] { deliver(wave, last); });
@@ -35,7 +45,8 @@ void Grower::grow(std::span<TreeOrder> orders) {
 }
 
 void Grower::start_wave(std::span<const TreeOrder> orders) {
-  std::vector<TreeTask> tasks;
+  std::vector<TreeTask>& tasks = tasks_;
+  tasks.clear();
   std::vector<FeatureSample> samples;
   for (const TreeOrder& order : orders) {
     TreeScratch scratch = workspace_->trees[tasks.size()];
@@ -98,6 +109,11 @@ void Grower::sample_by_gradient(std::span<TreeTask> tasks) {
 
 Load Grower::grow_shapes() {
   Backend& backend = *backend_;
+  if (resident_) {
+    resident_->grow(wave_, tasks_);
+    backend.stage("trees to host", [&] { assemble_trees(); });
+    return backend.planned_load();
+  }
   backend.stage("frontier", [&] { backend.plant_roots(wave_); });
   Load load = backend.planned_load();
   for (; load.new_nodes > 0; load = backend.planned_load()) {
@@ -152,42 +168,57 @@ void Grower::find_medians(std::uint32_t nodes) {
 }
 
 void Grower::deliver(std::span<TreeOrder> orders, const Load& last) {
-  const bool wanted =
-      std::ranges::any_of(orders, [](const TreeOrder& order) { return order.destination != nullptr; });
-  if (!wanted && last.diverged_trees == 0) return;
-  const std::vector<Load> before = loads_before(*backend_, wave_, last);
+  if (last.diverged_trees != 0) {
+    const std::vector<Load> before = loads_before(*backend_, wave_, last);
+    for (std::size_t i = 0; i < orders.size(); ++i)
+      orders[i].diverged = before[i + 1].diverged_trees > before[i].diverged_trees;
+  }
+  if (std::ranges::none_of(orders, &TreeOrder::destination)) return;
   finish_trees();
+  for (const TreeOrder& order : orders) destinations_.push_back(order.destination);
+  nodes_before_.assign(orders.size() + 1, {});
+  nodes_before_.back() = last;
+  backend_->start_download(&nodes_before_[1], wave_.loads_before + 1, (orders.size() - 1) * sizeof(Load));
   if (grown_.size() < last.nodes) grown_.resize(last.nodes);
-  backend_->download(grown_.data(), wave_.grown, last.nodes * sizeof(GrownNode));
+  backend_->start_download(grown_.data(), wave_.grown, last.nodes * sizeof(GrownNode));
   grown_levels_.resize(std::size_t{last.nodes} * wave_.set_room);
-  backend_->download(grown_levels_.data(), wave_.grown_levels, grown_levels_.size() * sizeof(std::uint16_t));
+  backend_->start_download(grown_levels_.data(), wave_.grown_levels,
+                           grown_levels_.size() * sizeof(std::uint16_t));
+  // The host has nothing else to do while the resident kernel grows the next wave.
+  if (!resident_) assemble_trees();
+}
 
+void Grower::assemble_trees() {
+  const std::vector<Tree*> destinations = std::exchange(destinations_, {});
+  if (destinations.empty()) return;
+  backend_->finish_downloads();
+  const std::vector<Load>& before = nodes_before_;
   const auto assembly = [&](std::size_t i) {
     const auto nodes = std::span(grown_).subspan(before[i].nodes, before[i + 1].nodes - before[i].nodes);
     const auto levels =
         std::span(grown_levels_)
             .subspan(std::size_t{before[i].nodes} * wave_.set_room, nodes.size() * wave_.set_room);
-    return [this, nodes, levels, tree = orders[i].destination] {
+    return [this, nodes, levels, tree = destinations[i]] {
       *tree = assemble_tree(nodes, levels, table_->cuts());
     };
   };
   constexpr std::size_t kNodesWorthAThread = 8192;  // of their own, while the next round runs
   constexpr std::size_t kNodesWorthSharing = 2048;
   std::vector<std::size_t> small;
-  for (std::size_t i = 0; i < orders.size(); ++i) {
-    orders[i].diverged = before[i + 1].diverged_trees > before[i].diverged_trees;
-    if (orders[i].destination == nullptr) continue;
+  for (std::size_t i = 0; i < destinations.size(); ++i) {
+    if (destinations[i] == nullptr) continue;
     if (before[i + 1].nodes - before[i].nodes < kNodesWorthAThread) {
       small.push_back(i);
     } else {
       assemblies_.push_back(std::async(std::launch::async, assembly(i)));
     }
   }
-  parallel_for(small.size(), last.nodes < kNodesWorthSharing ? 1 : default_threads(),
+  parallel_for(small.size(), before.back().nodes < kNodesWorthSharing ? 1 : default_threads(),
                [&](std::size_t i, int) { assembly(small[i])(); });
 }
 
 void Grower::finish_trees() {
+  assemble_trees();
   for (std::future<void>& assembly : std::exchange(assemblies_, {})) assembly.get();
 }
 

@@ -25,6 +25,9 @@ struct TreeOrder {
 class Grower {
  public:
   Grower(Backend& backend, const DeviceTable& table, const Workspace& workspace, int rank);
+  Grower(const Grower&) = delete;
+  Grower& operator=(const Grower&) = delete;
+  ~Grower();
 
   // Collective. The trees may still be on their way to their destinations until finish_trees().
   void grow(std::span<TreeOrder> orders);
@@ -41,13 +44,19 @@ class Grower {
   void set_leaves(std::uint32_t nodes, bool medians);
   void find_medians(std::uint32_t nodes);
   void deliver(std::span<TreeOrder> orders, const Load& last);
+  void assemble_trees();
 
   Backend* backend_;
   const DeviceTable* table_;
   const Workspace* workspace_;
   Wave wave_;
+  std::vector<TreeTask> tasks_;  // the wave's
+  std::unique_ptr<ResidentGrower> resident_;
   HistogramExchange exchange_;
   std::size_t cleared_builds_ = 0;
+  // Of the wave that is on its way to the host:
+  std::vector<Tree*> destinations_;
+  std::vector<Load> nodes_before_;
   std::vector<GrownNode> grown_;
   std::vector<std::uint16_t> grown_levels_;
   std::vector<std::future<void>> assemblies_;  // last, since they read the rest

@@ -58,8 +58,8 @@ struct LevelSplits {
   const LevelRules& rules;
   const TreeState& state;
   std::uint32_t feature = 0;
-  Sums total;
-  Guard guard;
+  Sums total{};
+  Guard guard{};
   bool any_missing = false;
 
   // `bins` includes the missing one.
@@ -79,7 +79,8 @@ struct LevelSplits {
     LevelRun best;
     for (std::uint32_t place = 0; place < levels; ++place) {
       const Level level = level_at(place);
-      if (offer(search, level.sums, 1, level.bin == kMissingBin)) best = {{}, 0, place, 1};
+      if (search.offer(condition_of(level.sums, 1, level.bin == kMissingBin), level.sums))
+        best = {{}, 0, place, 1};
     }
     best.split = search.best();
     return best;
@@ -88,10 +89,7 @@ struct LevelSplits {
   // level_at(end, place) gives the first longest_run(levels) at each end of the order.
   template <class LevelAt>
   [[nodiscard]] SHARDBOOST_HD LevelRun best_run(std::uint32_t levels, LevelAt level_at) const {
-    Regularization limits = state.limits;
-    limits.lambda += rules.lambda(feature) * LevelOrder::hessian_unit(state);
-    const std::int64_t group_rows = rules.min_group_rows;
-    limits.min_rows = greater(limits.min_rows, group_rows);
+    const Regularization limits = run_limits();
     SplitSearch search(limits, total, guard);
     LevelRun best;
     const std::uint32_t longest = longest_run(levels);
@@ -104,21 +102,27 @@ struct LevelSplits {
         has_missing = has_missing || level.bin == kMissingBin;
         left += level.sums;
         if (left.rows < next_try) continue;
-        next_try = left.rows + group_rows;
-        if (offer(search, left, length, has_missing)) best = {{}, end, 0, length};
+        next_try = left.rows + rules.min_group_rows;
+        if (search.offer(condition_of(left, length, has_missing), left)) best = {{}, end, 0, length};
       }
     }
     best.split = search.best();
     return best;
   }
 
- private:
+  [[nodiscard]] SHARDBOOST_HD Regularization run_limits() const {
+    Regularization limits = state.limits;
+    limits.lambda += rules.lambda(feature) * LevelOrder::hessian_unit(state);
+    limits.min_rows = greater<std::int64_t>(limits.min_rows, rules.min_group_rows);
+    return limits;
+  }
+
   // `left` sums `length` levels.
-  SHARDBOOST_HD bool offer(SplitSearch& search, const Sums& left, std::uint32_t length,
-                           bool has_missing) const {
+  [[nodiscard]] SHARDBOOST_HD SplitCondition condition_of(const Sums& left, std::uint32_t length,
+                                                          bool has_missing) const {
     const bool missing_left = has_missing || (2 * left.rows > total.rows && !any_missing);
-    const auto listed = static_cast<std::uint16_t>(length - (has_missing ? 1 : 0));
-    return search.offer({feature, listed, missing_left, SplitKind::levels}, left);
+    return {feature, static_cast<std::uint16_t>(length - (has_missing ? 1 : 0)), missing_left,
+            SplitKind::levels};
   }
 };
 

@@ -138,20 +138,24 @@ class SplitSearch {
     own_score_ = curvature > 0 ? gradient * gradient / curvature : 0;
     if (guard.bounds != nullptr) own_score_ = guard.bounds->score(limits, total);
     least_gain_ = greater(limits.min_gain, magnitude(own_score_) * kRoundingNoise);
-    raise_bar(least_gain_);
+    bar_ = bar_for(least_gain_);
   }
 
-  // `bin` holds some of the node's rows; `below` sums those in it and in lower bins, less the `missing` ones.
+  // `below` sums the node's rows up to `bin`, of which there are some, less the `missing` ones.
   SHARDBOOST_HD void consider(std::uint32_t feature, std::uint32_t bin, const Sums& below,
                               const Sums& missing) {
+    offer(condition_at(feature, bin, below.rows, missing.rows, false), below);
+    if (missing.rows != 0) offer(condition_at(feature, bin, below.rows, missing.rows, true), below + missing);
+  }
+
+  // Of a split that consider() tries. It has the missing rows on the left if there are any `with_missing`.
+  [[nodiscard]] SHARDBOOST_HD SplitCondition condition_at(std::uint32_t feature, std::uint32_t bin,
+                                                          std::int64_t rows_below, std::int64_t missing_rows,
+                                                          bool with_missing) const {
     const auto threshold = static_cast<std::uint16_t>(bin);
-    if (missing.rows == 0) {
-      offer({feature, threshold, 2 * below.rows > total_.rows}, below);
-      return;
-    }
-    const bool all_values = below.rows + missing.rows == total_.rows;
-    offer({feature, all_values ? std::uint16_t{kLastBin} : threshold, false}, below);
-    offer({feature, threshold, true}, below + missing);
+    if (missing_rows == 0) return {feature, threshold, 2 * rows_below > total_.rows};
+    const bool all_values = !with_missing && rows_below + missing_rows == total_.rows;
+    return {feature, all_values ? std::uint16_t{kLastBin} : threshold, with_missing};
   }
 
   [[nodiscard]] SHARDBOOST_HD const Split& best() const { return best_; }
@@ -160,21 +164,33 @@ class SplitSearch {
 
   // True if it is the best so far.
   SHARDBOOST_HD bool offer(SplitCondition condition, const Sums& left) {
+    const Split split{gain_of(condition.feature, left), condition, left};
+    if (!split.exists() || !split.beats(best_)) return false;
+    best_ = split;
+    bar_ = bar_for(split.gain);
+    return true;
+  }
+
+  // 0 if the split is not allowed, or is clearly under the bar.
+  [[nodiscard]] SHARDBOOST_HD double gain_of(std::uint32_t feature, const Sums& left) const {
     const Sums right = total_ - left;
-    if (left.rows < limits_.min_rows || right.rows < limits_.min_rows) return false;
+    if (left.rows < limits_.min_rows || right.rows < limits_.min_rows) return 0;
     const auto left_hessian = static_cast<double>(left.hessian);
     const auto right_hessian = static_cast<double>(right.hessian);
-    if (left_hessian < limits_.min_hessian || right_hessian < limits_.min_hessian) return false;
+    if (left_hessian < limits_.min_hessian || right_hessian < limits_.min_hessian) return 0;
     const ChildScore score = child_score(limits_, static_cast<double>(left.gradient), left_hessian,
                                          static_cast<double>(right.gradient), right_hessian);
-    if (!(score.denominator > 0 && score.numerator >= bar_ * score.denominator)) return false;
-    const double gain = guard_.bounds != nullptr ? guarded_gain(condition.feature, left, right)
+    if (!(score.denominator > 0 && score.numerator >= bar_ * score.denominator)) return 0;
+    const double gain = guard_.bounds != nullptr ? guarded_gain(feature, left, right)
                                                  : score.numerator / score.denominator - own_score_;
-    const Split split{gain, condition, left};
-    if (!(split.gain > least_gain_) || !split.beats(best_)) return false;
-    best_ = split;
-    raise_bar(split.gain);
-    return true;
+    return gain > least_gain_ ? gain : 0;
+  }
+
+  // The bar once a split has this gain. The slack is far more than rounding, so it never hides a tie.
+  [[nodiscard]] SHARDBOOST_HD double bar_for(double gain) const {
+    return guard_.bounds != nullptr
+               ? greater(own_score_ + gain - (magnitude(own_score_) + gain) * 0x1p-40, 0.0)
+               : (own_score_ + gain) * (1 - 0x1p-40);
   }
 
  private:
@@ -183,13 +199,6 @@ class SplitSearch {
     const LeafBounds bounds = *guard_.bounds;
     if (guard_.direction(feature) * (bounds.step(limits_, right) - bounds.step(limits_, left)) < 0) return 0;
     return bounds.score(limits_, left) + bounds.score(limits_, right) - own_score_;
-  }
-
-  // The slack is far more than rounding, so the bar never hides a tie.
-  SHARDBOOST_HD void raise_bar(double gain) {
-    bar_ = guard_.bounds != nullptr
-               ? greater(own_score_ + gain - (magnitude(own_score_) + gain) * 0x1p-40, 0.0)
-               : (own_score_ + gain) * (1 - 0x1p-40);
   }
 
   Regularization limits_;

@@ -55,6 +55,7 @@ struct TreeTask {
   bool unit_hessian = false;
   bool follow_held_out = false;
   bool sample_rows = false;
+  bool centers_thresholds = false;
   bool bounded = false;  // see Guard
   std::uint32_t output = 0;
   std::uint32_t outputs = 1;
@@ -78,6 +79,13 @@ struct TreeTask {
   const double* class_weights = nullptr;
   Derivatives* stored = nullptr;  // by row; null if they are worked out whenever they are needed
   TreeScratch scratch;
+
+  // Where a node's rows skip from `bin` to `next_bin`, every threshold between divides them alike. The middle
+  // one is the best guess for rows that were not seen.
+  [[nodiscard]] SHARDBOOST_HD std::uint16_t threshold_bin(std::uint32_t bin, std::uint32_t next_bin) const {
+    const bool moves = centers_thresholds && bin != kLastBin && next_bin != kNoBin;
+    return static_cast<std::uint16_t>(moves ? (bin + next_bin - 1) / 2 : bin);
+  }
 };
 
 }  // namespace shardboost

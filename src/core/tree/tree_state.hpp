@@ -31,7 +31,7 @@ struct Priority {
   }
 };
 
-struct Node {
+struct alignas(16) Node {
   Sums sums;
   Split split;
   std::uint64_t path = 0;  // a hash of the turns from the root; unlike the index, it is free of scheduling

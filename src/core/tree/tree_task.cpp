@@ -66,6 +66,7 @@ TreeTask make_tree_task(const TrialRequest& request, const Dataset& data, int ro
   task.limits = {params.reg_lambda, params.reg_alpha, params.min_child_weight, params.min_split_gain,
                  std::max(params.min_child_samples, 1)};
   task.largest_step = largest_step(params);
+  task.centers_thresholds = params.rules_version >= 2;
   task.bounded = bounds_leaves(params);
   task.interactions.words = interaction_words(params);
   task.levels = {static_cast<std::uint32_t>(params.max_cat_to_onehot),

@@ -30,6 +30,13 @@ struct ExactSum {
     add_bits(biased == 0 ? fraction : fraction + kFractionMask + 1, greater(biased, 1), term < 0 ? -1 : 1);
   }
 
+  // The first word that add() changes, and the one past the last.
+  static SHARDBOOST_HD std::array<int, 2> words_of(double term) {
+    const int biased = exponent_of(term) + kExponentBias;
+    if (biased > 2 * kExponentBias) return {kDigits, kWords};
+    return {biased / kDigitBits, biased / kDigitBits + 3};
+  }
+
   SHARDBOOST_HD void add_product(std::uint64_t a, std::uint64_t b) {
     const auto product = static_cast<unsigned __int128>(a) * b;
     add_bits(static_cast<std::uint64_t>(product), kUnitBit, 1);

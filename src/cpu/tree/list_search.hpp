@@ -56,14 +56,16 @@ std::int64_t score_thresholds(const Format format, const BinList<typename Format
 // Scores all thresholds without a branch, and shows `search` those that could win: as a rule, one at most.
 template <class Format>
 void search_thresholds(const Format& format, const BinList<typename Format::Cell>& list,
-                       std::uint32_t feature, const Sums& total, const Regularization& limits,
-                       SplitSearch& search, std::int64_t* scores) {
+                       std::uint32_t feature, const Sums& total, const TreeTask& task, SplitSearch& search,
+                       std::int64_t* scores) {
+  const Regularization& limits = task.scratch.state->limits;
   const Sums missing = format.sums_at(list.cells, 0);
   const std::size_t count = list.length - 1;
   const auto bar = [&] { return bits_as<std::int64_t>(search.bar()) & ~kPlaceMask; };
-  // The node's next occupied bin, if it has one, is list.bins[place + 2].
   const auto consider = [&](std::size_t place) {
-    search.consider(feature, list.bins[place + 1], format.sums_at(list.cells, place + 1) - missing, missing);
+    const std::uint32_t bin =
+        task.threshold_bin(list.bins[place + 1], place + 1 < count ? list.bins[place + 2] : kNoBin);
+    search.consider(feature, bin, format.sums_at(list.cells, place + 1) - missing, missing);
     scores[place] = -1;
   };
   std::int64_t highest = 0;

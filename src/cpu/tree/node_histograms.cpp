@@ -230,7 +230,7 @@ class NodeHistograms::Searcher {
     const TreeState& state = *task_.scratch.state;
     const Sums& total = searched.node->sums;
     if (!block_.levels)
-      return search_thresholds(format_, list, column.feature, total, state.limits, side.thresholds,
+      return search_thresholds(format_, list, column.feature, total, task_, side.thresholds,
                                scratch_.scores.data());
     const LevelSplits splits{
         task_.levels, state, column.feature, total, searched.guard(task_), Format::stamp(list.cells[0]) != 0};

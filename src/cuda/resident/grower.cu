@@ -1,0 +1,181 @@
+#include <algorithm>
+
+#include "cuda/post_load.cuh"
+#include "cuda/resident/costs.hpp"
+#include "cuda/resident/grow.cuh"
+#include "cuda/resident/plan.hpp"
+
+namespace shardboost::cuda {
+namespace resident {
+namespace {
+
+// Fills the bytes of the block that blockIdx.y names.
+__device__ __forceinline__ void pack_block(const BinnedTable& table, const ColumnBlock& block) {
+  constexpr RowIndex kInFlight = 2;
+  const RowIndex rows = table.training_rows;
+  std::uint64_t* bytes = block.bytes;
+  ByteColumn columns[kBlockColumns];
+#pragma unroll
+  for (std::uint32_t k = 0; k < kBlockColumns; ++k)
+    columns[k] = ByteColumn::of(table, block.features[block.features[k] != kNoFeature ? k : 0],
+                                block.kind != ColumnKind::numbers);
+  for (RowIndex base = blockIdx.x * kInFlight * kThreads + threadIdx.x; base < rows;
+       base += gridDim.x * kInFlight * kThreads) {
+    std::uint64_t words[kInFlight] = {};
+#pragma unroll
+    for (RowIndex i = 0; i < kInFlight * kBlockColumns; ++i) {
+      const std::uint64_t bin =
+          columns[i % kBlockColumns][lesser(base + i / kBlockColumns * kThreads, rows - 1)];
+      words[i / kBlockColumns] |= bin << (i % kBlockColumns * 8);
+    }
+#pragma unroll
+    for (RowIndex k = 0; k < kInFlight; ++k) {
+      if (base + k * kThreads < rows) bytes[base + k * kThreads] = words[k];
+    }
+  }
+}
+
+__global__ void __launch_bounds__(kThreads) pack_table(const BinnedTable table, const ColumnBlock* blocks) {
+  pack_block(table, blocks[blockIdx.y]);
+}
+
+__global__ void __launch_bounds__(kWorkerThreads) choose_columns(const Wave wave, const Scratch scratch) {
+  follow_earlier_kernels();
+  const TreeTask& task = wave.tasks[blockIdx.x];
+  if (samples_columns(task))
+    choose_blocks(wave.table, scratch, FeatureSample(task.features), TreeMemory(scratch.trees[blockIdx.x]));
+}
+
+// blockIdx.z is the tree.
+__global__ void __launch_bounds__(kThreads) gather_columns(const Wave wave, const Scratch scratch) {
+  follow_earlier_kernels();
+  const TreeMemory& memory = scratch.trees[blockIdx.z];
+  if (!samples_columns(wave.tasks[blockIdx.z]) || blockIdx.y >= *memory.block_count) return;
+  const ColumnBlock& block = memory.blocks[blockIdx.y];
+  if (block.bytes == memory.gathered + std::size_t{blockIdx.y} * wave.table.rows)
+    pack_block(wave.table, block);
+}
+
+template <std::uint32_t kPlanes>
+__global__ void __launch_bounds__(kWorkerThreads, kWorkersPerProcessor)
+    grow_trees(const Wave wave, const Scratch scratch, const Teams teams, std::uint32_t launch,
+               const LoadPost post) {
+  __shared__ std::uint32_t next;
+  const std::uint32_t team =
+      count_leading(teams.count, [&](std::uint32_t i) { return teams.ends[i] <= blockIdx.x; });
+  std::uint32_t first = team == 0 ? 0 : teams.ends[team - 1];
+  std::uint32_t size = teams.ends[team] - first;
+  for (std::uint32_t place = team; place < wave.trees; place = next, first = blockIdx.x, size = 1) {
+    join_team(wave, scratch, teams.trees[place], first, size);
+    if (grow_tree<kPlanes>(launch)) post_load_if_last(WorkerThreads{}, wave, post);
+    if (teams.count == wave.trees) return;
+    // Every worker asks once in vain, and the last of those resets the count.
+    WorkerThreads{}.once([&] {
+      next = teams.count + atomicInc(scratch.trees_taken, wave.trees - teams.count + gridDim.x - 1);
+    });
+  }
+}
+
+__global__ void __launch_bounds__(kThreads) place_rows(const Wave wave) {
+  follow_earlier_kernels();
+  const TreeTask& task = wave.tasks[blockIdx.y];
+  const bool diverged = task.scratch.state->step.diverged_trees != 0;
+  grid_stride(wave.table.rows, [&](RowIndex row) { place_row(wave, task, diverged, row); });
+}
+
+// Calls use.operator()<kernel>().
+template <class Use>
+auto with_kernel(const Capacity& capacity, Use use) {
+  if (capacity.planes > kHessianPlane) return use.template operator()<grow_trees<3>>();
+  return use.template operator()<grow_trees<2>>();
+}
+
+}  // namespace
+}  // namespace resident
+
+class CudaBackend::Resident final : public ResidentGrower {
+ public:
+  Resident(CudaBackend& backend, const Wave& wave, std::span<const std::uint32_t> feature_bins)
+      : backend_(&backend) {
+    const Capacity& capacity = *wave.capacity;
+    Arena arena({wave.backend_scratch, capacity.backend_bytes});
+    const resident::Layout layout =
+        resident::take_layout(arena, capacity, backend.resident_workers(capacity));
+    scratch_ = layout.scratch;
+    backend.fill(layout.zeroed.data(), layout.zeroed.size() / kWordBytes, 0);
+    shardboost::upload<resident::TreeMemory>(backend, scratch_.trees, layout.trees);
+    shardboost::upload<ColumnBlock>(backend, scratch_.blocks,
+                                    resident::place_blocks(scratch_, feature_bins, capacity));
+    if (const std::uint32_t blocks = scratch_.first_of_kind.back(); blocks != 0)
+      launch<resident::pack_table>(backend.stream_, {backend.grid_for(wave.table.rows, blocks)}, wave.table,
+                                   scratch_.blocks);
+  }
+
+  void grow(const Wave& wave, std::span<const TreeTask> tasks) override {
+    using namespace resident;
+    CudaBackend& backend = *backend_;
+    const Capacity& capacity = *wave.capacity;
+    if (std::ranges::any_of(tasks, [](const TreeTask& task) { return samples_columns(task); }))
+      backend.stage("sampled columns", [&] { sample_columns(wave); });
+    const Teams teams =
+        form_teams(scratch_, wave.table, tasks,
+                   std::min(scratch_.workers, wave.trees * useful_workers(capacity, scratch_.block_count)));
+    const Shape shape{teams.ends[teams.count - 1], kWorkerThreads, kWorkerBytes};
+    backend.stage("resident trees", [&] {
+      with_kernel(
+          capacity, [&]<auto kernel>() {
+            launch_together<kernel>(backend.stream_, shape, wave, scratch_, teams, ++launches_,
+                                    backend.next_post());
+          });
+    });
+    backend.stage("routing rows", [&] {
+      launch_early<place_rows>(backend.stream_, {backend.grid_for(wave.table.rows, wave.trees)}, wave);
+    });
+  }
+
+ private:
+  void sample_columns(const Wave& wave) const {
+    const Stream& stream = backend_->stream_;
+    launch_early<resident::choose_columns>(stream, {wave.trees, resident::kWorkerThreads}, wave, scratch_);
+    if (scratch_.gathered_blocks == 0) return;
+    const dim3 grid =
+        backend_->grid_for(divide_up(wave.table.training_rows, 4U), wave.trees * scratch_.gathered_blocks);
+    launch_early<resident::gather_columns>(stream, {{4 * grid.x, scratch_.gathered_blocks, wave.trees}}, wave,
+                                           scratch_);
+  }
+
+  CudaBackend* backend_;
+  resident::Scratch scratch_;
+  std::uint32_t launches_ = 0;
+};
+
+std::uint32_t CudaBackend::resident_workers(const Capacity& capacity) const {
+  const std::size_t bytes = resident::kWorkerBytes;
+  return resident::with_kernel(
+      capacity, [&]<auto kernel>() {
+        cudaFuncAttributes attributes{};
+        check(cudaFuncGetAttributes(&attributes, kernel), "describing a kernel");
+        if (!launches_together_ || bytes + attributes.sharedSizeBytes > shared_bytes_per_block_) return 0U;
+        int per_processor = 0;
+        check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&per_processor, kernel, resident::kWorkerThreads,
+                                                            bytes),
+              "describing a kernel");
+        return std::min<std::uint32_t>(per_processor, resident::kWorkersPerProcessor) * processors_;
+      });
+}
+
+std::size_t CudaBackend::scratch_bytes(const Capacity& capacity) const {
+  const std::uint32_t workers = resident_workers(capacity);
+  if (growth_ == Growth::stepwise || !resident::can_grow(capacity, workers)) return 0;
+  if (growth_ == Growth::fastest && !resident::is_faster(capacity, workers)) return 0;
+  Arena arena;
+  resident::take_layout(arena, capacity, workers);
+  return arena.used();
+}
+
+std::unique_ptr<ResidentGrower> CudaBackend::open_resident_grower(
+    const Wave& wave, std::span<const std::uint32_t> feature_bins) {
+  return std::make_unique<Resident>(*this, wave, feature_bins);
+}
+
+}  // namespace shardboost::cuda

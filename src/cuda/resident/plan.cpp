@@ -1,0 +1,92 @@
+#include "cuda/resident/plan.hpp"
+
+#include <algorithm>
+
+namespace shardboost::cuda::resident {
+namespace {
+
+TreeMemory take_tree_memory(Arena& arena, const Capacity& capacity, const Scratch& scratch) {
+  const std::size_t proposals = std::size_t{scratch.new_nodes} * scratch.block_count;
+  return {.block_count = arena.take<std::uint32_t>(1, {}),
+          .blocks = arena.take<ColumnBlock>(scratch.block_count, {}),
+          .gathered = arena.take<std::uint64_t>(scratch.gathered_blocks * capacity.rows, {}),
+          .priorities = arena.take<Priority>(capacity.best_first_splits, {}),
+          .partitions = arena.take<Partition>(scratch.new_nodes / 2, {}),
+          .first_tiles = arena.take<std::uint32_t>(scratch.new_nodes / 2, {}),
+          .builds = arena.take<NodeBuild>(scratch.new_nodes, {}),
+          .first_pieces = arena.take<std::uint32_t>(scratch.new_nodes, {}),
+          .proposals = arena.take<Split>(proposals, {}),
+          .proposed_levels = arena.take<std::uint16_t>(proposals * capacity.set_room, {}),
+          .slots = arena.take<std::int64_t>(scratch.slots * scratch.slot_words, {})};
+}
+
+std::uint32_t byte_blocks(const Scratch& scratch) {
+  return scratch.first_of_kind[static_cast<std::size_t>(ColumnKind::many_levels)];
+}
+
+}  // namespace
+
+bool can_grow(const Capacity& capacity, std::uint32_t device_workers) {
+  std::size_t longest_run = 0;
+  for (const LevelColumn& category : capacity.categories)
+    longest_run = std::max(longest_run, std::min<std::size_t>(capacity.set_room, (category.bins + 1) / 2));
+  return capacity.bin_bytes == 1 && device_workers != 0 && capacity.trees <= kMostTrees &&
+         capacity.best_first_splits <= kMostQueued && longest_run <= kLongestRun &&
+         make_column_blocks(capacity.feature_bins, capacity.categories).size() <= kMostColumnBlocks;
+}
+
+std::uint32_t useful_workers(const Capacity& capacity, std::uint32_t blocks) {
+  constexpr std::size_t kMoreThanAnyDeviceHolds = 1 << 16;
+  const std::size_t tasks =
+      std::max<std::size_t>(capacity.step.new_nodes / 2, capacity.rows / kLeastPieceRows);
+  return static_cast<std::uint32_t>(std::min(tasks * blocks, kMoreThanAnyDeviceHolds));
+}
+
+Layout take_layout(Arena& arena, const Capacity& capacity, std::uint32_t device_workers) {
+  const std::vector<ColumnBlock> blocks = make_column_blocks(capacity.feature_bins, capacity.categories);
+  Layout layout;
+  Scratch& scratch = layout.scratch;
+  scratch.block_count = blocks.size();
+  for (std::uint32_t kind = 0; kind < kColumnKinds; ++kind) {
+    scratch.first_of_kind[kind] = std::ranges::count_if(
+        blocks, [&](const ColumnBlock& block) { return block.kind < static_cast<ColumnKind>(kind); });
+  }
+  if (capacity.gathers_columns)
+    scratch.gathered_blocks = static_cast<std::uint32_t>(byte_blocks(scratch) * kGatheredShare);
+  scratch.workers =
+      std::min<std::size_t>(device_workers, capacity.trees * useful_workers(capacity, scratch.block_count));
+  scratch.new_nodes = capacity.step.new_nodes;
+  // Guesses that are dropped take slots too.
+  const std::size_t wanted_slots = capacity.step.slots * (capacity.best_first_splits != 0 ? 2 : 1);
+  scratch.block_words = std::ranges::max(blocks, {}, &ColumnBlock::cells).cells() * capacity.planes;
+  scratch.slot_words = (std::size_t{blocks.back().first_cell} + blocks.back().cells()) * capacity.planes;
+  const std::size_t affordable =
+      2 * capacity.backend_histogram_bytes / capacity.trees / (scratch.slot_words * sizeof(std::int64_t));
+  scratch.slots = std::min({wanted_slots, affordable, capacity.rows / kDirectRows});
+
+  const std::size_t accumulators = std::size_t{scratch.workers} * kAccumulatorsPerWorker;
+  const std::size_t start = arena.used();
+  auto* signals = arena.take<Signals>(capacity.trees, {});
+  scratch.sums = arena.take<std::int64_t>((scratch.workers + accumulators) * scratch.block_words, {});
+  scratch.pieces_done = arena.take<std::uint32_t>(accumulators, {});
+  scratch.trees_taken = arena.take<std::uint32_t>(1, {});
+  if (signals != nullptr) layout.zeroed = {reinterpret_cast<std::byte*>(signals), arena.used() - start};
+  scratch.blocks = arena.take<ColumnBlock>(blocks.size(), {});
+  scratch.bytes = arena.take<std::uint64_t>(byte_blocks(scratch) * capacity.rows, {});
+  scratch.trees = arena.take<TreeMemory>(capacity.trees, {});
+  for (std::size_t tree = 0; tree < capacity.trees; ++tree) {
+    layout.trees.push_back(take_tree_memory(arena, capacity, scratch));
+    if (signals != nullptr) layout.trees.back().signals = signals + tree;
+  }
+  return layout;
+}
+
+std::vector<ColumnBlock> place_blocks(const Scratch& scratch, std::span<const std::uint32_t> feature_bins,
+                                      const Capacity& capacity) {
+  std::vector<ColumnBlock> blocks = make_column_blocks(feature_bins, capacity.categories);
+  for (std::uint32_t block = 0; block < byte_blocks(scratch); ++block)
+    blocks[block].bytes = scratch.bytes + block * capacity.rows;
+  return blocks;
+}
+
+}  // namespace shardboost::cuda::resident

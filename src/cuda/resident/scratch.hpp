@@ -1,0 +1,134 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/data/column_block.hpp"
+#include "core/memory/workspace.hpp"
+
+// The resident kernel grows a wave's trees in one launch. Its thread blocks are called workers, and each tree
+// has a team of them, of which the first is the leader. This is what they keep in device memory.
+namespace shardboost::cuda::resident {
+
+inline constexpr std::uint32_t kWorkerThreads = 256;
+// More would each have too few registers.
+inline constexpr std::uint32_t kWorkersPerProcessor = 2;
+inline constexpr std::uint32_t kMostTrees = 512;
+// Limits that shared memory sets.
+inline constexpr std::uint32_t kMostQueued = 1024;
+inline constexpr std::uint32_t kLongestRun = 128;
+inline constexpr std::uint32_t kMostColumnBlocks = 1024;
+// Adding up both children of a node with no more rows than this is quicker than keeping its histogram.
+inline constexpr RowIndex kDirectRows = 4096;
+// Each piece of a build ends by adding its whole tile to device memory, which a shorter one would not repay.
+inline constexpr RowIndex kLeastPieceRows = 2048;
+// A team's accumulators suffice if a worker's share of the root would make no more pieces than this.
+inline constexpr std::uint32_t kMostPiecesPerWorker = 8;
+inline constexpr std::uint32_t kAccumulatorsPerWorker = kMostPiecesPerWorker / 2;
+
+// The rows of a node that is being expanded, on their way to its children's parts of the other list.
+struct alignas(16) Partition {
+  std::uint64_t cursors = 0;  // the next places on the left, and above them on the right
+  SplitCondition condition;
+  RowIndex begin = 0;
+  RowIndex end = 0;
+  NodeIndex node = 0;
+  std::uint32_t depth = 0;
+  std::uint32_t first_tile = 0;
+  bool lists_left = false;
+  bool lists_right = false;
+};
+
+// A new node, as the workers that search it see it.
+struct Child {
+  Sums sums;
+  std::uint64_t path = 0;
+  NodeIndex index = 0;
+  std::uint32_t slot = kNoSlot;  // where its histogram goes, if anywhere
+  bool searched = false;
+  bool keeps = false;  // whether its children will want it there
+};
+
+// A histogram to add up from rows. Each piece of the rows, for each column block, is one worker's task.
+struct alignas(16) NodeBuild {
+  Child own;
+  Child sibling;  // if it is searched, its slot holds the parent's histogram, less which it is its own
+  RowIndex begin = 0;
+  RowIndex end = 0;
+  std::uint32_t depth = 0;
+  std::uint32_t first_piece = 0;
+  std::uint32_t pieces = 0;
+  std::uint32_t accumulator = 0;  // where several pieces meet
+};
+
+// What the leader has laid out. Without builds, the tree is finished.
+struct Step {
+  std::uint32_t new_nodes = 0;
+  std::uint32_t partitions = 0;
+  std::uint32_t tiles = 0;  // of the partitions' rows
+  std::uint32_t builds = 0;
+  std::uint32_t pieces = 0;
+  std::uint32_t accumulators = 0;
+  std::uint32_t candidates = 0;  // nodes that were looked at
+  NodeIndex first_new = 0;
+
+  SHARDBOOST_HD Step operator+(const Step& other) const {
+    return {new_nodes + other.new_nodes,   partitions + other.partitions,
+            tiles + other.tiles,           builds + other.builds,
+            pieces + other.pieces,         accumulators + other.accumulators,
+            candidates + other.candidates, first_new};
+  }
+};
+
+// Each word that workers poll or count in has a cache line to itself.
+struct Signals {
+  alignas(128) std::uint64_t published = 0;  // the launch and the step that the leader has laid out last
+  alignas(16) Step step;
+  alignas(128) std::uint32_t arrivals = 0;
+  alignas(128) std::uint32_t tasks_taken = 0;
+};
+
+// One tree's part of the scratch.
+struct TreeMemory {
+  Signals* signals = nullptr;
+  std::uint32_t* block_count = nullptr;  // these three serve a tree that samples columns
+  ColumnBlock* blocks = nullptr;
+  std::uint64_t* gathered = nullptr;  // [block][row]
+  Priority* priorities = nullptr;     // of the expansion queue
+  Partition* partitions = nullptr;
+  std::uint32_t* first_tiles = nullptr;  // by partition
+  NodeBuild* builds = nullptr;
+  std::uint32_t* first_pieces = nullptr;     // by build
+  Split* proposals = nullptr;                // [new node][block]
+  std::uint16_t* proposed_levels = nullptr;  // likewise
+  std::int64_t* slots = nullptr;             // [slot][block][plane][cell]
+};
+
+// Who grows which tree in a launch. Each of the first trees has a team; the workers share out the rest as
+// they come free, and grow them alone.
+struct Teams {
+  std::array<std::uint16_t, kMostTrees> trees{};  // the costliest first
+  std::array<std::uint16_t, kMostTrees> ends{};   // of each team's workers
+  std::uint32_t count = 0;
+};
+
+struct Scratch {
+  ColumnBlock* blocks = nullptr;  // of the whole table
+  std::uint64_t* bytes = nullptr;
+  TreeMemory* trees = nullptr;
+  // Histograms of one block, which are zero between tasks: a spare for each worker, then the accumulators.
+  std::int64_t* sums = nullptr;
+  std::uint32_t* pieces_done = nullptr;  // by accumulator
+  std::uint32_t* trees_taken = nullptr;  // of those without a team
+  std::uint32_t block_count = 0;
+  std::array<std::uint32_t, kColumnKinds> first_of_kind{};
+  std::uint32_t gathered_blocks = 0;  // that a tree has room for
+  std::uint32_t workers = 0;
+  std::uint32_t new_nodes = 0;  // in a step of one tree
+  std::uint32_t slots = 0;
+  std::size_t block_words = 0;  // in the largest block's histogram
+  std::size_t slot_words = 0;
+};
+
+}  // namespace shardboost::cuda::resident

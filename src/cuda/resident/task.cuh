@@ -1,0 +1,258 @@
+#pragma once
+
+#include "cuda/resident/level.cuh"
+#include "cuda/resident/split.cuh"
+
+namespace shardboost::cuda::resident {
+
+// One piece of a build, for one column block: all that depends on how a block stores its columns. The worker
+// that finishes a build's last piece goes on to keep, subtract and search the block's histograms.
+template <std::uint32_t kPlanes>
+class BlockTask {
+ public:
+  static __device__ void run(std::uint32_t index) {
+    const BlockTask task;
+    const Worker& worker = task.worker_;
+    const std::uint32_t piece = index / worker.block_count;
+    task.fetch(piece, index - piece * worker.block_count);
+    if (warp_index() == kWorkerWarps - 1)
+      task.worker_.prepare_searches();  // it is the least likely to have rows
+    const bool in_tile =
+        worker.block.kind == ColumnKind::many_levels ? add_many_levels(piece) : add_bytes(piece);
+    if (worker.build.pieces > 1 && !task.is_last()) return;
+    if (worker.block.kind != ColumnKind::numbers) return finish_levels(in_tile);
+    if (in_tile && worker.build.own.searched) search_tile();
+#pragma unroll 1
+    for (std::uint32_t turn = in_tile ? 1 : 0; turn < 2; ++turn) {
+      if (worker.child(turn).searched) search_wide(turn, in_tile);
+    }
+  }
+
+ private:
+  static __device__ AdderState& adder() {
+    __shared__ AdderState state;
+    return state;
+  }
+
+  [[nodiscard]] __device__ std::size_t accumulator() const {
+    return std::size_t{worker_.first_worker} * kAccumulatorsPerWorker +
+           build_.accumulator * worker_.block_count + worker_.block_index;
+  }
+
+  // Where the histogram goes if it cannot stay in the tile.
+  [[nodiscard]] __device__ Histogram<kPlanes> sums() const {
+    const std::size_t home = build_.pieces > 1 ? scratch_.workers + accumulator() : blockIdx.x;
+    return {scratch_.sums + home * scratch_.block_words, block_.cells()};
+  }
+
+  [[nodiscard]] __device__ bool lists_levels() const {
+    return block_.kind == ColumnKind::many_levels && build_.pieces == 1 &&
+           build_.end - build_.begin <= kMostListingRows;
+  }
+
+  // Calls work(list, first, end) for each pass over the piece, with a clear tile.
+  template <class Work>
+  __device__ void for_each_pass(std::uint32_t piece, Work work) const {
+    RowIndex first = build_.begin;
+    RowIndex end = build_.end;
+    if (build_.pieces > 1) {
+      const RowIndex piece_rows = divide_up(end - first, build_.pieces);
+      first = lesser(first + (piece - build_.first_piece) * piece_rows, end);
+      end = lesser(first + piece_rows, end);
+    }
+    while (true) {
+      work(RowList(worker_.task.scratch, build_.depth), first, lesser(first + kRowsPerPass, end));
+      if ((first += kRowsPerPass) >= end) return;
+      tile_.clear(block_.cells());
+      if (threadIdx.x == 0) adder() = {};
+      __syncthreads();
+    }
+  }
+
+  // Each returns whether the whole histogram is in the tile.
+  static __device__ bool add_bytes(std::uint32_t piece) {
+    const BlockTask task;
+    bool in_tile = task.build_.pieces == 1 && task.build_.end - task.build_.begin <= kRowsPerPass;
+    task.for_each_pass(piece, [&](const RowList& list, RowIndex first, RowIndex end) {
+      in_tile &= __syncthreads_or(add_to_tile(
+                     task.block_, list, first, end, task.tile_, [&] { return task.sums(); }, adder())) == 0;
+      if (in_tile) return;
+      flush_bytes(task.tile_, task.sums());
+      __syncthreads();
+    });
+    return in_tile;
+  }
+
+  static __device__ __noinline__ bool add_many_levels(std::uint32_t piece) {
+    const BlockTask task;
+    const BinnedTable& table = task.wave_.table;
+    const std::uint32_t column = table.column_of[task.block_.features[0]];
+    task.for_each_pass(piece, [&](const RowList& list, RowIndex first, RowIndex end) {
+      if (task.lists_levels()) {
+        add_and_list_levels(table, column, list, first, end, task.sums(),
+                            reinterpret_cast<std::uint16_t*>(worker_memory), adder());
+      } else {
+        add_cached_levels(table, column, list, first, end, task.tile_, task.sums(), adder());
+      }
+      __syncthreads();
+    });
+    return false;
+  }
+
+  template <class Word>
+  __device__ void keep_and_search(std::uint32_t turn, Stretch<Word>& stretch) const {
+    if (worker_.child(turn).keeps) {
+      const Histogram<kPlanes> kept = slot_of(worker_.child(turn));
+      stretch.for_each_cell([&](const Cell<Word>& own, std::uint32_t cell) { kept.set(cell, own.sums()); });
+    }
+    const Split own = search_numbers(worker_, turn, stretch);
+    propose(own, own.condition.feature, turn, worker_.memory.proposals[proposal_place(turn)]);
+  }
+
+  static __device__ void search_tile() {
+    const BlockTask task;
+    Stretch<int> stretch{{}, task.block_.bins};
+    stretch.for_each_cell([&](Cell<int>& own, std::uint32_t cell) { own = task.tile_[cell]; });
+    task.keep_and_search(0, stretch);
+  }
+
+  // In 64 bits. Each thread subtracts, keeps and clears the cells that it searches.
+  static __device__ void search_wide(std::uint32_t turn, bool in_tile) {
+    using Wide = Cell<std::int64_t>;
+    const BlockTask task;
+    const Histogram<kPlanes> sums = task.sums();
+    const Histogram<kPlanes> whole = turn == 0 ? sums : task.slot_of(task.build_.sibling);
+    Stretch<std::int64_t> stretch{{}, task.block_.bins};
+    stretch.for_each_cell([&](Wide& own, std::uint32_t cell) { own = whole[cell]; });
+    if (in_tile) {
+      stretch.for_each_cell(
+          [&](Wide& own, std::uint32_t cell) { own = own - Wide::of(task.tile_[cell].sums()); });
+    } else if (turn == 1) {
+      stretch.for_each_cell([&](Wide& own, std::uint32_t cell) { own = own - sums[cell]; });
+    }
+    if (!in_tile && (turn == 1 || !task.build_.sibling.searched))
+      stretch.for_each_cell([&](Wide&, std::uint32_t cell) { sums.set(cell, {}); });
+    task.keep_and_search(turn, stretch);
+  }
+
+  static __device__ __noinline__ void finish_levels(bool in_tile) {
+    const BlockTask task;
+    const Occupied listed{reinterpret_cast<std::uint16_t*>(worker_memory), adder().listed_levels};
+    task.finish_levels(task.sums(), in_tile, task.lists_levels() ? listed : Occupied::all(task.block_.bins));
+  }
+
+  __device__ void finish_levels(const Histogram<kPlanes>& sums, bool in_tile,
+                                const Occupied& occupied) const {
+    const Histogram<kPlanes> kept = slot_of(build_.own);
+    const Histogram<kPlanes> sibling = slot_of(build_.sibling);
+    if (kept.words != nullptr || sibling.words != nullptr) {
+      in_tile ? keep_and_subtract(tile_, kept, sibling) : keep_and_subtract(sums, kept, sibling);
+      __syncthreads();
+    }
+    if (in_tile && build_.own.searched) search_few_levels(0, tile_);
+#pragma unroll 1
+    for (std::uint32_t turn = in_tile ? 1 : 0; turn < 2; ++turn) {
+      if (!worker_.child(turn).searched) continue;
+      const Histogram<kPlanes> cells = turn == 0 ? sums : sibling;
+      block_.kind == ColumnKind::levels
+          ? search_few_levels(turn, cells)
+          : search_many_levels(turn, cells, turn == 0 ? occupied : Occupied::all(block_.bins));
+    }
+    const bool lists = occupied.listed != nullptr;
+    for (std::uint32_t i = threadIdx.x; !in_tile && i < (lists ? occupied.count : sums.cells);
+         i += kWorkerThreads)
+      sums.set(lists ? occupied.listed[i] : i, {});
+  }
+
+  __device__ void fetch(std::uint32_t piece, std::uint32_t block) const {
+    const Step& step = worker_.step;
+    if (warp_index() == 0) {
+      const std::uint32_t index =
+          step.pieces == step.builds ? piece : warp_locate(worker_.memory.first_pieces, step.builds, piece);
+      copy_together(worker_.build, in_device_memory(worker_.memory.builds)[index]);
+    } else if (warp_index() == 1) {
+      copy_together(worker_.block, in_device_memory(worker_.blocks)[block], kWarpSize);
+      if (lane_index() == 0) worker_.block_index = block, adder() = {};
+    } else {
+      const std::uint32_t cells = lesser<std::uint32_t>(scratch_.block_words / kPlanes, kTileCells);
+      for (std::uint32_t cell = threadIdx.x - 2 * kWarpSize; cell < cells;
+           cell += kWorkerThreads - 2 * kWarpSize)
+        tile_.words[cell] = {};
+    }
+    __syncthreads();
+  }
+
+  // If so, it sees what the others have added.
+  [[nodiscard]] __device__ bool is_last() const {
+    std::uint32_t& done = in_device_memory(scratch_.pieces_done)[accumulator()];
+    const bool last =
+        threadIdx.x == 0 &&
+        Signal<std::uint32_t>(done).fetch_add(1, ::cuda::memory_order_acq_rel) + 1 == build_.pieces;
+    if (last) done = 0;
+    return __syncthreads_or(last) != 0;
+  }
+
+  [[nodiscard]] __device__ Histogram<kPlanes> slot_of(const Child& node) const {
+    if (node.slot == kNoSlot) return {nullptr, block_.cells()};
+    return {worker_.memory.slots + node.slot * scratch_.slot_words + std::size_t{block_.first_cell} * kPlanes,
+            block_.cells()};
+  }
+
+  [[nodiscard]] __device__ std::size_t proposal_place(std::uint32_t turn) const {
+    return std::size_t{worker_.child(turn).index - worker_.step.first_new} * worker_.block_count +
+           worker_.block_index;
+  }
+
+  // The threads that take one column call it together, and the whole worker at once.
+  template <std::uint32_t kThreads, std::uint32_t kKeys, class CellAt>
+  __device__ void search_levels(std::uint32_t turn, std::uint32_t column, CellAt cell_at,
+                                const Occupied& occupied, LevelScratch<kKeys>& scratch) const {
+    const bool usable = (worker_.usable[turn] >> column & 1) != 0;
+    const LevelSearch<kThreads, kKeys, CellAt> search(worker_, turn, column, cell_at, scratch);
+    const LevelChoice own = usable ? search.best(occupied) : LevelChoice{};
+    const std::size_t place = proposal_place(turn);
+    if (propose(own.split, own.tie(), turn, worker_.memory.proposals[place]))
+      search.write_set(own, worker_.memory.proposed_levels + place * wave_.set_room);
+    __syncthreads();
+  }
+
+  template <class Cells>
+  __device__ void search_few_levels(std::uint32_t turn, const Cells cells) const {
+    search_levels<kWarpSize>(
+        turn, warp_index(), [=](std::uint32_t bin) { return cells[bin * kBlockColumns + warp_index()]; },
+        {nullptr, block_.bins}, reinterpret_cast<WarpLevels*>(tile_.words + kTileCells)[warp_index()]);
+  }
+
+  __device__ void search_many_levels(std::uint32_t turn, const Histogram<kPlanes> cells,
+                                     const Occupied& occupied) const {
+    static_assert(sizeof(WorkerLevels) <= kWorkerWarps * sizeof(WarpLevels));
+    search_levels<kWorkerThreads>(
+        turn, 0, [=](std::uint32_t bin) { return cells[bin]; }, occupied,
+        *reinterpret_cast<WorkerLevels*>(tile_.words + kTileCells));
+  }
+
+  Worker& worker_ = this_worker();
+  const Wave& wave_ = worker_.wave;
+  const Scratch& scratch_ = worker_.scratch;
+  const NodeBuild& build_ = worker_.build;
+  const ColumnBlock& block_ = worker_.block;
+  Tile<kPlanes> tile_{worker_memory};
+};
+
+// Each worker starts with the task of its rank, and then takes the next that is free.
+template <std::uint32_t kPlanes>
+__device__ __forceinline__ void run_tasks(const Worker& worker) {
+  __shared__ std::uint32_t next_task[2];
+  const std::uint32_t tasks = worker.step.pieces * worker.block_count;
+  for (std::uint32_t task = worker.rank(), turn = 0; task < tasks; task = next_task[turn], turn ^= 1) {
+    // Asked for now, so that the answer is there when this task is done.
+    std::uint32_t next = task + worker.team_size;
+    if (threadIdx.x == kWorkerThreads - 1 && worker.team_size > 1 && tasks > worker.team_size)
+      next = atomicAdd(&in_device_memory(worker.memory.signals)->tasks_taken, 1U);
+    BlockTask<kPlanes>::run(task);
+    if (threadIdx.x == kWorkerThreads - 1) next_task[turn] = next;
+    __syncthreads();
+  }
+}
+
+}  // namespace shardboost::cuda::resident

@@ -1,0 +1,112 @@
+#include <array>
+#include <random>
+
+#include "training/harness.hpp"
+
+// A GPU grows trees step by step or in its resident kernel, and both give the CPU's bits.
+namespace shardboost::test {
+namespace {
+
+using EitherGrowth = OnEachDevice;
+INSTANTIATE_TEST_SUITE_P(Gpu, EitherGrowth, testing::Values(Device::gpu));
+
+const std::vector<Placement> kBothGrowths{{.device = Device::gpu, .growth = Growth::resident},
+                                          {.device = Device::gpu, .growth = Growth::stepwise}};
+
+class Draw {
+ public:
+  explicit Draw(std::uint64_t seed) : bits_(seed) {}
+
+  template <class T>
+  T operator()(std::initializer_list<T> choices) {
+    return choices.begin()[bits_() % choices.size()];
+  }
+
+ private:
+  std::mt19937_64 bits_;
+};
+
+Params draw_params(Draw& draw, Objective objective) {
+  Params params;
+  params.objective = objective;
+  params.rounds = 2;
+  params.learning_rate = 0.5;
+  params.max_leaves = draw({0, 0, 2, 7, 40, 300});
+  params.max_depth = params.max_leaves == 0 ? draw({1, 4, 9}) : draw({0, 0, 6});
+  params.min_child_samples = draw({1, 1, 20});
+  params.reg_lambda = draw({0.0, 1.0});
+  params.reg_alpha = draw({0.0, 0.0, 0.5});
+  params.max_delta_step = draw({0.0, 0.0, 0.0, 0.3});
+  params.subsample = draw({1.0, 0.7});
+  params.colsample_bytree = draw({1.0, 0.8, 0.3});
+  params.colsample_bynode = draw({1.0, 1.0, 0.6});
+  params.max_cat_threshold = draw({3, 16, 100});
+  params.max_cat_to_onehot = draw({4, 4, 400});
+  params.min_data_per_group = draw({1, 30});
+  params.min_data_per_level = draw({0, 5});
+  return params;
+}
+
+TEST_P(EitherGrowth, OnDrawnTablesAndParameters) {
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    SCOPED_TRACE(seed);
+    Draw draw(seed);
+    const Objective objective =
+        draw({Objective::l2, Objective::l1, Objective::binary, Objective::multiclass});
+    TestTable table = make_table({.rows = draw({50U, 900U, 6000U, 30000U}),
+                                  .columns = draw({3U, 9U, 30U}),
+                                  .objective = objective,
+                                  .missing = draw({0.0, 0.1}),
+                                  .weighted = draw({false, false, true}),
+                                  .distinct = draw({0, 0, 2, 40}),
+                                  .seed = seed,
+                                  .levels = draw({std::vector<std::size_t>{},
+                                                  {},
+                                                  {3, 40, 127},
+                                                  {128, 3000},
+                                                  {2, 5, 6, 7, 8, 9, 10, 20, 30, 200, 600}})});
+    // Outliers that a tile has room for, and ones that it has not.
+    const double outlier = draw({1.0, 100.0, 1e9});
+    for (std::size_t row = 0; objective == Objective::l2 && row < table.rows(); row += 1500)
+      table.labels[row] *= outlier;
+    std::vector<Params> trials{draw_params(draw, objective)};
+    Problem problem{&table, &table};
+    if (draw({false, true})) {
+      problem = {&table, nullptr, FoldSpec{.count = 2}};
+      trials.push_back(draw_params(draw, objective));
+    }
+    expect_same_everywhere(problem, trials, kBothGrowths);
+  }
+}
+
+// Each tree is left one worker, or few, so a piece takes several passes.
+TEST_P(EitherGrowth, ForHundredsOfTreesAtOnce) {
+  const TestTable table = make_table({.rows = 20000, .columns = 3, .missing = 0.05, .levels = {12, 700}});
+  Draw draw(1);
+  std::vector<Params> trials(130);
+  for (Params& params : trials) {
+    params = draw_params(draw, Objective::l2);
+    params.rounds = 1;
+  }
+  expect_same_everywhere({&table, nullptr, FoldSpec{.count = 3}}, trials, kBothGrowths);
+}
+
+// Few launches, so that it can run under compute-sanitizer's racecheck.
+TEST_P(EitherGrowth, InEveryVariantOfTheResidentKernel) {
+  for (const Objective objective : {Objective::l2, Objective::binary}) {
+    for (const std::vector<std::size_t>& levels : {std::vector<std::size_t>{}, {3, 40, 600}}) {
+      const TestTable table =
+          make_table({.rows = 5000, .columns = 17, .objective = objective, .missing = 0.1, .levels = levels});
+      Params params;
+      params.objective = objective;
+      params.rounds = 1;
+      params.max_leaves = 6;
+      params.min_data_per_level = 1;
+      params.colsample_bytree = objective == Objective::l2 ? 0.4 : 1;
+      expect_same_everywhere({&table}, {params}, {kBothGrowths[0]});
+    }
+  }
+}
+
+}  // namespace
+}  // namespace shardboost::test
