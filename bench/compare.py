@@ -12,15 +12,6 @@ from typing import Any
 from rivals import RIVALS
 from scenarios import SCENARIOS, VARIATIONS
 
-# XGBoost 3.2.0, the fastest rival on each, at full size on one H100 80GB with 16 cores: seconds and loss.
-RECORDED = {
-    "tall": (8.97, 0.41555),
-    "wide": (6.06, 0.64263),
-    "bins300": (1.62, 1.29472),
-    "small_cv": (2.10, 1.06390),
-    "deep_sweep": (139.9, 1.48625),
-    "grid": (15.5, 1.59894),
-}
 ROW = "{:<20}{:<26}{:>9}{:>8}{:>10}{:>10}{:>11}  {}"
 
 
@@ -86,9 +77,6 @@ def compare(scenario: str, args: argparse.Namespace) -> bool:
     if scenario in SCENARIOS:
         for rival in args.rivals:
             show(scenario, rival, measure(scenario, rival, args.device, args.runs, args), our_seconds)
-        if args.device == "cuda" and args.shrink == 1 and scenario in RECORDED:
-            seconds, loss = RECORDED[scenario]
-            show(scenario, "xgboost, recorded on H100", {"seconds": seconds, "loss": loss}, our_seconds)
     if not args.check_cpu:
         return "error" not in ours
     on_cpu = measure(scenario, "shardboost", "cpu", 1, args)

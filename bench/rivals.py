@@ -1,5 +1,6 @@
-"""Trains XGBoost, LightGBM and CatBoost as a careful user would: each table is binned once for all trials."""
+"""Trains the rivals as a careful user would: each table is binned once for all trials."""
 
+import importlib
 from collections.abc import Callable
 from typing import Any
 
@@ -38,9 +39,21 @@ def xgboost(x: np.ndarray, y: np.ndarray, max_bin: int, device: str, levels: lis
 
 
 def lightgbm(x: np.ndarray, y: np.ndarray, max_bin: int, device: str, levels: list[int]) -> Train:
-    import lightgbm as lgb
+    return _like_lightgbm("lightgbm", x, y, levels, dict(device_type=device, max_bin=max_bin))
 
-    fixed = dict(device_type=device, max_bin=max_bin, min_data_in_leaf=1, verbose=-1)
+
+def falcata(x: np.ndarray, y: np.ndarray, max_bin: int, device: str, levels: list[int]) -> Train:
+    """A GPU fork of LightGBM, in its nearly lossless mode."""
+    return _like_lightgbm(
+        "falcata", x, y, levels, dict(device_type=device, max_bin=max_bin, quant_mode="fixedpoint")
+    )
+
+
+def _like_lightgbm(
+    module: str, x: np.ndarray, y: np.ndarray, levels: list[int], settings: dict[str, Any]
+) -> Train:
+    lgb = importlib.import_module(module)
+    fixed = dict(settings, min_data_in_leaf=1, verbose=-1)
     data = lgb.Dataset(x, y, params=fixed, categorical_feature=np.flatnonzero(levels).tolist()).construct()
 
     def train(t: Trial) -> Predict:
@@ -84,4 +97,4 @@ def catboost(x: np.ndarray, y: np.ndarray, max_bin: int, device: str, levels: li
     return train
 
 
-RIVALS = {library.__name__: library for library in (xgboost, lightgbm, catboost)}
+RIVALS = {library.__name__: library for library in (xgboost, falcata, lightgbm, catboost)}

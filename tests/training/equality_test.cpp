@@ -55,6 +55,7 @@ TEST_P(SameBits, ForEachObjectiveOnAnyThreadsAndRanks) {
 
 // Few launches, so that it can run under compute-sanitizer's racecheck, where each takes milliseconds.
 TEST_P(SameBits, InEveryVariantOfEachKernel) {
+  const Placement stepwise{.device = GetParam(), .growth = Growth::stepwise};
   for (const Objective objective : {Objective::l1, Objective::binary}) {
     Params params = two_trials(objective)[0];
     params.rounds = 1;
@@ -62,8 +63,9 @@ TEST_P(SameBits, InEveryVariantOfEachKernel) {
     const TestTable narrow = make_table({.rows = 4000, .columns = 2, .objective = objective, .missing = 0.1});
     for (const int max_bin : {255, 300, 3500}) {
       params.max_bin = max_bin;
-      expect_same_everywhere({&narrow, &narrow}, {params},
-                             {here(), {.device = GetParam(), .shared_memory_cap = 48 << 10}});
+      expect_same_everywhere(
+          {&narrow, &narrow}, {params},
+          {stepwise, {.device = GetParam(), .shared_memory_cap = 48 << 10, .growth = Growth::stepwise}});
     }
     // Thousands of large and of small nodes' groups in a step, and guesses that are dropped.
     const TestTable wide = make_table({.rows = 700, .columns = 5000, .objective = objective, .noise = 9});
@@ -71,7 +73,7 @@ TEST_P(SameBits, InEveryVariantOfEachKernel) {
     params.max_depth = 6;
     params.max_leaves = 50;
     params.min_child_samples = 1;
-    expect_same_everywhere({&wide}, {params}, {here()});
+    expect_same_everywhere({&wide}, {params}, {stepwise});
   }
 }
 

@@ -115,7 +115,15 @@ testing::AssertionResult same_results(const TrialResult& a, const TrialResult& b
 void expect_same_everywhere(const Problem& problem, const std::vector<Params>& trials,
                             const std::vector<Placement>& placements) {
   const std::vector<TrialResult> expected = run_trials(problem, trials, {});
-  for (const Placement& placement : placements) {
+  std::vector<Placement> all = placements;
+  for (Placement placement : placements) {
+    if (placement.device != Device::gpu || placement.ranks > 1 || placement.growth != Growth::fastest)
+      continue;
+    // Small tables are grown in the resident kernel, which would leave a lone GPU's steps untested.
+    placement.growth = Growth::stepwise;
+    if (placement.budget == 0) all.push_back(placement);
+  }
+  for (const Placement& placement : all) {
     const std::vector<TrialResult> results = run_trials(problem, trials, placement);
     for (std::size_t i = 0; i < trials.size(); ++i) {
       EXPECT_TRUE(same_results(results[i], expected[i]))
