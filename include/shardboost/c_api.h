@@ -64,7 +64,7 @@ shardboost_status shardboost_table_from_memory(const shardboost_rows* rows, shar
 
 /* A file or folder that the command line can read. It is read when it is used, since the objective or the
  * model decides how. The settings are the command's options for a file's columns, such as label and ignore,
- * and for how it is written, such as header and separator. */
+ * and for how it is written, such as header and separator. Give missing once for each marker. */
 shardboost_status shardboost_table_from_file(const char* path, const shardboost_setting* settings,
                                              shardboost_table** table);
 

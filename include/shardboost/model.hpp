@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -61,9 +62,22 @@ struct FeatureType {
   // A level's code is its index here, except that the last code pools all the levels from there on.
   std::vector<std::string> levels{};
   bool ordered = false;  // the levels ascend, so training splits them only between neighbours
+  // Of a data frame's categories, what an export needs and the levels do not show: NumPy's name for their
+  // type, and those that no row had or that were spelled otherwise, such as "007" for the level "7".
+  std::string frame_dtype{};
+  std::vector<std::string> frame_extras{};
 
   [[nodiscard]] std::size_t codes() const { return std::min(levels.size(), kMostLevelCodes); }
   bool operator==(const FeatureType&) const = default;
+};
+
+// How training's table was written, where that is not the plain way. Prediction reads its tables likewise.
+struct Notation {
+  std::vector<std::string> missing{};    // further spellings of a missing value, sorted
+  std::map<char, char> decimal_marks{};  // by the separator of the files that had them
+  std::string date_order{};              // "dmy", "mdy" or "ymd"; empty if no date showed one
+
+  bool operator==(const Notation&) const = default;
 };
 
 // What the columns and the classes are called.
@@ -78,6 +92,10 @@ struct Schema {
   std::vector<FeatureType> types;    // by feature; empty if all are numbers
   std::string offset;  // the column that training added to the margins, by name or position; empty if none
   bool absent_is_missing = false;  // training took an entry that sparse data omits as missing, and not as 0
+  bool unnamed_offset = false;     // training had offsets that came from no column
+  Notation notation{};
+  // The features, ascending, that had missing values in training although none of their splits shows it.
+  std::vector<std::uint32_t> had_missing{};
 
   [[nodiscard]] bool is_category(std::size_t feature) const {
     return !types.empty() && types[feature].kind == FeatureType::Kind::category;

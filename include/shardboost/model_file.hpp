@@ -8,7 +8,8 @@
 
 namespace shardboost {
 
-inline constexpr int kModelFormatVersion = 1;
+// The newest. A model is written in the oldest version that holds it.
+inline constexpr int kModelFormatVersion = 2;
 
 // Equal models give equal bytes.
 std::string model_to_json(const Model& model);

@@ -8,6 +8,7 @@
 #include "core/data/levels.hpp"
 #include "core/model/predict.hpp"
 #include "io/table/class_map.hpp"
+#include "io/text/cells.hpp"
 #include "run/pool/labels.hpp"
 
 namespace shardboost::python {
@@ -48,7 +49,22 @@ void bind_schema(nb::module_& module) {
       .def(nb::init<FeatureType::Kind, std::vector<std::string>>())
       .def_ro("kind", &FeatureType::kind)
       .def_ro("levels", &FeatureType::levels)
-      .def_rw("ordered", &FeatureType::ordered);
+      .def_rw("ordered", &FeatureType::ordered)
+      .def_rw("frame_dtype", &FeatureType::frame_dtype)
+      .def_rw("frame_extras", &FeatureType::frame_extras);
+  nb::class_<Notation>(module, "Notation")
+      .def_ro("missing", &Notation::missing)
+      .def("add_missing",
+           [](Notation& self, const std::string& marker) {
+             self.missing.push_back(marker);
+             self.missing = MissingMarkers(self.missing).texts();
+           })
+      .def("missing_numbers", [](const Notation& self) { return MissingMarkers(self.missing).numbers(); })
+      .def("is_missing", [](const Notation& self,
+                            const std::string& text) { return MissingMarkers(self.missing).has(text, {}); })
+      .def("parse", [](const Notation& self, const std::string& text, FeatureType::Kind kind) {
+        return parse_in_notation(text, kind, self);
+      });
   nb::class_<Schema>(module, "Schema")
       .def(nb::init<>())
       .def(nb::init<const Schema&>())
@@ -64,6 +80,8 @@ void bind_schema(nb::module_& module) {
                      return std::ranges::count(self.types, FeatureType::Kind::category, &FeatureType::kind) !=
                             0;
                    })
+      .def_rw("notation", &Schema::notation)
+      .def_ro("unnamed_offset", &Schema::unnamed_offset)
       .def_ro("offset", &Schema::offset);
 
   module.def("canonical_level",

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "bindings.hpp"
+#include "core/model/missing_values.hpp"
 #include "core/util/interruption.hpp"
 #include "io/model/export.hpp"
 #include "run/pool/prediction.hpp"
@@ -51,6 +52,21 @@ void bind_model(nb::module_& module) {
       .value("shap", Output::shap);
   nb::class_<Predictor>(module, "Predictor")
       .def(nb::init<const Model&>(), nb::keep_alive<1, 2>(), WithoutGil());
+  module.attr("UNSEEN_LEVEL") = kUnseenLevel;
+  module.def("missing_offset_warning", &missing_offset_warning);
+  nb::class_<MissingValueWatch>(module, "MissingValueWatch")
+      .def(nb::init<const Model&>())
+      .def_prop_ro("features", &MissingValueWatch::features)
+      .def("count",
+           [](const MissingValueWatch& self, const Array& rows) {
+             std::vector<std::int64_t> counts(self.features().size());
+             self.count(view_of(rows), counts);
+             if (std::ranges::count(counts, 0) == std::ssize(counts)) counts.clear();
+             return counts;
+           })
+      .def("warnings",
+           [](const MissingValueWatch& self, const Schema& schema, const std::vector<std::int64_t>& counts,
+              std::int64_t rows) { return self.warnings(schema, counts, rows); });
   nb::class_<Model>(module, "Model")
       .def_static(
           "from_json", [](const std::string& json) { return model_from_json(json, "the model"); },

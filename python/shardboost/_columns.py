@@ -2,6 +2,7 @@
 
 import numbers
 import sys
+import unicodedata
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from . import _core
 from ._arrays import Array, as_floats, library_of, to_host
-from ._core import InputError, Kind
+from ._core import InputError, Kind, Notation
 
 
 def as_text(value: Any) -> str:
@@ -33,8 +34,33 @@ def spelled_alike(texts: list[str]) -> str:
     return ""
 
 
+def accented_alike(texts: list[str]) -> str:
+    """Names two of them that look the same, and are apart; empty if there are none."""
+    seen: dict[str, str] = {}
+    for text in texts:
+        if (first := seen.setdefault(unicodedata.normalize("NFC", text), text)) != text:
+            return f"{first!a} and {text!a} differ only in the Unicode form of their accents"
+    return ""
+
+
 def is_missing(value: Any) -> bool:
     return value is None or type(value).__name__ == "NAType" or value != value
+
+
+def blanked(values: Any, markers: list[float]) -> Any:
+    """An array with NaN in place of the markers; a copy unless there are none."""
+    values = values * 1 if markers else values
+    for marker in markers:
+        values[values == marker] = np.nan
+    return values
+
+
+def _dtype_of(levels: Any) -> str:
+    """NumPy's name for the type of a pandas index or an Arrow array, or str, or object for any other."""
+    if "string" in str(levels.type if library_of(levels) == "pyarrow" else levels.inferred_type):
+        return "str"
+    dtype = np.asarray(levels).dtype
+    return dtype.name if dtype.kind in "biuf" else "object"
 
 
 @dataclass(frozen=True)
@@ -44,6 +70,7 @@ class Column:
     values: Array
     levels: tuple[Any, ...] = ()
     ordered: bool = False
+    dtype: str = ""  # of the levels, if the frame holds the column as categories or as text
 
     def as_category(self) -> "Column":
         if self.kind is Kind.category:
@@ -54,11 +81,19 @@ class Column:
         indexes[present] = found
         return Column(Kind.category, indexes, tuple(levels.tolist()))
 
-    def as_numbers(self, name: str) -> Array:
+    def as_numbers(self, name: str, notation: Notation, kind: Kind = Kind.number) -> Array:
+        """As a feature of this kind, in a table that is written as training's was."""
         if self.kind is not Kind.category:
-            return as_floats(self.values, f'column "{name}"')
+            return blanked(as_floats(self.values, f'column "{name}"'), notation.missing_numbers())
+
+        def value_of(level: Any) -> float:
+            parsed = notation.parse(as_text(level), kind) if isinstance(level, str) else None
+            return float(level) if parsed is None else parsed
+
         try:
-            return np.array([*map(float, self.levels), np.nan])[self.values]
+            return blanked(np.array([*map(value_of, self.levels), np.nan]), notation.missing_numbers())[
+                self.values
+            ]
         except (TypeError, ValueError) as error:
             raise InputError(f'column "{name}" had numbers or times in training, and now: {error}') from None
 
@@ -90,8 +125,13 @@ def _from_pandas(series: Any) -> Column:
     pandas = sys.modules["pandas"]
     dtype = series.dtype
     if isinstance(dtype, pandas.CategoricalDtype):
+        levels = dtype.categories
         return Column(
-            Kind.category, series.cat.codes.to_numpy(), tuple(dtype.categories.tolist()), bool(dtype.ordered)
+            Kind.category,
+            series.cat.codes.to_numpy(),
+            tuple(levels.tolist()),
+            bool(dtype.ordered),
+            _dtype_of(levels),
         )
     if isinstance(dtype, pandas.ArrowDtype):
         return _from_arrow(sys.modules["pyarrow"].array(series))
@@ -111,7 +151,7 @@ def _from_pandas(series: Any) -> Column:
     if held != "string":
         return _from_objects(series.to_numpy(object))
     indexes, levels = pandas.factorize(series)
-    return Column(Kind.category, indexes, tuple(levels.tolist()))
+    return Column(Kind.category, indexes, tuple(levels.tolist()), dtype="str")
 
 
 def _from_polars(series: Any) -> Column:
@@ -124,7 +164,7 @@ def _from_polars(series: Any) -> Column:
         return _from_numpy(series.to_numpy())
     text = series.cast(polars.String)
     indexes = text.rank("dense").cast(polars.Int64).fill_null(0).to_numpy() - 1
-    return Column(Kind.category, indexes, tuple(text.drop_nulls().unique().sort().to_list()))
+    return Column(Kind.category, indexes, tuple(text.drop_nulls().unique().sort().to_list()), dtype="str")
 
 
 def _from_arrow(array: Any) -> Column:
@@ -138,7 +178,13 @@ def _from_arrow(array: Any) -> Column:
     if not arrow.types.is_dictionary(array.type):
         return _from_numpy(array.to_numpy(zero_copy_only=False))
     indexes = array.indices.cast(arrow.int64()).fill_null(-1).to_numpy()
-    return Column(Kind.category, indexes, tuple(array.dictionary.to_pylist()), array.type.ordered)
+    return Column(
+        Kind.category,
+        indexes,
+        tuple(array.dictionary.to_pylist()),
+        array.type.ordered,
+        _dtype_of(array.dictionary.drop_null()),
+    )
 
 
 def read_column(values: Any, name: str) -> Column:

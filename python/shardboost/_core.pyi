@@ -8,6 +8,7 @@ from ._session import Order
 from ._watcher import Watcher
 
 __version__: str
+UNSEEN_LEVEL: float
 
 _Value: TypeAlias = bool | int | float | str | list[str]
 _Values: TypeAlias = Sequence[tuple[str, _Value]]
@@ -44,9 +45,28 @@ class FeatureType:
     kind: Kind
     levels: list[str]
     ordered: bool
+    frame_dtype: str
+    frame_extras: list[str]
     def __init__(self, kind: Kind, levels: Sequence[str], /) -> None: ...
 
+class Notation:
+    missing: list[str]
+    def add_missing(self, marker: str, /) -> None: ...
+    def missing_numbers(self) -> list[float]: ...
+    def is_missing(self, text: str, /) -> bool: ...
+    def parse(self, text: str, kind: Kind, /) -> float | None: ...
+
+class MissingValueWatch:
+    features: list[int]
+    def __init__(self, model: Model, /) -> None: ...
+    def count(self, rows: Array, /) -> list[int]: ...  # empty if all are 0
+    def warnings(self, schema: Schema, counts: Sequence[int], rows: int, /) -> list[str]: ...
+
+def missing_offset_warning() -> str: ...
+
 class Schema:
+    notation: Notation
+    unnamed_offset: bool
     features: list[str]
     named_features: bool
     absent_is_missing: bool

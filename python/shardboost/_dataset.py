@@ -60,10 +60,12 @@ class Dataset:
         qid: in place of `group`, the query of each row.
         feature_names: in place of the columns' own.
         categorical: names, positions or a mask of columns of numbers that are codes. Text needs no listing.
-        missing: a number that stands for a missing value, besides NaN.
+        missing: a number that stands for a missing value, besides NaN. The model remembers it.
         absent_is_missing: whether a cell that a sparse matrix leaves out is missing, or else 0.
         local_rows: under mpirun, each rank passes only its own rows, which are joined in rank order.
     """
+
+    _keeps_missing = True  # in XGBoost the marker belongs to each matrix, and not to the model
 
     def __init__(
         self,

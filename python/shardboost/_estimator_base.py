@@ -75,6 +75,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     _passes_weights_by_position: ClassVar[bool] = False
     _regresses_probabilities: ClassVar[bool] = False  # whether a regressor takes the objective binary
+    _takes_offset = True  # at prediction
     model_: Model
 
     def _store(self, arguments: dict[str, Any], more: dict[str, Any]) -> None:
@@ -163,6 +164,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _dataset(self, x: Any, y: Any, weight: Any, **options: Any) -> Dataset:
         data = Dataset(self._features(x), self._labels(y), weight, None, **self._table_options(), **options)
+        data._keeps_missing = False  # the estimator gives it again at prediction
         data._label_name = y.name if isinstance(getattr(y, "name", None), str) else ""
         return data
 
@@ -240,7 +242,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 "features as input"
             )
         switches = {name: getattr(self, name, None) for name in ("device", "n_jobs")}
-        return model._predict(table, output, offset, switches)
+        return model._predict(table, output, offset, switches, self._takes_offset)
 
 
 class RegressorBase(RegressorMixin, Estimator):  # type: ignore[misc]

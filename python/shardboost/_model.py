@@ -69,6 +69,7 @@ class Model:
 
     def __init__(self, core: _core.Model, classes: Classes | None = None) -> None:
         self._prepared = _Prepared(core)
+        self._watch = _core.MissingValueWatch(core)  # its slices share it
         names = core.schema.classes
         self._classes = classes or (Classes.named(names) if names else None)
         self.history: dict[str, dict[str, list[float]]] = {}
@@ -97,6 +98,7 @@ class Model:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._prepared = _Prepared(_core.Model.from_json(state["json"]))
+        self._watch = _core.MissingValueWatch(self._core)
         self._classes = (
             None if state["classes"] is None else Classes(self._core.schema.classes, state["classes"])
         )
@@ -188,7 +190,9 @@ class Model:
         """
         return self[first_rounds(rounds)]._predict(Table(x), output, offset, {"device": device})
 
-    def _predict(self, table: Table, name: str, offset: Any = None, switches: Any = None) -> Any:
+    def _predict(
+        self, table: Table, name: str, offset: Any = None, switches: Any = None, takes_offset: bool = True
+    ) -> Any:
         _choose("output", name, _OUTPUTS)
         output, schema = _OUTPUTS[name], self._core.schema
         if output is Output.classes and self.classes is None:
@@ -196,8 +200,16 @@ class Model:
         if offset is None and schema.offset and output is not Output.leaves:
             if schema.offset not in (table.names or ()):
                 raise InputError(f'the model was trained with the offset "{schema.offset}"; give offset')
-            offset = table.column((table.names or []).index(schema.offset)).as_numbers(schema.offset)
-        matrix, outputs = table.encode(schema), self._core.outputs
+            offset = table.column((table.names or []).index(schema.offset)).as_numbers(
+                schema.offset, schema.notation
+            )
+        if offset is None and schema.unnamed_offset and takes_offset and output is not Output.leaves:
+            warn(_core.missing_offset_warning())
+        matrix, outputs = table.encode(schema, unseen=_core.UNSEEN_LEVEL), self._core.outputs
+        absent = np.nan if schema.absent_is_missing else table.absent
+        if counts := self._count_missing(matrix, absent):
+            for warning in self._watch.warnings(schema, counts, table.rows):
+                warn(warning)
 
         if is_on_gpu(matrix) and output not in (Output.leaves, Output.shap):
             if offset is not None and not is_on_gpu(offset):
@@ -212,7 +224,6 @@ class Model:
         offsets = None if offset is None else as_offsets(offset, table.rows, outputs)
         config = self._prepared.config(self._switches, switches)
         on_host = None if output is Output.shap else self._prepared.predictor
-        absent = np.nan if schema.absent_is_missing else table.absent
         values = self._core.predict(core_features(matrix, absent), output, offsets, config, on_host)
         if output is Output.classes:
             return self._labels(values[:, 0].astype(np.intp))
@@ -224,6 +235,21 @@ class Model:
                 values.reshape(table.rows, outputs, len(schema.features) + 1) if outputs > 1 else values,
             )
         return values if outputs > 1 else values[:, 0]
+
+    def _count_missing(self, matrix: Any, absent: float) -> list[int]:
+        """In each watched feature."""
+        if isinstance(matrix, np.ndarray):
+            return self._watch.count(matrix)
+        if not (features := self._watch.features):
+            return []
+        if is_on_gpu(matrix):
+            counts = to_host((matrix != matrix).sum(0))
+        elif np.isnan(absent):
+            filled = matrix.indices[matrix.data == matrix.data]
+            counts = matrix.shape[0] - np.bincount(filled, minlength=matrix.shape[1])
+        else:
+            counts = np.bincount(matrix.indices[matrix.data != matrix.data], minlength=matrix.shape[1])
+        return list(map(int, counts[features]))
 
     def _labels(self, indexes: Any) -> Any:
         assert self.classes is not None

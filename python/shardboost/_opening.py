@@ -112,6 +112,8 @@ def _open(datasets: list[Dataset], setup: Setup) -> _Opened:
         raise InputError("every weight is zero, which leaves no rows to train on")
     known = setup.initial._core.schema if setup.initial else None
     schema = data._table.describe(data._categorical, data._counted(), known, data._local_rows)
+    if data._keeps_missing and not np.isnan(data._table.missing):
+        schema.notation.add_missing(_core.canonical_number(float(data._table.missing)))
     classes = _classes_for(data, setup)
     schema.classes, schema.label = classes.names if classes else [], data._label_name
     with _ranks.failing_together():
@@ -140,6 +142,10 @@ def _open(datasets: list[Dataset], setup: Setup) -> _Opened:
     recipe = setup.recipe
     if not setup.advises:  # the engine questions only an objective that was not given
         options = [*options, ("objective", config.objective)]
+    lacking = [each.offset is None for each in encoded[1:]]
+    # The engine sees the validation sets as one, and says so itself if none has offsets.
+    if encoded[0].offset is not None and any(lacking) and not all(lacking):
+        warn("the training rows have offsets and some validation rows have none, so theirs count as 0")
     spec = PoolSpec(
         command=setup.command,
         settings=[*recipe.settings_for(config), *options],

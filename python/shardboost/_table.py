@@ -20,8 +20,18 @@ from ._arrays import (
     like,
     to_host,
 )
-from ._columns import Column, as_text, exact_levels, is_missing, level_name, read_column, spelled_alike
-from ._core import FeatureType, InputError, Kind, Schema
+from ._columns import (
+    Column,
+    accented_alike,
+    as_text,
+    blanked,
+    exact_levels,
+    is_missing,
+    level_name,
+    read_column,
+    spelled_alike,
+)
+from ._core import FeatureType, InputError, Kind, Notation, Schema
 from ._warnings import warn
 
 _NUMBER = FeatureType(Kind.number, [])
@@ -157,6 +167,8 @@ class Table:
         schema.absent_is_missing = is_sparse(self.x) and bool(np.isnan(self.absent))
         names = known.features if known else self.names or [f"f{index}" for index in range(self.width)]
         schema.features = names
+        if known:
+            schema.notation = known.notation
         with _ranks.failing_together():
             places = self._places(schema)
             types = known.types or [_NUMBER] * len(names) if known else self._kinds(names, categorical)
@@ -214,12 +226,14 @@ class Table:
         ]
         if alike := spelled_alike(texts):
             warn(f'column "{name}": {alike}, so they are one level; rename one')
+        if alike := accented_alike(texts):
+            warn(f'column "{name}": {alike}; they are kept apart')
         if known.ordered and (in_order := _in_given_order(known, column, local_rows)):
-            return in_order
+            return in_order if in_order is known else _with_frame_categories(in_order, column, local_rows)
         levels, names_rows = _core.order_levels(pairs, known.levels)
         if names_rows:
             warn(f'column "{name}" has {len(levels)} levels; leave it out if it only names rows')
-        return FeatureType(Kind.category, levels)
+        return _with_frame_categories(FeatureType(Kind.category, levels), column, local_rows)
 
     def _places(self, schema: Schema) -> Sequence[int]:
         """For each of the schema's features, its column here."""
@@ -235,23 +249,29 @@ class Table:
         places = {name: place for place, name in enumerate(self.names)}
         return [places[name] for name in wanted]
 
-    def encode(self, schema: Schema, warn_of_unseen: bool = True) -> Any:
+    def encode(self, schema: Schema, warn_of_unseen: bool = True, unseen: float = np.nan) -> Any:
         """The schema's features as floats: in a NumPy array, a CSR matrix, or an array on the same GPU."""
-        places = self._places(schema)
+        places, notation = self._places(schema), schema.notation
         if not schema.has_categories and self._has_only_numbers():
-            return self._as_matrix(places)
+            return self._as_matrix(places, notation)
 
         def read(feature: int) -> Array:
             place, name = places[feature], names[feature]
             if not types or types[feature].kind is not Kind.category:
-                return self.column(place).as_numbers(name)
+                return self.column(place).as_numbers(
+                    name, notation, types[feature].kind if types else Kind.number
+                )
             return _codes_of(
-                self.column(place, as_levels=True), types[feature], name if warn_of_unseen else None
+                self.column(place, as_levels=True),
+                types[feature],
+                notation,
+                unseen,
+                name if warn_of_unseen else None,
             )
 
         names, types = schema.features, schema.types
         if is_on_gpu(self.x):
-            matrix = doubles_on_gpu(self.x, (self.rows, len(places)), self._as_matrix(places))
+            matrix = doubles_on_gpu(self.x, (self.rows, len(places)), self._as_matrix(places, notation))
             for feature, each in enumerate(types):
                 if each.kind is Kind.category:
                     matrix[:, feature] = like(self.x, read(feature))
@@ -259,17 +279,17 @@ class Table:
         columns = [read(feature) for feature in range(len(places))]
         return np.stack(columns).T if columns else np.empty((self.rows, 0))
 
-    def _as_matrix(self, places: Sequence[int]) -> Any:
+    def _as_matrix(self, places: Sequence[int], notation: Notation) -> Any:
         x = self.x.to_numpy() if is_frame(self.x) else self.x
         if isinstance(places, list) and places != list(range(self.width)):
             x = x[:, places]
         if isinstance(x, np.ndarray):
             x = as_floats(x, "features")
-        if math.isnan(self.missing):
-            return x
-        x = x.astype(np.float64) if is_sparse(x) else x * 1
-        values = x.data if is_sparse(x) else x
-        values[values == self.missing] = np.nan
+        markers = notation.missing_numbers() + ([] if math.isnan(self.missing) else [self.missing])
+        if not markers or not is_sparse(x):
+            return blanked(x, markers)
+        x = x.astype(np.float64)
+        x.data = blanked(x.data, markers)
         return x
 
 
@@ -291,11 +311,38 @@ def _in_given_order(known: FeatureType, column: Column, local_rows: bool) -> Fea
     return own
 
 
-def _codes_of(column: Column, feature: FeatureType, name_to_warn_of: str | None) -> Array:
+def _is_plain_text(level: str) -> bool:
+    try:
+        float(level)
+    except ValueError:
+        return level not in ("true", "false")
+    return False
+
+
+def _with_frame_categories(feature: FeatureType, column: Column, local_rows: bool) -> FeatureType:
+    """Adds what an export needs to read this very column, where the levels do not show it."""
+    dtype, levels = column.dtype if column.levels else "", feature.levels
+    spell = as_text if dtype in ("str", "object") else level_name
+    extras = (
+        {spell(level) for level in column.levels if not is_missing(level)} - set(levels) if dtype else set()
+    )
+    if local_rows:
+        parts = _ranks.gather([dtype, sorted(extras)])
+        dtype, extras = max(part[0] for part in parts), {text for part in parts for text in part[1]}
+    feature.frame_dtype = "" if dtype == "str" and any(map(_is_plain_text, levels)) else dtype
+    feature.frame_extras = sorted(extras)
+    return feature
+
+
+def _codes_of(
+    column: Column, feature: FeatureType, notation: Notation, unseen_code: float, name_to_warn_of: str | None
+) -> Array:
     # A few rows of a frame still list all its levels, and spelling those would take longer than the rest.
     few_rows = len(column.values) < len(column.levels)
     used = set(column.values.tolist()) - {-1} if few_rows else range(len(column.levels))
     present = [place for place in used if not is_missing(column.levels[place])]
+    if notation.missing:
+        present = [place for place in present if not notation.is_missing(as_text(column.levels[place]))]
     codes = np.full(len(column.levels) + 1, np.nan, np.float32)  # the last is for the index -1
     codes[present] = _core.find_levels(feature, [level_name(column.levels[place]) for place in present])
     unseen = [place for place in present if np.isnan(codes[place])]
@@ -304,4 +351,5 @@ def _codes_of(column: Column, feature: FeatureType, name_to_warn_of: str | None)
             f'column "{name_to_warn_of}": {rows} rows have levels that training did not see, '
             "which count as missing"
         )
+    codes[unseen] = unseen_code
     return codes[column.values]

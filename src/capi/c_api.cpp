@@ -6,6 +6,7 @@
 
 #include "capi/boundary.hpp"
 #include "capi/table.hpp"
+#include "core/model/missing_values.hpp"
 #include "core/params/convert.hpp"
 #include "core/params/names.hpp"
 #include "run/pool/prediction.hpp"
@@ -57,6 +58,12 @@ shardboost_status shardboost_predict(const shardboost_model* model, const shardb
     std::ranges::for_each(read.warnings, add_warning);
     const std::vector<double> values = predict(own, read.rows.features, kind, read.rows.offsets,
                                                prediction_switches(read_settings(settings)));
+    const MissingValueWatch watch(own);
+    std::vector<std::int64_t> missing(watch.features().size());
+    watch.count(read.rows.features.view(), missing);
+    std::ranges::for_each(
+        watch.warnings(own.schema, missing, static_cast<std::int64_t>(read.rows.features.rows())),
+        add_warning);
     made = {new double[values.size()], read.rows.features.rows(), columns_of(own, kind)};
     std::ranges::copy(values, made.values);
   });

@@ -10,7 +10,9 @@
 
 #include "capi/table.hpp"
 #include "core/data/levels.hpp"
+#include "core/model/missing_values.hpp"
 #include "io/table/class_map.hpp"
+#include "io/text/cells.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost::capi {
@@ -67,13 +69,16 @@ class MemoryTable final : public shardboost_table {
   [[nodiscard]] ReadRows for_validation(const RunSpec& /*spec*/, const Schema& training) const override {
     const auto columns = std::make_shared<Columns>(columns_);
     if (!training.classes.empty()) encode_classes(columns->labels, training);
-    return read(training, columns);
+    return read(training, columns, kMissingValue);
   }
 
   [[nodiscard]] ReadRows for_prediction(const Schema& schema) const override {
     if (!schema.offset.empty() && columns_.offsets.size() != features_.rows)
       throw InputError("the model was trained with offsets; give the table some");
-    return read(schema, std::make_shared<Columns>(Columns{{}, {}, columns_.offsets, {}}));
+    ReadRows rows =
+        read(schema, std::make_shared<Columns>(Columns{{}, {}, columns_.offsets, {}}), kUnseenLevel);
+    if (schema.unnamed_offset && columns_.offsets.empty()) rows.warnings.push_back(missing_offset_warning());
+    return rows;
   }
 
  private:
@@ -121,32 +126,46 @@ class MemoryTable final : public shardboost_table {
     return places;
   }
 
-  MatrixView encode_features(const Schema& schema, std::vector<double>& values) const {
+  MatrixView encode_features(const Schema& schema, std::vector<double>& values, double unseen_level,
+                             std::vector<std::string>& warnings) const {
     const std::vector<std::size_t> places = places_of(schema);
-    if (schema.types.empty() && places.size() == features_.columns && std::ranges::is_sorted(places))
+    const MissingMarkers markers(schema.notation.missing);
+    if (schema.types.empty() && markers.numbers().empty() && places.size() == features_.columns &&
+        std::ranges::is_sorted(places))
       return features_;
     values.resize(features_.rows * places.size());
     for (std::size_t feature = 0; feature < places.size(); ++feature) {
       const bool is_category = schema.is_category(feature);
       const LevelCodes codes = is_category ? LevelCodes(schema.types[feature].levels) : LevelCodes();
+      std::size_t unseen = 0;
       for (std::size_t row = 0; row < features_.rows; ++row) {
         double value = features_.at(row, places[feature]);
+        if (markers.has(value)) value = kMissingValue;
         if (is_category && !std::isnan(value)) {
           const auto code = codes.find(canonical_level(value));
-          value = code ? *code : kMissingValue;
+          value = code ? *code : unseen_level;
+          unseen += !code && counts(row) ? 1 : 0;
         }
         values[row * places.size() + feature] = value;
       }
+      if (unseen == 0) continue;
+      warnings.push_back(
+          fmt::format(R"(column "{}" has a level unseen in training in {} of {} rows; it counts as missing)",
+                      schema.features[feature], unseen, features_.rows));
     }
     return MatrixView::row_major(values.data(), features_.rows, places.size());
   }
 
-  [[nodiscard]] ReadRows read(const Schema& schema, const std::shared_ptr<Columns>& columns) const {
+  [[nodiscard]] ReadRows read(const Schema& schema, const std::shared_ptr<Columns>& columns,
+                              double unseen_level) const {
+    std::vector<std::string> warnings;
+    const MatrixView features = encode_features(schema, columns->features, unseen_level, warnings);
     return {schema,
-            {Features(encode_features(schema, columns->features)), MatrixView::column(columns->labels),
-             MatrixView::column(columns->weights), MatrixView::column(columns->offsets),
-             MatrixView::column(columns->queries)},
-            columns};
+            {Features(features), MatrixView::column(columns->labels), MatrixView::column(columns->weights),
+             MatrixView::column(columns->offsets), MatrixView::column(columns->queries)},
+            columns,
+            {},
+            std::move(warnings)};
   }
 
   MatrixView features_;

@@ -76,7 +76,9 @@ void run_predict(const Invocation& invocation) {
   LoneCommunicator lone;
   const std::unique_ptr<Backend> backend = gpu ? make_cuda_backend(lone, gpu->ordinal, nullptr) : nullptr;
   request.backend = backend.get();
-  write_predictions(invocation.world, model, table.unlabeled_rows(), request, prints ? "" : out);
+  for (const std::string& warning :
+       write_predictions(invocation.world, model, table.unlabeled_rows(), request, prints ? "" : out))
+    invocation.console.warn(warning);
   if (prints) return;
 
   Summary summary;

@@ -25,6 +25,7 @@ shardboost_component(core
   model/forest.cpp
   model/forest_walk.cpp
   model/importance.cpp
+  model/missing_values.cpp
   model/predict.cpp
   model/shap.cpp
   objective/base_margins.cpp

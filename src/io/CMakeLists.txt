@@ -3,6 +3,9 @@ find_path(FAST_FLOAT_INCLUDE_DIR fast_float/fast_float.h REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
 find_library(ZSTD_LIBRARY zstd REQUIRED)
+find_path(UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
+# Static, since its soname differs between the distributions that one binary runs on.
+find_library(UTF8PROC_LIBRARY NAMES libutf8proc.a utf8proc REQUIRED)
 
 shardboost_component(io
   input_file.cpp
@@ -38,10 +41,10 @@ shardboost_component(io
   text/record_cursor.cpp
   text/text.cpp
   text/times.cpp)
-target_include_directories(shardboost_io SYSTEM PRIVATE ${FAST_FLOAT_INCLUDE_DIR} ${ZSTD_INCLUDE_DIR})
+target_include_directories(shardboost_io SYSTEM PRIVATE ${FAST_FLOAT_INCLUDE_DIR} ${ZSTD_INCLUDE_DIR} ${UTF8PROC_INCLUDE_DIR})
 target_link_libraries(shardboost_io
   PUBLIC shardboost_core
-  PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB ${ZSTD_LIBRARY} ${CMAKE_DL_LIBS})
+  PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB ${ZSTD_LIBRARY} ${UTF8PROC_LIBRARY} ${CMAKE_DL_LIBS})
 
 include(${PROJECT_SOURCE_DIR}/cmake/arrow.cmake)
 if(TARGET shardboost_arrow)

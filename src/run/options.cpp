@@ -82,7 +82,13 @@ void Options::add_settings(std::string_view command, const Settings& given) {
 void Options::add_table_settings(const Settings& given) {
   for (const Setting& setting : given) {
     if (const OptionSpec* spec = find_option(setting.name); spec != nullptr && spec->is_for_tables()) {
-      set(*spec, setting);
+      Setting whole = setting;
+      if (spec->flag == "missing") {  // each adds a marker, which may hold a comma
+        std::vector<std::string> markers = list("missing");
+        markers.push_back(to_text(setting.value));
+        whole.value = std::move(markers);
+      }
+      set(*spec, std::move(whole));
       continue;
     }
     refuse(setting,

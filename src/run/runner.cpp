@@ -115,6 +115,10 @@ void Runner::check_rows() const {
 }
 
 void Runner::advise_on_rows() const {
+  if (data().validation_lacks_offsets())
+    log_.warn(
+        "the training rows have offsets and the validation rows have none, so theirs count as 0 in the "
+        "scores");
   for (const Dataset& data : data_) {
     const LabelSummary& labels = data.labels();
     if (spec_.has_objective || spec_.has_classes || !labels.whole || labels.lowest != 0 ||

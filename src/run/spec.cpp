@@ -325,6 +325,9 @@ TableSource table_source(const Options& options, std::string_view flag) {
                                                               {"parquet", TableFormat::parquet},
                                                               {"npy", TableFormat::npy}});
   source.separator = separator_of(options);
+  source.quotes = options.choice<Quoting>(
+      "quotes", {{"double", Quoting::doubled}, {"backslash", Quoting::backslash}, {"none", Quoting::none}});
+  source.missing = options.list("missing");
   source.header = options.toggle("header");
   source.decimal_mark = options.choice<char>("decimal", {{".", '.'}, {",", ','}});
   source.date_order = options.choice<DateOrder>(

@@ -11,7 +11,9 @@ TRAIN = "train --config train.toml --checkpoint checkpoint --model resumed.json 
 SWEEP = "sweep --config sweep.toml --out sweep --device cpu --threads 1"
 
 
-@pytest.fixture(autouse=True, params=sorted((ROOT / "tests/compatibility").iterdir()), ids=lambda p: p.name)
+@pytest.fixture(
+    autouse=True, params=sorted((ROOT / "tests/compatibility").glob("[0-9]*")), ids=lambda p: p.name
+)
 def kept_files(request, tmp_path):
     shutil.copytree(request.param, tmp_path, dirs_exist_ok=True)
 

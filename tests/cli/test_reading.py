@@ -52,6 +52,14 @@ def model_of(data, options="--label y", ranks=1):
     return Path("model.json").read_bytes()
 
 
+def learned(*arguments, **how):
+    """All of the model but its record of how the table was written."""
+    model = json.loads(model_of(*arguments, **how))
+    for name in ("decimal_marks", "date_order"):
+        model["schema"].pop(name, None)
+    return model | {"format_version": None}
+
+
 FORMS = {
     "tabs.tsv": {"sep": "\t", "encoding": "utf-16", "na_rep": "NA"},
     "excel.csv": {
@@ -74,18 +82,18 @@ FORMS = {
 
 
 def test_every_form_gives_the_clean_files_model_on_one_rank_and_three(frame):
-    expected = model_of("clean.csv")
+    expected = learned("clean.csv")
     for name, form in FORMS.items():
         frame.to_csv(name, **{"index": False} | form)
-        assert model_of(name) == expected, name
+        assert learned(name) == expected, name
     with pa.CompressedOutputStream("titled.zst", "zstd") as file:
         file.write(b"Sales\n# by a script\n\n" + Path("clean.csv").read_bytes())
-    assert model_of("titled.zst") == expected
+    assert learned("titled.zst") == expected
 
     # One start of mpirun for all forms. Dates have one order in a table, so the American file is left out.
     names = [name for name in [*FORMS, "titled.zst"] if name != "windows.csv"]
-    assert model_of(" ".join(names), ranks=3) == model_of(" ".join(["clean.csv"] * len(names)))
-    assert model_of("windows.csv", ranks=3) == expected
+    assert learned(" ".join(names), ranks=3) == learned(" ".join(["clean.csv"] * len(names)))
+    assert learned("windows.csv", ranks=3) == expected
 
 
 @pytest.mark.usefixtures("frame")

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "core/data/levels.hpp"
+#include "core/model/missing_values.hpp"
 #include "reading.hpp"
 
 namespace shardboost {
@@ -104,9 +105,10 @@ TEST_F(Categories, LaterFilesMatchByValueAndUnseenLevelsAreMissingAndCounted) {
   EXPECT_EQ(predict(file("c\nc\na\n"), schema).features, (Values{2, 0}));
 
   const TableSource later = file("c,y\nz,1\nb,1\nq,1\nz,1\n");
-  for (const WholeTable& table :
-       {predict(later, schema), read_everywhere(validation_of(training, later, labeled_by("y")))}) {
-    EXPECT_EQ(table.features, (Values{kGap, 1, kGap, kGap}));
+  for (const auto& [table, unseen] :
+       {std::pair(predict(later, schema), kUnseenLevel),
+        {read_everywhere(validation_of(training, later, labeled_by("y"))), kGap}}) {
+    EXPECT_EQ(table.features, (Values{unseen, 1, unseen, unseen}));
     EXPECT_TRUE(mentions(table.warnings.at(0),
                          "column \"c\" has a level unseen in training in 3 of 4 rows, such as \"q\""));
   }

@@ -122,7 +122,7 @@ TEST_F(ModelFile, IsRefusedWhereverItIsCutShort) {
 
 TEST_F(ModelFile, IsRefusedWithTheCauseWhenDamaged) {
   const std::vector<std::array<std::string, 3>> edits = {
-      {"\"format_version\": 1", "\"format_version\": 2", "use a newer shardboost"},
+      {"\"format_version\": 1", "\"format_version\": 3", "use a newer shardboost"},
       {"\"binary\"", "\"survival\"", "needs a newer shardboost"},
       {"\"shardboost\"", "\"xgboost\"", "not a shardboost model"},
       {"\"left\": [1,0,0]", "\"left\": [1,1,0]",

@@ -144,8 +144,8 @@ TEST_F(Dates, AValidationFileThatLeavesTheOrderOpenFollowsTraining) {
   EXPECT_TRUE(mentions(error_everywhere(validation("2024-01-31", "01/02/2024")), "is an ambiguous date"));
 }
 
-TEST_F(Dates, PredictionAsksForAnOpenOrderSinceAModelDoesNotHoldIt) {
-  const Schema schema = train(file("y,t\n1,31/01/2024\n")).schema;
+TEST_F(Dates, PredictionAsksForAnOpenOrderThatTrainingLeftOpenToo) {
+  const Schema schema = train(file("y,t\n1,2024-01-31\n")).schema;
   EXPECT_TRUE(mentions(predict_error(file("t\n01/02/2024\n"), schema), "give --date-order"));
 }
 

@@ -18,7 +18,7 @@ import shardboost.xgboost as xgb
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*levels that training did not see")
 for_each_release = pytest.mark.parametrize(
-    "kept", sorted((ROOT / "tests/compatibility").iterdir()), ids=lambda folder: folder.name
+    "kept", sorted((ROOT / "tests/compatibility").glob("[0-9]*")), ids=lambda folder: folder.name
 )
 
 

@@ -27,6 +27,7 @@ def test_a_null_does_not_change_a_columns_other_levels(library, levels):
         model = sb.train(FAST, sb.Dataset(table(library, [first, *values]), BINARY, categorical=["c"]))
         with warnings.catch_warnings():
             warnings.simplefilter("error")
+            warnings.filterwarnings("ignore", 'column "c" is missing in 1 of 3 rows')
             low, high, *_ = model.predict(table(library, [*levels, *more]))
         assert low < 0.3 and high > 0.7
 

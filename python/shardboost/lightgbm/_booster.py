@@ -97,7 +97,9 @@ class Booster(NamesWhatItLacks):
         model, table = self._cut(start_iteration, num_iteration), Table(data)
         table = table if matches_by_name(data, model, validate_features) else table.by_position()
         threads = {"threads": kwargs.get("num_threads", kwargs.get("n_jobs"))}
-        return in_lightgbms_form(model._predict(table, output, None, threads), output, model)
+        return in_lightgbms_form(
+            model._predict(table, output, None, threads, takes_offset=False), output, model
+        )
 
     def _cut(self, start_iteration: int, num_iteration: int | None) -> Model:
         """In LightGBM the starting margins are part of the first round."""

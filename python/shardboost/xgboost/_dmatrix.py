@@ -35,6 +35,7 @@ class DMatrix(RivalDataset):
 
     __module__ = "shardboost.xgboost"
     _UNSETTABLE = ("missing",)
+    _keeps_missing = False
 
     def __init__(
         self,

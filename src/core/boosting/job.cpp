@@ -46,6 +46,7 @@ void Job::start_model(const TrialRequest& request, std::size_t index, const Sche
   if (const Model* initial = request.initial_model.get()) {
     model.params.rounds += static_cast<int>(initial->rounds());
     model.base_margins = initial->base_margins;
+    model.schema.had_missing = initial->schema.had_missing;
     model.trees = initial->trees;
     for (Tree& tree : model.trees) list_new_levels(tree, initial->schema, schema);
   }

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "core/boosting/trial_check.hpp"
+#include "core/model/missing_values.hpp"
 #include "core/tree/constraints.hpp"
 #include "core/tree/tree_task.hpp"
 #include "shardboost/error.hpp"
@@ -30,6 +31,9 @@ Trainer::Trainer(Backend& backend, const Dataset& data, std::vector<Fold> folds,
   check_folds(data, folds_);
   const int finest = demand.lowest_max_bin == demand.highest_max_bin ? demand.highest_max_bin : int{kLastBin};
   backend.stage("cuts", [&] { cuts_ = find_cuts(data, finest, demand.rules_version); });
+  for (std::uint32_t feature = 0; feature < cuts_.size(); ++feature) {
+    if (cuts_[feature].has_missing) had_missing_.push_back(feature);
+  }
   plan_ = make_plan(backend, data, cuts_, folds_, demand, budget_bytes);
 }
 
@@ -267,6 +271,7 @@ TrialResult Trainer::retire(TrialList::iterator trial) {
   for (const Job& job : trial->jobs) free_jobs_.push_back(job.lent);
   grower_->finish_trees();
   TrialResult result = trial->conclude();
+  for (Model& model : result.models) record_missing_values(model, had_missing_);
   trials_.erase(trial);
   if (idle()) {
     backend_->wait();

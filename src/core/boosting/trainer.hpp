@@ -83,7 +83,8 @@ class Trainer {
   const Dataset* data_;
   std::vector<Fold> folds_;
   Demand demand_;
-  Cuts cuts_;  // until the table takes them
+  Cuts cuts_;                               // until the table takes them
+  std::vector<std::uint32_t> had_missing_;  // features
   Plan plan_;
   TrialHooks hooks_;
   std::map<std::tuple<const Fold*, Objective, double>, Baseline> baselines_;

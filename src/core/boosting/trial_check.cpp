@@ -84,7 +84,10 @@ void check_snapshot(const TrialRequest& request, const Dataset& data, std::size_
   const std::size_t rounds =
       snapshot.progress.rounds_run + (request.initial_model ? request.initial_model->rounds() : 0);
   const auto has_its_trees = [&](const Model& model) {
-    return model.outputs() == outputs && model.rounds() == rounds && model.schema == data.schema();
+    return model.outputs() == outputs && model.rounds() == rounds &&
+           model.schema.features == data.schema().features && model.schema.classes == data.schema().classes &&
+           std::ranges::equal(model.schema.types, data.schema().types, {}, &FeatureType::levels,
+                              &FeatureType::levels);
   };
   const auto has_its_rows = [&](const std::vector<double>& margins) {
     return margins.size() == outputs * (data.training().size() + data.validation().size());

@@ -159,15 +159,17 @@ Cuts find_cuts(const Dataset& data, int max_bin, int rules_version) {
     sample.gather(first, count, values.get());
     parallel_for(count, threads, [&](std::size_t i, int worker) {
       const std::size_t feature = first + i;
+      const std::span column(&values[i * sample.rows()], sample.rows());
+      const bool has_missing = std::ranges::any_of(column, [](double value) { return std::isnan(value); });
       const auto codes =
           static_cast<std::uint32_t>(schema.is_category(feature) ? schema.types[feature].codes() : 0);
       if (splits_by_sets(schema, feature, rules_version)) {
         cuts[feature] = {{}, {0}, codes};
-        return;
+      } else {
+        cuts[feature] = cut_column(sorters[worker].distinct(column, sample.weights()), max_bin, spare_bins);
+        cuts[feature].ordered_codes = codes;
       }
-      const std::span column(&values[i * sample.rows()], sample.rows());
-      cuts[feature] = cut_column(sorters[worker].distinct(column, sample.weights()), max_bin, spare_bins);
-      cuts[feature].ordered_codes = codes;
+      cuts[feature].has_missing = has_missing;
     });
   }
   return cuts;

@@ -14,6 +14,7 @@ struct FeatureCuts {
   std::vector<std::uint32_t> sampled_rows;  // in each bin, as CutSample::weights() counts them
   std::optional<std::uint32_t> codes{};     // of a categorical feature, which has no thresholds
   std::uint32_t ordered_codes = 0;          // of an ordered category, whose codes are cut as numbers are
+  bool has_missing = false;                 // in the sample; only find_cuts() sets it
 };
 
 using Cuts = std::vector<FeatureCuts>;

@@ -169,19 +169,31 @@ Dataset::Dataset(Communicator& ranks, Schema schema, const LabeledRows& training
     ValueTally validation;
     std::size_t offset_columns;
     bool lacks_queries;
+    bool trains_with_offsets;
+    bool validates_without;
   };
   const auto offsets_in = [](const LabeledRows& rows) {
     return rows.offsets.rows != 0 ? rows.offsets.columns : 0;
   };
-  const Own own{training_values, validation_values, std::max(offsets_in(training), offsets_in(validation)),
-                training.queries.rows != training.size() || validation.queries.rows != validation.size()};
+  const Own own{training_values,
+                validation_values,
+                std::max(offsets_in(training), offsets_in(validation)),
+                training.queries.rows != training.size() || validation.queries.rows != validation.size(),
+                offsets_in(training) != 0,
+                validation.size() != 0 && offsets_in(validation) == 0};
   has_queries_ = true;
+  bool trains_with_offsets = false;
+  bool validates_without = false;
   for (const Own& each : concatenate_over_ranks<Own>(ranks, {&own, 1})) {
     training_values.add(each.training);
     validation_values.add(each.validation);
     offset_columns_ = std::max(offset_columns_, each.offset_columns);
     has_queries_ = has_queries_ && !each.lacks_queries;
+    trains_with_offsets = trains_with_offsets || each.trains_with_offsets;
+    validates_without = validates_without || each.validates_without;
   }
+  schema_.unnamed_offset = trains_with_offsets && schema_.offset.empty();
+  validation_lacks_offsets_ = trains_with_offsets && validates_without;
   training_weights_ = {!training_values.any_other, weight_scale(training_values.largest_weight, kept[0])};
   training_weights_.total = training_weights_.all_one
                                 ? static_cast<double>(kept[0])

@@ -86,6 +86,8 @@ class Dataset {
   [[nodiscard]] bool has_queries() const { return has_queries_; }
   [[nodiscard]] RowIndex longest_query() const { return longest_query_; }  // on any rank
   [[nodiscard]] std::size_t offset_columns() const { return offset_columns_; }
+  // Though the training rows have them.
+  [[nodiscard]] bool validation_lacks_offsets() const { return validation_lacks_offsets_; }
 
  private:
   Communicator* ranks_;
@@ -104,6 +106,7 @@ class Dataset {
   bool has_queries_ = false;
   RowIndex longest_query_ = 0;
   std::size_t offset_columns_ = 0;
+  bool validation_lacks_offsets_ = false;
 };
 
 }  // namespace shardboost

@@ -24,6 +24,7 @@
 #include "io/model/json_appender.hpp"
 #include "io/output_file.hpp"
 #include "io/text/text.hpp"
+#include "io/text/times.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
@@ -185,6 +186,46 @@ FeatureType read_type(const Member& type) {
   return {type.json() == "time" ? Kind::time : Kind::number};
 }
 
+Notation read_notation(const Json& schema) {
+  Notation notation;
+  if (schema.contains("missing")) notation.missing = Member(schema, "missing").texts();
+  if (schema.contains("date_order")) {
+    const Member order(schema, "date_order");
+    notation.date_order = order.text();
+    order.require(std::ranges::count(kDateOrderNames, notation.date_order) > 0, "dmy, mdy or ymd");
+  }
+  if (!schema.contains("decimal_marks")) return notation;
+  const Member marks(schema, "decimal_marks");
+  for (std::size_t i = 0; i < marks.size(); ++i) {
+    const std::vector<std::string> pair = marks[i].texts();
+    marks.require(pair.size() == 2 && pair[0].size() == 1 && (pair[1] == "." || pair[1] == ","),
+                  "a list of separators, each with its mark");
+    notation.decimal_marks[pair[0][0]] = pair[1][0];
+  }
+  return notation;
+}
+
+// What only warnings and exports use.
+void read_remarks(const Json& json, Schema& schema) {
+  const std::int64_t last = std::ssize(schema.features) - 1;
+  if (json.contains("unnamed_offset")) schema.unnamed_offset = Member(json, "unnamed_offset").boolean();
+  if (json.contains("had_missing")) {
+    const Member features(json, "had_missing");
+    for (std::size_t i = 0; i < features.size(); ++i)
+      schema.had_missing.push_back(features[i].integer(0, last));
+    features.require(std::ranges::is_sorted(schema.had_missing), "a list of ascending features");
+  }
+  if (!json.contains("frame_categories")) return;
+  const Member entries(json, "frame_categories");
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    const Json& entry = entries[i].json();
+    const std::size_t feature = Member(entry, "feature").integer(0, last);
+    entries.require(schema.is_category(feature), "a list of categorical features");
+    schema.types[feature].frame_dtype = Member(entry, "dtype").text();
+    schema.types[feature].frame_extras = Member(entry, "extras").texts();
+  }
+}
+
 Schema read_schema(const Json& json) {
   Schema schema;
   const Member features(json, "features");
@@ -209,6 +250,8 @@ Schema read_schema(const Json& json) {
     const Member feature = Member(json, "ordered")[i];
     schema.types[feature.integer(0, std::ssize(schema.types) - 1)].ordered = true;
   }
+  schema.notation = read_notation(json);
+  read_remarks(json, schema);
 
   const Member positions(json, "feature_positions");
   const auto other_columns = static_cast<std::int64_t>(std::max(positions.size(), schema.features.size()));
@@ -353,10 +396,34 @@ void append_types(std::string& json, const Schema& schema) {
   if (!ordered.empty()) append_member(json, ",\n    ", "ordered", ordered);
 }
 
+void append_notation(std::string& json, std::string_view lead, const Notation& notation) {
+  if (!notation.missing.empty()) append_member(json, lead, "missing", notation.missing);
+  std::vector<std::vector<std::string>> marks;
+  for (const auto& [separator, mark] : notation.decimal_marks)
+    marks.push_back({std::string(1, separator), std::string(1, mark)});
+  if (!marks.empty()) append_member(json, lead, "decimal_marks", marks);
+  if (!notation.date_order.empty()) append_member(json, lead, "date_order", notation.date_order);
+}
+
+void append_remarks(std::string& json, std::string_view lead, const Schema& schema) {
+  if (schema.unnamed_offset) append_member(json, lead, "unnamed_offset", true);
+  if (!schema.had_missing.empty()) append_member(json, lead, "had_missing", schema.had_missing);
+  std::string entries;
+  for (std::size_t feature = 0; feature < schema.types.size(); ++feature) {
+    const FeatureType& type = schema.types[feature];
+    if (type.frame_dtype.empty() && type.frame_extras.empty()) continue;
+    append_member(entries, entries.empty() ? "{" : ", {", "feature", feature);
+    append_member(entries, ", ", "dtype", type.frame_dtype);
+    append_member(entries, ", ", "extras", type.frame_extras);
+    entries += '}';
+  }
+  if (!entries.empty()) json += fmt::format(R"({}"frame_categories": [{}])", lead, entries);
+}
+
 std::string preamble_of(const Model& model) {
   std::string json;
   append_member(json, "{\n  ", "format", "shardboost");
-  append_member(json, ",\n  ", "format_version", kModelFormatVersion);
+  append_member(json, ",\n  ", "format_version", model.schema.notation == Notation() ? 1 : 2);
 
   std::string_view lead = ",\n  \"params\": {\n    ";
   for (const Setting& setting : settings_of(model.params)) {
@@ -373,6 +440,8 @@ std::string preamble_of(const Model& model) {
   append_member(json, lead, "classes", schema.classes);
   if (!schema.offset.empty()) append_member(json, lead, "offset", schema.offset);
   if (schema.absent_is_missing) append_member(json, lead, "absent_is_missing", schema.absent_is_missing);
+  append_notation(json, lead, schema.notation);
+  append_remarks(json, lead, schema);
   if (!schema.types.empty()) append_types(json, schema);
   append_member(json, "\n  },\n  ", "base_margins", model.base_margins);
   return json + ",\n  \"trees\": [";

@@ -20,7 +20,8 @@ namespace {
 std::string list_columns(const FileColumns& columns) {
   constexpr std::size_t kMostListed = 20;
   if (columns.names.empty()) {
-    return fmt::format("the file has no header, so give a position from 0 to {}", columns.count - 1);
+    return fmt::format("the file has no header, so give a position from 0 to {}, or {} if it has one",
+                       columns.count - 1, option_name("header"));
   }
   std::string list = "its columns are ";
   for (std::size_t i = 0; i < std::min(columns.count, kMostListed); ++i) {
@@ -280,6 +281,11 @@ std::optional<std::size_t> ColumnFinder::find(std::string_view name) const {
 
 std::size_t ColumnFinder::by_name(std::string_view name, std::string_view purpose) const {
   if (const std::optional<std::size_t> position = find(name)) return *position;
+  if (std::ranges::count(file_->columns().names, composed(name), composed) > 0) {
+    throw InputError(
+        fmt::format("{}: the column {} for {} has its accents in another Unicode form; write both alike",
+                    file_->name(), shown(name), purpose));
+  }
   throw InputError(fmt::format("{}: there is no column {} for {}; {}", file_->name(), shown(name), purpose,
                                list_columns(file_->columns())));
 }

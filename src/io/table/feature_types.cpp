@@ -16,6 +16,19 @@
 namespace shardboost {
 namespace {
 
+// With one space for each run of blanks, line ends and no-break spaces.
+std::string evenly_spaced(std::string_view text) {
+  std::string spaced;
+  while (!text.empty()) {
+    const std::size_t blank = text.starts_with("\u00a0")                  ? 2
+                              : is_blank(text[0]) || is_line_end(text[0]) ? 1
+                                                                          : 0;
+    if (blank == 0 || !spaced.ends_with(' ')) spaced += blank == 0 ? text[0] : ' ';
+    text.remove_prefix(std::max<std::size_t>(blank, 1));
+  }
+  return spaced;
+}
+
 void refuse_zone_name(std::string_view cell, std::string_view advice) {
   if (!ends_in_zone_name(cell)) return;
   throw BadRow(fmt::format(
@@ -60,11 +73,20 @@ bool settle_kind(const TableShare& share, std::size_t feature, const CellStats& 
   }
   kind = FeatureKind::category;
   constexpr int kWordsPerNumberOfPlainText = 20;
-  if (!is_text && kWordsPerNumberOfPlainText * (numbers + times) > words) {
+  const auto is_grouped = [](const auto& level) {
+    return is_grouped_by_underscores(level.first) || is_none(level.first);
+  };
+  if (!is_text && std::ranges::all_of(stats.levels(feature), is_grouped)) {
+    warnings.push_back(
+        fmt::format("{} has underscores between its digits, so it is categorical; if it holds numbers, save "
+                    "them without, and if "
+                    "not, list it under {}",
+                    subject(share, feature), option_name("categorical")));
+  } else if (!is_text && kWordsPerNumberOfPlainText * (numbers + times) > words) {
     warnings.push_back(fmt::format(
         "{} has {} cells of words and {} of numbers or dates, so it is categorical; if the words stand for "
-        "missing values, leave those cells empty, and if not, list it under {}",
-        subject(share, feature), words, numbers + times, option_name("categorical")));
+        "missing values, give them with {}, and if not, list it under {}",
+        subject(share, feature), words, numbers + times, option_name("missing"), option_name("categorical")));
   }
   return numbers + times > 0;
 }
@@ -85,30 +107,23 @@ bool settle_date_order(const TableShare& share, const CellStats& stats, FeatureR
                          " has years of two digits, which are read as 1969 to 2068");
     }
   }
+  const bool is_given = rules.date_orders.count() == 1;
   const std::int64_t fewest = std::ranges::min(against);
   for (std::size_t order = 0; order < kDateOrders; ++order) {
     if (against[order] > fewest) rules.date_orders.reset(order);
   }
   const DateOrders as_before = rules.date_orders & share.precedents.date_orders;
   if (ambiguous > 0 && as_before.any()) rules.date_orders = as_before;
+  if (ambiguous > 0 && as_before.none() && !is_given) {
+    warnings.push_back(fmt::format(
+        "{}: its dates show another order of day and month than training had; if that is wrong, give {}",
+        share.name(), option_name("date_order")));
+  }
   // Where dates contradict each other, any one order finds a date to point at.
   for (std::size_t order = kDateOrders; fewest > 0 && rules.date_orders.count() > 1;)
     rules.date_orders.reset(--order);
   rules.dates_settled = true;
   return fewest > 0 || (ambiguous > 0 && rules.date_orders.count() > 1);
-}
-
-void warn_of_levels_alike(const std::string& column, const std::vector<std::string>& levels,
-                          std::vector<std::string>& warnings) {
-  std::unordered_map<std::string, std::string_view> by_key;
-  for (const std::string& level : levels) {
-    const auto [earlier, is_new] = by_key.try_emplace(folded(level), level);
-    if (is_new) continue;
-    warnings.push_back(
-        fmt::format("{} has levels that differ only in case, such as {} and {}; they are kept apart", column,
-                    shown(earlier->second), shown(level)));
-    return;
-  }
 }
 
 }  // namespace
@@ -251,10 +266,12 @@ void CellStats::check_level_count(std::size_t feature) const {
 }
 
 std::string CellStats::advice() const {
-  return rules_->from_training
-             ? "correct it, since training had only those in this column"
-             : fmt::format("correct it, or list the column under {} if it is text, or under {}",
-                           option_name("categorical"), option_name("ignore"));
+  const std::string remedy =
+      rules_->from_training
+          ? "correct it, since training had only those in this column"
+          : fmt::format("correct it, or list the column under {} if it is text, or under {}",
+                        option_name("categorical"), option_name("ignore"));
+  return fmt::format("{}; if it stands for a missing value, give it with {}", remedy, option_name("missing"));
 }
 
 void CellStats::add(CellStats other) {
@@ -347,7 +364,7 @@ void add_types(const TableShare& share, const CellStats& stats, const FeatureRul
           "{} has {} levels in {} rows, so it looks like an identifier; if it is, list it under {}",
           subject(share, feature), stats.levels(feature).size(), share.total_rows, option_name("ignore")));
     } else {
-      warn_of_levels_alike(subject(share, feature), type.levels, warnings);
+      warn_of_lookalikes(subject(share, feature), type.levels, warnings);
     }
     if (type.levels.size() > kMostLevelCodes) {
       warnings.push_back(fmt::format("{} has too many levels, so the rarest {} are pooled as one",
@@ -362,15 +379,34 @@ std::vector<LevelCodes> codes_of(const Schema& schema) {
   return codes;
 }
 
-void warn_of_unseen_levels(const TableShare& share, const CellStats& stats,
+void warn_of_lookalikes(const std::string& column, const std::vector<std::string>& levels,
+                        std::vector<std::string>& warnings) {
+  for (const auto& [key_of, difference] : {std::pair(&folded, "case"),
+                                           {&composed, "the Unicode form of their accents"},
+                                           {&evenly_spaced, "their blanks"}}) {
+    std::unordered_map<std::string, std::string_view> by_key;
+    for (const std::string& level : levels) {
+      const auto [earlier, is_new] = by_key.try_emplace(key_of(level), level);
+      if (is_new) continue;
+      warnings.push_back(
+          fmt::format("{} has levels that differ only in {}, such as {} and {}; they are kept apart", column,
+                      difference, shown(earlier->second), shown(level)));
+      break;
+    }
+  }
+}
+
+void warn_of_unseen_levels(const TableShare& share, const CellStats& stats, const Schema& schema,
                            std::vector<std::string>& warnings) {
   for (std::size_t feature = 0; feature < share.maps[0].features.size(); ++feature) {
     const std::int64_t rows = stats.counts(feature).of[CellCounts::unseen_levels];
     if (rows == 0) continue;
+    const std::string& level = std::ranges::min_element(stats.levels(feature))->first;
+    const bool has_twin = std::ranges::count(schema.types[feature].levels, composed(level), composed) > 0;
     warnings.push_back(
-        fmt::format("{} has a level unseen in training in {} of {} rows, such as {}; it counts as missing",
-                    subject(share, feature), rows, share.total_rows,
-                    shown(std::ranges::min_element(stats.levels(feature))->first)));
+        fmt::format("{} has a level unseen in training in {} of {} rows, such as {}{}; it counts as missing",
+                    subject(share, feature), rows, share.total_rows, shown(level),
+                    has_twin ? ", which training had with its accents in another Unicode form" : ""));
   }
 }
 

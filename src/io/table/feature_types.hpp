@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <span>
 #include <string>
@@ -30,6 +31,8 @@ struct FeatureRules {
   DateOrders date_orders = kAnyDateOrder;
   bool dates_settled = false;  // if so, a date that still has two meanings is an error
   bool from_training = false;  // the kinds are another table's, so no flag changes them
+  // What an unseen level becomes. Any number that is no code goes the way of missing values.
+  double unseen_level = std::numeric_limits<double>::quiet_NaN();
 
   // Whether the feature is read from Row::numbers.
   [[nodiscard]] bool takes_number(std::size_t feature, StorageType stored) const {
@@ -121,7 +124,10 @@ void add_types(const TableShare& share, const CellStats& stats, const FeatureRul
 
 std::vector<LevelCodes> codes_of(const Schema& schema);
 
-void warn_of_unseen_levels(const TableShare& share, const CellStats& stats,
+// Of levels or classes that people would take for one.
+void warn_of_lookalikes(const std::string& column, const std::vector<std::string>& levels,
+                        std::vector<std::string>& warnings);
+void warn_of_unseen_levels(const TableShare& share, const CellStats& stats, const Schema& schema,
                            std::vector<std::string>& warnings);
 
 // As in "3 features (2 numeric, 1 categorical)".

@@ -75,7 +75,8 @@ class FileFeatures::Parser {
     if (kind == FeatureKind::number) return parse_number(cell, style_).value_or(kNoValue);
     if (kind == FeatureKind::category) {
       const std::optional<std::uint16_t> code = rules_->code_of(feature, cell, style_);
-      return code ? *code : kNoValue;
+      if (code) return *code;
+      return parse_level(cell, style_) ? rules_->unseen_level : kNoValue;
     }
     TimeReading reading = read_time(cell);
     reading.orders &= rules_->date_orders;

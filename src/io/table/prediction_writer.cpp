@@ -9,6 +9,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "core/model/missing_values.hpp"
 #include "core/model/predict.hpp"
 #include "core/model/shap.hpp"
 #include "core/params/wording.hpp"
@@ -173,13 +174,17 @@ void write_predicted_values(Communicator& ranks, const Model& model, std::span<c
   });
 }
 
-void write_predictions(Communicator& ranks, const Model& model, const LabeledRows& rows,
-                       const PredictionRequest& request, const std::filesystem::path& path) {
+std::vector<std::string> write_predictions(Communicator& ranks, const Model& model, const LabeledRows& rows,
+                                           const PredictionRequest& request,
+                                           const std::filesystem::path& path) {
   const CsvColumns columns = columns_for(model, request.kind, request.rounds);
   const std::size_t rows_at_once = kMostHeldCells / (columns.names.size() + 1) + 1;
+  const MissingValueWatch watch(model);
+  std::vector<std::int64_t> missing(watch.features().size());
   const ProduceCells produce = [&](const TakeCells& take) {
     const ComputeCells compute = cells_for(model, request);
     scan_features(rows.features, rows.source, [&](std::size_t first_row, const MatrixView& run) {
+      watch.count(run, missing);
       for (std::size_t first = 0; first < run.rows; first += rows_at_once) {
         const std::size_t count = std::min(rows_at_once, run.rows - first);
         take(count, compute(slice_of_rows(run, first, count),
@@ -198,6 +203,10 @@ void write_predictions(Communicator& ranks, const Model& model, const LabeledRow
   });
   const ProduceCells produce_held = [&](const TakeCells& take) { take(rows.features.rows, held); };
   SharedCsv(ranks, columns, path).write(holds ? produce_held : produce);
+  if (!missing.empty()) ranks.allreduce(missing, Reduction::sum);
+  return watch.warnings(
+      model.schema, missing,
+      reduce_over_ranks(ranks, static_cast<std::int64_t>(rows.features.rows), Reduction::sum));
 }
 
 }  // namespace shardboost

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <filesystem>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "core/communicator.hpp"
 #include "core/data/dataset.hpp"
@@ -26,8 +28,10 @@ struct PredictionRequest {
 };
 
 // Uses the rows' features and offsets. Throws InputError if classes are asked of a regression model.
-void write_predictions(Communicator& ranks, const Model& model, const LabeledRows& rows,
-                       const PredictionRequest& request, const std::filesystem::path& path);
+// Returns warnings, the same on every rank.
+std::vector<std::string> write_predictions(Communicator& ranks, const Model& model, const LabeledRows& rows,
+                                           const PredictionRequest& request,
+                                           const std::filesystem::path& path);
 
 // Writes values that are laid out as predict_values(model, ...) gives them, such as out-of-fold ones.
 void write_predicted_values(Communicator& ranks, const Model& model, std::span<const double> values,

@@ -37,6 +37,9 @@ struct Row {
   std::span<const std::string_view> cells;
   std::span<const double> numbers;
   bool has_slack = false;  // kCellSlack bytes can be read from the start of any feature's cell
+  // Signs that its quotes were misread.
+  std::size_t joined_rows = 0;  // lines that look like rows, and that quotes made into this one
+  bool has_escaped_quotes = false;
 };
 
 // What is wrong with a row. Whoever moves the cursor adds where it is.

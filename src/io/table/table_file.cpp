@@ -30,7 +30,8 @@ std::unique_ptr<TableFile> open_text(InputFile input, const TableSource& source,
     if (!source.format) input.refuse(*foreign, kRemedy);
   }
   const bool libsvm = source.format ? source.format == TableFormat::libsvm
-                                    : !source.separator && looks_like_libsvm(head.text.substr(head.start));
+                                    : !source.separator && looks_like_libsvm(head.text.substr(head.start),
+                                                                             MissingMarkers(source.missing));
   return libsvm ? open_libsvm(std::move(input), head, source)
                 : open_delimited(std::move(input), head, source, expected);
 }

@@ -15,6 +15,7 @@
 #include "io/input_file.hpp"
 #include "io/table/row_cursor.hpp"
 #include "io/table/table_options.hpp"
+#include "io/text/cells.hpp"
 #include "io/text/numbers.hpp"
 
 namespace shardboost {
@@ -98,10 +99,11 @@ class TableFile {
 
 // What the caller knows of a file before it is opened.
 struct FileExpectations {
-  std::vector<std::string> names{};  // of columns that will be asked for, which tell a header from data
-  bool labeled = true;               // else a row of bare separators is a row of missing values
-  bool headless = false;             // training had no header, so a lone row of words is data
-  std::size_t sparse_columns = 0;    // a sparse file has at least this many
+  std::vector<std::string> names{};    // of columns that will be asked for, which tell a header from data
+  std::vector<std::string> numbers{};  // likewise, but each may be a position and not a name
+  bool labeled = true;                 // else a row of bare separators is a row of missing values
+  bool headless = false;               // training had no header, so a lone row of words is data
+  std::size_t sparse_columns = 0;      // a sparse file has at least this many
 };
 
 std::unique_ptr<TableFile> open_table_file(const std::filesystem::path& path, const TableSource& source,
@@ -118,7 +120,7 @@ struct TextHead {
 std::unique_ptr<TableFile> open_delimited(InputFile input, TextHead head, const TableSource& source,
                                           const FileExpectations& expected);
 
-bool looks_like_libsvm(std::string_view text);
+bool looks_like_libsvm(std::string_view text, const MissingMarkers& markers);
 std::unique_ptr<TableFile> open_libsvm(InputFile input, TextHead head, const TableSource& source);
 
 bool looks_like_npy(std::string_view signature);

@@ -22,11 +22,20 @@ inline constexpr std::size_t kMostHeldFeatureBytes = std::size_t{128} << 20;
 
 enum class TableFormat : std::uint8_t { delimited, libsvm, npy, parquet };
 
+// How a quote is written inside a quoted cell.
+enum class Quoting : std::uint8_t {
+  doubled,    // as ""
+  backslash,  // as \" too
+  none,       // no cell is quoted, so every quote is text
+};
+
 // How earlier files were written, which settles what a later one leaves open.
 struct Precedents {
   // By separator, since a file with another one probably comes from another program.
   std::map<char, char> decimal_marks{};
   DateOrders date_orders = kAnyDateOrder;
+  // Those of the marks that a model keeps: a later file would be misread or refused without them.
+  std::map<char, char> kept_marks{};
 };
 
 // Where a table is and how it is written. What is left unset is detected. Each comment names the flag
@@ -35,6 +44,8 @@ struct TableSource {
   std::vector<std::filesystem::path> paths;  // files, pipes, or folders whose files are read by name
   std::optional<TableFormat> format;         // --data-format csv|libsvm|npy|parquet
   std::optional<char> separator;             // --separator; ' ' stands for runs of blanks
+  std::optional<Quoting> quotes;             // --quotes double|backslash|none
+  std::vector<std::string> missing;          // --missing: further spellings of a missing value
   std::optional<bool> header;                // --header, --no-header
   std::optional<char> decimal_mark;          // --decimal: '.' or ','
   std::optional<DateOrder> date_order;       // --date-order

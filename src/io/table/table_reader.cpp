@@ -4,9 +4,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <limits>
 #include <optional>
 
 #include "core/communicator.hpp"
+#include "core/model/missing_values.hpp"
 #include "core/params/wording.hpp"
 #include "core/util/parallel.hpp"
 #include "io/limits.hpp"
@@ -17,6 +19,7 @@
 #include "io/table/row_writer.hpp"
 #include "io/table/side_files.hpp"
 #include "io/table/table.hpp"
+#include "io/text/record_cursor.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
@@ -86,7 +89,48 @@ std::string read_side_files(Communicator& ranks, const TableShare& share, Table&
   return "; weights from " + weights.value_or("");
 }
 
-void count_chunk(const TableShare& share, const Chunk& chunk, RowWriter& writer, CellStats& stats) {
+// Rows whose quotes may have been misread in one way: the first, and how many lines there are in all.
+struct DoubtfulRows {
+  std::int64_t first = std::numeric_limits<std::int64_t>::max();
+  std::int64_t lines = 0;
+
+  void add(DoubtfulRows other) {
+    if (other.lines > 0) *this = {std::min(first, other.first), lines + other.lines};
+  }
+};
+
+struct QuoteDoubts {
+  DoubtfulRows joined;
+  DoubtfulRows escaped;
+};
+
+// Collective.
+void warn_of_quotes(Communicator& ranks, const TableShare& share, std::span<const QuoteDoubts> mine,
+                    std::vector<std::string>& warnings) {
+  QuoteDoubts all;
+  for (const QuoteDoubts& each : concatenate_over_ranks<QuoteDoubts>(ranks, mine)) {
+    all.joined.add(each.joined);
+    all.escaped.add(each.escaped);
+  }
+  fail_together(ranks, [&] {
+    if (all.joined.lines > 0) {
+      warnings.push_back(
+          fmt::format("{}: a quote opens here and closes on a later line, and so {} lines that look like "
+                      "rows are read as parts "
+                      "of cells; give {} if they are rows, or {} if not",
+                      share.place(all.joined.first), all.joined.lines, option_set_to("quotes", "none"),
+                      option_set_to("quotes", "double")));
+    }
+    if (all.escaped.lines > 0) {
+      warnings.push_back(fmt::format("{}: a cell keeps its quotes and backslashes as text; {}",
+                                     share.place(all.escaped.first),
+                                     advice_on_escaped_quotes(R"(\")", Quoting::doubled)));
+    }
+  });
+}
+
+void count_chunk(const TableShare& share, const Chunk& chunk, RowWriter& writer, CellStats& stats,
+                 QuoteDoubts& doubts) {
   const ColumnMap& map = share.maps[chunk.file];
   const std::vector<std::size_t> features = stats.features_to_examine(chunk.file);
   std::vector<Want> wants(share.files[chunk.file]->columns().count);
@@ -99,24 +143,28 @@ void count_chunk(const TableShare& share, const Chunk& chunk, RowWriter& writer,
   const TableRows rows = reader.within(share.mine);
   for (std::int64_t number = rows.begin; number < rows.end; ++number) {
     reader.read(number, [&](const Row& row) {
+      doubts.joined.add({number, static_cast<std::int64_t>(row.joined_rows)});
+      doubts.escaped.add({number, row.has_escaped_quotes ? 1 : 0});
       if (writer.write(number - share.mine.begin, row, chunk.file)) stats.count(row, chunk.file, features);
     });
   }
 }
 
 // Collective. Reads this rank's rows once: stores all but the features, and counts those.
-CellStats count_cells(Communicator& ranks, const TablePlan& plan, int threads, Table& table) {
+CellStats count_cells(Communicator& ranks, const TablePlan& plan, int threads, Table& table,
+                      std::vector<QuoteDoubts>& doubts) {
   const std::span<const Chunk> chunks = plan.share.chunks_of(plan.share.mine);
   const std::size_t workers = std::clamp<std::size_t>(chunks.size(), 1, std::max(threads, 1));
   std::vector<RowWriter> writers;
   std::vector<CellStats> parts;
+  doubts.assign(workers, {});
   fail_together(ranks, [&] {
     for (std::size_t worker = 0; worker < workers; ++worker) {
       writers.emplace_back(table, plan.share, plan.labels, worker, workers);
       parts.emplace_back(plan.share, plan.features);
     }
     parallel_for(chunks.size(), static_cast<int>(workers), [&](std::size_t i, int worker) {
-      count_chunk(plan.share, chunks[i], writers[worker], parts[worker]);
+      count_chunk(plan.share, chunks[i], writers[worker], parts[worker], doubts[worker]);
     });
     for (std::size_t worker = 1; worker < workers; ++worker) parts[0].add(std::move(parts[worker]));
   });
@@ -134,6 +182,15 @@ void require_weight(Communicator& ranks, const TableShare& share, const Table& t
   }
 }
 
+void record_notation(const TablePlan& plan, Notation& notation) {
+  notation.missing = plan.share.missing.texts();
+  notation.decimal_marks = plan.share.precedents.kept_marks;
+  if (std::ranges::count(plan.features.kinds, FeatureKind::time) == 0) return;
+  for (std::size_t order = 0; order < kDateOrders; ++order) {
+    if (plan.features.date_orders == DateOrders().set(order)) notation.date_order = kDateOrderNames[order];
+  }
+}
+
 // Collective.
 void settle_features(Communicator& ranks, const TableSource& source, TablePlan& plan, Table& table) {
   FeatureRules& rules = plan.features;
@@ -141,16 +198,21 @@ void settle_features(Communicator& ranks, const TableSource& source, TablePlan& 
   if (!plan.collects_levels) rules.codes = codes_of(table.schema);
   check_stored_types(plan.share, rules, table.warnings);
 
-  CellStats stats = count_cells(ranks, plan, source.threads, table);
+  std::vector<QuoteDoubts> doubts;
+  CellStats stats = count_cells(ranks, plan, source.threads, table, doubts);
+  warn_of_quotes(ranks, plan.share, doubts, table.warnings);
   if (settle_rules(plan.share, stats, rules, table.warnings))
-    stats = count_cells(ranks, plan, source.threads, table);
+    stats = count_cells(ranks, plan, source.threads, table, doubts);
 
   if (plan.collects_levels) {
     add_types(plan.share, stats, rules, table.schema, table.warnings);
     rules.codes = codes_of(table.schema);
+    record_notation(plan, table.schema.notation);
+    for (const LabelColumn& label : table.labels)
+      warn_of_lookalikes(plan.share.name() + ": the label", label.classes, table.warnings);
   }
   table.precedents = {plan.share.precedents.decimal_marks, rules.date_orders};
-  warn_of_unseen_levels(plan.share, stats, table.warnings);
+  warn_of_unseen_levels(plan.share, stats, table.schema, table.warnings);
   // They may be only the separators that a spreadsheet leaves below a table.
   if (table.labels.empty() && stats.empty_rows() > 0) {
     table.warnings.push_back(
@@ -214,12 +276,19 @@ FileExpectations expectations_of(const ColumnRoles& roles) {
        {&roles.features, &roles.ignore, &roles.categorical, &roles.more_labels, &roles.integer_columns}) {
     names.insert(names.end(), list->begin(), list->end());
   }
-  std::erase_if(names, [](const std::string& name) { return name.empty() || parse_position(name); });
-  return {.names = std::move(names)};
+  FileExpectations expected;
+  for (std::string& name : names) {
+    if (!name.empty()) (parse_position(name) ? expected.numbers : expected.names).push_back(std::move(name));
+  }
+  return expected;
 }
 
 TableSource as_in_training(TableSource source, const Schema& schema) {
   source.absent_is_missing = source.absent_is_missing || schema.absent_is_missing;
+  const Notation& notation = schema.notation;
+  source.missing.insert(source.missing.end(), notation.missing.begin(), notation.missing.end());
+  source.precedents.decimal_marks = source.precedents.kept_marks = notation.decimal_marks;
+  source.precedents.date_orders = date_orders_called(notation.date_order);
   return source;
 }
 
@@ -236,6 +305,7 @@ TablePlan plan_labeled_table(Communicator& ranks, const TableSource& source, con
 void follow_initial_schema(const Schema& initial, TablePlan& plan, Table& table) {
   table.schema.features = initial.features;
   table.schema.types = initial.types;
+  table.schema.notation = initial.notation;
   plan.features = inherited_rules(initial);
   if (!initial.classes.empty()) plan.labels.known.assign(table.labels.size(), ClassMap(initial.classes));
 }
@@ -287,8 +357,10 @@ Table read_prediction_table(Communicator& ranks, const TableSource& source, cons
   TablePlan plan;
   plan.share = share_table(ranks, as_in_training(source, schema), std::move(expected));
   plan.features = inherited_rules(schema);
+  plan.features.unseen_level = kUnseenLevel;
   Table table;
   table.schema = schema;
+  if (schema.unnamed_offset && source.offset.empty()) table.warnings.push_back(missing_offset_warning());
   fail_together(ranks, [&] {
     for (const auto& file : plan.share.files) {
       plan.share.maps.push_back(match_prediction_columns(*file, schema, source.offset, table.warnings));

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
+#include "core/params/wording.hpp"
 #include "core/util/parallel.hpp"
 #include "io/table/data_paths.hpp"
 #include "shardboost/error.hpp"
@@ -16,8 +18,23 @@ struct SurveyedChunk {
   ChunkSurvey survey;
 };
 
+void warn_of_another_mark(const TableFile& file, const Precedents& training,
+                          std::vector<std::string>& warnings) {
+  Precedents own;
+  file.add_to(own);
+  for (const auto& [separator, mark] : own.decimal_marks) {
+    const auto trained = training.decimal_marks.find(separator);
+    if (trained == training.decimal_marks.end() || trained->second == mark) continue;
+    warnings.push_back(fmt::format(
+        "{}: its numbers show the decimal mark \"{}\", where training had \"{}\"; if that is wrong, give {}",
+        file.name(), mark, trained->second, option_name("decimal")));
+  }
+}
+
 void open_files(TableSource source, FileExpectations expected, TableShare& share) {
   const std::vector<std::filesystem::path> paths = list_data_files(source.paths, share.warnings);
+  const Precedents training = source.precedents;
+  share.missing = MissingMarkers(source.missing);
   for (const std::filesystem::path& path : paths) {
     std::unique_ptr<TableFile> file = open_table_file(path, source, expected);
     file->input().release();
@@ -26,6 +43,7 @@ void open_files(TableSource source, FileExpectations expected, TableShare& share
       continue;
     }
     if (share.files.empty() && expected.names.empty()) expected.names = file->columns().names;
+    if (!source.decimal_mark) warn_of_another_mark(*file, training, share.warnings);
     file->add_to(source.precedents);
     share.files.push_back(std::move(file));
   }
@@ -136,13 +154,29 @@ TableShare share_table(Communicator& ranks, TableSource source, FileExpectations
 }
 
 ChunkReader::ChunkReader(const TableShare& share, const Chunk& chunk, std::span<const Want> wants)
-    : file_(share.files[chunk.file].get()), chunk_(&chunk), next_row_(chunk.first_row) {
+    : file_(share.files[chunk.file].get()),
+      chunk_(&chunk),
+      next_row_(chunk.first_row),
+      missing_(&share.missing) {
   file_->input().check_unchanged();
   cursor_ = file_->open(chunk, wants);
 }
 
 TableRows ChunkReader::within(TableRows rows) const {
   return {std::max(rows.begin, chunk_->first_row), std::min(rows.end, chunk_->first_row + chunk_->rows)};
+}
+
+Row ChunkReader::without_markers(Row row) {
+  cells_.assign(row.cells.begin(), row.cells.end());
+  numbers_.assign(row.numbers.begin(), row.numbers.end());
+  for (std::string_view& cell : cells_) {
+    if (missing_->has(cell, file_->style())) cell = cell.substr(0, 0);
+  }
+  std::ranges::replace_if(
+      numbers_, [&](double value) { return missing_->has(value); }, NAN);
+  row.cells = cells_;
+  row.numbers = numbers_;
+  return row;
 }
 
 void ChunkReader::refuse(const BadRow& error) const {

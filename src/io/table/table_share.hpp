@@ -30,6 +30,7 @@ struct TableShare {
   std::int64_t total_rows = 0;
   TableRows mine;
   Precedents precedents;  // the source's, and the decimal marks of these files
+  MissingMarkers missing;
   std::vector<std::string> warnings;
 
   // For a message: "a.csv", or "a.csv and 3 more".
@@ -42,7 +43,7 @@ struct TableShare {
 // Collective. Each rank counts the rows in its part of the files' bytes, and then takes an equal run of rows.
 TableShare share_table(Communicator& ranks, TableSource source, FileExpectations expected);
 
-// Reads ascending rows of one chunk.
+// Reads ascending rows of one chunk. The user's missing markers arrive as empty cells, or as NaN.
 class ChunkReader {
  public:
   ChunkReader(const TableShare& share, const Chunk& chunk, std::span<const Want> wants);
@@ -60,19 +61,23 @@ class ChunkReader {
     try {
       if (row > next_row_) cursor_->skip(row - next_row_);
       next_row_ = row + 1;
-      use(cursor_->next());
+      use(missing_->texts().empty() ? cursor_->next() : without_markers(cursor_->next()));
     } catch (const BadRow& error) {
       refuse(error);
     }
   }
 
  private:
+  Row without_markers(Row row);
   [[noreturn]] void refuse(const BadRow& error) const;
 
   const TableFile* file_;
   const Chunk* chunk_;
   std::unique_ptr<RowCursor> cursor_;
   std::int64_t next_row_;
+  const MissingMarkers* missing_;
+  std::vector<std::string_view> cells_;
+  std::vector<double> numbers_;
 };
 
 }  // namespace shardboost

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
+#include <limits>
+#include <utility>
 
 #include "core/data/dataset.hpp"
 #include "core/data/levels.hpp"
@@ -10,6 +13,7 @@
 #include "core/params/wording.hpp"
 #include "io/table/row_cursor.hpp"
 #include "io/text/text.hpp"
+#include "io/text/times.hpp"
 
 namespace shardboost {
 namespace {
@@ -26,7 +30,37 @@ std::string spelling_of(std::string_view cell, double value) {
 
 }  // namespace
 
-bool is_none(std::string_view cell) { return cell.size() == 4 && folded(cell) == "none"; }
+MissingMarkers::MissingMarkers(std::vector<std::string> texts) : texts_(std::move(texts)) {
+  for (std::string& text : texts_) text = as_utf8(trimmed(text));
+  std::erase(texts_, "");
+  std::ranges::sort(texts_);
+  texts_.erase(std::unique(texts_.begin(), texts_.end()), texts_.end());
+  for (const std::string& text : texts_) {
+    const std::optional<double> value = parse_plain_number(text);
+    if (!value || std::isnan(*value)) continue;
+    numbers_.push_back(*value);
+    // A column of floats holds -999.9 or 1e20 rounded. But 99999999 must not stand for a hundred million.
+    const double size = std::abs(*value);
+    if ((size != std::floor(size) || size > 0x1p53) && size <= std::numeric_limits<float>::max() &&
+        size >= std::numeric_limits<float>::min()) {
+      numbers_.push_back(static_cast<float>(*value));
+    }
+  }
+}
+
+bool MissingMarkers::has(double value) const { return std::ranges::find(numbers_, value) != numbers_.end(); }
+
+bool MissingMarkers::has(std::string_view cell, NumberStyle style) const {
+  cell = trimmed(cell);
+  if (cell.empty() || texts_.empty()) return false;
+  if (std::ranges::find(texts_, cell) != texts_.end()) return true;
+  if (!is_ascii(cell) && std::ranges::find(texts_, as_utf8(cell)) != texts_.end()) return true;
+  if (numbers_.empty() || !(is_digit(cell.back()) || cell.back() == style.decimal_mark)) return false;
+  const std::optional<double> value = parse_number(cell, style);
+  return value && has(*value);
+}
+
+bool is_none(std::string_view cell) { return cell == "." || (cell.size() == 4 && folded(cell) == "none"); }
 
 std::optional<std::string> parse_level(std::string_view cell, NumberStyle style) {
   cell = trimmed(cell);
@@ -35,6 +69,21 @@ std::optional<std::string> parse_level(std::string_view cell, NumberStyle style)
   if (std::isnan(*value)) return std::nullopt;
   const bool has_marks = cell.find_first_of(",' \xa0\xe2") != std::string_view::npos;
   return canonical_level(has_marks ? fmt::format("{}", *value) : spelling_of(cell, *value));
+}
+
+std::optional<double> parse_in_notation(std::string_view cell, FeatureType::Kind kind,
+                                        const Notation& notation) {
+  const NumberStyle style = notation.decimal_marks.size() == 1
+                                ? NumberStyle{notation.decimal_marks.begin()->second, true}
+                                : NumberStyle();
+  if (MissingMarkers(notation.missing).has(cell, style)) return NAN;
+  const std::optional<double> value = parse_number(cell, style);
+  if (value || kind != FeatureType::Kind::time) return value;
+  TimeReading reading = read_time(cell);
+  if (const DateOrders known = reading.orders & date_orders_called(notation.date_order); known.any())
+    reading.orders = known;
+  if (reading.orders.none() || reading.is_ambiguous()) return std::nullopt;
+  return reading.value();
 }
 
 double parse_weight(std::string_view cell, NumberStyle style) {
@@ -98,6 +147,10 @@ void refuse_as_number(std::string_view cell, NumberStyle style, std::string_view
     throw BadRow(
         fmt::format("{} is ambiguous, or unlike the file's other numbers; give the decimal mark with {}",
                     shown(cell), option_name("decimal")));
+  }
+  if (is_grouped_by_underscores(cell)) {
+    throw BadRow(
+        fmt::format("{} has underscores between its digits; save it without them ({})", shown(cell), advice));
   }
   if (is_decorated_number(cell)) {
     throw BadRow(fmt::format(

@@ -20,6 +20,7 @@
 #include "io/input_file.hpp"
 #include "io/limits.hpp"
 #include "io/table/table_file.hpp"
+#include "io/text/cells.hpp"
 #include "io/text/numbers.hpp"
 #include "io/text/record_cursor.hpp"
 #include "io/text/text.hpp"
@@ -58,9 +59,10 @@ CellKind kind_of(std::string_view cell) {
 
 // From `start` on, less the empty ones. `text` is the beginning of the file's.
 std::vector<Record> sample_records(const InputFile& file, std::string_view text, std::size_t start,
-                                   char separator) {
+                                   char separator, const TableSource& source) {
+  const MissingMarkers markers(source.missing);
   std::vector<Record> records;
-  RecordCursor cursor(text, start, separator);
+  RecordCursor cursor(text, start, separator, source.quotes.value_or(Quoting::doubled));
   while (records.size() < kFewestSampledRecords ||
          (records.size() < kMostSampledRecords && cursor.position() - start < kSampledBytes)) {
     cursor.skip_lines(SkippedLines::without_values);
@@ -75,7 +77,7 @@ std::vector<Record> sample_records(const InputFile& file, std::string_view text,
     }
     for (const std::string_view cell : cursor.cells()) {
       record.cells.emplace_back(cell);
-      record.kinds.push_back(kind_of(cell));
+      record.kinds.push_back(markers.has(cell, {}) ? CellKind::missing : kind_of(cell));
     }
   }
   return records;
@@ -129,6 +131,62 @@ bool counts_columns(const Record& first, Records below) {
     return std::ranges::count_if(row.cells, has_point) >= 2;
   };
   return count >= 6 || (count >= 3 && !below.empty() && has_fractions(below.front()));
+}
+
+std::vector<double> plain_numbers_in(const Record& record) {
+  std::vector<double> numbers;
+  for (std::size_t column = 0; column < record.cells.size(); ++column) {
+    if (record.kinds[column] == CellKind::number)
+      numbers.push_back(parse_plain_number(record.cells[column]).value_or(NAN));
+  }
+  return numbers;
+}
+
+// Whether its numbers are years in order or, beside a word, whole numbers in equal steps.
+bool is_series(const Record& record) {
+  const std::vector<double> numbers = plain_numbers_in(record);
+  if (numbers.size() < 2) return false;
+  const double step = numbers[1] - numbers[0];
+  bool are_years = true;
+  bool are_steps = numbers.size() >= 3 && record.count(CellKind::word) > 0;
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    const double gap = i == 0 ? step : numbers[i] - numbers[i - 1];
+    if (numbers[i] != std::floor(numbers[i]) || !(gap * step > 0)) return false;
+    are_years = are_years && numbers[i] >= 1800 && numbers[i] <= 2200;
+    are_steps = are_steps && gap == step;
+  }
+  return are_years || are_steps;
+}
+
+// Whether a number or date is further from the numbers below it than they are from each other.
+bool is_apart_from_column(const Record& first, Records below, std::size_t column) {
+  constexpr std::size_t kFewestNumbers = 10;
+  std::vector<double> numbers;
+  for (const Record& row : below) {
+    if (column >= row.cells.size() || row.kinds[column] != CellKind::number) continue;
+    std::optional<double> value = parse_number(row.cells[column], {'.', true});
+    if (!value) value = parse_number(row.cells[column], {',', true});
+    if (value) numbers.push_back(*value);
+  }
+  if (numbers.size() < kFewestNumbers) return false;
+  const auto [low, high] = std::ranges::minmax(numbers);
+  const std::optional<double> value = parse_plain_number(first.cells[column]);
+  if (!value) return read_time(first.cells[column]).orders.any();
+  return high > low && (*value < low - (high - low) || *value > high + (high - low));
+}
+
+// Years, ages and wavelengths name columns too. They cannot be told from data for sure, so the user is asked.
+bool could_be_numeric_names(const Record& first, Records below) {
+  bool all_apart = first.count(CellKind::number) > 0;
+  for (std::size_t column = 0; column < first.cells.size(); ++column) {
+    const auto repeats = [&](const Record& row) {
+      return column < row.cells.size() && row.cells[column] == first.cells[column];
+    };
+    if (first.kinds[column] == CellKind::word && std::ranges::any_of(below, repeats)) return false;
+    if (first.kinds[column] == CellKind::number)
+      all_apart = all_apart && is_apart_from_column(first, below, column);
+  }
+  return all_apart || (below.size() >= 2 && is_series(first) && std::ranges::none_of(below, is_series));
 }
 
 // In a table of nothing but words: whether each is alone in its column, while those below it repeat.
@@ -216,13 +274,19 @@ bool starts_with_header(const InputFile& file, Records records, const FileExpect
   if (holds_all(first, expected_names) || counts_columns(first, below)) return true;
 
   const bool has_numbers = first.count(CellKind::number) > 0;
+  const Advice say_which("--header or --no-header", "header, true or false", "header, true or false");
   if (const std::optional<std::size_t> column = word_over_numbers(first, below)) {
     if (!has_numbers || !expected_names.empty()) return true;
-    throw InputError(fmt::format(
-        "{}: column {}: {} is not a number, yet other cells of this row are; correct it, or say "
-        "what the row is with {}",
-        file.place(first.start), *column, shown(first.cells[*column]),
-        Advice("--header or --no-header", "header, true or false", "header, true or false").text()));
+    throw InputError(
+        fmt::format("{}: column {}: {} is not a number, yet other cells of this row are; correct it, or say "
+                    "what the row is with {}",
+                    file.place(first.start), *column, shown(first.cells[*column]), say_which.text()));
+  }
+  if (could_be_numeric_names(first, below)) {
+    throw InputError(
+        fmt::format("{}: the numbers of this row are unlike those below, so they may name the columns; say "
+                    "what the row is with {}",
+                    file.place(first.start), say_which.text()));
   }
   if (has_numbers || first.count(CellKind::word) == 0 || expected.headless) return false;
   return below.empty() || !expected_names.empty() || words_over_levels(first, below);
@@ -247,6 +311,16 @@ std::vector<std::string> names_in(std::string_view text, const Record& header, R
   return names;
 }
 
+// Whether a cell is several numbers, lined up by blanks.
+bool is_run_of_numbers(const std::string& cell) {
+  if (cell.find(' ') == std::string::npos || line_end(cell, 0) < cell.size()) return false;
+  RecordCursor words(cell, 0, ' ', Quoting::none);
+  words.read();
+  return (words.cells().size() > 2 || cell.find("  ") != std::string::npos) &&
+         std::ranges::none_of(words.cells(),
+                              [](std::string_view word) { return kind_of(word) == CellKind::word; });
+}
+
 // How well a separator splits the sample.
 struct SeparatorFit {
   char separator = ',';
@@ -254,6 +328,7 @@ struct SeparatorFit {
   std::size_t even_records = 0;  // of the usual width
   std::size_t numbers = 0;
   std::size_t words = 0;
+  std::size_t runs_of_numbers = 0;  // records that have one, between tabs
 
   [[nodiscard]] bool beats(const SeparatorFit& other) const {
     if (finds_names != other.finds_names) return finds_names;
@@ -262,19 +337,20 @@ struct SeparatorFit {
     // Blanks also occur within cells, so they must do better than draw, as they do in 1,5 2,5.
     if (even_records != other.even_records)
       return even_records > other.even_records && numbers >= other.numbers;
+    if (2 * other.runs_of_numbers > other.even_records) return true;
     return other.separator == ',' && 2 * words < other.words;
   }
 };
 
 char detect_separator(const InputFile& file, std::string_view text, std::size_t start,
-                      std::span<const std::string> expected_names) {
+                      const TableSource& source, std::span<const std::string> expected_names) {
   // A table of one column has no separator, whatever its cells hold.
   const std::string_view first_line = text.substr(start, line_end(text, start) - start);
   if (expected_names.size() == 1 && name_key(as_utf8(first_line)) == name_key(expected_names[0])) return '\t';
 
   SeparatorFit best;
   for (const char separator : {'\t', ';', ',', '|', ' '}) {
-    const std::vector<Record> records = sample_records(file, text, start, separator);
+    const std::vector<Record> records = sample_records(file, text, start, separator, source);
     const std::size_t width = usual_width(records);
     SeparatorFit fit{separator};
     for (const Record& record : records) {
@@ -282,6 +358,8 @@ char detect_separator(const InputFile& file, std::string_view text, std::size_t 
       fit.even_records += record.cells.size() == width ? 1 : 0;
       fit.numbers += record.count(CellKind::number);
       fit.words += record.count(CellKind::word);
+      if (separator == '\t' && width >= 2 && std::ranges::any_of(record.cells, is_run_of_numbers))
+        ++fit.runs_of_numbers;
     }
     if (width >= 2 && fit.beats(best)) best = fit;
   }
@@ -289,28 +367,49 @@ char detect_separator(const InputFile& file, std::string_view text, std::size_t 
 }
 
 // A mark is certain if some cells are numbers only with it, and none only with the other.
-NumberStyle detect_number_style(Records rows, char separator, const Precedents& precedents) {
+void detect_number_style(Records rows, const Precedents& precedents, Dialect& dialect) {
   std::size_t points = 0;
   std::size_t commas = 0;
+  bool has_groups = false;
   for (const Record& row : rows) {
-    for (const std::string& cell : row.cells) {
+    for (std::size_t column = 0; column < row.cells.size(); ++column) {
+      if (row.kinds[column] != CellKind::number) continue;
+      const std::string& cell = row.cells[column];
       const bool with_point = parse_number(cell, {'.', true}).has_value();
       const bool with_comma = parse_number(cell, {',', true}).has_value();
       points += with_point && !with_comma ? 1 : 0;
       commas += with_comma && !with_point ? 1 : 0;
+      has_groups = has_groups || (with_point && cell.find(',') != std::string::npos);
     }
   }
-  const auto earlier = precedents.decimal_marks.find(separator);
-  if (points + commas == 0 && earlier != precedents.decimal_marks.end()) return {earlier->second, true};
-  if (commas > 0 && points == 0) return {',', true};
-  // Semicolons are what spreadsheets use where the comma is the mark, and there 1.234 is over a thousand.
-  return {'.', points > 0 && commas == 0, separator == ';' && points == 0};
+  const char separator = dialect.separator;
+  const std::map<char, char>& marks = precedents.decimal_marks;
+  // A lone column has no separator to tell its program by.
+  const auto earlier = dialect.width == 1 && marks.size() == 1 ? marks.begin() : marks.find(separator);
+  if ((points > 0) != (commas > 0)) {
+    dialect.numbers = {points > 0 ? '.' : ',', true};
+  } else if (earlier != marks.end()) {
+    dialect.numbers = {earlier->second, true};
+  } else {
+    // Semicolons are what spreadsheets use where the comma is the mark, and there 1.234 is over a thousand.
+    const bool had_commas = std::ranges::any_of(marks, [](auto entry) { return entry.second == ','; });
+    dialect.numbers = {'.', false, points == 0 && (separator == ';' || (had_commas && separator != ','))};
+  }
+  dialect.mark_matters = dialect.numbers.decimal_mark == ',' || separator == ';' || has_groups;
+}
+
+// A number that is no position, even if counted from 1, can only be a name.
+FileExpectations with_numeric_names(FileExpectations expected, std::size_t width) {
+  for (const std::string& number : expected.numbers) {
+    if (parse_plain_number(trimmed(number)) > static_cast<double>(width)) expected.names.push_back(number);
+  }
+  return expected;
 }
 
 }  // namespace
 
 Dialect detect_dialect(const InputFile& file, TextHead head, const TableSource& source,
-                       const FileExpectations& expected) {
+                       const FileExpectations& asked) {
   const std::string_view text = head.text;
   std::size_t start = head.start;
   std::optional<char> separator = source.separator;
@@ -322,12 +421,15 @@ Dialect detect_dialect(const InputFile& file, TextHead head, const TableSource& 
   }
 
   Dialect dialect;
-  dialect.separator = separator ? *separator : detect_separator(file, text, start, expected.names);
+  dialect.separator = separator ? *separator : detect_separator(file, text, start, source, asked.names);
+  dialect.quoting = source.quotes.value_or(Quoting::doubled);
+  dialect.is_quoting_given = source.quotes.has_value();
   dialect.body = text.size();
-  std::vector<Record> sample = sample_records(file, text, start, dialect.separator);
+  std::vector<Record> sample = sample_records(file, text, start, dialect.separator, source);
   if (sample.empty()) return dialect;
   if (dialect.separator == ' ') drop_comment_marks(sample);
 
+  const FileExpectations expected = with_numeric_names(asked, usual_width(sample));
   const std::size_t titles = source.skip_lines ? 0 : count_titles(sample, expected.names);
   const Records records = Records(sample).subspan(titles);
   const Record& first = records.front();
@@ -338,14 +440,18 @@ Dialect detect_dialect(const InputFile& file, TextHead head, const TableSource& 
   dialect.width = header ? dialect.names.size() : first.cells.size();
   const auto fits = [&](const Record& row) { return row.cells.size() == dialect.width; };
   if (rows.size() > 1 && std::ranges::none_of(rows, fits)) {
-    throw InputError(
-        fmt::format("{}: the header's width is {}, but the rows below have {} cells; name every column, or "
-                    "pass over a title with {}",
-                    file.place(first.start), dialect.width, usual_width(rows), option_name("skip_lines")));
+    std::string advice = advice_on_escaped_quotes(text.substr(0, rows.back().end), dialect.quoting);
+    if (advice.empty()) advice = "name every column, or pass over a title with " + option_name("skip_lines");
+    throw InputError(fmt::format("{}: the header's width is {}, but the rows below have {} cells; {}",
+                                 file.place(first.start), dialect.width, usual_width(rows), advice));
   }
 
-  dialect.numbers = source.decimal_mark ? NumberStyle{*source.decimal_mark, true}
-                                        : detect_number_style(rows, dialect.separator, source.precedents);
+  if (source.decimal_mark) {
+    dialect.numbers = {*source.decimal_mark, true};
+    dialect.mark_matters = true;
+  } else {
+    detect_number_style(rows, source.precedents, dialect);
+  }
   dialect.title_lines = titles > 0 ? line_number(text, first.start) - 1 : 0;
   // Without titles, rows of bare separators may come before the first sampled record.
   dialect.body = header ? first.end : titles > 0 ? first.start : start;

@@ -14,7 +14,10 @@ namespace shardboost {
 // How a file of delimited text is written.
 struct Dialect {
   char separator = ',';
+  Quoting quoting = Quoting::doubled;
+  bool is_quoting_given = false;
   NumberStyle numbers;
+  bool mark_matters = false;         // another batch of such rows could leave the decimal mark open
   std::size_t width = 0;             // cells in each record; 0 if the file has none
   std::vector<std::string> names;    // empty without a header
   bool has_distinct_header = false;  // that no row could equal by chance
@@ -25,6 +28,6 @@ struct Dialect {
 // Decides what `source` leaves open from the first records. Throws InputError if the first row could be a
 // header or data.
 Dialect detect_dialect(const InputFile& file, TextHead head, const TableSource& source,
-                       const FileExpectations& expected);
+                       const FileExpectations& asked);
 
 }  // namespace shardboost

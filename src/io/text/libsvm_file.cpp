@@ -164,7 +164,7 @@ class LibsvmFile final : public TableFile {
 
 }  // namespace
 
-bool looks_like_libsvm(std::string_view text) {
+bool looks_like_libsvm(std::string_view text, const MissingMarkers& markers) {
   constexpr std::size_t kSniffedBytes = 1 << 18;
   std::int64_t entries = 0;
   std::int64_t others = 0;
@@ -175,7 +175,9 @@ bool looks_like_libsvm(std::string_view text) {
     while (!line.empty()) {
       const std::string_view word = take_word(line);
       const std::optional<Entry> entry = parse_entry(word);
-      ++(is_query_id(word) || (entry && parse_number(entry->value, {})) ? entries : others);
+      ++(is_query_id(word) || (entry && (parse_number(entry->value, {}) || markers.has(entry->value, {})))
+             ? entries
+             : others);
     }
   });
   // A table with a column of times, such as 12:30, has at least as many other cells.

@@ -16,8 +16,8 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
-constexpr std::array kMissingWords = {""sv,     "na"sv,   "n/a"sv, "#n/a"sv, "<na>"sv,
-                                      "null"sv, "none"sv, "\\n"sv, "?"sv,    "nan"sv};
+constexpr std::array kMissingWords = {""sv,     "na"sv,  "n/a"sv, "#n/a"sv, "<na>"sv, "null"sv,
+                                      "none"sv, "\\n"sv, "?"sv,   "nan"sv,  "."sv};
 
 // Removes the separators between groups of three digits, or as in India of two before the last three. Empty
 // if the digits are not grouped so.
@@ -61,6 +61,16 @@ std::string plain_spelling(std::string_view text, NumberStyle style) {
   return ungrouped(text, style).value_or(std::string(text));
 }
 
+// Fortran's 1.5D+03 as 1.5e+03. Without a mark or a signed exponent, as in 12D3, it is more likely a code.
+std::string without_d_exponent(std::string text, char decimal_mark) {
+  const std::size_t letter = text.find_first_of("Dd");
+  if (letter != std::string::npos &&
+      (text.find(decimal_mark) < letter || text.find_first_of("+-", letter) == letter + 1)) {
+    text[letter] = 'e';
+  }
+  return text;
+}
+
 }  // namespace
 
 std::optional<double> parse_plain_number(std::string_view text, char decimal_mark) {
@@ -86,7 +96,8 @@ std::optional<double> parse_number(std::string_view text, NumberStyle style) {
   if (std::ranges::find(kMissingWords, word) != kMissingWords.end()) return kMissing;
   if (word == "true") return 1;
   if (word == "false") return 0;
-  return parse_plain_number(plain_spelling(text, style), style.decimal_mark);
+  return parse_plain_number(without_d_exponent(plain_spelling(text, style), style.decimal_mark),
+                            style.decimal_mark);
 }
 
 bool fits_other_mark(std::string_view text, NumberStyle style) {
@@ -105,6 +116,13 @@ bool is_decorated_number(std::string_view text) {
   }
   return !bare.empty() && is_digit(bare.front()) && bare != trimmed(utf8) &&
          (parse_number(bare, {'.', true}) || parse_number(bare, {',', true}));
+}
+
+bool is_grouped_by_underscores(std::string_view text) {
+  if (text.find('_') == std::string_view::npos) return false;
+  std::string spaced(text);
+  std::ranges::replace(spaced, '_', ' ');
+  return is_digit(text.back()) && text.front() != '_' && parse_number(spaced, {});
 }
 
 std::optional<std::int64_t> parse_integer(std::string_view text, NumberStyle style) {

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "core/params/wording.hpp"
 #include "io/limits.hpp"
 #include "io/text/byte_lanes.hpp"
 #include "io/text/text.hpp"
@@ -53,6 +54,7 @@ std::size_t after_skipped_lines(std::string_view text, std::size_t position, cha
 
 void RecordCursor::read() {
   quote_error_ = QuoteError::none;
+  has_quoted_cell_ = false;
   if (!unescaped_cells_.empty()) unescaped_cells_.clear();
   if (separator_ == ' ' || !read_unquoted_record()) read_cells(false);
 }
@@ -107,7 +109,7 @@ void RecordCursor::read_cells(bool in_quotes) {
       in_quotes = false;
     } else {
       skip_padding();
-      const bool quoted = position_ < text_.size() && text_[position_] == '"';
+      const bool quoted = quoting_ != Quoting::none && position_ < text_.size() && text_[position_] == '"';
       position_ += quoted ? 1 : 0;
       cell = quoted ? read_quoted_cell(false) : read_plain_cell();
     }
@@ -139,11 +141,17 @@ std::string_view RecordCursor::read_plain_cell() {
 // Starts after the opening quote.
 std::string_view RecordCursor::read_quoted_cell(bool spans_lines) {
   const std::size_t start = position_;
-  std::size_t close = text_.find('"', start);
-  bool has_doubled_quotes = false;
-  while (close != std::string_view::npos && text_.substr(close).starts_with("\"\"")) {
-    has_doubled_quotes = true;
-    close = text_.find('"', close + 2);
+  const bool by_backslash = quoting_ == Quoting::backslash;
+  const auto find_mark = [&](std::size_t from) {
+    return by_backslash ? text_.find_first_of(R"("\)", from) : text_.find('"', from);
+  };
+  has_quoted_cell_ = true;
+  std::size_t close = find_mark(start);
+  bool has_escapes = false;
+  while (close != std::string_view::npos &&
+         (text_[close] == '\\' || text_.substr(close).starts_with("\"\""))) {
+    has_escapes = true;
+    close = find_mark(close + 2);
   }
   if (close == std::string_view::npos) {
     quote_error_ = QuoteError::open_quote;
@@ -158,11 +166,22 @@ std::string_view RecordCursor::read_quoted_cell(bool spans_lines) {
     // As in: "Yes" she said. The quotes belong to the text.
     return spans_lines ? inside : text_.substr(start - 1, position_ - start + 1);
   }
-  if (!has_doubled_quotes) return inside;
+  if (!has_escapes) return inside;
 
   std::string& cell = unescaped_cells_.emplace_back();
-  for (std::size_t i = 0; i < inside.size(); i += inside[i] == '"' ? 2 : 1) cell += inside[i];
+  for (std::size_t i = 0; i < inside.size(); ++i) {
+    // R leaves other backslashes as they are.
+    const std::string_view pair = inside.substr(i, 2);
+    if (pair == R"("")" || (by_backslash && (pair == R"(\")" || pair == R"(\\)"))) ++i;
+    cell += inside[i];
+  }
   return cell;
+}
+
+std::string advice_on_escaped_quotes(std::string_view text, Quoting quoting) {
+  if (quoting != Quoting::doubled || text.find(R"(\")") == std::string_view::npos) return "";
+  return R"(if \" stands for a quote inside a cell, as R's write.table has it, give )" +
+         option_set_to("quotes", "backslash");
 }
 
 }  // namespace shardboost

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "io/table/row_cursor.hpp"
+#include "io/table/table_options.hpp"
 
 namespace shardboost {
 
@@ -34,8 +35,8 @@ class RecordCursor {
     stray_quote,  // quotes span lines and then close in mid-cell, so they probably swallowed rows
   };
 
-  RecordCursor(std::string_view text, std::size_t position, char separator)
-      : text_(text), position_(position), separator_(separator) {}
+  RecordCursor(std::string_view text, std::size_t position, char separator, Quoting quoting)
+      : text_(text), position_(position), separator_(separator), quoting_(quoting) {}
 
   // Reads the record at position(), which must be the start of a line.
   void read();
@@ -48,6 +49,10 @@ class RecordCursor {
   // Without quotes and padding, and valid until the next call. There are at most kMostColumns + 1.
   [[nodiscard]] std::span<const std::string_view> cells() const { return {cells_.data(), cell_count_}; }
   [[nodiscard]] QuoteError quote_error() const { return quote_error_; }
+  [[nodiscard]] bool has_quoted_cell() const { return has_quoted_cell_; }
+  [[nodiscard]] std::string_view text_since(std::size_t start) const {
+    return text_.substr(start, position_ - start);
+  }
   // As Row::has_slack.
   [[nodiscard]] bool has_slack() const {
     return unescaped_cells_.empty() && text_.size() - position_ >= kCellSlack;
@@ -63,10 +68,15 @@ class RecordCursor {
   std::string_view text_;
   std::size_t position_;
   char separator_;
+  Quoting quoting_;
+  bool has_quoted_cell_ = false;
   std::vector<std::string_view> cells_;  // it only grows
   std::size_t cell_count_ = 0;
   std::deque<std::string> unescaped_cells_;
   QuoteError quote_error_ = QuoteError::none;
 };
+
+// What to do about a fault in this text, if it has R's way of writing a quote; else empty.
+std::string advice_on_escaped_quotes(std::string_view text, Quoting quoting);
 
 }  // namespace shardboost

@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 #include <iconv.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdlib>
 #include <memory>
 #include <system_error>
 
@@ -100,6 +102,15 @@ std::string as_utf8(std::string_view text) {
   const bool is_utf8 = is_ascii(text) || (decoded(text, Encoding::utf8) == text &&
                                           std::ranges::adjacent_find(text, is_too_high) == text.end());
   return is_utf8 ? std::string(text) : decoded(text, Encoding::windows1252);
+}
+
+std::string composed(std::string_view text) {
+  if (is_ascii(text)) return std::string(text);
+  utf8proc_uint8_t* bytes = nullptr;
+  const auto size = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),
+                                 &bytes, UTF8PROC_COMPOSE);
+  const std::unique_ptr<void, void (*)(void*)> owner(bytes, std::free);
+  return size < 0 ? std::string(text) : std::string(bytes, bytes + size);
 }
 
 std::size_t line_end(std::string_view text, std::size_t position) {

@@ -32,6 +32,8 @@ void decode(std::string_view bytes, Encoding encoding, const std::function<void(
 std::string decoded(std::string_view bytes, Encoding encoding);
 // The text itself if it is UTF-8, else its reading as Windows-1252.
 std::string as_utf8(std::string_view text);
+// In Unicode's normal form C, where e and a combining accent are é.
+std::string composed(std::string_view text);
 
 // A line ends in LF, CRLF or CR.
 

@@ -11,8 +11,17 @@ namespace shardboost {
 enum class DateOrder : std::uint8_t { dmy, mdy, ymd };
 
 inline constexpr std::size_t kDateOrders = 3;
+inline constexpr std::array<std::string_view, kDateOrders> kDateOrderNames = {"dmy", "mdy", "ymd"};
 using DateOrders = std::bitset<kDateOrders>;
 inline constexpr DateOrders kAnyDateOrder{0b111};
+
+// The one of that name, or else all.
+inline DateOrders date_orders_called(std::string_view name) {
+  for (std::size_t order = 0; order < kDateOrders; ++order) {
+    if (name == kDateOrderNames[order]) return DateOrders().set(order);
+  }
+  return kAnyDateOrder;
+}
 
 // What a cell means under each order.
 struct TimeReading {
