@@ -47,7 +47,7 @@ def is_missing(value: Any) -> bool:
     return value is None or type(value).__name__ == "NAType" or value != value
 
 
-def blanked(values: Any, markers: list[float]) -> Any:
+def blanked(values: Array, markers: list[float]) -> Array:
     """An array with NaN in place of the markers; a copy unless there are none."""
     values = values * 1 if markers else values
     for marker in markers:

@@ -27,6 +27,17 @@ class Xgboost:
     def shap(self, x):
         return self.predict(x, pred_contribs=True)
 
+    @staticmethod
+    def our_shap(**how):
+        """Ours weighs a split's children by their rows, so it is given the hessians as rows."""
+        model = json.loads(Path("m.json").read_text())
+        for tree in model["trees"]:
+            rows = tree["rows"]
+            for node, left in reversed(list(enumerate(tree["left"]))):
+                rows[node] = rows[left] + rows[left + 1] if left else round(tree["cover"][node] * 1e9)
+        Path("m.json").write_text(json.dumps(model))
+        return predicted("shap", **how)
+
 
 class Lightgbm:
     name, dtype, tolerance = "lightgbm", np.float64, 1e-11
@@ -39,6 +50,10 @@ class Lightgbm:
 
     def shap(self, x):
         return self.predict(x, pred_contrib=True)
+
+    @staticmethod
+    def our_shap(**how):
+        return predicted("shap", **how)
 
 
 each_rival = pytest.mark.parametrize("rival", [Xgboost, Lightgbm])
@@ -78,7 +93,7 @@ def test_export_predicts_and_explains_as_we_do_around_every_threshold(rival, obj
     x, ours = coded(columns), predicted()
     assert_close(loaded.predict(x), ours, rival)
     assert_close([loaded.predict(row[None]) for row in x[:40]], ours[:40], rival)
-    assert_close(loaded.shap(x), predicted("shap"), rival)
+    assert_close(loaded.shap(x), rival.our_shap(), rival)
 
 
 @each_rival
@@ -96,7 +111,7 @@ def test_a_model_without_splits_keeps_its_base_margins(rival, splits):
     columns = probing_rows(rival.dtype, 5)
     loaded = exported(rival)
     assert_close(loaded.predict(coded(columns)), predicted(), rival)
-    assert_close(loaded.shap(coded(columns)), predicted("shap"), rival)
+    assert_close(loaded.shap(coded(columns)), rival.our_shap(), rival)
 
 
 @each_rival
@@ -109,7 +124,7 @@ def test_a_trained_model_is_exported(rival, objective):
     loaded = exported(rival)
     assert not Path("e.json.categories.json").exists()
     assert_close(loaded.predict(x), predicted(data="t.csv"), rival)
-    assert_close(loaded.shap(x), predicted("shap", data="t.csv"), rival)
+    assert_close(loaded.shap(x), rival.our_shap(data="t.csv"), rival)
 
 
 @each_rival
@@ -122,7 +137,7 @@ def test_a_model_that_learned_categories_is_exported(rival):
     assert "level_sets" in Path("m.json").read_text()
     loaded = exported(rival)
     assert_close(loaded.predict(coded(columns)), predicted(data="t.csv"), rival)
-    assert_close(loaded.shap(coded(columns)), predicted("shap", data="t.csv"), rival)
+    assert_close(loaded.shap(coded(columns)), rival.our_shap(data="t.csv"), rival)
 
 
 def test_xgboost_takes_our_offset_as_its_base_margin():
@@ -140,12 +155,20 @@ def test_names_that_lightgbm_bars_stay_distinct():
     assert list(json.loads(Path("e.json.categories.json").read_text())) == ["a_b", "Tree=1"]
 
 
-def test_pooled_levels_share_the_last_code():
-    levels = [str(number) for number in range(65_537)]
-    write_model(splits=[0], change=lambda model: model["schema"].update(types=["number", levels] * 2))
-    assert report(export(Xgboost))["files"] == ["e.json", "e.json.categories.json"]
-    codes = json.loads(Path("e.json.categories.json").read_text())["few"]
-    assert [codes[level] for level in levels[-4:]] == [65_533, 65_534, 65_534, 65_534]
+@each_rival
+@pytest.mark.parametrize("spelling", ["{}", "level {}"])
+def test_pooled_levels_go_one_way(rival, spelling):
+    levels = [spelling.format(number) for number in range(65_537)]
+    tree = stump(0) | {"level_sets": [[65_534]]}
+
+    def change(model):
+        model["schema"]["types"] = [levels, "number", "number", "number"]
+        model.update(trees=[tree], base_margins=[0])
+
+    write_model(change=change)
+    assert report(export(rival))["files"] == ["e.json", "e.json.categories.json"]
+    x = coded({"x": levels[-4:]} | dict.fromkeys(FEATURES[1:], np.zeros(4)))
+    assert rival().predict(x).tolist() == [1, -1, -1, -1]
 
 
 def stump(threshold, leaf=1):

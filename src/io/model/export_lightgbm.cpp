@@ -11,6 +11,7 @@
 #include "core/objective/objective.hpp"
 #include "core/util/portable.hpp"
 #include "io/model/export.hpp"
+#include "io/model/json_appender.hpp"
 #include "io/text/text.hpp"
 #include "shardboost/error.hpp"
 
@@ -63,11 +64,11 @@ struct CategoryBits {
   std::vector<std::int64_t> words;
 
   // Returns the set's number.
-  std::size_t add(const LevelSet& codes) {
+  std::size_t add(const std::vector<std::uint32_t>& codes) {
     constexpr int kWordBits = 32;
     const std::size_t first = words.size();
     words.resize(first + (codes.empty() ? 0 : codes.back() / kWordBits) + 1);
-    for (const std::uint16_t code : codes)
+    for (const std::uint32_t code : codes)
       words[first + code / kWordBits] |= std::int64_t{1} << code % kWordBits;
     boundaries.push_back(std::ssize(words));
     return boundaries.size() - 2;
@@ -86,16 +87,17 @@ std::string list_line(std::string_view name, const std::vector<Item>& items) {
   return fmt::format("{}={}\n", name, fmt::join(items, " "));
 }
 
-std::string lightgbm_tree(const Model& model, const Tree& tree) {
+std::string lightgbm_tree(const Model& model, const Tree& tree, std::span<const ExportedLevels> levels) {
   // Its counts are 32-bit, and only their ratios matter.
   const std::int64_t rows_per_count = tree[0].rows / std::numeric_limits<std::int32_t>::max() + 1;
+  const std::vector<double> means = node_means(tree);
   NodeLists splits;
   NodeLists leaves;
   std::vector<std::int64_t> numbers;  // by node: a split's index, or the complement of a leaf's
   for (const TreeNode& node : tree) {
     NodeLists& lists = node.is_leaf() ? leaves : splits;
     numbers.push_back(node.is_leaf() ? ~std::ssize(lists.values) : std::ssize(lists.values));
-    lists.values.push_back(node.is_leaf() ? node.value : 0);
+    lists.values.push_back(means[numbers.size() - 1]);
     lists.weights.push_back(node.cover);
     lists.counts.push_back(divide_up(node.rows, rows_per_count));
   }
@@ -114,7 +116,8 @@ std::string lightgbm_tree(const Model& model, const Tree& tree) {
       thresholds.push_back(node.value);
       decisions.push_back(kNanIsMissing + (node.missing_left == 1 ? kDefaultLeft : 0));
     } else {
-      thresholds.push_back(static_cast<double>(sets.add(codes_apart_from_missing(model, tree, node))));
+      thresholds.push_back(
+          static_cast<double>(sets.add(levels[node.feature].apart_from_missing(tree, node))));
       decisions.push_back(kNanIsMissing + kByCategory);
       if (node.missing_left == 1) std::swap(lefts.back(), rights.back());  // missing levels always go right
     }
@@ -135,9 +138,28 @@ std::string lightgbm_tree(const Model& model, const Tree& tree) {
   return text + "is_linear=0\nshrinkage=1\n\n\n";
 }
 
+// LightGBM's Python package recodes the categorical columns of a data frame by these lists, in their order.
+// It refuses a frame with another number of such columns, so even an empty list keeps it from using the
+// frame's own codes.
+std::string pandas_categorical(std::span<const ExportedLevels> levels) {
+  std::vector<std::string> lists;
+  for (const ExportedLevels& feature : levels) {
+    if (!feature.is_frame_category) continue;
+    std::string& list = lists.emplace_back();
+    if (feature.are_text) {
+      json_appender::append(list, feature.names);
+    } else {
+      list = fmt::format("[{}]", fmt::join(feature.names, ","));
+    }
+  }
+  const bool has_categories = !lists.empty() || std::ranges::any_of(levels, &ExportedLevels::by_value);
+  return has_categories ? fmt::format("\npandas_categorical:[{}]\n", fmt::join(lists, ",")) : "";
+}
+
 }  // namespace
 
-std::string to_lightgbm_text(const Model& model, std::vector<std::string>& warnings) {
+std::string to_lightgbm_text(const Model& model, std::span<const ExportedLevels> levels,
+                             std::vector<std::string>& warnings) {
   const std::size_t features = model.schema.features.size();
   std::string text = fmt::format(
       "tree\nversion=v4\nnum_class={0}\nnum_tree_per_iteration={0}\nlabel_index=0\nmax_feature_idx={1}"
@@ -146,8 +168,8 @@ std::string to_lightgbm_text(const Model& model, std::vector<std::string>& warni
   text += list_line("feature_names", lightgbm_names(model.schema, warnings));
   text += list_line("feature_infos", std::vector<std::string>(features, "none")) + '\n';
   for (std::size_t tree = 0; tree < model.trees.size(); ++tree)
-    text += fmt::format("Tree={}\n{}", tree, lightgbm_tree(model, model.trees[tree]));
-  return text + "end of trees\n";
+    text += fmt::format("Tree={}\n{}", tree, lightgbm_tree(model, model.trees[tree], levels));
+  return text + "end of trees\n" + pandas_categorical(levels);
 }
 
 }  // namespace shardboost
