@@ -54,6 +54,20 @@ TEST(RowLists, GiveTheSameTreesForEveryNumberOfAdjacentOrSampledFeatures) {
   }
 }
 
+TEST(RowLists, GiveTheSameTreesFromAFewFeaturesOfEachGroup) {
+  const TestTable table =
+      make_table({.rows = 600, .columns = 130, .levels = std::vector<std::size_t>(40, 9)});
+  for (const int max_bin : {15, 260}) {
+    std::vector<Params> trials;
+    for (const double share : {0.03, 0.2, 0.9}) {
+      Params& params = trials.emplace_back(two_rounds(Objective::l2, 0, 3));
+      params.max_bin = max_bin;
+      params.colsample_bytree = share;
+    }
+    expect_same_everywhere({&table, &table}, trials, {{.ranks = 2}, {.threads = 4}});
+  }
+}
+
 TEST(RowLists, GiveTheSameTreesWhenSumsDoNotFitPackedCells) {
   for (const bool weighted : {false, true}) {
     TestTable table =

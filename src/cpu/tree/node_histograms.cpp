@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <boost/container/static_vector.hpp>
 #include <cmath>
 #include <numeric>
 #include <tuple>
@@ -126,16 +127,35 @@ class NodeHistograms::Searcher {
   template <class Bin>
   void add(Cell* tile, std::span<const RowIndex> rows) const {
     if (live_ == 0) return;
-    const std::uint32_t first_offset = owner_.columns_[block_.first + std::countr_zero(live_)].offset;
+    const BinnedTable& table = tree_.wave.table;
+    const bool by_column = reads_columns(sizeof(Bin));
     Lanes<Bin, Cell> lanes;
-    lanes.bins = static_cast<const Bin*>(block_.table) + first_offset;
-    lanes.stride = block_.stride;
+    lanes.stride = by_column ? 1 : block_.stride;
+    std::size_t first = 0;
     for (std::uint32_t i = block_.first; i < block_.end; ++i) {
       if (!is_live(i)) continue;
-      lanes.offsets[lanes.count] = owner_.columns_[i].offset - first_offset;
+      const Column& column = owner_.columns_[i];
+      const std::size_t offset = by_column ? table.column_cell(0, column.feature) : column.offset;
+      if (lanes.count == 0) first = offset;
+      if (!by_column &&
+          (lanes.lines == 0 || offset - first >= lanes.line_offsets[lanes.lines - 1] + kGroupWidth))
+        lanes.line_offsets[lanes.lines++] = offset - first;
+      lanes.offsets[lanes.count] = offset - first;
       lanes.cells[lanes.count++] = tile + tile_start(i);
     }
+    lanes.bins = static_cast<const Bin*>(by_column ? table.columns : block_.table) + first;
     add_rows<Format>(lanes, reinterpret_cast<const typename Format::Term*>(tree_.memory.terms), rows);
+  }
+
+  // True if the node's rows take far fewer cache lines in the copy by column, as they do in a large node of a
+  // tree that has few features of each group.
+  [[nodiscard]] bool reads_columns(std::size_t bin_bytes) const {
+    const BinnedTable& table = tree_.wave.table;
+    if (block_.levels || block_.groups == 1 || table.columns == nullptr) return false;
+    const auto lines = [&](std::size_t row_bytes) {
+      return std::min(tree_.bag_of(build_.node).size(), table.training_rows * row_bytes / kCacheLine);
+    };
+    return 2 * std::popcount(live_) * lines(bin_bytes) < block_.groups * lines(kGroupWidth * bin_bytes);
   }
 
   [[nodiscard]] std::uint32_t bin_at(const Column& column, std::size_t row) const {
@@ -279,41 +299,46 @@ void NodeHistograms::start(const GrowingTree& tree, const CellFormat& format) {
   columns_.clear();
   blocks_.clear();
   list_entries_ = most_bins_ = 0;
+  boost::container::static_vector<std::uint32_t, kGroupWidth> group;
   for (const bool levels : {false, true}) {
     for (std::uint32_t feature = 0; feature < table.features; ++feature) {
       if (table.is_category(feature) == levels && tree.task.features.tree_has(feature))
-        add_column(table, feature);
+        group.push_back(feature);
+      const bool full = levels ? group.size() == kGroupWidth : (feature + 1) % kGroupWidth == 0;
+      if (group.empty() || (!full && feature + 1 < table.features)) continue;
+      add_group(table, {group.data(), group.size()});
+      group.clear();
     }
   }
   slot_bytes_ = slot_bytes(list_entries_, columns_.size(), cell_words_);
   slots_ = tree.memory.histogram_bytes / slot_bytes_;
 }
 
-void NodeHistograms::add_column(const BinnedTable& table, std::uint32_t feature) {
+// `features` are the sampled ones of a group, or up to as many categorical ones.
+void NodeHistograms::add_group(const BinnedTable& table, std::span<const std::uint32_t> features) {
   constexpr std::uint32_t kMostTileCells = 16384;  // unless one feature has more
-  const bool levels = table.is_category(feature);
-  const std::uint32_t group = levels ? table.groups() : feature / kGroupWidth;
-  const std::uint32_t bins = table.feature_bins[feature];
-  const auto index = static_cast<std::uint32_t>(columns_.size());
+  const bool levels = table.is_category(features.front());
   const bool two_byte = levels || table.two_byte;
-  const std::uint32_t cells = two_byte ? (divide_up(bins, kScanWidth) | 1) * kScanWidth : kByteLaneCells;
-  if (blocks_.empty() || blocks_.back().group != group || index - blocks_.back().first == kGroupWidth ||
-      blocks_.back().cells + cells > kMostTileCells) {
-    const void* first_row = table.levels;
-    if (!levels)
-      first_row =
-          static_cast<const std::byte*>(table.bins) + table.cell(0, group * kGroupWidth) * (two_byte ? 2 : 1);
-    blocks_.push_back(
-        {index, index, group, first_row, levels ? table.level_count : kGroupWidth, 0, 0, two_byte, levels});
+  bool joins = !blocks_.empty() && blocks_.back().levels == levels &&
+               columns_.size() - blocks_.back().first + features.size() <= kGroupWidth;
+  if (joins) ++blocks_.back().groups;
+  for (const std::uint32_t feature : features) {
+    const std::uint32_t bins = table.feature_bins[feature];
+    const std::uint32_t cells = two_byte ? (divide_up(bins, kScanWidth) | 1) * kScanWidth : kByteLaneCells;
+    if (!std::exchange(joins, true) || blocks_.back().cells + cells > kMostTileCells) {
+      const auto index = static_cast<std::uint32_t>(columns_.size());
+      blocks_.push_back({index, index, 1, levels ? table.levels : table.bins,
+                         levels ? table.level_count : kGroupWidth, 0, 0, two_byte, levels});
+    }
+    Block& block = blocks_.back();
+    columns_.push_back({feature, bins, levels ? table.column_of[feature] : table.cell(0, feature),
+                        block.cells, list_room(bins, table.training_rows), list_entries_});
+    ++block.end;
+    block.bins += bins;
+    block.cells += cells;
+    list_entries_ += columns_.back().list_room;
+    most_bins_ = std::max(most_bins_, bins);
   }
-  Block& block = blocks_.back();
-  columns_.push_back({feature, bins, levels ? table.column_of[feature] : feature % kGroupWidth, block.cells,
-                      list_room(bins, table.training_rows), list_entries_});
-  ++block.end;
-  block.bins += bins;
-  block.cells += cells;
-  list_entries_ += columns_.back().list_room;
-  most_bins_ = std::max(most_bins_, bins);
 }
 
 std::uint32_t* NodeHistograms::lengths_in(const GrowingTree& tree, std::uint32_t slot) const {

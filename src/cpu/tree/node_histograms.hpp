@@ -39,17 +39,18 @@ class NodeHistograms {
   struct Column {
     std::uint32_t feature = 0;
     std::uint32_t bins = 0;
-    std::uint32_t offset = 0;      // of its bin, in a row of its block
+    std::size_t offset = 0;        // of its bin in row 0, in the table or among the level codes
     std::uint32_t tile_start = 0;  // if its bins have two bytes
     std::uint32_t list_room = 0;
     std::size_t list_start = 0;
   };
 
-  // Columns whose bins lie side by side in the table, and whose cells share a tile.
+  // Columns whose cells share a tile: those of one group, of several that are thinly sampled, or of
+  // categories.
   struct Block {
     std::uint32_t first = 0;
     std::uint32_t end = 0;
-    std::uint32_t group = 0;  // the one after the last if they are categorical
+    std::uint32_t groups = 0;
     const void* table = nullptr;
     std::uint32_t stride = 0;
     std::uint32_t bins = 0;
@@ -86,7 +87,7 @@ class NodeHistograms {
   template <class Format>
   class Searcher;
 
-  void add_column(const BinnedTable& table, std::uint32_t feature);
+  void add_group(const BinnedTable& table, std::span<const std::uint32_t> features);
   [[nodiscard]] std::uint32_t* lengths_in(const GrowingTree& tree, std::uint32_t slot) const;
   // A bit for each column on which the parent could still be split.
   [[nodiscard]] std::uint32_t live_columns(const GrowingTree& tree, const NodeBuild& build,

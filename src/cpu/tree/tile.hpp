@@ -9,8 +9,7 @@
 
 #include "core/data/binned_table.hpp"
 
-// A tile is a thread's dense histogram of up to 32 features, its lanes, whose bins lie close together in each
-// row.
+// A tile is a thread's dense histogram of up to 32 features, its lanes.
 namespace shardboost::cpu {
 
 // One-byte lanes lie this many cells apart, so that the code holds their places as constants. The odd cache
@@ -22,8 +21,10 @@ struct Lanes {
   const Bin* bins = nullptr;  // the first lane's, in row 0
   std::size_t stride = 0;     // from row to row
   std::size_t count = 0;
-  std::array<std::uint32_t, kGroupWidth> offsets;  // from `bins`, ascending
+  std::array<std::size_t, kGroupWidth> offsets;  // from `bins`, ascending
   std::array<Cell*, kGroupWidth> cells;
+  std::size_t lines = 0;
+  std::array<std::size_t, kGroupWidth> line_offsets;  // one in each cache line that is worth prefetching
 };
 
 // This loop is bound by its instructions, so whatever can be is a constant: the number of lanes beyond a
@@ -33,11 +34,14 @@ template <class Format, class Bin, std::size_t kOddLanes, bool kAdjacent>
                                    const typename Format::Term* terms, std::span<const RowIndex> rows) {
   constexpr std::size_t kRowsAhead = 16;
   const Bin* const bins = lanes.bins;
-  const std::size_t stride = sizeof(Bin) == 1 ? kGroupWidth : lanes.stride;
+  const std::size_t stride = lanes.stride;
   const std::size_t count = lanes.count;
+  const std::size_t lines = lanes.lines;
   typename Format::Cell* const first_lane = lanes.cells[0];
   const auto prefetch = [&](std::size_t row) __attribute__((always_inline)) {
-    __builtin_prefetch(bins + row * stride);
+    if (kAdjacent) __builtin_prefetch(bins + row * stride);
+    for (std::size_t line = 0; !kAdjacent && line < lines; ++line)
+      __builtin_prefetch(bins + row * stride + lanes.line_offsets[line]);
     __builtin_prefetch(terms + row);
   };
   for (const RowIndex row : rows.first(std::min(kRowsAhead, rows.size()))) prefetch(row);
