@@ -17,8 +17,7 @@ constexpr std::string_view kMetrics = "metrics";
 
 TreeScratch take_tree_scratch(Arena& arena, const Capacity& capacity) {
   const StepLimits step = capacity.steps() ? capacity.step : StepLimits{};
-  // Lambdarank's passes borrow these arrays.
-  const std::size_t rows = !capacity.whole_trees || capacity.stored_derivatives ? capacity.rows : 0;
+  const std::size_t rows = capacity.whole_trees ? 0 : capacity.rows;
   return {.pairs = arena.take<QuantizedPair>(rows, kRows),
           .positions = arena.take<std::uint32_t>(rows, kRows),
           .listed_rows = arena.take<RowIndex>(rows, kRows),
