@@ -5,6 +5,7 @@
 #include <cmath>
 #include <random>
 
+#include "core/params/convert.hpp"
 #include "reading.hpp"
 #include "sample_model.hpp"
 
@@ -76,7 +77,10 @@ TEST_F(ModelFile, OpensWithoutTheParametersThatAnEarlierVersionLacked) {
   std::string json = model_to_json(sample_model());
   const std::size_t first = json.find(",\n    \"", json.find("\"objective\""));
   json.erase(first, json.find("\n  }") - first);
-  EXPECT_TRUE(model_from_json(json, "m.json") == sample_model());
+  Model expected = sample_model();
+  expected.params = default_params(1);
+  expected.params.objective = Objective::binary;
+  EXPECT_TRUE(model_from_json(json, "m.json") == expected);
 }
 
 TEST_F(ModelFile, OpensWithTheParametersAndMembersThatALaterVersionAdds) {
