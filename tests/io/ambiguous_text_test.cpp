@@ -90,6 +90,11 @@ TEST_F(AmbiguousText, AFirstRowOfYearsOrOtherNumericNamesIsAskedAbout) {
   EXPECT_TRUE(mentions(train_error(file("2012,2013\n1900,2500\n2600,1500\n"), labeled_by("1")), "--header"));
 }
 
+TEST_F(AmbiguousText, ATitleThatIsTakenForTheHeaderIsNamed) {
+  EXPECT_TRUE(
+      mentions(train(file("Sales,,\n1,2,3\n4,5,6\n"), labeled_by("2")).warnings.at(0), "--skip-lines"));
+}
+
 TEST_F(AmbiguousText, OrdinaryFirstRowsAreStillData) {
   for (const std::string first : {"north,1,2,3", "rare,7.5,3.25,2", "rare,-1,-1,-1", "north,2012,2013,2014"})
     EXPECT_EQ(train(file(first + '\n' + rows_of_regions()), labeled_by("3")).labels.size(), 31U) << first;

@@ -87,11 +87,14 @@ Positions choose_features(const TableFile& file, const ColumnFinder& finder, con
     ignored[position] = true;
   std::erase_if(features, [&](std::size_t position) { return ignored[position]; });
 
+  const bool may_be_a_title = 2 * std::ranges::count(columns.names, "") > std::ssize(columns.names);
+  const std::string advice =
+      may_be_a_title ? "; if the first line is a title, give " + option_name("skip_lines") : "";
   for (std::size_t position = 0; roles.features.empty() && position < columns.count; ++position) {
     if (taken[position] || ignored[position]) continue;
     if (columns.is_unnamed(position)) {
       warnings.push_back(
-          fmt::format("{}: column {} has no name, so it is not a feature", file.name(), position));
+          fmt::format("{}: column {} has no name, so it is not a feature{}", file.name(), position, advice));
     } else {
       features.push_back(position);
     }
@@ -297,8 +300,8 @@ std::size_t ColumnFinder::by_name_or_position(std::string_view text, std::string
   const std::optional<std::size_t> position = parse_position(text.substr(made_up ? 1 : 0));
   if (!position || find(text)) return by_name(text, purpose);
   if (*position < columns.count) return *position;
-  throw InputError(fmt::format("{}: there is no column {} for {}; positions run from 0 to {}", file_->name(),
-                               *position, purpose, columns.count - 1));
+  throw InputError(fmt::format("{}: there is no column {} for {}; positions run from 0 to {} (read as {})",
+                               file_->name(), *position, purpose, columns.count - 1, file_->describe()));
 }
 
 Positions ColumnMap::others() const {
