@@ -348,7 +348,7 @@ class Leader {
   const TreeTask& task_ = worker_.task;
   const TreeScratch& tree_ = task_.scratch;
   LeaderState& state_ = state();
-  QueueScratch& queue_ = *static_cast<QueueScratch*>(static_cast<void*>(worker_memory));
+  QueueScratch& queue_ = *in_place_of_tile<QueueScratch>();
 };
 
 }  // namespace shardboost::cuda::resident

@@ -89,8 +89,8 @@ class BlockTask {
     const std::uint32_t column = table.column_of[task.block_.features[0]];
     task.for_each_pass(piece, [&](const RowList& list, RowIndex first, RowIndex end) {
       if (task.lists_levels()) {
-        add_and_list_levels(table, column, list, first, end, task.sums(),
-                            reinterpret_cast<std::uint16_t*>(worker_memory), adder());
+        add_and_list_levels(table, column, list, first, end, task.sums(), in_place_of_tile<std::uint16_t>(),
+                            adder());
       } else {
         add_cached_levels(table, column, list, first, end, task.tile_, task.sums(), adder());
       }
@@ -137,7 +137,7 @@ class BlockTask {
 
   static __device__ __noinline__ void finish_levels(bool in_tile) {
     const BlockTask task;
-    const Occupied listed{reinterpret_cast<std::uint16_t*>(worker_memory), adder().listed_levels};
+    const Occupied listed{in_place_of_tile<std::uint16_t>(), adder().listed_levels};
     task.finish_levels(task.sums(), in_tile, task.lists_levels() ? listed : Occupied::all(task.block_.bins));
   }
 

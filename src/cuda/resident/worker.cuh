@@ -144,6 +144,11 @@ __device__ __forceinline__ Worker& this_worker() {
 // Room for a tile, and after it a WarpLevels for each warp.
 extern __shared__ int4 worker_memory[];
 
+template <class T>
+__device__ __forceinline__ T* in_place_of_tile() {
+  return reinterpret_cast<T*>(worker_memory);
+}
+
 // A byte for each row.
 struct ByteColumn {
   const std::uint8_t* first;

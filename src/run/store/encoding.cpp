@@ -206,11 +206,11 @@ Manifest decode_manifest(std::string_view text, const std::string& origin) {
     }
     Manifest manifest{.identity = json.at("identity").get<Identity>(),
                       .label = json.at("label"),
-                      .metric = {metric_from(json.at("metric"))},
                       .may_repeat = json.value("may_repeat", true),
                       .trials = json.at("trials"),
                       .planned_bytes = json.at("planned_bytes"),
                       .refitted_trial = json.at("refitted_trial")};
+    manifest.metric.engine = metric_from(json.at("metric"));
     if (const auto custom = json.find("custom_metric"); custom != json.end())
       manifest.metric = {manifest.metric.engine, custom->at("name"), custom->at("negated")};
     json.at("parameters").get_to(manifest.parameters);
