@@ -204,12 +204,13 @@ Manifest decode_manifest(std::string_view text, const std::string& origin) {
                       "one that began it, or give another {}",
                       origin, version, kSweepFormatVersion, option_name("out")));
     }
-    Manifest manifest{.identity = json.at("identity").get<Identity>(),
-                      .label = json.at("label"),
-                      .may_repeat = json.value("may_repeat", true),
-                      .trials = json.at("trials"),
-                      .planned_bytes = json.at("planned_bytes"),
-                      .refitted_trial = json.at("refitted_trial")};
+    Manifest manifest;
+    json.at("identity").get_to(manifest.identity);
+    json.at("label").get_to(manifest.label);
+    json.at("trials").get_to(manifest.trials);
+    json.at("planned_bytes").get_to(manifest.planned_bytes);
+    json.at("refitted_trial").get_to(manifest.refitted_trial);
+    manifest.may_repeat = json.value("may_repeat", true);
     manifest.metric.engine = metric_from(json.at("metric"));
     if (const auto custom = json.find("custom_metric"); custom != json.end())
       manifest.metric = {manifest.metric.engine, custom->at("name"), custom->at("negated")};
