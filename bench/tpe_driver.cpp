@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "search/tpe.hpp"
+#include "search/sampler.hpp"
 
 namespace shardboost {
 namespace {

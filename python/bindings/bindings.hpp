@@ -61,8 +61,7 @@ NumPyArray to_numpy(std::vector<T> values, std::initializer_list<std::size_t> sh
   return {owned->data(), shape, owner, {}, nb::dtype<T>()};
 }
 
-void bind_schema(nb::module_& module);
-void bind_rows(nb::module_& module);
+void bind_data(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_pool(nb::module_& module);
 

@@ -40,7 +40,7 @@ MatrixView view_of(const Array& array) {
 
 MatrixView view_if_any(const OptionalArray& array) { return array ? view_of(*array) : MatrixView(); }
 
-void bind_schema(nb::module_& module) {
+void bind_data(nb::module_& module) {
   nb::enum_<FeatureType::Kind>(module, "Kind")
       .value("number", FeatureType::Kind::number)
       .value("category", FeatureType::Kind::category)
@@ -110,9 +110,7 @@ void bind_schema(nb::module_& module) {
                return found;
              });
   module.def("count_class_indexes", [](const Array& labels) { return count_class_indexes(view_of(labels)); });
-}
 
-void bind_rows(nb::module_& module) {
   nb::class_<HeldFeatures>(module, "Features")
       .def("__init__",
            [](HeldFeatures* self, const Array& dense) {

@@ -122,8 +122,7 @@ NB_MODULE(_core, module) {
   module.attr("__version__") = SHARDBOOST_VERSION;
   python::bind_errors(module);
   python::bind_params(module);
-  python::bind_schema(module);
-  python::bind_rows(module);
+  python::bind_data(module);
   python::bind_model(module);
   python::bind_process(module);
   python::bind_pool(module);

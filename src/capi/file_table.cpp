@@ -8,7 +8,7 @@
 #include "capi/table.hpp"
 #include "core/util/parallel.hpp"
 #include "io/table/table_reader.hpp"
-#include "run/file_source.hpp"
+#include "run/data_source.hpp"
 #include "run/pool/process.hpp"
 #include "shardboost/error.hpp"
 

@@ -14,7 +14,7 @@
 #include "core/objective/objective.hpp"
 #include "core/params/convert.hpp"
 #include "core/params/names.hpp"
-#include "run/config.hpp"
+#include "run/options.hpp"
 #include "run/pool/pool.hpp"
 
 struct shardboost_pool {

@@ -8,9 +8,7 @@ shardboost_component(cli
   export.cpp
   flags.cpp
   inspect.cpp
-  json.cpp
   predict.cpp
-  report.cpp
   signals.cpp
   summary.cpp
   training.cpp)

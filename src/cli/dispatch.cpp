@@ -4,14 +4,12 @@
 #include <array>
 
 #include "cli/command.hpp"
-#include "cli/flags.hpp"
 #include "core/params/convert.hpp"
 #include "core/params/reference.hpp"
 #include "dist/thread_communicator.hpp"
-#include "run/config.hpp"
-#include "run/cores.hpp"
+#include "run/destinations.hpp"
 #include "run/devices.hpp"
-#include "run/earlier_run.hpp"
+#include "run/options.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
-#include <nlohmann/json.hpp>
 #include <set>
 #include <stdexcept>
 #include <vector>
@@ -15,7 +14,6 @@
 #include "core/util/random.hpp"
 #include "dist/nccl_communicator.hpp"
 #include "dist/stopwatch.hpp"
-#include "run/cores.hpp"
 #include "run/devices.hpp"
 #include "run/units.hpp"
 

@@ -1,13 +1,24 @@
-#include <nlohmann/json.hpp>
-
+// The commands that write a saved model or sweep in another form.
+#include "io/model/export.hpp"
 #include "cli/command.hpp"
 #include "cli/json.hpp"
-#include "io/model/export.hpp"
 #include "run/destinations.hpp"
+#include "run/store/sweep_folder.hpp"
 #include "shardboost/error.hpp"
 #include "shardboost/model_file.hpp"
 
 namespace shardboost {
+namespace {
+
+void print_written(const Invocation& invocation, const std::vector<std::string>& files) {
+  std::string text;
+  for (const std::string& file : files) text += "wrote " + file + '\n';
+  invocation.console.print(invocation.options.is_on("json")
+                               ? json_text(json_object(Settings{{"files", files}}))
+                               : printable(text));
+}
+
+}  // namespace
 
 void run_export(const Invocation& invocation) {
   const Options& options = invocation.options;
@@ -26,11 +37,16 @@ void run_export(const Invocation& invocation) {
       if (exported.categories.empty() && !options.is_on("json")) return console.print(exported.model);
       throw InputError("standard output has no room for --json or category codes; give --out FILE");
     }
-    const std::vector<std::string> files = save_export(exported, out);
-    std::string text;
-    for (const std::string& file : files) text += "wrote " + file + '\n';
-    console.print(options.is_on("json") ? json_text(json_object(Settings{{"files", files}}))
-                                        : printable(text));
+    print_written(invocation, save_export(exported, out));
+  });
+}
+
+void run_report(const Invocation& invocation) {
+  const Options& options = invocation.options;
+  if (options.find("out") == nullptr) throw InputError("give the sweep's folder: shardboost report DIR");
+  on_first_rank(invocation.world, [&] {
+    const std::vector<std::filesystem::path> paths = rewrite_reports(options.text("out"));
+    print_written(invocation, {paths.begin(), paths.end()});
   });
 }
 

@@ -1,6 +1,3 @@
-#include "cli/flags.hpp"
-
-#include <fmt/core.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -16,6 +13,7 @@
 #include <system_error>
 #include <variant>
 
+#include "cli/command.hpp"
 #include "core/params/names.hpp"
 #include "core/params/reference.hpp"
 #include "core/params/rival_table.hpp"
@@ -46,9 +44,7 @@ Flag flag_from(const std::string& argument) {
 
 Flag as_toggle(const Flag& flag) {
   const Setting given{"--" + flag.name, flag.value.value_or("true")};
-  const std::optional<bool> truth = as_boolean(given.value);
-  if (!truth) refuse_value(given, "true or false");
-  return {fmt::format("{}{}", *truth == flag.is_negated() ? kNegatedFlag : "", flag.stem())};
+  return {fmt::format("{}{}", truth_of(given) == flag.is_negated() ? kNegatedFlag : "", flag.stem())};
 }
 
 // Flags that people bring from other tools and commands, and that no misspelling explains.
@@ -232,7 +228,7 @@ std::vector<po::option> tokenize(std::string_view command, std::span<const std::
     }
     return tokens;
   } catch (const po::error& error) {
-    throw InputError(fmt::format("{}; see shardboost {} --help", error.what(), command));
+    throw InputError(fmt::format("{}; {}", error.what(), see_help(command)));
   }
 }
 

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
 #include "cli/json.hpp"
@@ -13,19 +12,12 @@
 namespace shardboost {
 namespace {
 
-struct Importance {
-  std::string feature;
-  double gain = 0;
-  std::int64_t splits = 0;
-  double cover = 0;
-};
-
-// Sums over each feature's splits, the largest gain first.
-std::vector<Importance> importance_of(const Model& model) {
-  std::vector<Importance> features;
-  for (const auto& [gain, splits, cover] : feature_importance(model))
-    features.push_back({model.schema.features[features.size()], gain, splits, cover});
-  std::ranges::stable_sort(features, std::greater(), &Importance::gain);
+// Each feature's name and the sums over its splits, the largest gain first.
+auto importance_of(const Model& model) {
+  std::vector<std::pair<std::string, FeatureImportance>> features;
+  for (const FeatureImportance& sums : feature_importance(model))
+    features.emplace_back(model.schema.features[features.size()], sums);
+  std::ranges::stable_sort(features, std::greater(), [](const auto& each) { return each.second.gain; });
   return features;
 }
 
@@ -50,9 +42,9 @@ std::string as_json(const Model& model) {
   Json json = json_object(size_of(model));
   json["params"] = json_object(settings_of(model.params));
   json["importance"] = Json::array();
-  for (const auto& [feature, gain, splits, cover] : importance_of(model)) {
+  for (const auto& [feature, sums] : importance_of(model)) {
     json["importance"].push_back(
-        {{"feature", feature}, {"gain", gain}, {"splits", splits}, {"cover", cover}});
+        {{"feature", feature}, {"gain", sums.gain}, {"splits", sums.splits}, {"cover", sums.cover}});
   }
   return json_text(json);
 }
@@ -65,8 +57,8 @@ std::string as_text(const Model& model) {
     text += '\n';
   }
   text += fmt::format("{:>12} {:>8} {:>12}  feature\n", "gain", "splits", "cover");
-  for (const auto& [feature, gain, splits, cover] : importance_of(model)) {
-    text += fmt::format("{:>12.6g} {:>8} {:>12.6g}  {}\n", gain, splits, cover, feature);
+  for (const auto& [feature, sums] : importance_of(model)) {
+    text += fmt::format("{:>12.6g} {:>8} {:>12.6g}  {}\n", sums.gain, sums.splits, sums.cover, feature);
   }
   return printable(text);
 }

@@ -5,10 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "cli/json.hpp"
-#include "core/params/convert.hpp"
 #include "dist/host_memory.hpp"
 #include "run/units.hpp"
 

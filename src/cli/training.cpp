@@ -1,14 +1,11 @@
 // The commands that train: each calls the runner, and sums up its result.
-#include <algorithm>
 
 #include "cli/command.hpp"
 #include "cli/signals.hpp"
 #include "cli/summary.hpp"
 #include "core/params/convert.hpp"
-#include "run/file_source.hpp"
-#include "run/select.hpp"
-#include "run/sweep.hpp"
-#include "run/training.hpp"
+#include "run/commands.hpp"
+#include "run/data_source.hpp"
 
 namespace shardboost {
 namespace {

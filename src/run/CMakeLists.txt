@@ -5,13 +5,10 @@ find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
 shardboost_component(run
   arrays.cpp
   config.cpp
-  coordinator.cpp
   cores.cpp
   data_source.cpp
   destinations.cpp
   devices.cpp
-  earlier_run.cpp
-  file_source.cpp
   option_table.cpp
   options.cpp
   runner.cpp

@@ -7,7 +7,6 @@
 
 #include "core/model/predict.hpp"
 #include "core/util/interruption.hpp"
-#include "core/util/parallel.hpp"
 #include "cuda/device_array.hpp"
 #include "shardboost/error.hpp"
 

@@ -1,5 +1,3 @@
-#include "run/config.hpp"
-
 #include <fmt/core.h>
 #include <fmt/format.h>
 #include <toml++/toml.h>
@@ -17,6 +15,7 @@
 #include "core/params/table.hpp"
 #include "io/input_file.hpp"
 #include "io/text/text.hpp"
+#include "run/options.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
@@ -55,7 +54,6 @@ std::string read_toml_text(const std::filesystem::path& path) {
     throw InputError(fmt::format("{} is larger than {} MiB, so it is not a config file", file.name(),
                                  kMostConfigBytes >> 20));
   }
-
   return std::string(file.bytes());
 }
 
@@ -270,12 +268,6 @@ class ConfigReader {
       refuse_entry(dimension, fmt::format("{} needs both low and high", dimension.key));
     }
     return interval;
-  }
-
-  static bool truth_of(const Setting& given) {
-    const auto truth = as_boolean(given.value);
-    if (!truth) refuse_value(given, "true or false");
-    return *truth;
   }
 
   void read_option(std::string_view section, const Entry& entry) {

@@ -1,5 +1,3 @@
-#include "run/cores.hpp"
-
 #include <fmt/core.h>
 #include <sched.h>
 #include <unistd.h>
@@ -13,6 +11,7 @@
 
 #include "core/util/parallel.hpp"
 #include "dist/launcher.hpp"
+#include "run/devices.hpp"
 
 namespace shardboost {
 namespace {

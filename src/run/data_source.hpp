@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "core/data/folds.hpp"
+#include "io/table/table.hpp"
 #include "run/devices.hpp"
+#include "run/spec.hpp"
 
 namespace shardboost {
 
@@ -43,5 +45,15 @@ class DataSource {
 std::vector<double> times_in(const Schema& schema, const LabeledRows& rows, std::size_t feature);
 // Collective. The first feature of dates, if there are some and none of them rises from row to row.
 std::optional<std::string> find_dates_out_of_order(const Dataset& data);
+
+// Reads a run's files. Threads of one process share one copy of the tables, and a group of processes reads
+// its own. The spec must outlive the source.
+std::unique_ptr<DataSource> make_file_source(const RunSpec& spec);
+
+// Collective. What the spec's folds need of a table that was read from `source` with the spec's columns.
+FoldKeys read_fold_keys(Communicator& ranks, TableSource source, const RunSpec& spec, const Table& table);
+
+// Tells the user how the table was understood.
+void announce(Log& log, const Table& table);
 
 }  // namespace shardboost

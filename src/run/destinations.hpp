@@ -21,4 +21,9 @@ void check_output_file(World& world, std::string_view command, const Options& op
 // Likewise for all that the run will write, and if that would spoil a sweep's folder.
 void check_destinations(World& world, const RunSpec& spec);
 
+// Collective if the options name a sweep's folder or a checkpoint's. A run that resumes keeps what it began
+// with, so this adds the rules_version stored there, unless the options give one. Call it before the spec is
+// made, since defaults and cuts follow the rules.
+void follow_earlier_run(Communicator& ranks, std::string_view command, Options& options);
+
 }  // namespace shardboost

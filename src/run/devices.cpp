@@ -13,7 +13,6 @@
 #include "core/params/words.hpp"
 #include "cpu/backend.hpp"
 #include "dist/nccl_communicator.hpp"
-#include "run/cores.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {

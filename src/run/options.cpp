@@ -38,6 +38,12 @@ std::string canonical_library_name(const Setting& setting) {
          ErrorCode::unknown_option);
 }
 
+bool truth_of(const Setting& given) {
+  const std::optional<bool> truth = as_boolean(given.value);
+  if (!truth) refuse_value(given, "true or false");
+  return *truth;
+}
+
 void Options::add(const OptionSpec& spec, Setting given) {
   if (spec.kind == OptionKind::setting) {
     given.name = spec.flag;
@@ -125,10 +131,7 @@ void Options::require(std::string_view flag) const {
 
 std::optional<bool> Options::toggle(std::string_view flag) const {
   const Setting* given = find(flag);
-  if (given == nullptr) return std::nullopt;
-  const std::optional<bool> truth = as_boolean(given->value);
-  if (!truth) refuse_value(*given, "true or false");
-  return truth;
+  return given == nullptr ? std::nullopt : std::optional(truth_of(*given));
 }
 
 std::string Options::text(std::string_view flag) const {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <map>
 #include <optional>
 #include <span>
@@ -60,8 +61,7 @@ class Options {
   // Throws InputError if the option already has another value.
   void add(const OptionSpec& spec, Setting given);
   // Takes a library's options and parameters, of which a later option replaces an earlier one. Throws
-  // InputError
-  // for a name that the command does not take.
+  // InputError for a name that the command does not take.
   void add_settings(std::string_view command, const Settings& given);
   // Likewise for the settings of a file.
   void add_table_settings(const Settings& given);
@@ -107,5 +107,17 @@ class Options {
 // The first name of a library's option or parameter. Throws InputError, with the nearest name, if there is
 // none.
 std::string canonical_library_name(const Setting& setting);
+
+// Throws InputError unless the value is true or false.
+bool truth_of(const Setting& given);
+
+// Reads a TOML file, which may hold the options of any command. Its paths are taken relative to it.
+// Throws InputError with the file and line.
+Options read_config(const std::filesystem::path& path);
+// Each value is text as under [space], such as "[15, 63]" or "{ low = 0.1, high = 1 }".
+std::vector<Dimension> read_space(const Settings& dimensions);
+
+// A section of a config file, after an empty line. Empty if there are no settings.
+std::string toml_table(std::string_view name, std::span<const Setting> settings);
 
 }  // namespace shardboost

@@ -7,7 +7,7 @@
 
 #include "core/boosting/trainer.hpp"
 #include "run/store/checkpoints.hpp"
-#include "search/pruner.hpp"
+#include "search/strategy.hpp"
 #include "shardboost/error.hpp"
 
 // The loop that drives a trainer. Commands differ only in where their trials come from. Every call is

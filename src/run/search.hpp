@@ -3,13 +3,11 @@
 #include <functional>
 #include <optional>
 #include <span>
-#include <stop_token>
 #include <string>
+
 #include "core/boosting/trainer.hpp"
-#include "dist/stopwatch.hpp"
 #include "dist/world.hpp"
 #include "run/observer.hpp"
-#include "run/search.hpp"
 #include "run/store/checkpoints.hpp"
 #include "search/history.hpp"
 #include "search/strategy.hpp"
@@ -51,27 +49,5 @@ struct SearchOutcome {
 // they have room, and trains too. A trial that fails is recorded with its reason, and the search goes on.
 SearchOutcome run_search(const SearchRank& rank, const Strategy& strategy, History history = {},
                          const SearchEvents& events = {});
-
-// Seconds of search, going on from those of earlier runs.
-class SearchClock {
- public:
-  explicit SearchClock(double earlier_seconds) : earlier_(earlier_seconds) {}
-  [[nodiscard]] double now() const { return earlier_ + this_run_.seconds(); }
-
- private:
-  double earlier_;
-  Stopwatch this_run_;
-};
-
-inline constexpr const char* kTrialStem = "trial";  // of their checkpoints' names
-
-// Workers report their progress, and everyone looks whether to stop, at least this often.
-inline constexpr double kReportSeconds = 0.1;
-
-// Rank 0's part of run_search(). Hands out trials and collects their records, until every group has been
-// dismissed or `abandoned` is set. `room` is how many trials each group can run at once.
-SearchOutcome coordinate(const SearchRank& rank, const Strategy& strategy, std::span<const int> room,
-                         const SearchClock& clock, History history, const SearchEvents& events,
-                         const std::stop_token& abandoned);
 
 }  // namespace shardboost

@@ -1,5 +1,3 @@
-#include "run/select.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -11,10 +9,10 @@
 #include "core/tree/constraints.hpp"
 #include "io/output_file.hpp"
 #include "io/text/csv_writer.hpp"
-#include "run/config.hpp"
+#include "run/commands.hpp"
 #include "run/destinations.hpp"
+#include "run/options.hpp"
 #include "run/store/sweep_folder.hpp"
-#include "run/training.hpp"
 #include "shardboost/model_file.hpp"
 
 namespace shardboost {

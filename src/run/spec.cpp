@@ -337,7 +337,6 @@ TableSource table_source(const Options& options, std::string_view flag) {
   source.absent_is_missing = options.is_on("absent-is-missing");
   source.offset = options.text("offset");
   source.stream = options.toggle("stream");
-
   return source;
 }
 

@@ -58,8 +58,7 @@ struct RunSpec {
   int shards = 0;                // devices that share a trial's rows; 0 leaves it open
   bool spreads_trials = false;   // over groups of devices; else all are one group
   Demand demand{};
-  bool leaves_room =
-      false;  // in a pool's plan, for larger trees than have been seen, which spares later plans
+  bool leaves_room = false;  // in a pool's plan, for larger trees than were seen, which spares later plans
   bool profiles = false;
 
   std::filesystem::path out{};                         // empty if nothing is to be written there

@@ -1,5 +1,3 @@
-#include "run/sweep.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -12,7 +10,8 @@
 #include "io/input_file.hpp"
 #include "io/output_file.hpp"
 #include "io/table/prediction_writer.hpp"
-#include "run/config.hpp"
+#include "run/commands.hpp"
+#include "run/options.hpp"
 #include "run/search.hpp"
 #include "run/store/packer.hpp"
 #include "run/store/sweep_folder.hpp"

@@ -1,5 +1,3 @@
-#include "run/training.hpp"
-
 #include <fmt/core.h>
 
 #include <utility>
@@ -7,6 +5,7 @@
 #include "core/params/wording.hpp"
 #include "io/output_file.hpp"
 #include "io/table/prediction_writer.hpp"
+#include "run/commands.hpp"
 #include "run/destinations.hpp"
 #include "run/store/sweep_folder.hpp"
 #include "run/units.hpp"

@@ -2,10 +2,8 @@ shardboost_component(search
   dimension.cpp
   elimination.cpp
   history.cpp
-  pruner.cpp
   sampler.cpp
   space.cpp
   strategy.cpp
-  tpe.cpp
-  tpe_density.cpp)
+  tpe.cpp)
 target_link_libraries(shardboost_search PUBLIC shardboost_core)

@@ -8,7 +8,7 @@
 #include "core/util/random.hpp"
 #include "cpu/backend.hpp"
 #include "dist/thread_communicator.hpp"
-#include "run/config.hpp"
+#include "run/options.hpp"
 #include "run/search.hpp"
 #include "run/store/encoding.hpp"
 #include "run/store/sweep_folder.hpp"

@@ -1,5 +1,3 @@
-#include "search/tpe.hpp"
-
 #include <gtest/gtest.h>
 
 #include <algorithm>

@@ -5,8 +5,6 @@
 #include <numeric>
 #include <utility>
 
-#include "run/pool/worker_threads.hpp"
-
 namespace shardboost {
 namespace {
 

@@ -10,9 +10,9 @@
 #include <utility>
 
 #include "core/params/convert.hpp"
-#include "run/earlier_run.hpp"
+#include "run/commands.hpp"
+#include "run/destinations.hpp"
 #include "run/pool/process.hpp"
-#include "run/training.hpp"
 
 namespace shardboost {
 namespace {

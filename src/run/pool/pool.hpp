@@ -9,10 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "run/commands.hpp"
 #include "run/pool/trial_queue.hpp"
 #include "run/pool/worker_threads.hpp"
-#include "run/select.hpp"
-#include "run/sweep.hpp"
 
 namespace shardboost {
 

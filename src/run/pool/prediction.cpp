@@ -1,6 +1,5 @@
 #include "run/pool/prediction.hpp"
 
-#include <algorithm>
 #include <optional>
 #include <stdexcept>
 #include <utility>

@@ -5,14 +5,12 @@
 #include <algorithm>
 #include <list>
 #include <mutex>
-#include <optional>
 #include <stdexcept>
 #include <utility>
 #include <vector>
 
 #include "core/util/parallel.hpp"
 #include "dist/thread_communicator.hpp"
-#include "run/cores.hpp"
 #include "run/devices.hpp"
 
 namespace shardboost {

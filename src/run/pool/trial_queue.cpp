@@ -4,8 +4,6 @@
 #include <optional>
 #include <utility>
 
-#include "run/pool/worker_threads.hpp"
-
 namespace shardboost {
 
 // One worker's side of the queue. A plan can change only while the trainer is idle, so the scheduler runs

@@ -80,7 +80,6 @@ TrialRecord record_from(const Json& json) {
 std::string encode(const WorkerMessage& message) {
   Json json = {{"dismissed", message.dismissed},
                {"has_checkpoint", message.has_checkpoint},
-
                {"stop_status", message.stop_status}};
   if (message.order) {
     json["trial"] = message.order->number;
@@ -93,7 +92,6 @@ std::string encode(const WorkerMessage& message) {
 WorkerMessage decode_worker_message(std::string_view text) {
   Json json = Json::parse(text);
   WorkerMessage message{.has_checkpoint = json.at("has_checkpoint"),
-
                         .dismissed = json.at("dismissed"),
                         .stop_status = json.at("stop_status")};
   if (json.contains("trial"))
