@@ -40,7 +40,8 @@ std::optional<ParamValue> value_for_label(const Options& options, const OptionSp
                          [&](const std::string& other) { return other != labels[label]; });
   }
   if (items.empty()) return std::nullopt;
-  if (spec.kind == OptionKind::columns) return items;
+  // Markers are a list for every label, and not one for each.
+  if (spec.kind == OptionKind::columns || (spec.flag == "missing" && items.size() > 1)) return items;
   if (spec.kind == OptionKind::paths || spec.kind == OptionKind::path) {
     for (std::string& path : items) path = full_path(path);
     return items.size() == 1 ? ParamValue(items.front()) : ParamValue(items);

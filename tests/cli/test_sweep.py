@@ -47,6 +47,14 @@ def test_each_trial_scores_as_cv_does_and_the_best_is_refitted(data):
     assert Path("cv/oof.csv").read_bytes() == Path("out/oof.csv").read_bytes()
 
 
+def test_the_best_config_keeps_every_marker_of_a_missing_value():
+    Path("t.csv").write_text("x,y\n" + "".join(f"{('gone', 'lost', i)[i % 3]},{i}\n" for i in range(90)))
+    Path("s.toml").write_text("[space]\nrounds = [2, 3]\n")
+    run("sweep --data t.csv --label y --missing gone --missing lost --config s.toml --out out --device cpu")
+    run("train --config out/best.toml --model again.json --device cpu")
+    assert Path("again.json").read_bytes() == Path("out/model.json").read_bytes()
+
+
 def test_a_longer_random_search_starts_with_the_shorter_one(data):
     Path("s.toml").write_text(RANDOM)
     for name, flags in {"long": "", "short": "--trials 2", "other": "--trials 2 --search-seed 1"}.items():
