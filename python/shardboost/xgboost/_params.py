@@ -15,7 +15,6 @@ _DEFAULTS = {
     "eta": 0.3,
     "max_depth": 6,
     "max_leaves": 0,
-    "max_bin": 256,
     "min_child_weight": 1,
     "min_child_samples": 1,
     "grow_policy": "depthwise",
@@ -61,7 +60,10 @@ def translate(params: Params) -> dict[str, Any]:
         raise InputError("alpha and reg_alpha set the same thing to different values; give only one")
     spelled = value_of(params, "objective")
     objective = objective_named(spelled)
-    params = _for_categories(merged(_DEFAULTS, {"metric": _DEFAULT_METRICS.get(spelled)}, params))
+    # XGBoost's 256 bins leave out the missing one, and with it a value would not fit a byte.
+    bins = 256 if number_in(params, "rules_version", 2) == 1 else 255
+    defaults = {"metric": _DEFAULT_METRICS.get(spelled), "max_bin": bins}
+    params = _for_categories(merged(_DEFAULTS, defaults, params))
     drop_unused(params, "early_stopping", "among the parameters, as in XGBoost; give it as an argument", "0")
     if objective in ("multiclass", "custom"):
         drop_unused(params, "scale_pos_weight", "under this objective, as in XGBoost")

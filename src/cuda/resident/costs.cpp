@@ -87,7 +87,10 @@ bool is_faster(const Capacity& capacity, std::uint32_t device_workers) {
   const double load = static_cast<double>(capacity.trees) * kFittedWorkers / device_workers;
   const double per_resident_step = blocks.back().kind == ColumnKind::many_levels ? 110 : 28;
   const double per_launched_step = capacity.level_columns != 0 ? 100 : 55;
-  const double own_blocks = blocks_of_tree(static_cast<double>(blocks.size()), capacity.column_share);
+  // A category of many levels has no tile to itself, so its rows cost twice as much.
+  const auto slow_blocks = std::ranges::count(blocks, ColumnKind::many_levels, &ColumnBlock::kind);
+  const double own_blocks =
+      blocks_of_tree(static_cast<double>(std::ssize(blocks) + slow_blocks), capacity.column_share);
   return tree.steps * per_resident_step + load * resident_work(tree, own_blocks) <
          tree.steps * per_launched_step + load * stepwise_work(tree, capacity);
 }
