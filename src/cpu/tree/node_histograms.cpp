@@ -166,9 +166,9 @@ class NodeHistograms::Searcher {
 
   // For a node without its parent's list: ascending bins, among which are all that its rows are in.
   std::span<const std::uint16_t> possible_bins(const Column& column, std::uint16_t* bins) const {
-    constexpr std::size_t kBinsPerSortedRow = 24;  // visiting this many takes as long as sorting one row
+    constexpr std::size_t kEntriesPerSortedRow = 24;  // visiting this many takes as long as sorting one row
     const std::span<const RowIndex> rows = tree_.bag_of(build_.node);
-    if (rows.size() * kBinsPerSortedRow >= column.bins) {
+    if (rows.size() * kEntriesPerSortedRow >= column.bins) {
       std::iota(bins, bins + column.bins, 0);
       return {bins, column.bins};
     }
