@@ -110,7 +110,10 @@ TestTable with_rare_values(const std::vector<double>& common, const std::vector<
 TEST_P(HardData, ValuesThatTheSampleMissesAreStillLearned) {
   const Params params{.rounds = 1, .learning_rate = 1, .min_child_samples = 1, .reg_lambda = 0};
   const std::vector<std::pair<std::vector<double>, std::vector<double>>> columns = {
-      {{0}, {-1e-3, 0.25, 1, 2, 3}}, {{0, 1, 4, 100}, {-5, 2, 3, 50, 101, 999}}, {{0.1, 0.7}, {0, 0.3, 0.8}}};
+      {{0}, {-1e-3, 0.25, 1, 2, 3}},
+      {{0, 1, 4, 100}, {-5, 2, 3, 50, 101, 999}},
+      {{0.1, 0.7}, {0, 0.3, 0.8}},
+      {{0, 1}, {-0.25, 0.5, 1.25, 2}}};
   for (const auto& [common, rare] : columns) {
     const TestTable table = with_rare_values(common, rare);
     const Model model = train(table, params, here(2));

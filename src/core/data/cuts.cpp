@@ -85,6 +85,7 @@ FeatureCuts cut_between(const DistinctValues& column, int max_bin) {
 // each, and among whole numbers at the neighbouring ones and a few more above, where the rare ones of a count
 // lie.
 std::vector<double> with_unseen_values(std::span<const double> seen) {
+  constexpr std::size_t kFewWholeValues = 6;  // more of them are a count, which has no fractions
   const bool whole = std::ranges::all_of(seen, [](double value) { return value == std::floor(value); });
   double near = std::max(std::abs(seen.front()) / 512, 1e-30);
   if (seen.size() > 1) near = std::numeric_limits<double>::max();
@@ -92,7 +93,7 @@ std::vector<double> with_unseen_values(std::span<const double> seen) {
   std::vector<double> values(seen.begin(), seen.end());
   for (const double value : seen) {
     if (whole) values.insert(values.end(), {value - 1, value + 1});
-    if ((!whole || seen.size() == 1) && std::isfinite(value))
+    if ((!whole || seen.size() <= kFewWholeValues) && std::isfinite(value))
       values.insert(values.end(), {value - near, value + near});
   }
   if (whole) values.insert(values.end(), {seen.back() + 2, seen.back() + 3});
