@@ -96,7 +96,7 @@ __global__ void __launch_bounds__(2 * kNodeWarps * kWarpSize, 8 / kNodeWarps) se
   load_cells(first_cell, kMissingBin);
   const Sums missing = first_cell[0];
   Sums before_pass = Sums{} - missing;
-  std::uint32_t after_best = kNoBin;  // the next occupied bin
+  std::uint32_t after_best = 1;  // the next occupied bin, or kNoBin until a later pass finds it
   for (std::uint32_t pass = 0; pass * kNodeWarps * kWarpBins < item.bins; ++pass) {
     const std::uint32_t first_bin = (pass * kNodeWarps + warp) * kWarpBins;
     Sums cells[kWarpBins];
@@ -115,14 +115,18 @@ __global__ void __launch_bounds__(2 * kNodeWarps * kWarpSize, 8 / kNodeWarps) se
     __syncthreads();
 
     Sums below;
-    std::uint32_t after_own = kNoBin;
 #pragma unroll
     for (std::uint32_t other = 0; other < kNodeWarps; ++other) {
       if (other == warp) below = before_pass;
       before_pass += node_sums[other][lane].Alias();
-      after_best = lesser(after_best, node_firsts[other][lane]);
-      if (other > warp) after_own = lesser(after_own, node_firsts[other][lane]);
     }
+    const auto first_occupied_from = [&](std::uint32_t other) {
+      std::uint32_t bin = kNoBin;
+#pragma unroll 1
+      for (; other < kNodeWarps && bin == kNoBin; ++other) bin = node_firsts[other][lane];
+      return bin;
+    };
+    if (after_best == kNoBin) after_best = first_occupied_from(0);
     float bounds[kWarpBins];
 #pragma unroll
     for (std::uint32_t k = 0; k < kWarpBins; ++k) {
@@ -145,7 +149,8 @@ __global__ void __launch_bounds__(2 * kNodeWarps * kWarpSize, 8 / kNodeWarps) se
     }
     search_bins(search, bar, feature, first_bin, cells, missing, bounds);
     if (const std::uint32_t k = search.best().condition.bin - first_bin; k < kWarpBins)
-      after_best = occupied >> k > 1 ? first_bin + k + __ffs(occupied >> k >> 1) : after_own;
+      after_best =
+          occupied >> k > 1 ? first_bin + k + __ffs(occupied >> k >> 1) : first_occupied_from(warp + 1);
   }
   Split best = search.best();
   best.condition.bin = item.task->threshold_bin(best.condition.bin, after_best);
