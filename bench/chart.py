@@ -24,7 +24,7 @@ def text(x: float, y: float, words: str, style: str = "") -> str:
 
 def draw(table: list[list[str]]) -> str:
     (_, ours, rival, _), *rows = table
-    title = f"The time that {ours} takes, as a share of {rival}'s"
+    title = f"The time that {ours} takes, as a share of the {rival.lower()}'s"
     height = TOP + ROW * len(rows)
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" '
