@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -90,6 +91,9 @@ class Backend {
   virtual void reduce_over_ranks(void* words, std::size_t count, Reduction reduction) = 0;
   // See Communicator::reduce_scatter().
   virtual void scatter_over_ranks(std::int64_t* words, std::size_t count) = 0;
+  // The collective that `sum` queues may run beside later calls, until join_sum() of the same lane, 0 or 1.
+  virtual void sum_aside(int /*lane*/, const std::function<void()>& sum) { sum(); }
+  virtual void join_sum(int /*lane*/) {}
   virtual void wait() = 0;
 
   // The table.
@@ -135,9 +139,10 @@ class Backend {
   virtual void build_levels(const Wave& wave, const Load& load) = 0;
   virtual void search_levels(const Wave& wave, const Load& load) = 0;
 
-  // Sharding; see packing.hpp.
-  virtual void move_histograms(const Wave& wave, const Load& load, const Packing& packing,
-                               Direction direction) = 0;
+  // Sharding; see packing.hpp. planned_words() are those of a part of the packing that was laid out last.
+  virtual void plan_packing(const Wave& wave, const Packing& packing) = 0;
+  virtual std::size_t planned_words() = 0;
+  virtual void pass_over_tiles(const Wave& wave, const Packing& packing, TilePass pass) = 0;
   virtual void move_splits(const Wave& wave, const Load& load, const Packing& packing,
                            Direction direction) = 0;
 

@@ -57,8 +57,9 @@ class CpuBackend final : public Backend {
   void search_small_nodes(const Wave& wave, const Load& load) override;
   void build_levels(const Wave& wave, const Load& load) override;
   void search_levels(const Wave& wave, const Load& load) override;
-  void move_histograms(const Wave& wave, const Load& load, const Packing& packing,
-                       Direction direction) override;
+  void plan_packing(const Wave& wave, const Packing& packing) override;
+  std::size_t planned_words() override { return planned_words_; }
+  void pass_over_tiles(const Wave& wave, const Packing& packing, TilePass pass) override;
   void move_splits(const Wave& wave, const Load& load, const Packing& packing, Direction direction) override;
 
   void sum_leaves(const Wave& wave, std::uint32_t nodes) override;
@@ -118,6 +119,7 @@ class CpuBackend final : public Backend {
   Communicator* ranks_;
   int threads_;
   Load planned_load_;
+  std::size_t planned_words_ = 0;
   std::array<std::mutex, 61> mutexes_;
   std::vector<ThreadScratch> scratch_;  // by thread
   std::vector<WorkerScratch> workers_;

@@ -1,6 +1,14 @@
+#include <array>
+
+#include "core/tree/team.hpp"
 #include "cpu/cpu_backend.hpp"
 
 namespace shardboost::cpu {
+namespace {
+
+constexpr std::size_t kTilesAtOnce = 16;
+
+}  // namespace
 
 void CpuBackend::reduce_over_ranks(void* words, std::size_t count, Reduction reduction) {
   if (ranks_->size() == 1) return;
@@ -13,10 +21,22 @@ void CpuBackend::scatter_over_ranks(std::int64_t* words, std::size_t count) {
   ranks_->reduce_scatter({words, count});
 }
 
-void CpuBackend::move_histograms(const Wave& wave, const Load& load, const Packing& packing,
-                                 Direction direction) {
-  parallel_for(std::size_t{load.builds} * wave.table.searches(), threads_,
-               [&](std::size_t item, int) { move_cells(wave, packing, item, direction, 0, 1); });
+void CpuBackend::plan_packing(const Wave& wave, const Packing& packing) {
+  parallel_ranges(packing.skips_empty ? packing.start_count() : 0, kTilesAtOnce * kTilesAtOnce, threads_,
+                  [&](std::size_t begin, std::size_t end, int) {
+                    for (std::size_t tile = begin; tile < end; ++tile)
+                      packing.starts[tile] = PackedTile(wave, packing, tile).occupied_words();
+                  });
+  planned_words_ = lay_out_packing(SerialTeam(), wave, packing);
+}
+
+void CpuBackend::pass_over_tiles(const Wave& wave, const Packing& packing, TilePass pass) {
+  const TileRange tiles(packing, pass);
+  parallel_ranges(tiles.count, kTilesAtOnce, threads_, [&](std::size_t begin, std::size_t end, int) {
+    std::array<std::uint64_t, kMostTileWords> staged;
+    for (std::size_t tile = begin; tile < end; ++tile)
+      PackedTile(wave, packing, tiles.first + tile).run(SerialTeam(), pass, staged.data());
+  });
 }
 
 void CpuBackend::move_splits(const Wave& wave, const Load& load, const Packing& packing,

@@ -15,6 +15,7 @@ namespace shardboost::cuda {
 // Where the device tells the host what it has planned, while the stream runs on.
 struct PostedLoad {
   Load load;
+  std::size_t packed_words = 0;
   std::uint32_t step = 0;
 };
 
@@ -54,6 +55,8 @@ class CudaBackend final : public Backend {
   void finish_downloads() override { stream_.finish_downloads(); }
   void reduce_over_ranks(void* words, std::size_t count, Reduction reduction) override;
   void scatter_over_ranks(std::int64_t* words, std::size_t count) override;
+  void sum_aside(int lane, const std::function<void()>& sum) override { stream_.sum_aside(lane, sum); }
+  void join_sum(int lane) override { stream_.join_sum(lane); }
   void wait() override { stream_.wait(); }
 
   void upload_column(double* to, const MatrixView& host) override;
@@ -79,8 +82,9 @@ class CudaBackend final : public Backend {
   void search_small_nodes(const Wave& wave, const Load& load) override;
   void build_levels(const Wave& wave, const Load& load) override;
   void search_levels(const Wave& wave, const Load& load) override;
-  void move_histograms(const Wave& wave, const Load& load, const Packing& packing,
-                       Direction direction) override;
+  void plan_packing(const Wave& wave, const Packing& packing) override;
+  std::size_t planned_words() override;
+  void pass_over_tiles(const Wave& wave, const Packing& packing, TilePass pass) override;
   void move_splits(const Wave& wave, const Load& load, const Packing& packing, Direction direction) override;
 
   void sum_leaves(const Wave& wave, std::uint32_t nodes) override;

@@ -20,6 +20,18 @@ bool is_done(cudaError_t query) {
   return true;
 }
 
+EventHandle make_event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
+  return EventHandle(event);
+}
+
+StreamHandle make_stream(int priority) {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, priority), "creating a stream");
+  return StreamHandle(stream);
+}
+
 void copy_in_parallel(void* to, const void* from, std::size_t bytes) {
   constexpr std::size_t kBytesPerThread = std::size_t{256} << 10;
   parallel_ranges(bytes, kBytesPerThread, default_threads(), [&](std::size_t begin, std::size_t end, int) {
@@ -39,14 +51,15 @@ void check(cudaError_t status, const char* doing) {
 }
 
 Stream::Stream(Communicator& ranks, std::unique_ptr<DeviceCommunicator> peers)
-    : ranks_(&ranks), peers_(std::move(peers)) {
-  cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
-  stream_.reset(stream);
+    : ranks_(&ranks), stream_(make_stream(0)), for_sums_(handle()), peers_(std::move(peers)) {
+  if (peers_) {
+    constexpr int kAheadOfKernels = -1;
+    side_ = make_stream(kAheadOfKernels);
+    packed_ = make_event();
+    std::ranges::generate(summed_, make_event);
+  }
   const auto open = [](Staging& staging) {
-    cudaEvent_t event = nullptr;
-    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
-    staging.free.reset(event);
+    staging.free = make_event();
     staging.memory = allocate_pinned<std::byte>(kStagingBytes);
   };
   std::ranges::for_each(staging_, open);
@@ -105,12 +118,12 @@ void Stream::finish_downloads() {
 }
 
 void Stream::reduce_scatter(std::int64_t* words, std::size_t count) {
-  if (peers_) return peers_->reduce_scatter(words, count, handle());
+  if (peers_) return peers_->reduce_scatter(words, count, for_sums_);
   allreduce(words, count, Reduction::sum);
 }
 
 void Stream::allreduce(std::int64_t* words, std::size_t count, Reduction reduction) {
-  if (peers_) return peers_->allreduce(words, count, reduction, handle());
+  if (peers_) return peers_->allreduce(words, count, reduction, for_sums_);
 
   constexpr std::size_t kWordsAtOnce = kStagingBytes / sizeof(std::int64_t);
   for (std::size_t done = 0; done < count; done += kWordsAtOnce) {
@@ -122,6 +135,20 @@ void Stream::allreduce(std::int64_t* words, std::size_t count, Reduction reducti
       ranks_->allreduce({reinterpret_cast<std::int64_t*>(staged), part}, reduction);
     });
   }
+}
+
+void Stream::sum_aside(int lane, const std::function<void()>& sum) {
+  if (!peers_) return sum();
+  check(cudaEventRecord(packed_.get(), handle()), "queuing a sum");
+  check(cudaStreamWaitEvent(side_.get(), packed_.get()), "queuing a sum");
+  for_sums_ = side_.get();
+  sum();
+  for_sums_ = handle();
+  check(cudaEventRecord(summed_.at(lane).get(), side_.get()), "queuing a sum");
+}
+
+void Stream::join_sum(int lane) {
+  if (peers_) check(cudaStreamWaitEvent(handle(), summed_.at(lane).get()), "queuing a sum");
 }
 
 void Stream::wait() {

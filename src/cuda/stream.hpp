@@ -38,6 +38,9 @@ class Stream {
   [[nodiscard]] bool is_alone() const { return ranks_->size() == 1; }
   void reduce_scatter(std::int64_t* words, std::size_t count);
   void allreduce(std::int64_t* words, std::size_t count, Reduction reduction);
+  // See Backend::sum_aside().
+  void sum_aside(int lane, const std::function<void()>& sum);
+  void join_sum(int lane);
 
   void wait();
   // Spins until `done`, which the queued work will make true. Throws if that work or a peer fails.
@@ -58,6 +61,10 @@ class Stream {
 
   Communicator* ranks_;
   StreamHandle stream_;
+  StreamHandle side_;  // for collectives that run beside the stream's kernels
+  cudaStream_t for_sums_ = nullptr;
+  EventHandle packed_;
+  std::array<EventHandle, 2> summed_;  // by lane
   std::array<Staging, 3> staging_;
   Staging incoming_;
   std::vector<Download> downloads_;  // under way, end to end in `incoming_`

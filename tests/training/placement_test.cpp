@@ -41,9 +41,10 @@ TEST_P(Sharding, SendsOnlyBuiltHistogramsOfSampledFeatures) {
     const Placement whole{.device = GetParam(), .ranks = 2, .exchange = Exchange::allreduce};
     return traffic_of({&table}, {params}, whole).bytes;
   };
-  constexpr std::int64_t kFeatureBytes = (9 + 1) * 2 * 8;
-  EXPECT_EQ(bytes(1, 1) - bytes(1, 0.25), 30 * kFeatureBytes);
-  EXPECT_EQ(bytes(2, 1) - bytes(1, 1), 40 * kFeatureBytes + 4 * std::int64_t{sizeof(LeafSums)});
+  // A node of under 2,048 rows needs 11 bits for their count, and about 30 for their gradients.
+  constexpr double kFeatureBytes = (9 + 1) * (11 + 30) / 8.0;
+  EXPECT_NEAR(bytes(1, 1) - bytes(1, 0.25), 30 * kFeatureBytes, 2 * kFeatureBytes);
+  EXPECT_LT(bytes(2, 1) - bytes(1, 1), 40 * kFeatureBytes + 4 * sizeof(LeafSums));
 }
 
 TEST_P(Sharding, ByScatteringFeaturesGivesTheSameBits) {

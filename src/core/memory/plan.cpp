@@ -77,7 +77,8 @@ void size_table(Capacity& capacity, const Dataset& data, const Cuts& cuts, const
                                                                : demand.exchange == Exchange::scatter;
   // A bid has no room for a set of levels.
   if (scatters && capacity.level_columns == 0) capacity.parts = ranks;
-  capacity.packed_part_words = packed_part_bins(layout, capacity.parts) * capacity.planes;
+  capacity.ranks = ranks;
+  capacity.part_cells = packed_part_cells(layout, capacity.parts);
 }
 
 void size_trees(Capacity& capacity, const Dataset& data, const Demand& demand, const BackendTraits& traits) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <string_view>
 
+#include "core/tree/histogram_exchange.hpp"
+
 namespace shardboost {
 namespace {
 
@@ -12,7 +14,6 @@ constexpr std::string_view kMargins = "margins";
 constexpr std::string_view kRows = "gradients and row lists";
 constexpr std::string_view kNodes = "tree nodes";
 constexpr std::string_view kHistograms = "histograms";
-constexpr std::string_view kExchange = "sums over ranks";
 constexpr std::string_view kMetrics = "metrics";
 
 TreeScratch take_tree_scratch(Arena& arena, const Capacity& capacity) {
@@ -61,16 +62,6 @@ Wave take_wave(Arena& arena, const Capacity& capacity) {
           .medians = arena.take<MedianSearch>(medians, kNodes),
           .digit_weights = arena.take<std::int64_t>(medians * MedianSearch::kDigitValues, kNodes),
           .successor_bids = arena.take<std::int64_t>(medians, kNodes)};
-}
-
-Packing take_packing(Arena& arena, const Capacity& capacity) {
-  const std::size_t trees = capacity.packed_part_words != 0 ? capacity.trees : 0;
-  const std::size_t parts = capacity.parts;
-  return {.words = arena.take<std::int64_t>(trees * capacity.step.builds * parts * capacity.packed_part_words,
-                                            kExchange),
-          .trees = arena.take<PackedTree>(trees, kExchange),
-          .bids = arena.take<Split>(parts > 1 ? trees * capacity.step.new_nodes * parts : 0, kExchange),
-          .parts = static_cast<std::uint32_t>(parts)};
 }
 
 JobMemory take_job_memory(Arena& arena, const Capacity& capacity) {
@@ -142,8 +133,6 @@ Workspace take_workspace(Arena& arena, const Capacity& capacity) {
   workspace.states = arena.take<TreeState>(capacity.trees, kNodes);
   workspace.wave = take_wave(arena, capacity);
   workspace.packing = take_packing(arena, capacity);
-  workspace.packed_features = arena.take<PackedFeature>(
-      capacity.packed_part_words != 0 ? capacity.trees * capacity.features : 0, kExchange);
   workspace.scoring = take_scoring_memory(arena, capacity);
   return workspace;
 }

@@ -47,8 +47,9 @@ struct Capacity {
   std::size_t backend_bytes = 0;            // and how much it wants
   std::size_t backend_histogram_bytes = 0;  // of that, at most, beyond the least that it needs
   bool whole_trees = false;                 // see Backend::grows_whole_trees()
-  std::size_t parts = 1;                    // of packed histograms
-  std::size_t packed_part_words = 0;        // of one of them; 0 on a lone rank
+  std::size_t ranks = 1;
+  std::size_t parts = 1;       // of packed histograms
+  std::size_t part_cells = 0;  // in the fullest of them
 
   std::size_t metrics = 0;
   std::size_t auc_rows = 0;
@@ -109,7 +110,6 @@ struct Workspace {
   TreeState* states = nullptr;  // by tree
   Wave wave;
   Packing packing;
-  PackedFeature* packed_features = nullptr;  // [tree][feature]
   ScoringMemory scoring;
 };
 

@@ -40,6 +40,7 @@ void Grower::grow(std::span<TreeOrder> orders) {
       backend_->stage("whole trees", [&] { whole = backend_->grow_whole_trees(wave_); });
     const Load last = whole ? *whole : grow_in_stages(wave);
     backend_->stage("trees to host", [&] { deliver(wave, last); });
+    exchange_.end_wave();
     orders = orders.subspan(wave.size());
   }
 }
@@ -58,7 +59,7 @@ void Grower::start_wave(std::span<const TreeOrder> orders) {
   }
   wave_.trees = tasks.size();
   wave_.bounded = std::ranges::any_of(tasks, &TreeTask::bounded);
-  exchange_.start_wave(wave_, samples);
+  exchange_.start_wave(samples);
   backend_->stage("gradients", [&] {
     upload<TreeTask>(*backend_, wave_.tasks, tasks);
     if (std::ranges::any_of(tasks, &TreeTask::stored)) store_derivatives(orders, tasks);
@@ -114,38 +115,62 @@ Load Grower::grow_shapes() {
     backend.stage("trees to host", [&] { assemble_trees(); });
     return backend.planned_load();
   }
-  backend.stage("frontier", [&] { backend.plant_roots(wave_); });
-  Load load = backend.planned_load();
-  for (; load.new_nodes > 0; load = backend.planned_load()) {
-    if (load.builds > 0) {
-      add_up_histograms(load);
-      search_histograms(load);
+  std::vector<Lane> lanes = exchange_.divide_into_lanes(wave_);
+  for (Lane& lane : lanes) {
+    backend.stage("frontier", [&] { backend.plant_roots(lane.wave); });
+    start_step(lane);
+  }
+  const auto grows = [](const Lane& lane) { return lane.load.new_nodes > 0; };
+  while (std::ranges::any_of(lanes, grows)) {
+    for (Lane& lane : lanes) {
+      if (!grows(lane)) continue;
+      finish_step(lane);
+      start_step(lane);
     }
-    if (load.small_nodes > 0) backend.stage("small nodes", [&] { backend.search_small_nodes(wave_, load); });
-    backend.stage("frontier", [&] { backend.advance_frontiers(wave_); });
-    backend.stage("routing rows", [&] { backend.route_rows(wave_); });
   }
-  return load;
+  // A step in which no tree has work left still numbers the nodes of all lanes.
+  if (lanes.size() > 1) backend.stage("frontier", [&] { backend.advance_frontiers(wave_); });
+  return backend.planned_load();
 }
 
-void Grower::add_up_histograms(const Load& load) {
+// Up to where the lane's histograms are on their way to the other ranks.
+void Grower::start_step(Lane& lane) {
+  lane.load = backend_->planned_load();
+  if (lane.load.builds == 0) return;
   // The search leaves zeros behind it, so only a buffer's first use needs clearing.
-  if (load.builds > cleared_builds_) {
+  if (const std::size_t end = lane.first_build + lane.load.builds; end > cleared_builds_) {
     clear(*backend_, wave_.built + cleared_builds_ * wave_.histogram_words,
-          (load.builds - cleared_builds_) * wave_.histogram_words);
-    cleared_builds_ = load.builds;
+          (end - cleared_builds_) * wave_.histogram_words);
+    cleared_builds_ = end;
   }
-  backend_->stage("histograms", [&] { backend_->build_histograms(wave_, load); });
-  if (wave_.table.level_count != 0)
-    backend_->stage("level histograms", [&] { backend_->build_levels(wave_, load); });
-  exchange_.sum_histograms(wave_, load);
+  exchange_.plan_sums(lane);
+  add_up_histograms(lane.wave, lane.load);
+  exchange_.start_sums(lane);
 }
 
-void Grower::search_histograms(const Load& load) {
-  backend_->stage("split search", [&] { backend_->search_histograms(wave_, load); });
-  if (wave_.table.level_count != 0)
-    backend_->stage("level search", [&] { backend_->search_levels(wave_, load); });
-  exchange_.share_splits(wave_, load);
+void Grower::finish_step(const Lane& lane) {
+  Backend& backend = *backend_;
+  if (lane.load.builds > 0) {
+    exchange_.finish_sums(lane);
+    search_histograms(lane.wave, lane.load);
+    exchange_.share_splits(lane);
+  }
+  if (lane.load.small_nodes > 0)
+    backend.stage("small nodes", [&] { backend.search_small_nodes(lane.wave, lane.load); });
+  backend.stage("frontier", [&] { backend.advance_frontiers(lane.wave); });
+  backend.stage("routing rows", [&] { backend.route_rows(lane.wave); });
+}
+
+void Grower::add_up_histograms(const Wave& wave, const Load& load) {
+  backend_->stage("histograms", [&] { backend_->build_histograms(wave, load); });
+  if (wave.table.level_count != 0)
+    backend_->stage("level histograms", [&] { backend_->build_levels(wave, load); });
+}
+
+void Grower::search_histograms(const Wave& wave, const Load& load) {
+  backend_->stage("split search", [&] { backend_->search_histograms(wave, load); });
+  if (wave.table.level_count != 0)
+    backend_->stage("level search", [&] { backend_->search_levels(wave, load); });
 }
 
 void Grower::set_leaves(std::uint32_t nodes, bool medians) {

@@ -39,8 +39,10 @@ class Grower {
   void sample_by_gradient(std::span<TreeTask> tasks);
   Load grow_in_stages(std::span<const TreeOrder> orders);
   Load grow_shapes();
-  void search_histograms(const Load& load);
-  void add_up_histograms(const Load& load);
+  void start_step(Lane& lane);
+  void finish_step(const Lane& lane);
+  void add_up_histograms(const Wave& wave, const Load& load);
+  void search_histograms(const Wave& wave, const Load& load);
   void set_leaves(std::uint32_t nodes, bool medians);
   void find_medians(std::uint32_t nodes);
   void deliver(std::span<TreeOrder> orders, const Load& last);

@@ -39,6 +39,11 @@ SHARDBOOST_HD std::uint32_t exponent_bin(double value) {
 struct Scale {
   int split_exponent = 0;  // for histograms
   int leaf_exponent = 0;   // for leaf values: as fine as 64 bits allow
+
+  // No value in a histogram is larger in size than 2 to this power; see choose_scale().
+  [[nodiscard]] SHARDBOOST_HD int largest_split_bits(std::int64_t total_rows) const {
+    return 62 - bits_in(total_rows) - leaf_exponent + split_exponent;
+  }
 };
 
 template <class Team>
