@@ -16,6 +16,7 @@ namespace shardboost {
 enum class SplitKind : std::uint8_t {
   threshold,  // x <= value goes left
   levels,     // a code that is in the tree's level set number `value` goes left
+  means,      // a row whose entry in the node's MeanTable is at most `value` goes left
 };
 
 struct TreeNode {
@@ -37,6 +38,8 @@ using LevelSet = std::vector<std::uint16_t>;  // ascending codes; it may be empt
 struct Tree {
   std::vector<TreeNode> nodes;  // breadth first, so the root comes first and children follow their parent
   std::vector<LevelSet> level_sets{};  // in the order of their nodes
+  // By node: an index into Model::means for a split of SplitKind::means, or else -1. Empty if there is none.
+  std::vector<std::int32_t> mean_tables{};
 
   [[nodiscard]] std::size_t size() const { return nodes.size(); }
   [[nodiscard]] const TreeNode& operator[](std::size_t node) const { return nodes[node]; }
@@ -103,12 +106,26 @@ struct Schema {
   bool operator==(const Schema&) const = default;
 };
 
-// A trained model. It owns its trees and nothing else.
+// A number for each level of a category, or for each pair of two categories' levels: its target mean, less
+// the mean of all rows, or its count of rows.
+struct MeanTable {
+  std::vector<std::uint32_t> features;  // one or two; a split names the first
+  // Of a pair, ascending: the first code times 65,536 plus the second. A pair that is not listed has 0.
+  std::vector<std::uint32_t> keys;
+  // Of a pair, by key. Of one category, first for missing values and then by code.
+  std::vector<double> values;
+
+  [[nodiscard]] bool is_pair() const { return features.size() == 2; }
+  bool operator==(const MeanTable&) const = default;
+};
+
+// A trained model. It owns its trees, the tables that they read, and nothing else.
 struct Model {
   Params params;
   Schema schema;
   std::vector<double> base_margins;  // one per output: per class for multiclass, else one
   std::vector<Tree> trees;           // tree i adds to output i % outputs()
+  std::vector<MeanTable> means{};
 
   [[nodiscard]] std::size_t outputs() const { return base_margins.size(); }
   [[nodiscard]] std::size_t rounds() const { return trees.size() / outputs(); }

@@ -9,7 +9,7 @@
 namespace shardboost {
 
 // The newest. A model is written in the oldest version that holds it.
-inline constexpr int kModelFormatVersion = 2;
+inline constexpr int kModelFormatVersion = 3;
 
 // Equal models give equal bytes.
 std::string model_to_json(const Model& model);

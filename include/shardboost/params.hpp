@@ -50,6 +50,7 @@ struct Metric {
 };
 
 enum class RowSampling : std::uint8_t { bagging, goss };
+enum class CategoryEncoding : std::uint8_t { sets, means, both };
 
 // A number for a feature or a class. In a list without names, each is for the one at its position.
 struct NamedNumber {
@@ -119,6 +120,12 @@ struct Params {
   int cat_l2_levels = 64;           // a feature with fewer levels gets less of cat_l2; 0: each gets all of it
 
   int rules_version = kNewestRules;  // 1 trains as release 0.1 did, so that a run that it began can go on
+
+  CategoryEncoding category_encoding = CategoryEncoding::sets;
+  int category_pairs = 0;    // that also enter by their target means
+  bool extra_trees = false;  // a node tries one random split of each feature
+  std::optional<std::int64_t> extra_seed{};
+  double path_smooth = 0;  // how many rows a parent's step counts for in its child's
 
   bool operator==(const Params&) const = default;
 };

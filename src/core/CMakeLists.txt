@@ -15,6 +15,9 @@ shardboost_component(core
   data/feature_source.cpp
   data/folds.cpp
   data/levels.cpp
+  means/cells.cpp
+  means/label_sums.cpp
+  means/target_means.cpp
   memory/arena.cpp
   memory/demand.cpp
   memory/placed_copies.cpp
@@ -25,6 +28,7 @@ shardboost_component(core
   model/forest.cpp
   model/forest_walk.cpp
   model/importance.cpp
+  model/mean_tables.cpp
   model/missing_values.cpp
   model/predict.cpp
   model/shap.cpp

@@ -108,6 +108,13 @@ void search_histogram(const Wave& wave, const TreeTask& task, const SearchedNode
     if (!searched.may_use(task, feature)) continue;
     const Sums missing = histogram.cell(kMissingBin, lane);
     Sums below;
+    if (task.extra_trees && !wave.table.is_category(feature)) {
+      const std::uint32_t drawn = task.drawn_bin(feature, searched.node->path);
+      for (std::uint32_t bin = 1; bin <= drawn && bin < histogram.bins; ++bin)
+        below += histogram.cell(bin, lane);
+      search.consider(feature, drawn, below, missing);
+      continue;
+    }
     const auto occupied_after = [&](std::uint32_t bin) {
       while (++bin < histogram.bins && histogram.cell(bin, lane).rows == 0) continue;
       return bin < histogram.bins ? bin : kNoBin;
@@ -156,13 +163,15 @@ void search_by_sorting(const Wave& wave, const SmallNodeSearch& item) {
     std::ranges::sort(order);
     Sums missing;
     Sums below;
-    for (RowIndex i = 0; i < item.count; ++i) {
+    const std::uint32_t last = task.extra_trees ? task.drawn_bin(feature, item.own.node->path) : kLastBin;
+    for (RowIndex i = 0; i < item.count && order[i] >> kRowBits <= last; ++i) {
       const std::uint32_t bin = order[i] >> kRowBits;
       (bin == kMissingBin ? missing : below) += sums_of(item.pairs[static_cast<std::uint16_t>(order[i])]);
       const std::uint32_t next = i + 1 < item.count ? order[i + 1] >> kRowBits : kNoBin;
-      if (bin != kMissingBin && next != bin)
+      if (bin != kMissingBin && next != bin && !task.extra_trees)
         search.consider(feature, task.threshold_bin(bin, next), below, missing);
     }
+    if (task.extra_trees) search.consider(feature, last, below, missing);
   }
   wave.proposal(task.scratch, item.own.index, item.group) = search.best();
 }

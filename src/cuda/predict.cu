@@ -45,7 +45,9 @@ __global__ void __launch_bounds__(kPredictThreads)
           const ForestNode node = forest.nodes[roots[k] + at[k]];
           const std::uint32_t reading = node.reading<kLevels>();
           const Value value = kStaged ? staged[reading / 2 * kPredictThreads] : own[reading / 2];
-          const std::uint32_t next = node.next<kLevels>(reading_of(value, reading), forest.level_lists);
+          const std::uint32_t next =
+              node.next<kLevels>(reading_of(value, reading), forest.level_lists,
+                                 [own](std::uint32_t feature) { return own[feature]; });
           walking |= next != at[k];
           at[k] = next;
         }

@@ -71,6 +71,10 @@ __global__ void __launch_bounds__(2 * kNodeWarps * kWarpSize, 8 / kNodeWarps) se
   const std::uint32_t bins = searched.node != nullptr ? item.bins : 0;
   const std::uint32_t feature = item.group * kGroupWidth + lane;
   const bool may_use = searched.may_use(*item.task, feature);
+  const std::uint32_t drawn =
+      kBounded && may_use && item.task->extra_trees && !wave.table.is_category(feature)
+          ? item.task->drawn_bin(feature, searched.node->path)
+          : 0;
   const auto offset_of = [&](std::uint32_t bin) { return bin * kPlanes * kGroupWidth + lane; };
   // No branch may come between the loads, or each would wait for the last.
   const auto load_cells = [&]<std::uint32_t kCount>(Sums(&cells)[kCount], std::uint32_t first_bin) {
@@ -134,7 +138,8 @@ __global__ void __launch_bounds__(2 * kNodeWarps * kWarpSize, 8 / kNodeWarps) se
       if (bin < bins && searched.kept != nullptr)
         write_cell(searched.kept + offset_of(bin), kPlanes, cells[k]);
       if (bin < bins && !is_sibling) write_cell(item.built + offset_of(bin), kPlanes, {});
-      const bool candidate = may_use && bin != kMissingBin && cells[k].rows != 0;
+      const bool candidate =
+          may_use && bin != kMissingBin && (drawn != 0 ? bin == drawn : cells[k].rows != 0);
       cells[k] = below += cells[k];
       if (kPlanes <= kHessianPlane) cells[k].hessian = cells[k].rows;  // which spares their registers
       bounds[k] = candidate ? 0 : kRuledOut;
@@ -190,7 +195,9 @@ __global__ void __launch_bounds__(kWarps* kWarpSize, lesser(24 / kWarps, kMostRe
   if (threadIdx.x / kWarpSize < item.count && item.own.may_use(*item.task, feature)) {
     const Sums missing = sums_up_to(kMissingBin);
     for (RowIndex i = threadIdx.x / kWarpSize; i < item.count; i += kWarps) {
-      const std::uint32_t bin = bins[i][lane];
+      const std::uint32_t bin = kBounded && item.task->extra_trees
+                                    ? item.task->drawn_bin(feature, item.own.node->path)
+                                    : bins[i][lane];
       if (bin != kMissingBin) search.consider(feature, bin, sums_up_to(bin) - missing, missing);
     }
   }

@@ -99,7 +99,7 @@ def test_several_files_are_one_table(data):
         ("train --model m.json num_leaves=7", "write --num_leaves=7"),
         ("train --model m.json -rounds 7", "write --rounds"),
         ("train --model m.json --header=maybe", "--header must be true or false"),
-        ("train --model m.json --extra-trees", "extra_trees = true is not supported"),
+        ("train --model m.json --linear-tree", "linear_tree = true is not supported"),
         ("train --model m.json \u2014eta 1", "write --eta"),
         ("train --model m.json --ignore a b", "join the items of --ignore by commas"),
         ("train --out m.json", "the model goes to --model"),

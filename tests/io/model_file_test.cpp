@@ -87,7 +87,7 @@ TEST_F(ModelFile, OpensWithTheParametersAndMembersThatALaterVersionAdds) {
   std::string json = model_to_json(sample_model());
   for (const char* member : {"\"params\"", "\"objective\"", "\"features\""})
     json.insert(json.find(member), R"("added_later": {"any": [1]}, )");
-  json.insert(json.find("\"objective\""), R"("extra_trees": true, )");
+  json.insert(json.find("\"objective\""), R"("linear_tree": true, )");
   EXPECT_TRUE(model_from_json(json, "m.json") == sample_model());
 }
 
@@ -126,7 +126,7 @@ TEST_F(ModelFile, IsRefusedWhereverItIsCutShort) {
 
 TEST_F(ModelFile, IsRefusedWithTheCauseWhenDamaged) {
   const std::vector<std::array<std::string, 3>> edits = {
-      {"\"format_version\": 1", "\"format_version\": 3", "use a newer shardboost"},
+      {"\"format_version\": 1", "\"format_version\": 99", "use a newer shardboost"},
       {"\"binary\"", "\"survival\"", "needs a newer shardboost"},
       {"\"shardboost\"", "\"xgboost\"", "not a shardboost model"},
       {"\"left\": [1,0,0]", "\"left\": [1,1,0]",

@@ -61,7 +61,12 @@ TEST(Params, EveryMemberSurvivesTheTripThroughSettingsAndText) {
                       .cat_l2 = 2,
                       .min_data_per_group = 77,
                       .min_data_per_level = 7,
-                      .min_weight_per_level = 0.5};
+                      .min_weight_per_level = 0.5,
+                      .category_encoding = CategoryEncoding::both,
+                      .category_pairs = 2,
+                      .extra_trees = true,
+                      .extra_seed = 4,
+                      .path_smooth = 0.5};
   Settings settings = settings_of(params);
   EXPECT_EQ(std::ssize(settings), std::ranges::count(param_table(), false, &ParamSpec::is_amendment));
   EXPECT_EQ(params_from(settings), params);

@@ -33,12 +33,6 @@ void upload_or_drop(Backend& backend, T*& memory, const std::vector<T>& host) {
 
 }  // namespace
 
-std::vector<std::uint32_t> feature_places(std::span<const std::uint32_t> allowed, std::uint32_t features) {
-  std::vector<std::uint32_t> places(allowed.empty() ? 0 : features, features);
-  for (std::uint32_t place = 0; place < allowed.size(); ++place) places[allowed[place]] = place;
-  return places;
-}
-
 void Job::start_model(const TrialRequest& request, std::size_t index, const Schema& schema,
                       const std::vector<double>& base_margins) {
   model = {
@@ -48,17 +42,20 @@ void Job::start_model(const TrialRequest& request, std::size_t index, const Sche
     model.base_margins = initial->base_margins;
     model.schema.had_missing = initial->schema.had_missing;
     model.trees = initial->trees;
+    model.means = initial->means;
     for (Tree& tree : model.trees) list_new_levels(tree, initial->schema, schema);
   }
   if (request.resume && request.keep_models) {
     const std::vector<Tree>& all = request.resume->progress.models[index].trees;
     trees.assign(all.begin() + std::ssize(model.trees), all.end());
+    model.means = request.resume->progress.models[index].means;
+    std::copy_n(all.begin(), model.trees.size(), model.trees.begin());  // their tables may have new numbers
   }
 }
 
 void Job::start_margins(Backend& backend, const TrialRequest& request, std::size_t index,
                         const Dataset& data) const {
-  if (request.resume && !request.keep_models)
+  if (request.resume && !request.resume->margins.empty())
     return upload<double>(backend, memory.margins, request.resume->margins[index]);
   const Model& so_far = request.resume ? request.resume->progress.models[index] : model;
   if (!so_far.trees.empty() || data.offset_columns() != 0) {
@@ -71,14 +68,22 @@ void Job::start_margins(Backend& backend, const TrialRequest& request, std::size
 }
 
 void Job::upload_rules(Backend& backend, const Params& params, const Schema& schema,
-                       const std::vector<double>& class_weights) {
+                       const std::vector<double>& class_weights, const TargetMeans* means) {
+  std::vector<std::int8_t> directions = monotone_directions(params, schema);
+  std::vector<std::uint64_t> masks = interaction_masks(params, schema);
+  if (means != nullptr && !directions.empty()) directions.resize(means->table().schema().features.size());
+  if (means != nullptr) means->add_masks(masks);
   upload_or_drop(backend, memory.class_weights, class_weights);
-  upload_or_drop(backend, memory.directions, monotone_directions(params, schema));
-  upload_or_drop(backend, memory.interaction_masks, interaction_masks(params, schema));
+  upload_or_drop(backend, memory.directions, directions);
+  upload_or_drop(backend, memory.interaction_masks, masks);
 }
 
-void Job::upload_places(Backend& backend, std::vector<std::uint32_t> places, std::uint32_t features,
+void Job::upload_places(Backend& backend, std::span<const std::uint32_t> allowed, std::uint32_t features,
                         std::uint32_t parts, std::uint32_t rank) {
+  allowed_features = allowed.empty() ? features : allowed.size();
+  feature_places.assign(allowed.empty() ? 0 : features, features);
+  for (std::uint32_t place = 0; place < allowed.size(); ++place) feature_places[allowed[place]] = place;
+  std::vector<std::uint32_t> places = feature_places;
   if (parts > 1 && places.empty()) {
     places.resize(features);
     std::iota(places.begin(), places.end(), 0);
@@ -126,7 +131,9 @@ TreeOrder Job::order_tree(TreeTask task, const BinnedTable& table) const {
   task.normalizers = task.outputs > 1 ? memory.normalizers : nullptr;
   task.class_weights = memory.class_weights;
   const std::size_t given = given_derivatives.size() / task.outputs;
-  return {.task = task, .derivatives = std::span(given_derivatives).subspan(task.output * given, given)};
+  return {.task = task,
+          .feature_places = feature_places.empty() ? nullptr : feature_places.data(),
+          .derivatives = std::span(given_derivatives).subspan(task.output * given, given)};
 }
 
 }  // namespace shardboost

@@ -14,7 +14,6 @@ struct RunningTrial {
   TrialRequest request;
   TrialResult result;
   std::vector<Job> jobs;
-  std::vector<std::uint32_t> feature_places;  // see FeatureSample; empty if all features are allowed
   int scored_round = -1;
 
   [[nodiscard]] bool scored() const { return jobs.front().held_out != nullptr && result.failure.empty(); }

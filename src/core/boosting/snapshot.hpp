@@ -9,7 +9,8 @@ namespace shardboost {
 // A trial between two rounds. With the same request, data and folds it goes on to the same bits, on any
 // device and number of ranks.
 struct TrialSnapshot {
-  // If the trial keeps its models, they are here with all their rounds, and give the margins back.
+  // If the trial keeps its models, they are here with all their rounds, and give the margins back,
+  // unless they were trained on target means, which are not those that they predict with.
   TrialResult progress;
   // Otherwise, by job: [output][row] for this rank's training rows and then its validation rows.
   std::vector<std::vector<double>> margins;

@@ -26,15 +26,28 @@ void check_folds(const Dataset& data, std::span<const Fold> folds) {
 
 Trainer::Trainer(Backend& backend, const Dataset& data, std::vector<Fold> folds, const Demand& demand,
                  std::size_t budget_bytes)
-    : backend_(&backend), data_(&data), folds_(std::move(folds)), demand_(demand) {
+    : backend_(&backend),
+      data_(&data),
+      folds_(std::move(folds)),
+      demand_(demand),
+      budget_bytes_(budget_bytes) {
   if (demand.highest_max_bin == 0) throw std::invalid_argument("the demand includes no trial");
   check_folds(data, folds_);
-  const int finest = demand.lowest_max_bin == demand.highest_max_bin ? demand.highest_max_bin : int{kLastBin};
-  backend.stage("cuts", [&] { cuts_ = find_cuts(data, finest, demand.rules_version); });
+  plan_table();
+}
+
+void Trainer::plan_table() {
+  const int finest =
+      demand_.lowest_max_bin == demand_.highest_max_bin ? demand_.highest_max_bin : int{kLastBin};
+  backend_->stage("cuts", [&] { cuts_ = find_cuts(*data_, finest, demand_.rules_version); });
+  had_missing_.clear();
   for (std::uint32_t feature = 0; feature < cuts_.size(); ++feature) {
     if (cuts_[feature].has_missing) had_missing_.push_back(feature);
   }
-  plan_ = make_plan(backend, data, cuts_, folds_, demand, budget_bytes);
+  means_ = TargetMeans::make(*data_, folds_, demand_);
+  if (means_) means_->add_cuts(cuts_, finest, demand_.rules_version);
+  plan_ = make_plan(*backend_, table_data(), cuts_, folds_,
+                    means_ ? means_->demand_on_table(demand_) : demand_, budget_bytes_);
 }
 
 void Trainer::use_labels(const Dataset& data, std::vector<Fold> folds) {
@@ -56,7 +69,15 @@ void Trainer::use_labels(const Dataset& data, std::vector<Fold> folds) {
   folds_ = std::move(folds);
   baselines_.clear();
   held_out_.clear();
-  if (table_) table_->upload_labels(data, folds_);
+  if (means_) {
+    grower_.reset();
+    table_.reset();
+    block_.reset();
+    pages_.reset();
+    plan_table();
+  } else if (table_) {
+    table_->upload_labels(data, folds_);
+  }
 }
 
 MemoryUse Trainer::memory() const {
@@ -81,8 +102,7 @@ void Trainer::start(TrialRequest request) {
   take_memory();
   if (idle()) open_workspace(request.params.max_bin);
 
-  RunningTrial trial{std::move(request), {}, {}, {}};
-  trial.feature_places = feature_places(trial.request.features, table_->view().features);
+  RunningTrial trial{std::move(request), {}, {}};
   const std::size_t jobs = trial.request.jobs(folds_.size());
   backend_->stage("base margins", [&] {
     while (trial.jobs.size() < jobs)
@@ -110,8 +130,8 @@ void Trainer::take_memory() {
       arena_ = Arena({block_.get(), plan_.bytes});
       Arena outside({pages_.get(), plan_.paged_bytes});
       allocations_at_start_ = backend_->allocations();
-      table_.emplace(*backend_, take_table_memory(arena_, outside, plan_.capacity), plan_.capacity, *data_,
-                     cuts_, folds_);
+      table_.emplace(*backend_, take_table_memory(arena_, outside, plan_.capacity), plan_.capacity,
+                     table_data(), cuts_, folds_);
       table_bytes_ = arena_.used();
     });
   } catch (...) {
@@ -151,9 +171,11 @@ Job Trainer::start_job(const RunningTrial& trial, JobMemory memory) {
   const Baseline start = baseline(fold, request.params);
   job.start_model(request, index, data_->schema(), start.margins);
   job.start_margins(*backend_, request, index, *data_);
-  job.upload_rules(*backend_, request.params, data_->schema(), start.class_weights);
-  job.upload_places(*backend_, trial.feature_places, table_->view().features, plan_.capacity.parts,
-                    data_->ranks().rank());
+  job.upload_rules(*backend_, request.params, data_->schema(), start.class_weights, means_.get());
+  const std::optional<std::size_t> number =
+      fold != nullptr ? std::optional<std::size_t>(fold - folds_.data()) : std::nullopt;
+  job.upload_places(*backend_, means_ ? means_->features_for(request, number) : request.features,
+                    table_->view().features, plan_.capacity.parts, data_->ranks().rank());
   return job;
 }
 
@@ -197,10 +219,10 @@ void Trainer::grow_round() {
         });
       }
       for (std::uint32_t output = 0; output < outputs; ++output) {
-        orders.push_back(
-            job.order_tree(make_tree_task(trial.request, *data_, round, output), table_->view()));
+        orders.push_back(job.order_tree(make_tree_task(trial.request, *data_, table_->view().features,
+                                                       job.allowed_features, round, output),
+                                        table_->view()));
         if (trial.request.keep_models) orders.back().destination = &job.trees.emplace_back();
-        if (!trial.feature_places.empty()) orders.back().feature_places = trial.feature_places.data();
         owners.push_back(&trial.result);
       }
     }
@@ -254,9 +276,10 @@ TrialSnapshot Trainer::snapshot(std::int64_t id) {
     if (trial.request.keep_models) {
       std::vector<Tree>& trees = snapshot.progress.models.emplace_back(job.model).trees;
       trees.insert(trees.end(), job.trees.begin(), job.trees.end());
-    } else {
-      snapshot.margins.push_back(job.margins(*backend_, table_->view().rows));
+      if (means_) means_->translate(snapshot.progress.models.back());
     }
+    if (!trial.request.keep_models || means_)
+      snapshot.margins.push_back(job.margins(*backend_, table_->view().rows));
   }
   return snapshot;
 }
@@ -271,7 +294,10 @@ TrialResult Trainer::retire(TrialList::iterator trial) {
   for (const Job& job : trial->jobs) free_jobs_.push_back(job.lent);
   grower_->finish_trees();
   TrialResult result = trial->conclude();
-  for (Model& model : result.models) record_missing_values(model, had_missing_);
+  for (Model& model : result.models) {
+    if (means_) means_->translate(model);
+    record_missing_values(model, had_missing_);
+  }
   trials_.erase(trial);
   if (idle()) {
     backend_->wait();

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <list>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <utility>
@@ -52,7 +53,8 @@ class Trainer {
   void take_memory();
   void set_hooks(TrialHooks hooks) { hooks_ = std::move(hooks); }
 
-  // Turns an idle trainer to another label, and its folds, of the same features and weights.
+  // Turns an idle trainer to another label, and its folds, of the same features and weights. Target means
+  // follow the label, so a table with any is planned and binned again.
   void use_labels(const Dataset& data, std::vector<Fold> folds);
 
   // Throws InputError, and starts nothing, if the trial does not suit the data or the plan.
@@ -71,6 +73,8 @@ class Trainer {
  private:
   using TrialList = std::list<RunningTrial>;
 
+  void plan_table();
+  [[nodiscard]] const Dataset& table_data() const { return means_ ? means_->table() : *data_; }
   TrialList::iterator find_trial(std::int64_t id);
   void open_workspace(int max_bin);
   Baseline baseline(const Fold* fold, const Params& params);
@@ -83,6 +87,8 @@ class Trainer {
   const Dataset* data_;
   std::vector<Fold> folds_;
   Demand demand_;
+  std::size_t budget_bytes_;
+  std::unique_ptr<TargetMeans> means_;      // null if the binned table has none
   Cuts cuts_;                               // until the table takes them
   std::vector<std::uint32_t> had_missing_;  // features
   Plan plan_;

@@ -93,9 +93,10 @@ void check_snapshot(const TrialRequest& request, const Dataset& data, std::size_
     return margins.size() == outputs * (data.training().size() + data.validation().size());
   };
   const std::vector<Model>& models = snapshot.progress.models;
-  if (request.keep_models
-          ? models.size() != jobs || !std::ranges::all_of(models, has_its_trees)
-          : snapshot.margins.size() != jobs || !std::ranges::all_of(snapshot.margins, has_its_rows)) {
+  const bool has_margins = !request.keep_models || !snapshot.margins.empty();
+  if ((request.keep_models && (models.size() != jobs || !std::ranges::all_of(models, has_its_trees))) ||
+      (has_margins &&
+       (snapshot.margins.size() != jobs || !std::ranges::all_of(snapshot.margins, has_its_rows)))) {
     throw InputError("the checkpoint is of another trial or other data");
   }
 }

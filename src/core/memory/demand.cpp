@@ -43,6 +43,8 @@ void Demand::include(const Params& params) {
   aucpr = aucpr || std::ranges::count(asked, Metric(Metric::aucpr)) > 0;
   stored_derivatives = stored_derivatives || !is_pointwise(params.objective) || goss;
   bounds = bounds || bounds_leaves(params);
+  target_means = target_means || params.category_encoding != CategoryEncoding::sets;
+  category_pairs = std::max(category_pairs, params.category_pairs);
 }
 
 bool Demand::covers(const Params& params) const {

@@ -38,6 +38,8 @@ struct Demand {
   bool aucpr = false;
   bool stored_derivatives = false;
   bool bounds = false;
+  bool target_means = false;
+  int category_pairs = 0;
   // Of colsample_bytree. They only buy speed, so a plan for other shares covers a trial too.
   double least_column_share = 1;
   double most_column_share = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/model/mean_tables.hpp"
 #include "core/util/parallel.hpp"
 
 namespace shardboost {
@@ -30,13 +31,18 @@ Forest::Forest(const Model& model, std::size_t rounds) : outputs(model.outputs()
     }
   });
 
+  const std::vector<std::size_t> table_starts = lay_out_means(model, level_lists);
   for (std::size_t tree = 0; tree < trees.size(); ++tree) {
-    if (trees[tree].level_sets.empty()) continue;
+    if (trees[tree].level_sets.empty() && trees[tree].mean_tables.empty()) continue;
     for (std::size_t i = 0; i < trees[tree].size(); ++i) {
       const TreeNode& node = trees[tree][i];
-      if (node.is_leaf() || node.kind != SplitKind::levels) continue;
+      if (node.is_leaf() || node.kind == SplitKind::threshold) continue;
       nodes[roots[tree] + i].threshold = static_cast<double>(level_lists.size());
       nodes[roots[tree] + i].test |= ForestNode::kTestsLevels;
+      if (node.kind == SplitKind::means) {
+        append_mean_test(node.value, table_starts[trees[tree].mean_tables[i]], level_lists);
+        continue;
+      }
       const LevelSet& listed = trees[tree].levels_of(node);
       level_lists.push_back(model.schema.types.at(node.feature).codes());
       level_lists.push_back(listed.size());

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "core/model/mean_test.hpp"
 #include "core/util/portable.hpp"
 #include "shardboost/explain.hpp"
 #include "shardboost/model.hpp"
@@ -20,9 +21,9 @@ SHARDBOOST_HD double reading_of(double value, std::uint32_t reading) {
 
 // A level list is the feature's number of codes, the number that go left, and those in ascending order.
 SHARDBOOST_HD bool level_goes_left(const std::uint16_t* list, double value, bool missing_left) {
-  const bool in_range = value >= 0 && value < list[0];
-  const std::uint32_t code = in_range ? static_cast<std::uint32_t>(value) : 0;
-  if (!in_range || code != value) return missing_left;
+  const std::uint32_t cell = cell_of_code(value, list[0]);
+  if (cell == 0) return missing_left;
+  const std::uint32_t code = cell - 1;
   const std::uint16_t* listed = list + 2;
   const auto up_to =
       count_leading<std::uint32_t>(list[1], [=](std::uint32_t i) { return listed[i] <= code; });
@@ -44,10 +45,13 @@ struct alignas(16) ForestNode {
     return kLevels ? test & ~kTestsLevels : test;
   }
 
-  template <bool kLevels>
-  [[nodiscard]] SHARDBOOST_HD std::uint32_t next(double value, const std::uint16_t* level_lists) const {
+  // value_of(feature) gives the row's other values, for a split of a pair of categories.
+  template <bool kLevels, class ValueOf>
+  [[nodiscard]] SHARDBOOST_HD std::uint32_t next(double value, const std::uint16_t* level_lists,
+                                                 ValueOf value_of) const {
     if (kLevels && (test & kTestsLevels) != 0) {
       const std::uint16_t* list = level_lists + static_cast<std::int64_t>(threshold);
+      if (is_mean_test(list)) return left + (mean_goes_left(level_lists, list, value, value_of) ? 0U : 1U);
       return left + (level_goes_left(list, value, test % 2 == 1) ? 0U : 1U);
     }
     return left + (value <= threshold ? 0U : 1U);

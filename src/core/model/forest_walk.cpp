@@ -21,7 +21,8 @@ Walks walk_in_step(const std::uint16_t* level_lists, TreeOf tree_of, Read read) 
   Walks at{};
   const auto step = [&](std::size_t walk) {
     const ForestNode& node = tree_of(walk)[at[walk]];
-    at[walk] = node.next<kLevels>(read(walk, node.reading<kLevels>()), level_lists);
+    at[walk] = node.next<kLevels>(read(walk, node.reading<kLevels>()), level_lists,
+                                  [&](std::uint32_t feature) { return read(walk, 2 * feature); });
   };
   for (bool walking = true; walking;) {
 #pragma GCC unroll 32

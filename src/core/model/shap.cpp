@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/backend.hpp"
+#include "core/model/mean_tables.hpp"
 #include "core/model/predict.hpp"
 #include "core/util/parallel.hpp"
 #include "shardboost/explain.hpp"
@@ -63,17 +64,18 @@ struct EdgeList {
   std::uint32_t features = 0;  // the most distinct ones on a path
 };
 
-EdgeList list_edges(const Tree& tree, const ForestNode* splits) {
+// A pair of categories counts as one more feature, whose value its two share.
+EdgeList list_edges(const Model& model, const Tree& tree, const ForestNode* splits) {
   struct Step {
     std::uint32_t split, side, parent, depth;
   };
   struct OnPath {
-    std::uint32_t feature, distinct_features;
+    std::uint32_t feature, partner, distinct_features;
     double share, share_of_all_rows;
   };
   EdgeList list;
   if (tree[0].is_leaf()) return {.edges = {}, .mean = tree[0].value};
-  std::vector<OnPath> path = {{0, 0, 1, 1}};  // by depth
+  std::vector<OnPath> path = {{0, 0, 0, 1, 1}};  // by depth
   for (std::vector<Step> waiting = {{0, 1, 0, 1}, {0, 0, 0, 1}}; !waiting.empty();) {
     const Step step = waiting.back();
     waiting.pop_back();
@@ -81,9 +83,12 @@ EdgeList list_edges(const Tree& tree, const ForestNode* splits) {
     const std::uint32_t child = split.left + step.side;
     path.resize(step.depth);
     std::uint32_t previous = step.depth - 1;
-    while (previous > 0 && path[previous].feature != split.feature) --previous;
+    const std::optional<std::uint32_t> second = second_feature(model, tree, step.split);
+    const std::uint32_t partner = second ? *second + 1 : 0;
+    while (previous > 0 && (path[previous].feature != split.feature || path[previous].partner != partner))
+      --previous;
     const double own_share = share_of_side(tree, split, step.side);
-    path.push_back({split.feature, path.back().distinct_features + (previous == 0 ? 1 : 0),
+    path.push_back({split.feature, partner, path.back().distinct_features + (previous == 0 ? 1 : 0),
                     path[previous].share * own_share, path.back().share_of_all_rows * own_share});
 
     const bool is_leaf = tree[child].is_leaf();
@@ -95,6 +100,7 @@ EdgeList list_edges(const Tree& tree, const ForestNode* splits) {
                           .parent = step.parent,
                           .depth = step.depth,
                           .previous = previous,
+                          .partner = partner,
                           .side = static_cast<std::uint8_t>(step.side),
                           .ends_in_leaf = is_leaf});
     list.mean += path.back().share_of_all_rows * list.edges.back().leaf_value;
@@ -114,7 +120,7 @@ ShapForest::ShapForest(const Model& model, std::size_t rounds) : means(model.out
   edges.reserve(forest.nodes.size());
   std::map<std::uint32_t, std::size_t> first_part_by_count;
   for (std::size_t tree = 0; tree < forest.roots.size(); ++tree) {
-    const EdgeList list = list_edges(model.trees[tree], &forest.nodes[forest.roots[tree]]);
+    const EdgeList list = list_edges(model, model.trees[tree], &forest.nodes[forest.roots[tree]]);
     const std::uint32_t count = divide_up(list.features, 2 * kPointsPerWalk);
     const auto [rule, is_new] = first_part_by_count.emplace(count, parts.size());
     if (is_new) append_quadrature(count, parts);

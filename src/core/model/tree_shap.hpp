@@ -39,6 +39,7 @@ struct ShapEdge {
   std::uint32_t parent = 0;    // the edge into the split
   std::uint32_t depth = 0;     // of the child
   std::uint32_t previous = 0;  // the depth of the nearest edge above with the same feature, or 0
+  std::uint32_t partner = 0;   // if it splits a pair, the second feature plus one
   std::uint8_t side = 0;       // 0 left, 1 right
   bool ends_in_leaf = false;
 };
@@ -153,7 +154,9 @@ SHARDBOOST_HD void add_tree_shap(const ShapView& view, const ShapTree tree, cons
       ShapEdge edge = *next;
       const std::uint32_t reading = edge.split.reading<true>();
       const double value = reading_of(row[reading / 2], reading);
-      const bool taken = edge.split.next<true>(value, view.level_lists) == edge.side;
+      const bool taken = edge.split.next<true>(value, view.level_lists, [row](std::uint32_t feature) {
+        return row[feature];
+      }) == edge.side;
       AtPoints previous_slope = stack.get(edge.previous, ShapStack::slope);
       ShapFrame frame =
           enter_edge(edge, taken, part.points, stack.get(edge.depth - 1, ShapStack::product), previous_slope);
@@ -162,7 +165,9 @@ SHARDBOOST_HD void add_tree_shap(const ShapView& view, const ShapTree tree, cons
         continue;
       }
       while (true) {
-        add(edge.split.reading<true>() / 2, leave_edge(edge, stack, frame.sum, frame.slope, previous_slope));
+        double amount = leave_edge(edge, stack, frame.sum, frame.slope, previous_slope);
+        if (edge.partner != 0) add(edge.partner - 1, amount /= 2);
+        add(edge.split.reading<true>() / 2, amount);
         if (edge.side == 0 || edge.depth == 1) break;
         edge = edges[edge.parent];
         frame.slope = stack.get(edge.depth, ShapStack::slope);

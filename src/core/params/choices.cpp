@@ -48,6 +48,12 @@ constexpr auto kRowSamplings = std::to_array<Choice<RowSampling>>({
     {RowSampling::goss, "goss", "", ""},
 });
 
+constexpr auto kCategoryEncodings = std::to_array<Choice<CategoryEncoding>>({
+    {CategoryEncoding::sets, "sets", "", ""},
+    {CategoryEncoding::means, "means", "", ""},
+    {CategoryEncoding::both, "both", "", ""},
+});
+
 // LightGBM's ways to ask for no metric. One is needed to score with, so these leave the objective's own.
 constexpr std::string_view kNoMetric = "none na null custom";
 constexpr std::string_view kTweedieAt = "tweedie-nloglik@";
@@ -113,6 +119,7 @@ std::span<const Choice<Objective>> objective_choices() {
 
 std::span<const Choice<Metric>> metric_choices() { return metrics::List::kChoices; }
 std::span<const Choice<RowSampling>> row_sampling_choices() { return kRowSamplings; }
+std::span<const Choice<CategoryEncoding>> category_encoding_choices() { return kCategoryEncodings; }
 
 std::string_view name_of(Objective objective) { return spec_of(objective).choice.name; }
 
@@ -125,6 +132,10 @@ std::string_view name_of(RowSampling sampling) {
   return std::ranges::find(kRowSamplings, sampling, &Choice<RowSampling>::value)->name;
 }
 
+std::string_view name_of(CategoryEncoding encoding) {
+  return kCategoryEncodings.at(static_cast<std::size_t>(encoding)).name;
+}
+
 Objective parse_objective(const Setting& setting) {
   const std::string word = as_word(setting.value);
   if (word == name_of(Objective::custom)) return Objective::custom;
@@ -133,6 +144,10 @@ Objective parse_objective(const Setting& setting) {
 
 RowSampling parse_row_sampling(const Setting& setting) {
   return choose(setting, setting.name, as_word(setting.value), row_sampling_choices(), {});
+}
+
+CategoryEncoding parse_category_encoding(const Setting& setting) {
+  return choose(setting, setting.name, as_word(setting.value), category_encoding_choices(), {});
 }
 
 std::vector<Metric> parse_metrics(const Setting& setting) {

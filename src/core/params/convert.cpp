@@ -101,6 +101,14 @@ void check_monotone(const Params& params, const GivenSettings& given) {
                                   constraints.name, name_of(params.objective)));
 }
 
+void check_path_smooth(const Params& params, const GivenSettings& given) {
+  if (params.path_smooth == 0 || !has_median_leaves(params.objective)) return;
+  refuse(*given.at("path_smooth"),
+         fmt::format("path_smooth cannot apply under objective {}, whose leaves are quantiles of their rows; "
+                     "use huber or l2, or leave it out",
+                     name_of(params.objective)));
+}
+
 // These two change a model only beside certain values of other parameters.
 void check_rival_policies(const Params& params, const GivenSettings& given) {
   if (const auto policy = given.find("grow_policy");
@@ -124,6 +132,7 @@ void check_together(const Params& params, const GivenSettings& given) {
   check_goss(params, given);
   check_class_weights(params, given);
   check_monotone(params, given);
+  check_path_smooth(params, given);
   check_rival_policies(params, given);
 }
 
@@ -192,6 +201,7 @@ Params normalized(Params params) {
     params.top_rate = Params().top_rate;
     params.other_rate = Params().other_rate;
   }
+  if (!params.extra_trees) params.extra_seed.reset();
   reset_unused_loss_shapes(params);
   if (!is_monotone(params)) params.monotone_constraints.clear();
   for (auto* list : {&params.monotone_constraints, &params.class_weight}) {

@@ -12,6 +12,7 @@ namespace {
 
 std::optional<ParamValue> to_value(Objective objective) { return std::string(name_of(objective)); }
 std::optional<ParamValue> to_value(RowSampling sampling) { return std::string(name_of(sampling)); }
+std::optional<ParamValue> to_value(CategoryEncoding encoding) { return std::string(name_of(encoding)); }
 std::optional<ParamValue> to_value(bool truth) { return truth; }
 std::optional<ParamValue> to_value(double real) { return real; }
 std::optional<ParamValue> to_value(std::int64_t integer) { return integer; }
@@ -89,6 +90,8 @@ T parse_as([[maybe_unused]] const ParamSpec& spec, const Setting& setting) {
     return parse_metrics(setting);
   } else if constexpr (std::is_same_v<T, RowSampling>) {
     return parse_row_sampling(setting);
+  } else if constexpr (std::is_same_v<T, CategoryEncoding>) {
+    return parse_category_encoding(setting);
   } else if constexpr (std::is_same_v<T, std::vector<NamedNumber>>) {
     return parse_directions(spec, setting);
   } else if constexpr (std::is_same_v<T, std::vector<FeatureSet>>) {
@@ -123,6 +126,8 @@ std::string ParamSpec::allowed_values() const {
   if (std::holds_alternative<bool Params::*>(field)) return "true or false";
   if (std::holds_alternative<RowSampling Params::*>(field))
     return "one of " + names_of(row_sampling_choices());
+  if (std::holds_alternative<CategoryEncoding Params::*>(field))
+    return "one of " + names_of(category_encoding_choices());
   if (std::holds_alternative<Objective Params::*>(field)) return "one of " + names_of(objective_choices());
   if (!is_real() && !is_integer()) return "a list of " + names_of(metric_choices());
 

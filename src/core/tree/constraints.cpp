@@ -107,7 +107,8 @@ std::vector<double> stated_class_weights(const Params& params, const Schema& sch
 }
 
 bool bounds_leaves(const Params& params) {
-  return !has_median_leaves(params.objective) && (params.max_delta_step > 0 || is_monotone(params));
+  return !has_median_leaves(params.objective) &&
+         (params.max_delta_step > 0 || params.path_smooth > 0 || is_monotone(params));
 }
 
 }  // namespace shardboost

@@ -58,7 +58,8 @@ void Grower::start_wave(std::span<const TreeOrder> orders) {
     samples.emplace_back(task.features).places = order.feature_places;
   }
   wave_.trees = tasks.size();
-  wave_.bounded = std::ranges::any_of(tasks, &TreeTask::bounded);
+  wave_.bounded =
+      std::ranges::any_of(tasks, [](const TreeTask& task) { return task.bounded || task.extra_trees; });
   exchange_.start_wave(samples);
   backend_->stage("gradients", [&] {
     upload<TreeTask>(*backend_, wave_.tasks, tasks);

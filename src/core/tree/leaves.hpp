@@ -101,7 +101,11 @@ SHARDBOOST_HD void set_output(const Wave& wave, std::uint32_t node) {
   double step = has_median_leaves(task.loss.objective) ? wave.medians[leaf].median(wave.successor_bids[leaf])
                                                        : task.limits.newton_step(gradient, grown.cover);
   if (task.bounded) {
-    const LeafBounds bounds = task.scratch.bounds[grown.leaf];
+    const Node& own = task.scratch.nodes[grown.leaf];
+    const LeafBounds& bounds = task.scratch.bounds[grown.leaf];
+    if (task.path_smooth != 0)
+      step = task.scratch.bounds[own.parent].smoothed(step * state.unit_step(), own.sums.rows) /
+             state.unit_step();
     step = clamped(step, bounds.low / state.unit_step(), bounds.high / state.unit_step());
   }
   grown.value = task.learning_rate * clamped(step, -task.largest_step, task.largest_step);

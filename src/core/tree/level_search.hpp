@@ -175,8 +175,13 @@ class LevelSearch {
   }
 
   [[nodiscard]] SHARDBOOST_HD LevelSplits splits() const {
-    return {task_.levels,     *task_.scratch.state, levels_.feature,
-            node_.node->sums, node_.guard(task_),   cell(kMissingBin).rows != 0};
+    return {task_.levels,
+            *task_.scratch.state,
+            levels_.feature,
+            node_.node->sums,
+            node_.guard(task_),
+            cell(kMissingBin).rows != 0,
+            task_.draw(levels_.feature, node_.node->path)};
   }
 
   [[nodiscard]] SHARDBOOST_HD Split best_lone_level() const {

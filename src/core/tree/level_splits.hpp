@@ -61,6 +61,7 @@ struct LevelSplits {
   Sums total{};
   Guard guard{};
   bool any_missing = false;
+  std::uint32_t draw = 0;  // see TreeTask::draw()
 
   // `bins` includes the missing one.
   static SHARDBOOST_HD bool one_hot(const LevelRules& rules, std::uint32_t bins) {
@@ -70,6 +71,10 @@ struct LevelSplits {
   // Of an order of `levels`. A longer run is what a shorter one from the other end leaves.
   [[nodiscard]] SHARDBOOST_HD std::uint32_t longest_run(std::uint32_t levels) const {
     return lesser(rules.most_listed, (levels + 1) / 2);
+  }
+
+  [[nodiscard]] SHARDBOOST_HD bool tries(std::uint32_t length, std::uint32_t longest) const {
+    return draw == 0 || length == drawn_up_to(longest, draw);
   }
 
   // level_at(place) gives the levels by ascending bin, and may leave out the empty ones.
@@ -103,7 +108,8 @@ struct LevelSplits {
         left += level.sums;
         if (left.rows < next_try) continue;
         next_try = left.rows + rules.min_group_rows;
-        if (search.offer(condition_of(left, length, has_missing), left)) best = {{}, end, 0, length};
+        if (tries(length, longest) && search.offer(condition_of(left, length, has_missing), left))
+          best = {{}, end, 0, length};
       }
     }
     best.split = search.best();

@@ -98,14 +98,22 @@ SHARDBOOST_HD ChildScore child_score(const Regularization& limits, double left_g
   return {left * left * right_curvature + right * right * left_curvature, left_curvature * right_curvature};
 }
 
-// What a node's Newton step is held within, in quantized units.
+// What the Newton steps of a node and its children are held within, and pulled towards, in quantized units.
 struct LeafBounds {
   double low = -std::numeric_limits<double>::infinity();
   double high = std::numeric_limits<double>::infinity();
+  double anchor = 0;       // under path_smooth, the node's own step,
+  double anchor_rows = 0;  // and the rows that it counts for
+
+  [[nodiscard]] SHARDBOOST_HD double smoothed(double own, std::int64_t rows) const {
+    if (anchor_rows == 0) return own;
+    return own + (anchor - own) * (anchor_rows / (anchor_rows + static_cast<double>(rows)));
+  }
 
   [[nodiscard]] SHARDBOOST_HD double step(const Regularization& limits, const Sums& sums) const {
-    return clamped(limits.newton_step(static_cast<double>(sums.gradient), static_cast<double>(sums.hessian)),
-                   low, high);
+    const double own =
+        limits.newton_step(static_cast<double>(sums.gradient), static_cast<double>(sums.hessian));
+    return clamped(smoothed(own, sums.rows), low, high);
   }
 
   // G² / (H + λ) if the bounds do not bind, and less if they do.
@@ -117,9 +125,9 @@ struct LeafBounds {
   }
 };
 
-// Monotone constraints and max_delta_step, at one node. They only ever lower a split's score.
+// Monotone constraints, max_delta_step and path_smooth, at one node. They only ever lower a split's score.
 struct Guard {
-  const LeafBounds* bounds = nullptr;       // null if there are neither
+  const LeafBounds* bounds = nullptr;       // null if there are none of them
   const std::int8_t* directions = nullptr;  // by feature; null if none is monotone
 
   [[nodiscard]] SHARDBOOST_HD int direction(std::uint32_t feature) const {
@@ -141,7 +149,7 @@ class SplitSearch {
     bar_ = bar_for(least_gain_);
   }
 
-  // `below` sums the node's rows up to `bin`, of which there are some, less the `missing` ones.
+  // `below` sums the node's rows up to `bin`, less the `missing` ones.
   SHARDBOOST_HD void consider(std::uint32_t feature, std::uint32_t bin, const Sums& below,
                               const Sums& missing) {
     offer(condition_at(feature, bin, below.rows, missing.rows, false), below);
@@ -196,7 +204,7 @@ class SplitSearch {
  private:
   [[nodiscard]] SHARDBOOST_HD double guarded_gain(std::uint32_t feature, const Sums& left,
                                                   const Sums& right) const {
-    const LeafBounds bounds = *guard_.bounds;
+    const LeafBounds& bounds = *guard_.bounds;
     if (guard_.direction(feature) * (bounds.step(limits_, right) - bounds.step(limits_, left)) < 0) return 0;
     return bounds.score(limits_, left) + bounds.score(limits_, right) - own_score_;
   }

@@ -8,6 +8,11 @@
 
 namespace shardboost {
 
+// From 1 to `last`, or 1 if that is 0.
+SHARDBOOST_HD std::uint32_t drawn_up_to(std::uint32_t last, std::uint32_t draw) {
+  return 1 + static_cast<std::uint32_t>(std::uint64_t{last} * draw >> 32);
+}
+
 // The categorical parameters.
 struct LevelRules {
   std::uint32_t most_for_one_hot = 0;
@@ -57,6 +62,7 @@ struct TreeTask {
   bool sample_rows = false;
   bool centers_thresholds = false;
   bool bounded = false;  // see Guard
+  bool extra_trees = false;
   std::uint32_t output = 0;
   std::uint32_t outputs = 1;
   std::uint32_t max_depth = 0;
@@ -64,12 +70,14 @@ struct TreeTask {
   std::uint32_t top_places = 0;  // for lambdarank
   double learning_rate = 0;
   double largest_step = 0;  // infinite if there is no limit
+  double path_smooth = 0;
   Regularization limits;
   LevelRules levels;
   Interactions interactions;
   const std::int8_t* directions = nullptr;
   Goss goss;
   std::uint64_t rounding_key = 0;
+  std::uint64_t extra_key = 0;
   std::uint64_t row_sample_key = 0;
   std::uint64_t row_sample_bound = 0;  // rows whose hash is below this are in the bag
   FeatureSample features;
@@ -79,6 +87,18 @@ struct TreeTask {
   const double* class_weights = nullptr;
   Derivatives* stored = nullptr;  // by row; null if they are worked out whenever they are needed
   TreeScratch scratch;
+
+  // Under extra_trees, the bits that pick a node's one split of a feature. They are never 0, and else always.
+  [[nodiscard]] SHARDBOOST_HD std::uint32_t draw(std::uint32_t feature, std::uint64_t path) const {
+    if (!extra_trees) return 0;
+    const std::uint32_t place = features.places != nullptr ? features.places[feature] : feature;
+    return static_cast<std::uint32_t>(hash_of(extra_key ^ mix(path), place)) | 1;
+  }
+
+  // The threshold that they pick for a numeric feature, among all of the table's.
+  [[nodiscard]] SHARDBOOST_HD std::uint32_t drawn_bin(std::uint32_t feature, std::uint64_t path) const {
+    return drawn_up_to(levels.feature_bins[feature] - 2, draw(feature, path));
+  }
 
   // Where a node's rows skip from `bin` to `next_bin`, every threshold between divides them alike. The middle
   // one is the best guess for rows that were not seen.

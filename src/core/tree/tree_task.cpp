@@ -15,11 +15,10 @@ std::uint32_t share_of(std::uint32_t features, double fraction) {
   return std::clamp<std::uint32_t>(std::lround(features * fraction), 1, features);
 }
 
-FeatureSample sample_features(const TrialRequest& request, std::uint32_t all, std::uint64_t tree) {
-  const Params& params = request.params;
+FeatureSample sample_features(const Params& params, std::uint32_t all, std::uint32_t allowed,
+                              std::uint64_t tree) {
   const std::uint64_t key =
       key_for(Purpose::feature_sample, params.feature_fraction_seed.value_or(params.seed));
-  const auto allowed = request.features.empty() ? all : static_cast<std::uint32_t>(request.features.size());
   const std::uint32_t by_tree = share_of(allowed, params.colsample_bytree);
   const std::uint32_t by_depth = share_of(by_tree, params.colsample_bylevel);
   return {hash_of(key, tree),
@@ -52,7 +51,8 @@ double largest_step(const Params& params) {
 
 }  // namespace
 
-TreeTask make_tree_task(const TrialRequest& request, const Dataset& data, int round, std::uint32_t output) {
+TreeTask make_tree_task(const TrialRequest& request, const Dataset& data, std::uint32_t features,
+                        std::uint32_t allowed, int round, std::uint32_t output) {
   const Params& params = request.params;
   TreeTask task;
   task.loss = loss_of(params);
@@ -66,7 +66,9 @@ TreeTask make_tree_task(const TrialRequest& request, const Dataset& data, int ro
   task.limits = {params.reg_lambda, params.reg_alpha, params.min_child_weight, params.min_split_gain,
                  std::max(params.min_child_samples, 1)};
   task.largest_step = largest_step(params);
-  task.centers_thresholds = params.rules_version >= 2;
+  task.centers_thresholds = params.rules_version >= 2 && !params.extra_trees;
+  task.extra_trees = params.extra_trees;
+  task.path_smooth = params.path_smooth;
   task.bounded = bounds_leaves(params);
   task.interactions.words = interaction_words(params);
   task.levels = {static_cast<std::uint32_t>(params.max_cat_to_onehot),
@@ -87,7 +89,8 @@ TreeTask make_tree_task(const TrialRequest& request, const Dataset& data, int ro
 
   const std::uint64_t tree = std::uint64_t{task.outputs} * round + output;
   task.rounding_key = hash_of(key_for(Purpose::rounding, params.seed), tree);
-  task.features = sample_features(request, data.schema().features.size(), tree);
+  task.features = sample_features(params, features, allowed, tree);
+  task.extra_key = hash_of(key_for(Purpose::extra_trees, params.extra_seed.value_or(params.seed)), tree);
   task.sample_rows = params.subsample < 1 && params.subsample_freq > 0;
   const std::uint64_t key = key_for(Purpose::row_sample, params.bagging_seed.value_or(params.seed));
   if (task.goss.is_on()) {

@@ -6,7 +6,9 @@
 
 namespace shardboost {
 
-// The rules for one tree of a model. The caller adds the memory that it works on.
-TreeTask make_tree_task(const TrialRequest& request, const Dataset& data, int round, std::uint32_t output);
+// The rules for one tree of a model, which may split on `allowed` of the binned table's `features`. The
+// caller adds the memory that it works on.
+TreeTask make_tree_task(const TrialRequest& request, const Dataset& data, std::uint32_t features,
+                        std::uint32_t allowed, int round, std::uint32_t output);
 
 }  // namespace shardboost

@@ -74,7 +74,7 @@ struct Wave {
   std::uint32_t trees = 0;
   std::uint32_t planes = 0;
   std::uint32_t set_room = 0;  // the length of the array for each level set
-  bool bounded = false;        // whether any tree is
+  bool bounded = false;        // whether any tree is, or has extra_trees
   std::size_t histogram_words = 0;
   StepLimits limits;
   TreeTask* tasks = nullptr;                   // by tree
@@ -165,18 +165,20 @@ SHARDBOOST_HD void bound_children(const TreeTask& task, NodeIndex index, NodeInd
   const TreeScratch& tree = task.scratch;
   const LeafBounds bounds = tree.bounds[index];
   tree.bounds[left] = tree.bounds[left + 1] = bounds;
+  for (NodeIndex child = left; child <= left + 1; ++child)
+    tree.bounds[child].anchor = bounds.step(tree.state->limits, tree.nodes[child].sums);
   const int direction = Guard{nullptr, task.directions}.direction(tree.nodes[index].split.condition.feature);
   if (direction == 0) return;
-  const Regularization& limits = tree.state->limits;
-  const double middle =
-      (bounds.step(limits, tree.nodes[left].sums) + bounds.step(limits, tree.nodes[left + 1].sums)) / 2;
+  const double middle = (tree.bounds[left].anchor + tree.bounds[left + 1].anchor) / 2;
   tree.bounds[direction > 0 ? left : left + 1].high = middle;
   tree.bounds[direction > 0 ? left + 1 : left].low = middle;
 }
 
 SHARDBOOST_HD void bound_root(const TreeTask& task) {
   const double largest = task.largest_step * task.scratch.state->unit_step();
-  task.scratch.bounds[0] = {-largest, largest};
+  const double own =
+      LeafBounds{-largest, largest}.step(task.scratch.state->limits, task.scratch.nodes[0].sums);
+  task.scratch.bounds[0] = {-largest, largest, own, task.path_smooth};
 }
 
 // Where one group's part of a new node's histogram is to be kept, or null.

@@ -7,7 +7,15 @@
 // Randomness is a hash of what it is for, never a stream, so it cannot depend on who computes it or when.
 namespace shardboost {
 
-enum class Purpose : std::uint8_t { cut_sample, folds, rounding, row_sample, feature_sample };
+enum class Purpose : std::uint8_t {
+  cut_sample,
+  folds,
+  rounding,
+  row_sample,
+  feature_sample,
+  extra_trees,
+  inner_folds
+};
 
 // SplitMix64's output function.
 SHARDBOOST_HD std::uint64_t mix(std::uint64_t x) {

@@ -85,6 +85,14 @@ void search_thresholds(const Format& format, const BinList<typename Format::Cell
   }
 }
 
+template <class Format>
+void search_one_threshold(const Format& format, const BinList<typename Format::Cell>& list,
+                          std::uint32_t feature, std::uint32_t bin, SplitSearch& search) {
+  const std::size_t last = std::upper_bound(list.bins, list.bins + list.length, bin) - list.bins - 1;
+  const Sums missing = format.sums_at(list.cells, 0);
+  search.consider(feature, bin, format.sums_at(list.cells, last) - missing, missing);
+}
+
 // Puts the few levels at one end of a node's order in that order, without sorting the rest.
 class EndOfOrder {
  public:

@@ -249,11 +249,20 @@ class NodeHistograms::Searcher {
     if (may_use_all ? !searched.splittable : !searched.may_use(task_, column.feature)) return;
     const TreeState& state = *task_.scratch.state;
     const Sums& total = searched.node->sums;
+    const std::uint64_t path = searched.node->path;
+    if (!block_.levels && task_.extra_trees)
+      return search_one_threshold(format_, list, column.feature, task_.drawn_bin(column.feature, path),
+                                  side.thresholds);
     if (!block_.levels)
       return search_thresholds(format_, list, column.feature, total, task_, side.thresholds,
                                scratch_.scores.data());
-    const LevelSplits splits{
-        task_.levels, state, column.feature, total, searched.guard(task_), Format::stamp(list.cells[0]) != 0};
+    const LevelSplits splits{task_.levels,
+                             state,
+                             column.feature,
+                             total,
+                             searched.guard(task_),
+                             Format::stamp(list.cells[0]) != 0,
+                             task_.draw(column.feature, path)};
     std::array<std::uint16_t, kMostListedLevels> listed;
     propose(side,
             search_levels(format_, list, splits, LevelSplits::one_hot(task_.levels, column.bins),

@@ -59,8 +59,9 @@ class LevelSearch {
  public:
   __device__ LevelSearch(const Worker& worker, std::uint32_t turn, std::uint32_t column, CellAt cell_at,
                          LevelScratch<kKeys>& scratch)
-      : splits_{worker.task.levels,      worker.state, worker.block.features[column],
-                worker.child(turn).sums, {},           cell_at(kMissingBin).rows != 0},
+      : splits_{worker.task.levels,        worker.state, worker.block.features[column],
+                worker.child(turn).sums,   {},           cell_at(kMissingBin).rows != 0,
+                worker.draws[turn][column]},
         one_hot_(LevelSplits::one_hot(worker.task.levels, worker.level_bins[column])),
         search_(worker.searches[turn][column]),
         bins_(worker.level_bins[column]),
@@ -260,8 +261,9 @@ class LevelSearch {
         tried = tried || lane == lane_index();
         if ((due & own_lanes) != 0) next_try = rows + group_rows;
       }
-      if (tried && keep_if_best(search_, splits_.condition_of(left.sums(), length, has_missing), left.sums(),
-                                best.split))
+      if (tried && splits_.tries(length, longest) &&
+          keep_if_best(search_, splits_.condition_of(left.sums(), length, has_missing), left.sums(),
+                       best.split))
         best.run = end * LevelChoice::kEnd + length;
       earlier = left.from_lane(end * kLanes + kLanes - 1);
       earlier_missing = earlier_missing || missing_lanes != 0;

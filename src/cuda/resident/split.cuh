@@ -70,7 +70,9 @@ __device__ __forceinline__ Split search_numbers(const Worker& worker, std::uint3
   int second = -1;
   const Own& missing = missing_cells[column].Alias();
   const std::uint32_t feature = worker.block.features[column];
-  const unsigned candidates = (worker.usable[turn] >> column & 1) != 0 ? occupied : 0;
+  unsigned candidates = (worker.usable[turn] >> column & 1) != 0 ? occupied : 0;
+  if (const std::uint32_t drawn = worker.draws[turn][column]; drawn != 0)
+    candidates = drawn - stretch.first_bin() < stretch.span() ? 1U << (drawn - stretch.first_bin()) : 0;
   if (__any_sync(kWholeWarp, candidates != 0) != 0) {
     before = before - all;
 #pragma unroll

@@ -63,7 +63,8 @@ struct Worker {
   // Of the built node and its sibling. They only work out gains, so that no thread needs registers for one.
   SplitSearch searches[2][kBlockColumns];  // the first serves a whole block of numbers
   std::uint32_t level_bins[kBlockColumns];
-  std::uint8_t usable[2];  // a bit for each column that they may split on
+  std::uint32_t draws[2][kBlockColumns];  // under extra_trees a number's bin or a category's draw, and else 0
+  std::uint8_t usable[2];                 // a bit for each column that they may split on
 
   [[nodiscard]] __device__ const Child& child(std::uint32_t turn) const {
     return turn == 0 ? build.own : build.sibling;
@@ -117,6 +118,11 @@ struct Worker {
                          task.interactions.allows(task.scratch.nodes, node.index, feature);
     const unsigned columns = __ballot_sync(kWholeWarp, may_use) >> lane_index();
     if (lane_index() == turn * kBlockColumns) usable[turn] = columns;
+    if (lane_index() < 2 * kBlockColumns) {
+      draws[turn][column] = !may_use || !task.extra_trees       ? 0
+                            : block.kind == ColumnKind::numbers ? task.drawn_bin(feature, node.path)
+                                                                : task.draw(feature, node.path);
+    }
     if (lane_index() < 2 * kBlockColumns &&
         (block.kind == ColumnKind::numbers ? column == 0 && node.searched : may_use)) {
       Regularization limits = state.limits;

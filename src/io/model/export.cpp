@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "core/data/levels.hpp"
+#include "core/model/mean_tables.hpp"
 #include "io/model/json_appender.hpp"
 #include "io/output_file.hpp"
 #include "io/text/numbers.hpp"
@@ -150,7 +151,7 @@ Export export_model(const Model& model, ExportFormat format) {
       levels[feature] = export_levels(schema.types[feature], schema.features[feature], exported.warnings);
   }
   exported.categories = categories_as_json(schema, levels);
-  const Model plain = with_positive_covers(with_base_in_first_round(model));
+  const Model plain = with_positive_covers(with_base_in_first_round(with_means_as_sets(model)));
   exported.model = xgboost ? to_xgboost_json(plain, std::move(levels), exported.warnings)
                            : to_lightgbm_text(plain, levels, exported.warnings);
   if (!schema.offset.empty() || schema.unnamed_offset) {

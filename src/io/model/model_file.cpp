@@ -293,12 +293,51 @@ LevelSet read_level_set(const Member& codes, const FeatureType& type) {
   return set;
 }
 
-// Gives each split of a categorical feature its set.
+MeanTable read_mean_table(const Json& json, const Schema& schema) {
+  const Member features(json, "features");
+  const Member keys(json, "keys");
+  const Member values(json, "values");
+  MeanTable table;
+  for (std::size_t i = 0; i < features.size(); ++i)
+    table.features.push_back(features[i].integer(0, std::ssize(schema.features) - 1));
+  const auto has_levels = [&](std::uint32_t feature) {
+    return schema.is_category(feature) && schema.types[feature].codes() != 0;
+  };
+  features.require(
+      (features.size() == 1 || table.is_pair()) && std::ranges::all_of(table.features, has_levels),
+      "one or two categorical features");
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    table.keys.push_back(keys[i].integer(0, std::numeric_limits<std::uint32_t>::max()));
+    keys.require(table.is_pair() && (i == 0 || table.keys[i - 1] < table.keys[i]), "a pair's ascending keys");
+  }
+  for (std::size_t i = 0; i < values.size(); ++i) table.values.push_back(values[i].finite());
+  values.require(table.is_pair()
+                     ? values.size() == keys.size()
+                     : values.size() != 0 && values.size() <= schema.types[table.features[0]].codes() + 1,
+                 "a value for each level or key");
+  return table;
+}
+
+void read_mean_splits(const Json& json, const std::vector<MeanTable>& means, Tree& tree) {
+  if (!json.contains("mean_tables")) return;
+  const Member tables(json, "mean_tables");
+  tables.require(tables.size() == tree.size(), "an entry for each node");
+  for (std::size_t i = 0; i < tree.size(); ++i) {
+    const std::int32_t table = tree.mean_tables.emplace_back(tables[i].integer(-1, std::ssize(means) - 1));
+    if (table < 0) continue;
+    TreeNode& node = tree.nodes[i];
+    tables.require(!node.is_leaf() && means[table].features.front() == node.feature,
+                   "a table of each split's own feature");
+    node.kind = SplitKind::means;
+  }
+}
+
+// Gives each other split of a categorical feature its set.
 void read_level_sets(const Json& json, const Schema& schema, Tree& tree) {
   constexpr std::string_view kExpected = "a list for each split of a categorical feature";
   for (std::size_t i = 0; i < tree.size(); ++i) {
     TreeNode& node = tree.nodes[i];
-    if (node.is_leaf() || !schema.is_category(node.feature)) continue;
+    if (node.is_leaf() || node.kind == SplitKind::means || !schema.is_category(node.feature)) continue;
     const Member sets(json, "level_sets");
     const std::size_t index = tree.level_sets.size();
     sets.require(index < sets.size(), kExpected);
@@ -312,13 +351,14 @@ void read_level_sets(const Json& json, const Schema& schema, Tree& tree) {
   sets.require(sets.size() == tree.level_sets.size(), kExpected);
 }
 
-Tree read_tree(const Json& json, const Schema& schema) {
+Tree read_tree(const Json& json, const Model& model) {
+  const Schema& schema = model.schema;
   const std::array lists = {Member(json, "left"),         Member(json, "feature"), Member(json, "value"),
                             Member(json, "missing_left"), Member(json, "gain"),    Member(json, "cover"),
                             Member(json, "rows")};
   const auto& [left, feature, value, missing_left, gain, cover, rows] = lists;
   // Another list could change what the nodes mean.
-  if (json.size() != lists.size() + json.count("level_sets"))
+  if (json.size() != lists.size() + json.count("level_sets") + json.count("mean_tables"))
     throw InputError("it has a member that this shardboost does not know");
   Tree tree{std::vector<TreeNode>(left.size())};
   for (const Member& list : lists)
@@ -335,6 +375,7 @@ Tree read_tree(const Json& json, const Schema& schema) {
     node.rows = rows[i].integer(0, kLargestInteger);
   }
   check_links(tree);
+  read_mean_splits(json, model.means, tree);
   read_level_sets(json, schema, tree);
   return tree;
 }
@@ -363,11 +404,13 @@ Model read_model(const Json& root) {
   model.schema = read_schema(Member(root, "schema").json());
   const Member margins(root, "base_margins");
   for (std::size_t i = 0; i < margins.size(); ++i) model.base_margins.push_back(margins[i].finite());
+  for (std::size_t i = 0; root.contains("means") && i < Member(root, "means").size(); ++i)
+    model.means.push_back(read_mean_table(Member(root, "means")[i].json(), model.schema));
 
   const Member trees(root, "trees");
   for (std::size_t i = 0, count = trees.size(); i < count; ++i) {
     try {
-      model.trees.push_back(read_tree(trees[i].json(), model.schema));
+      model.trees.push_back(read_tree(trees[i].json(), model));
     } catch (const InputError& error) {
       throw InputError(fmt::format("tree {} is damaged: {}", i, error.what()));
     }
@@ -420,10 +463,24 @@ void append_remarks(std::string& json, std::string_view lead, const Schema& sche
   if (!entries.empty()) json += fmt::format(R"({}"frame_categories": [{}])", lead, entries);
 }
 
+void append_means(std::string& json, const std::vector<MeanTable>& means) {
+  json += ",\n  \"means\": [";
+  for (const MeanTable& table : means) {
+    append_member(json, &table == means.data() ? "\n    {" : ",\n    {", "features", table.features);
+    append_member(json, ", ", "keys", table.keys);
+    append_member(json, ", ", "values", table.values);
+    json += '}';
+  }
+  json += "\n  ]";
+}
+
 std::string preamble_of(const Model& model) {
   std::string json;
   append_member(json, "{\n  ", "format", "shardboost");
-  append_member(json, ",\n  ", "format_version", model.schema.notation == Notation() ? 1 : 2);
+  append_member(json, ",\n  ", "format_version",
+                !model.means.empty()                  ? 3
+                : model.schema.notation == Notation() ? 1
+                                                      : 2);
 
   std::string_view lead = ",\n  \"params\": {\n    ";
   for (const Setting& setting : settings_of(model.params)) {
@@ -444,6 +501,7 @@ std::string preamble_of(const Model& model) {
   append_remarks(json, lead, schema);
   if (!schema.types.empty()) append_types(json, schema);
   append_member(json, "\n  },\n  ", "base_margins", model.base_margins);
+  if (!model.means.empty()) append_means(json, model.means);
   return json + ",\n  \"trees\": [";
 }
 
@@ -458,6 +516,7 @@ void append_tree(std::string& json, const Tree& tree) {
   append_member(json, ", ", "cover", tree.nodes, &TreeNode::cover);
   append_member(json, ", ", "rows", tree.nodes, &TreeNode::rows);
   if (!tree.level_sets.empty()) append_member(json, ", ", "level_sets", tree.level_sets);
+  if (!tree.mean_tables.empty()) append_member(json, ", ", "mean_tables", tree.mean_tables);
   json += '}';
 }
 

@@ -101,7 +101,7 @@ Model rounds_of(const Model& model, std::size_t first, std::size_t end) {
   const auto start_of = [&](std::size_t round) {
     return model.trees.begin() + static_cast<std::ptrdiff_t>(round * model.outputs());
   };
-  return {model.params, model.schema, model.base_margins, {start_of(first), start_of(end)}};
+  return {model.params, model.schema, model.base_margins, {start_of(first), start_of(end)}, model.means};
 }
 
 }  // namespace shardboost

@@ -134,6 +134,7 @@ std::uint64_t hash_of_tree(std::uint64_t key, const Tree& tree) {
     for (const std::uint16_t code : set) key = hash_of(key, code);
     key = hash_of(key, set.size());
   }
+  for (const std::int32_t table : tree.mean_tables) key = hash_of(key, table);
   return key;
 }
 
@@ -282,6 +283,10 @@ Identity identity_of_initial_model(const Model& model) {
       hash_of_text(0, digest_of(schema.features) + digest_of(schema.classes) + digest_types(schema));
   for (const double margin : model.base_margins) digest = hash_of_value(digest, margin);
   for (const Tree& tree : model.trees) digest = hash_of_tree(digest, tree);
+  for (const MeanTable& table : model.means) {
+    for (const std::uint32_t key : table.keys) digest = hash_of(digest, key);
+    for (const double value : table.values) digest = hash_of_value(digest, value);
+  }
   return {{"the initial model", digest_text(digest)}};
 }
 
