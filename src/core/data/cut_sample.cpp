@@ -1,6 +1,7 @@
 #include "core/data/cut_sample.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <span>
 #include <utility>
@@ -33,6 +34,24 @@ std::vector<RowIndex> own_sampled_rows(const Dataset& data) {
     if (row >= 0 && std::cmp_less(row, data.training().size())) rows.push_back(row);
   }
   return rows;
+}
+
+// Fills `values` with [column][row], for `count` columns from `first`.
+template <class Stored, class Value>
+void transpose(const MatrixView& rows, std::size_t first, std::size_t count, Value* values) {
+  constexpr std::size_t kRowsInCache = 64;
+  constexpr std::size_t kRowsPerTask = 16 * kRowsInCache;
+  parallel_ranges(rows.rows, kRowsPerTask, default_threads(), [=](std::size_t begin, std::size_t end, int) {
+    for (std::array<std::size_t, kRowsInCache> offsets{}; begin < end; begin += kRowsInCache) {
+      const std::size_t length = std::min(kRowsInCache, end - begin);
+      for (std::size_t i = 0; i < length; ++i) offsets[i] = rows.offset_of(begin + i);
+      for (std::size_t column = 0; column < count; ++column) {
+        const Stored* from = static_cast<const Stored*>(rows.data) + (first + column) * rows.column_stride;
+        Value* to = values + column * rows.rows + begin;
+        for (std::size_t i = 0; i < length; ++i) to[i] = static_cast<Value>(from[offsets[i]]);
+      }
+    }
+  });
 }
 
 }  // namespace
@@ -89,24 +108,32 @@ void CutSample::draw_by_weight(const Dataset& data) {
   rows_ = weights_.size();
 }
 
-void CutSample::gather(std::size_t first, std::size_t count, double* values) const {
-  constexpr std::size_t kRowsInCache = 64;
+bool CutSample::holds_floats() const {
+  const bool doubles = own_.rows != 0 && own_.type != ValueType::float32;
+  return reduce_over_ranks(*ranks_, std::int64_t{doubles ? 1 : 0}, Reduction::max) == 0;
+}
+
+template <class Value>
+void CutSample::gather(std::size_t first, std::size_t count, Value* values) const {
   const std::size_t own = own_.rows;
-  parallel_ranges(own, kRowsInCache, default_threads(), [&](std::size_t begin, std::size_t end, int) {
-    for (std::size_t feature = 0; feature < count; ++feature) {
-      for (std::size_t i = begin; i < end; ++i) values[feature * own + i] = own_.at(i, first + feature);
-    }
-  });
+  if (own_.type == ValueType::float32) {
+    transpose<float>(own_, first, count, values);
+  } else {
+    transpose<double>(own_, first, count, values);
+  }
   if (ranks_->size() == 1) return;
   std::size_t filled = 0;
   for (const Bytes& part : ranks_->allgather(std::as_bytes(std::span(values, count * own)))) {
-    const std::size_t rows = part.size() / sizeof(double) / count;
+    const std::size_t rows = part.size() / sizeof(Value) / count;
     for (std::size_t feature = 0; feature < count && rows > 0; ++feature) {
-      std::memcpy(values + feature * rows_ + filled, &part[feature * rows * sizeof(double)],
-                  rows * sizeof(double));
+      std::memcpy(values + feature * rows_ + filled, &part[feature * rows * sizeof(Value)],
+                  rows * sizeof(Value));
     }
     filled += rows;
   }
 }
+
+template void CutSample::gather(std::size_t, std::size_t, float*) const;
+template void CutSample::gather(std::size_t, std::size_t, double*) const;
 
 }  // namespace shardboost

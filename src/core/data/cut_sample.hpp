@@ -24,7 +24,10 @@ class CutSample {
   // are 1.
   [[nodiscard]] std::span<const std::uint32_t> weights() const { return weights_; }
   // Collective. Fills `values` with [feature][row], for `count` features from `first`.
-  void gather(std::size_t first, std::size_t count, double* values) const;
+  template <class Value>
+  void gather(std::size_t first, std::size_t count, Value* values) const;
+  // Collective. Whether Value may be float.
+  [[nodiscard]] bool holds_floats() const;
 
  private:
   void draw_by_weight(const Dataset& data);

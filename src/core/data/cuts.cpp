@@ -16,7 +16,7 @@
 namespace shardboost {
 namespace {
 
-constexpr std::size_t kValuesAtOnce = std::size_t{1} << 21;
+constexpr std::size_t kBytesAtOnce = std::size_t{16} << 20;
 
 // At least `low` and under `high`; halfway where there is such a number.
 double threshold_between(double low, double high) {
@@ -38,35 +38,36 @@ MergedBins merge_bins(std::span<const std::uint32_t> rows, std::int64_t max_bin)
     return same;
   }
   const std::int64_t total = std::accumulate(rows.begin(), rows.end(), std::int64_t{0});
-  const auto heavy = [&](std::size_t bin) { return rows[bin] * max_bin >= total; };
-  std::int64_t light_rows = total;
-  std::int64_t light_bins = max_bin;
-  for (std::size_t bin = 0; bin < rows.size(); ++bin) {
-    if (!heavy(bin)) continue;
-    light_rows -= rows[bin];
-    --light_bins;
+  const auto heavy = static_cast<std::uint32_t>(divide_up(total, max_bin));
+  std::uint32_t heavy_rows = 0;
+  std::uint32_t heavy_bins = 0;
+  for (const std::uint32_t own : rows) {
+    heavy_rows += own >= heavy ? own : 0;
+    heavy_bins += own >= heavy ? 1 : 0;
   }
+  std::int64_t light_rows = total - heavy_rows;
+  std::int64_t light_bins = max_bin - heavy_bins;
 
-  MergedBins merged;
-  merged.rows.reserve(max_bin);
-  merged.last.reserve(max_bin);
-  std::uint32_t filled = 0;
-  std::int64_t light_filled = 0;
-  for (std::size_t bin = 0; bin < rows.size(); ++bin) {
-    filled += rows[bin];
-    const std::int64_t bins_left = max_bin - std::ssize(merged.rows) - 1;
-    if (bin + 1 == rows.size() || bins_left == 0) continue;
-    if (!heavy(bin)) light_filled += rows[bin];
-    const bool nearest_to_share = (2 * light_filled + rows[bin + 1]) * light_bins > 2 * light_rows;
-    const bool bins_to_spare = std::cmp_less(rows.size() - bin - 2, bins_left);
-    if (!heavy(bin) && !nearest_to_share && !bins_to_spare && !(heavy(bin + 1) && light_bins > 1)) continue;
-    merged.rows.push_back(std::exchange(filled, 0));
-    merged.last.push_back(bin);
-    light_bins -= heavy(bin) ? 0 : 1;
-    light_rows -= std::exchange(light_filled, 0);
+  MergedBins merged{std::vector<std::uint32_t>(max_bin), std::vector<std::uint32_t>(max_bin)};
+  std::size_t bin = 0;
+  std::int64_t made = 0;
+  for (; made + 1 < max_bin; ++made, ++bin) {
+    const std::size_t latest = rows.size() - (max_bin - made);  // which leaves one for each later run
+    const std::uint32_t too_large = light_bins > 1 ? heavy : ~0U;
+    std::int64_t light_filled = 0;
+    for (; rows[bin] < heavy; ++bin) {
+      light_filled += rows[bin];
+      const bool nearest_to_share = (2 * light_filled + rows[bin + 1]) * light_bins > 2 * light_rows;
+      if (nearest_to_share || bin >= latest || rows[bin + 1] >= too_large) break;
+    }
+    const bool ends_heavy = rows[bin] >= heavy;
+    merged.rows[made] = light_filled + (ends_heavy ? rows[bin] : 0);
+    merged.last[made] = bin;
+    light_bins -= ends_heavy ? 0 : 1;
+    light_rows -= light_filled;
   }
-  merged.rows.push_back(filled);
-  merged.last.push_back(rows.size() - 1);
+  merged.rows[made] = std::accumulate(rows.begin() + static_cast<std::ptrdiff_t>(bin), rows.end(), 0U);
+  merged.last[made] = rows.size() - 1;
   return merged;
 }
 
@@ -143,17 +144,16 @@ FeatureCuts cut_column(const DistinctValues& column, int max_bin, bool spare_bin
   return coarsen_column(cut_with_spare_bins(column), max_bin);
 }
 
-}  // namespace
-
-Cuts find_cuts(const Dataset& data, int max_bin, int rules_version) {
+template <class Value>
+Cuts cut_sample(const Dataset& data, const CutSample& sample, int max_bin, int rules_version) {
   const Schema& schema = data.schema();
-  const CutSample sample(data, rules_version >= 2 && !data.training_weights().all_one);
   const bool spare_bins = rules_version >= 2 && std::cmp_less(sample.rows(), data.total_training_rows());
   const int threads = default_threads();
   Cuts cuts(schema.features.size());
-  const std::size_t at_once = std::min(cuts.size(), kValuesAtOnce / sample.rows());
+  const std::size_t batches = divide_up(cuts.size(), kBytesAtOnce / sizeof(Value) / sample.rows());
+  const std::size_t at_once = divide_up(cuts.size(), batches);
   // NOLINTNEXTLINE(modernize-avoid-c-arrays): left uninitialised, so that threads share the page faults
-  const auto values = std::make_unique_for_overwrite<double[]>(at_once * sample.rows());
+  const auto values = std::make_unique_for_overwrite<Value[]>(at_once * sample.rows());
   std::vector<ColumnSorter> sorters(threads);
   for (std::size_t first = 0; first < cuts.size(); first += at_once) {
     const std::size_t count = std::min(at_once, cuts.size() - first);
@@ -161,19 +161,29 @@ Cuts find_cuts(const Dataset& data, int max_bin, int rules_version) {
     parallel_for(count, threads, [&](std::size_t i, int worker) {
       const std::size_t feature = first + i;
       const std::span column(&values[i * sample.rows()], sample.rows());
-      const bool has_missing = std::ranges::any_of(column, [](double value) { return std::isnan(value); });
       const auto codes =
           static_cast<std::uint32_t>(schema.is_category(feature) ? schema.types[feature].codes() : 0);
+      FeatureCuts& own = cuts[feature];
       if (splits_by_sets(schema, feature, rules_version)) {
-        cuts[feature] = {{}, {0}, codes};
-      } else {
-        cuts[feature] = cut_column(sorters[worker].distinct(column, sample.weights()), max_bin, spare_bins);
-        cuts[feature].ordered_codes = codes;
+        own = {{}, {0}, codes};
+        own.has_missing = std::ranges::any_of(column, [](Value value) { return std::isnan(value); });
+        return;
       }
-      cuts[feature].has_missing = has_missing;
+      const DistinctValues distinct = sorters[worker].distinct(column, sample.weights());
+      own = cut_column(distinct, max_bin, spare_bins);
+      own.ordered_codes = codes;
+      own.has_missing = distinct.has_missing;
     });
   }
   return cuts;
+}
+
+}  // namespace
+
+Cuts find_cuts(const Dataset& data, int max_bin, int rules_version) {
+  const CutSample sample(data, rules_version >= 2 && !data.training_weights().all_one);
+  return sample.holds_floats() ? cut_sample<float>(data, sample, max_bin, rules_version)
+                               : cut_sample<double>(data, sample, max_bin, rules_version);
 }
 
 Cuts coarsen(const Cuts& fine, int max_bin) {
