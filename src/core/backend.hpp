@@ -146,7 +146,7 @@ class Backend {
   virtual void move_splits(const Wave& wave, const Load& load, const Packing& packing,
                            Direction direction) = 0;
 
-  // After growth; see leaves.hpp.
+  // After growth; see leaves.hpp. After a ResidentGrower, `nodes` is only an estimate.
   virtual void sum_leaves(const Wave& wave, std::uint32_t nodes) = 0;
   virtual void vote_for_medians(const Wave& wave, int pass) = 0;
   virtual void narrow_medians(const Wave& wave, std::uint32_t nodes, int pass) = 0;

@@ -82,7 +82,8 @@ void CpuBackend::count_exponents(const Wave& wave, ExponentKey key) {
 }
 
 void CpuBackend::start_rows(const Wave& wave) {
-  for (std::uint32_t tree = 0; tree < wave.trees; ++tree) choose_scales(SerialTeam{}, wave, tree);
+  for (std::uint32_t tree = 0; tree < wave.trees; ++tree)
+    choose_scales(SerialTeam{}, wave, tree, wave.exponents_of(tree));
   const BinnedTable table = wave.table;
   for_ranges_of_each(wave.trees, table.rows, [&](std::uint32_t tree, RowIndex begin, RowIndex end) {
     const TreeTask& task = wave.tasks[tree];

@@ -5,6 +5,7 @@ namespace shardboost::cuda {
 namespace {
 
 __global__ void fill_words(std::uint64_t* words, std::size_t count, std::uint64_t word) {
+  follow_earlier_kernels();
   grid_stride(count, [&](std::size_t i) { words[i] = word; });
 }
 
@@ -44,7 +45,7 @@ __global__ void copy_to_columns(BinnedTable table) {
 }  // namespace
 
 void CudaBackend::fill(void* words, std::size_t count, std::uint64_t word) {
-  launch<fill_words>(stream_, {grid_for(count)}, static_cast<std::uint64_t*>(words), count, word);
+  launch_early<fill_words>(stream_, {grid_for(count)}, static_cast<std::uint64_t*>(words), count, word);
 }
 
 void CudaBackend::upload_column(double* to, const MatrixView& host) {

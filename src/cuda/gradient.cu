@@ -8,6 +8,8 @@ namespace {
 // Blocks that end by adding to shared totals take this many rows per thread, so that there are fewer of them.
 constexpr RowIndex kRowsPerThread = 4;
 
+using ScaleTeam = TeamOf<kExponentBins>;
+
 __global__ void normalize_rows(double* normalizers, const double* margins, RowIndex rows,
                                std::uint32_t outputs) {
   follow_earlier_kernels();
@@ -32,13 +34,16 @@ __global__ void count_rows(Wave wave, ExponentKey key) {
   });
   __syncthreads();
   for (std::uint32_t i = threadIdx.x; i < kExponentWords; i += kThreads) {
-    if (counts[i] != 0) atomic_add(wave.exponent_histogram[blockIdx.y * kExponentWords + i], counts[i]);
+    if (counts[i] != 0) atomic_add(wave.exponents_of(blockIdx.y)[i], counts[i]);
   }
 }
 
-__global__ void __launch_bounds__(BlockTeam::kSize) set_scales(Wave wave) {
+__global__ void __launch_bounds__(ScaleTeam::kSize) set_scales(Wave wave) {
+  __shared__ std::int64_t counts[kExponentWords];
   follow_earlier_kernels();
-  choose_scales(BlockTeam{}, wave, blockIdx.x);
+  const ScaleTeam team;
+  team.for_each(kExponentWords, [&](std::uint32_t i) { counts[i] = wave.exponents_of(blockIdx.x)[i]; });
+  choose_scales(team, wave, blockIdx.x, counts);
 }
 
 __global__ void __launch_bounds__(kThreads, 4) quantize_rows(Wave wave) {
@@ -78,7 +83,7 @@ void CudaBackend::count_exponents(const Wave& wave, ExponentKey key) {
 }
 
 void CudaBackend::start_rows(const Wave& wave) {
-  launch_early<set_scales>(stream_, {wave.trees, BlockTeam::kSize}, wave);
+  launch_early<set_scales>(stream_, {wave.trees, ScaleTeam::kSize}, wave);
   launch_early<quantize_rows>(stream_, {grid_for(divide_up(wave.table.rows, kRowsPerThread), wave.trees)},
                               wave);
 }

@@ -31,9 +31,15 @@ __device__ void add_to_leaf(LeafSums& sums, const LeafSums& terms) {
   if (terms.hessian != 0) atomic_add(sums.hessian, terms.hessian);
 }
 
-__global__ void close_nodes(const Wave wave, std::uint32_t nodes) {
+// The host's count of them may be an estimate, which only sizes the grid.
+template <class Work>
+__device__ void for_each_node(const Wave& wave, Work work) {
   follow_earlier_kernels();
-  grid_stride(nodes, [&](std::uint32_t node) { close_node(wave, node); });
+  grid_stride(wave.loads_before[wave.trees].nodes, work);
+}
+
+__global__ void close_nodes(const Wave wave) {
+  for_each_node(wave, [&](std::uint32_t node) { close_node(wave, node); });
 }
 
 __global__ void __launch_bounds__(kSumThreads) sum_rows(const Wave wave) {
@@ -76,14 +82,12 @@ __global__ void vote(const Wave wave, int pass) {
   });
 }
 
-__global__ void narrow(const Wave wave, std::uint32_t nodes, int pass) {
-  follow_earlier_kernels();
-  grid_stride(nodes, [&](std::uint32_t node) { narrow_median(wave, node, pass); });
+__global__ void narrow(const Wave wave, int pass) {
+  for_each_node(wave, [&](std::uint32_t node) { narrow_median(wave, node, pass); });
 }
 
-__global__ void set_outputs(const Wave wave, std::uint32_t nodes) {
-  follow_earlier_kernels();
-  grid_stride(nodes, [&](std::uint32_t node) { set_output(wave, node); });
+__global__ void set_outputs(const Wave wave) {
+  for_each_node(wave, [&](std::uint32_t node) { set_output(wave, node); });
 }
 
 __global__ void update_margins(const Wave wave) {
@@ -96,7 +100,7 @@ __global__ void update_margins(const Wave wave) {
 }  // namespace
 
 void CudaBackend::sum_leaves(const Wave& wave, std::uint32_t nodes) {
-  launch_early<close_nodes>(stream_, {grid_for(nodes)}, wave, nodes);
+  launch_early<close_nodes>(stream_, {grid_for(nodes)}, wave);
   const std::uint32_t blocks = lesser(divide_up(wave.table.training_rows, kSumThreads * kSumRowsPerThread),
                                       divide_up(2 * processors_, wave.trees));
   launch_early<sum_rows>(stream_, {{blocks, wave.trees}, kSumThreads}, wave);
@@ -108,11 +112,11 @@ void CudaBackend::vote_for_medians(const Wave& wave, int pass) {
 
 void CudaBackend::narrow_medians(const Wave& wave, std::uint32_t nodes, int pass) {
   // A thread's reads are not coalesced, so small blocks spread them over more processors.
-  launch_early<narrow>(stream_, {divide_up(nodes, kWarpSize), kWarpSize}, wave, nodes, pass);
+  launch_early<narrow>(stream_, {divide_up(nodes, kWarpSize), kWarpSize}, wave, pass);
 }
 
 void CudaBackend::add_outputs(const Wave& wave, std::uint32_t nodes) {
-  launch_early<set_outputs>(stream_, {grid_for(nodes)}, wave, nodes);
+  launch_early<set_outputs>(stream_, {grid_for(nodes)}, wave);
   launch_early<update_margins>(stream_, {grid_for(wave.table.rows, wave.trees)}, wave);
 }
 

@@ -52,6 +52,7 @@ class ThreadSum {
 };
 
 __global__ void add_losses(BinnedTable table, const ScoreTask* tasks, ExactSum* sums) {
+  follow_earlier_kernels();
   const ScoreTask task = tasks[blockIdx.y];
   const RowIndex first = first_scored_row(table, task);
   ThreadSum own;
@@ -128,7 +129,7 @@ void CudaBackend::sum_losses(const BinnedTable& table, const ScoreTask* tasks, s
   for (std::uint32_t first = 0; first < count; first += kMostLists) {
     dim3 grid = grid_for(divide_up(table.rows, kTermsPerThread), std::min(count - first, kMostLists));
     grid.x = std::min(grid.x, 2 * processors_);
-    launch<add_losses>(stream_, {grid}, table, tasks + first, sums + first);
+    launch_early<add_losses>(stream_, {grid}, table, tasks + first, sums + first);
   }
 }
 

@@ -80,6 +80,7 @@ void Stream::upload_with(void* to, std::size_t bytes, const std::function<void(s
 }
 
 void Stream::upload(void* to, const void* host, std::size_t bytes) {
+  if (SmallCopies::suits(to, bytes)) return small_.upload(*this, to, host, bytes);
   for (std::size_t done = 0; done < bytes; done += kStagingBytes) {
     const std::size_t part = std::min(kStagingBytes, bytes - done);
     upload_with(static_cast<std::byte*>(to) + done, part, [&](std::byte* staged) {
@@ -89,6 +90,10 @@ void Stream::upload(void* to, const void* host, std::size_t bytes) {
 }
 
 void Stream::download(void* host, const void* from, std::size_t bytes) {
+  if (SmallCopies::suits(from, bytes)) {
+    small_.start_download(*this, host, from, bytes);
+    return small_.finish_downloads(*this);
+  }
   std::byte* staged = staging_.front().memory.get();  // the stream's order keeps it from any upload
   for (std::size_t done = 0; done < bytes; done += kStagingBytes) {
     const std::size_t part = std::min(kStagingBytes, bytes - done);
@@ -102,6 +107,7 @@ void Stream::download(void* host, const void* from, std::size_t bytes) {
 
 void Stream::start_download(void* host, const void* from, std::size_t bytes) {
   if (bytes == 0) return;
+  if (SmallCopies::suits(from, bytes)) return small_.start_download(*this, host, from, bytes);
   std::size_t used = 0;
   for (const Download& earlier : downloads_) used += earlier.staged.size();
   if (used + bytes > kStagingBytes) return download(host, from, bytes);
@@ -112,6 +118,7 @@ void Stream::start_download(void* host, const void* from, std::size_t bytes) {
 }
 
 void Stream::finish_downloads() {
+  small_.finish_downloads(*this);
   const std::vector<Download> downloads = std::exchange(downloads_, {});
   if (!downloads.empty()) wait_until([&] { return is_done(cudaEventQuery(incoming_.free.get())); });
   for (const Download& each : downloads) copy_in_parallel(each.host, each.staged.data(), each.staged.size());

@@ -10,6 +10,7 @@
 
 #include "core/communicator.hpp"
 #include "cuda/runtime.hpp"
+#include "cuda/small_copies.hpp"
 
 namespace shardboost::cuda {
 
@@ -68,6 +69,7 @@ class Stream {
   std::array<Staging, 3> staging_;
   Staging incoming_;
   std::vector<Download> downloads_;  // under way, end to end in `incoming_`
+  SmallCopies small_;
   std::size_t turn_ = 0;
   bool launches_early_ = false;
   std::unique_ptr<DeviceCommunicator> peers_;

@@ -83,9 +83,13 @@ TEST(Quantize, IsUnbiased) {
 TEST(Scale, FollowsTypicalValuesAndNotAnOutlier) {
   std::vector<std::int64_t> exponent_histogram(kExponentBins);
   exponent_histogram[exponent_bin(0.75)] = 5000;
-  EXPECT_EQ(choose_scale(SerialTeam{}, exponent_histogram.data(), 5001).split_exponent, kNarrowBits);
+  const auto scale_of = [](std::vector<std::int64_t> histogram) {
+    accumulate_exponents(SerialTeam{}, histogram.data());
+    return choose_scale(histogram.data(), 5001);
+  };
+  EXPECT_EQ(scale_of(exponent_histogram).split_exponent, kNarrowBits);
   exponent_histogram[exponent_bin(1e9)] = 1;
-  const Scale scale = choose_scale(SerialTeam{}, exponent_histogram.data(), 5001);
+  const Scale scale = scale_of(exponent_histogram);
   EXPECT_GE(0.75 * power_of_two(scale.split_exponent), 512);
   EXPECT_LT(5001 * 1e9 * power_of_two(scale.leaf_exponent), 0x1p62);
 }

@@ -74,24 +74,26 @@ SHARDBOOST_HD void for_each_exponent(ExponentKey key, const BinnedTable& table, 
   }
 }
 
-// Turns the histogram of a tree's derivatives, summed over ranks, into its scales.
+// Turns the histogram of a tree's derivatives, summed over ranks, into its scales, and clears it. `counts` is
+// that histogram, or a nearer copy.
 template <class Team>
-SHARDBOOST_HD void choose_scales(const Team& team, const Wave& wave, std::uint32_t tree) {
+SHARDBOOST_HD void choose_scales(const Team& team, const Wave& wave, std::uint32_t tree,
+                                 std::int64_t* counts) {
   const TreeTask& task = wave.tasks[tree];
-  std::int64_t* counts = wave.exponent_histogram + std::size_t{tree} * kExponentWords;
-  const bool diverged = counts[kExponentBins - 1] != 0 || counts[kExponentWords - 1] != 0;
-  const Scale gradient = choose_scale(team, counts, wave.table.total_rows);
-  const Scale hessian =
-      task.unit_hessian ? Scale{} : choose_scale(team, counts + kExponentBins, wave.table.total_rows);
-  team.for_each(kExponentWords, [&](std::uint32_t i) { counts[i] = 0; });
+  accumulate_exponents(team, counts);
+  if (!task.unit_hessian) accumulate_exponents(team, counts + kExponentBins);
+  TreeState& state = *task.scratch.state;
+  team.for_each(2, [&](std::uint32_t i) {  // without hessians their counts are 0
+    (i == 0 ? state.gradient_scale : state.hessian_scale) =
+        choose_scale(counts + std::size_t{i} * kExponentBins, wave.table.total_rows);
+  });
   team.once([&] {
-    TreeState& state = *task.scratch.state;
-    state.gradient_scale = gradient;
-    state.hessian_scale = hessian;
-    state.limits = task.limits.scaled(gradient.split_exponent, hessian.split_exponent);
-    state.step.diverged_trees = diverged ? 1 : 0;
+    state.limits =
+        task.limits.scaled(state.gradient_scale.split_exponent, state.hessian_scale.split_exponent);
+    state.step.diverged_trees = counts[kExponentBins - 1] != 0 || counts[kExponentWords - 1] != 0 ? 1 : 0;
     wave.root_sums[tree] = {};
   });
+  team.for_each(kExponentWords, [&](std::uint32_t i) { wave.exponents_of(tree)[i] = 0; });
 }
 
 SHARDBOOST_HD QuantizedPair quantize_pair(const TreeState& state, const Derivatives& exact,

@@ -74,10 +74,17 @@ Load Grower::grow_in_stages(std::span<const TreeOrder> orders) {
     backend_->start_rows(wave_);
     sum_over_ranks(*backend_, wave_.root_sums, orders.size());
   });
-  const Load last = grow_shapes();
-  set_leaves(last.nodes, std::ranges::any_of(orders, [](const TreeOrder& order) {
-               return has_median_leaves(order.task.loss.objective);
-             }));
+  if (!resident_) {
+    const Load last = grow_shapes();
+    set_leaves(last.nodes);
+    return last;
+  }
+  // The leaves' kernels are queued before the host knows how many nodes there are, to keep the device busy.
+  resident_->grow(wave_, tasks_);
+  set_leaves(wave_.trees * std::min<std::size_t>(wave_.capacity->nodes, 2 * nodes_per_tree_));
+  backend_->stage("trees to host", [&] { assemble_trees(); });
+  const Load last = backend_->planned_load();
+  nodes_per_tree_ = divide_up(last.nodes, wave_.trees);
   return last;
 }
 
@@ -111,16 +118,12 @@ void Grower::sample_by_gradient(std::span<TreeTask> tasks) {
 
 Load Grower::grow_shapes() {
   Backend& backend = *backend_;
-  if (resident_) {
-    resident_->grow(wave_, tasks_);
-    backend.stage("trees to host", [&] { assemble_trees(); });
-    return backend.planned_load();
-  }
   std::vector<Lane> lanes = exchange_.divide_into_lanes(wave_);
   for (Lane& lane : lanes) {
     backend.stage("frontier", [&] { backend.plant_roots(lane.wave); });
     start_step(lane);
   }
+  backend.stage("trees to host", [&] { assemble_trees(); });
   const auto grows = [](const Lane& lane) { return lane.load.new_nodes > 0; };
   while (std::ranges::any_of(lanes, grows)) {
     for (Lane& lane : lanes) {
@@ -174,12 +177,14 @@ void Grower::search_histograms(const Wave& wave, const Load& load) {
     backend_->stage("level search", [&] { backend_->search_levels(wave, load); });
 }
 
-void Grower::set_leaves(std::uint32_t nodes, bool medians) {
+void Grower::set_leaves(std::uint32_t nodes) {
   backend_->stage("leaf sums", [&] {
     backend_->sum_leaves(wave_, nodes);
     sum_over_ranks(*backend_, wave_.leaf_sums, nodes);
   });
-  if (medians) backend_->stage("leaf medians", [&] { find_medians(nodes); });
+  if (std::ranges::any_of(tasks_,
+                          [](const TreeTask& task) { return has_median_leaves(task.loss.objective); }))
+    backend_->stage("leaf medians", [&] { find_medians(nodes); });
   backend_->stage("margins", [&] { backend_->add_outputs(wave_, nodes); });
 }
 
@@ -210,10 +215,9 @@ void Grower::deliver(std::span<TreeOrder> orders, const Load& last) {
   grown_levels_.resize(std::size_t{last.nodes} * wave_.set_room);
   backend_->start_download(grown_levels_.data(), wave_.grown_levels,
                            grown_levels_.size() * sizeof(std::uint16_t));
-  // The host has nothing else to do while the resident kernel grows the next wave.
-  if (!resident_) assemble_trees();
 }
 
+// Of the last wave, once the device has been given some of the next.
 void Grower::assemble_trees() {
   const std::vector<Tree*> destinations = std::exchange(destinations_, {});
   if (destinations.empty()) return;

@@ -43,7 +43,7 @@ class Grower {
   void finish_step(const Lane& lane);
   void add_up_histograms(const Wave& wave, const Load& load);
   void search_histograms(const Wave& wave, const Load& load);
-  void set_leaves(std::uint32_t nodes, bool medians);
+  void set_leaves(std::uint32_t nodes);
   void find_medians(std::uint32_t nodes);
   void deliver(std::span<TreeOrder> orders, const Load& last);
   void assemble_trees();
@@ -56,6 +56,7 @@ class Grower {
   std::unique_ptr<ResidentGrower> resident_;
   HistogramExchange exchange_;
   std::size_t cleared_builds_ = 0;
+  std::uint32_t nodes_per_tree_ = 1024;  // in the last wave
   // Of the wave that is on its way to the host:
   std::vector<Tree*> destinations_;
   std::vector<Load> nodes_before_;

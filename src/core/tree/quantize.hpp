@@ -46,23 +46,28 @@ struct Scale {
   }
 };
 
+// Makes each bin of the histogram count the values in it and above it.
 template <class Team>
-SHARDBOOST_HD Scale choose_scale(const Team& team, const std::int64_t* exponent_histogram,
-                                 std::int64_t total_rows) {
+SHARDBOOST_HD void accumulate_exponents(const Team& team, std::int64_t* histogram) {
+  (void)team.take_prefix(
+      kExponentBins, [&](std::uint32_t i) { return histogram[kExponentBins - 1 - i]; },
+      [](std::int64_t) { return true; },
+      [&](std::uint32_t i, std::int64_t larger) { histogram[kExponentBins - 1 - i] += larger; });
+}
+
+// From an accumulated histogram.
+SHARDBOOST_HD Scale choose_scale(const std::int64_t* at_least, std::int64_t total_rows) {
   constexpr std::int64_t kRowsPerOutlier = 1024;
   constexpr std::int64_t kCheapOutliers = 1024;
   constexpr int kBitsForMedian = 10;
 
-  const auto largest_values = [&](std::int64_t most) {
-    return team.take_prefix(
-        kExponentBins - 1, [&](std::uint32_t i) { return exponent_histogram[kExponentBins - 1 - i]; },
-        [&](std::int64_t count) { return count <= most; }, [](std::uint32_t, std::int64_t) {});
-  };
   // All but `outliers` values are below 2 to this power.
   const auto bound_but_for = [&](std::int64_t outliers) {
-    return kDivergedExponent + 1 - static_cast<int>(largest_values(outliers).length);
+    const auto bins = count_leading(
+        kExponentBins - 1, [&](std::uint32_t i) { return at_least[kExponentBins - 1 - i] <= outliers; });
+    return kDivergedExponent + 1 - static_cast<int>(bins);
   };
-  const std::int64_t values = largest_values(total_rows).weight;
+  const std::int64_t values = at_least[1];
   if (values == 0) return {};
 
   // Keep nearly every value narrow, unless that starves the median of bits; then let a few more go wide.

@@ -109,6 +109,10 @@ struct Wave {
     return locate(index, [](const Load& load) { return load.nodes; });
   }
 
+  [[nodiscard]] SHARDBOOST_HD std::int64_t* exponents_of(std::uint32_t tree) const {
+    return exponent_histogram + std::size_t{tree} * kExponentWords;
+  }
+
   // One group's part of histogram `index` of `histograms`. After the last group's comes the categorical part.
   [[nodiscard]] SHARDBOOST_HD std::int64_t* part(std::int64_t* histograms, std::uint32_t index,
                                                  std::uint32_t group) const {

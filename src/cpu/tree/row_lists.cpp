@@ -254,7 +254,7 @@ CellFormat start_tree(const GrowingTree& tree) {
   cut_into_pieces(pieces, {.range = {0, rows}},
                   std::clamp<std::size_t>(rows / (2 * share - 1), kLeastPieceRows / 2, kMostPieceRows));
   tree.threads.for_each(pieces.size(), [&](std::size_t i, int) { start_piece(tree, pieces[i]); });
-  choose_scales(SerialTeam{}, tree.wave, 0);
+  choose_scales(SerialTeam{}, tree.wave, 0, tree.wave.exponents_of(0));
   if (tree.task.scratch.state->step.diverged_trees != 0) {
     tree.memory.node_rows[0] = {};
     return WideFormat{};
