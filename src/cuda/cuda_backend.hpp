@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -24,6 +25,13 @@ struct LoadPost {
   std::uint32_t* planned_trees;
   PostedLoad* posted;
   std::uint32_t step;
+};
+
+// Where the blocks that share the search of one node in one group meet.
+struct SplitMerger {
+  static constexpr std::uint32_t kParts = 4;
+  std::array<Split, kParts> parts;
+  std::uint32_t arrived;  // 0 between kernels
 };
 
 // Every kernel that launch() can start.
@@ -115,6 +123,8 @@ class CudaBackend final : public Backend {
   void load_kernels();
   void load_sort_kernels();
   LoadPost next_post() { return {planned_trees_.get(), posted_.get(), ++step_}; }
+  // Up to this many histograms of a group, several blocks share the search of each.
+  [[nodiscard]] std::uint32_t few_searches() const { return 2 * processors_; }
   // How many blocks of the resident kernel the device holds at once.
   [[nodiscard]] std::uint32_t resident_workers(const Capacity& capacity) const;
   // Blocks of kThreads for a grid-stride loop over `count` items, for each of `lists` trees or tasks.
@@ -128,6 +138,7 @@ class CudaBackend final : public Backend {
   std::size_t shared_bytes_per_processor_ = 0;
   DeviceBuffer<std::byte> raw_values_;  // one staged chunk of the table, before it is binned
   DeviceBuffer<std::uint32_t> planned_trees_;
+  DeviceBuffer<SplitMerger> mergers_;
   PinnedBuffer<PostedLoad> posted_;
   std::uint32_t step_ = 0;
   Stream stream_;  // last, so that a failed collective is aborted before memory is freed

@@ -8,10 +8,17 @@
 namespace shardboost::cuda {
 namespace {
 
+// How a histogram's search is divided: the features that a block takes, and its warps for each node.
+struct Division {
+  std::uint32_t features;
+  std::uint32_t warps;
+  bool bounded = false;
+};
+
 // A few nodes want each one done soon, and many want the most done at once.
-constexpr std::uint32_t kWarpsForFewNodes = 8;
-constexpr std::uint32_t kWarpsForManyNodes = 2;
-constexpr std::uint32_t kWarpsForBoundedNodes = 4;
+constexpr Division kForFewNodes{kGroupWidth / SplitMerger::kParts, 8};
+constexpr Division kForManyNodes{kGroupWidth, 2};
+constexpr Division kForBoundedNodes{kGroupWidth, 4, true};
 constexpr std::uint32_t kWarpsForFewSmallNodes = 4;
 constexpr std::uint32_t kMostResidentBlocks = 16;  // on sm_75
 
@@ -19,8 +26,8 @@ constexpr std::uint32_t kMostResidentBlocks = 16;  // on sm_75
 template <std::uint32_t kNodes, std::uint32_t kWarps>
 __device__ Split best_of_node(Split own) {
   __shared__ cub::Uninitialized<Split> by_warp[kNodes * kWarps];
-  // Lanes are in the order of their features, so the first wins a tie.
-  const std::uint32_t winner = __ffs(__ballot_sync(kWholeWarp, own.gain == warp_max(own.gain))) - 1;
+  const std::uint32_t winner =
+      best_lane(own.gain, own.condition.feature % kGroupWidth << 16 | own.condition.bin);
   const std::uint32_t warp = threadIdx.x / kWarpSize;
   if (threadIdx.x % kWarpSize == winner) by_warp[warp].Alias() = own;
   __syncthreads();
@@ -31,41 +38,113 @@ __device__ Split best_of_node(Split own) {
   return own;
 }
 
-// Shows `search` each lane's most promising bins first, until none is left that could reach the warp's bar.
-template <std::uint32_t kWarpBins>
-__device__ void search_bins(SplitSearch& search, float& bar, std::uint32_t feature, std::uint32_t first_bin,
-                            const Sums (&below)[kWarpBins], const Sums& missing, float (&bounds)[kWarpBins]) {
-  while (true) {
-    float top = bounds[0];
-#pragma unroll
-    for (std::uint32_t k = 1; k < kWarpBins; ++k) top = fmaxf(top, bounds[k]);
-    if (__any_sync(kWholeWarp, top >= bar) == 0) return;
-    std::uint32_t chosen = 0;
-#pragma unroll
-    for (std::uint32_t k = 1; k < kWarpBins; ++k) chosen = bounds[k] == top ? k : chosen;
-    Sums chosen_below = below[0];
-#pragma unroll
-    for (std::uint32_t k = 0; k < kWarpBins; ++k) {
-      chosen_below = k == chosen ? below[k] : chosen_below;
-      bounds[k] = k == chosen ? kRuledOut : bounds[k];
-    }
-    if (top >= bar) search.consider(feature, first_bin + chosen, chosen_below, missing);
-    bar = warp_max(round_bar(search.bar()));
-  }
+// A block's part of a node's best split in a group. The last of the blocks to come gets the whole.
+__device__ bool merge_part(SplitMerger& merger, std::uint32_t part, Split& best) {
+  merger.parts[part] = best;
+  __threadfence();
+  if (atomicInc(&merger.arrived, SplitMerger::kParts - 1) != SplitMerger::kParts - 1) return false;
+  __threadfence();
+  for (const Split other : merger.parts) best = other.beats(best) ? other : best;
+  return true;
 }
 
+// What the bins before a thread's hold.
+struct EarlierBins {
+  Sums sums;
+  std::uint32_t last_occupied = kMissingBin;
+
+  __device__ EarlierBins operator+(const EarlierBins& later) const {
+    return {sums + later.sums, greater(last_occupied, later.last_occupied)};
+  }
+
+  // That of the lane `distance` lower, if there is one. The whole warp must call it.
+  [[nodiscard]] __device__ EarlierBins from_below(std::uint32_t distance) const {
+    const auto get = [&](auto own) {
+      const auto other = __shfl_up_sync(kWholeWarp, own, distance);
+      return lane_index() >= distance ? other : 0;
+    };
+    return {{get(sums.gradient), get(sums.hessian), get(sums.rows)}, get(last_occupied)};
+  }
+};
+
+// The search of one lane's feature. The exact formula is slow, so the most promising split waits, and mostly
+// a better one takes its place. Only those that could still win get the formula.
+class LaneSearch {
+ public:
+  // It reads `search` only when it is given splits.
+  __device__ LaneSearch(const SplitSearch& search, bool tight, std::uint32_t feature, const Sums& missing)
+      : search_(search),
+        sure_share_(tight ? ScoreBound<Sums>::kLeastShare : 0),
+        feature_(feature),
+        missing_(missing) {}
+
+  // The whole warp must call it. bin_of(k) gives the threshold of split k.
+  template <std::uint32_t kCount, class BinOf>
+  __device__ void take(const Sums (&below)[kCount], float (&bounds)[kCount], BinOf bin_of) {
+    bar_ = fmaxf(bar_, round_bar(search_.bar()));
+    while (true) {
+      float top = bounds[0];
+#pragma unroll
+      for (std::uint32_t k = 1; k < kCount; ++k) top = fmaxf(top, bounds[k]);
+      bar_ = bits_as<float>(warp_max(bits_as<std::uint32_t>(fmaxf(bar_, fminf(top, 0x1p90F) * sure_share_))));
+      if (__any_sync(kWholeWarp, top >= bar_) == 0) return;
+      std::uint32_t chosen = 0;
+#pragma unroll
+      for (std::uint32_t k = 1; k < kCount; ++k) chosen = bounds[k] == top ? k : chosen;
+      Sums chosen_below = below[0];
+#pragma unroll
+      for (std::uint32_t k = 0; k < kCount; ++k) {
+        chosen_below = k == chosen ? below[k] : chosen_below;
+        bounds[k] = k == chosen ? kRuledOut : bounds[k];
+      }
+      if (top < bar_) continue;
+      settle();
+      waiting_ = {top, bin_of(chosen), chosen_below};
+    }
+  }
+
+  __device__ const Split& best() {
+    settle();
+    return best_;
+  }
+
+ private:
+  __device__ void settle() {
+    if (waiting_.bound < bar_) return;
+    consider_threshold(search_, feature_, waiting_.bin, waiting_.below, missing_, best_);
+    bar_ = fmaxf(bar_, round_bar(search_.bar_for(best_.gain)));
+  }
+
+  const SplitSearch& search_;
+  float sure_share_;  // of its bound, that a split is sure to score
+  std::uint32_t feature_;
+  Sums missing_;
+  float bar_ = 0;
+  Split best_;
+  struct {
+    float bound = kRuledOut;
+    std::uint32_t bin = 0;
+    Sums below;
+  } waiting_;
+};
+
 // Half of the block takes the built node and half its sibling, so subtracting, keeping, searching and
-// clearing all share one pass over the histograms.
-template <std::uint32_t kPlanes, std::uint32_t kNodeWarps, bool kBounded>
-__global__ void __launch_bounds__(2 * kNodeWarps * kWarpSize, 8 / kNodeWarps) search_builds(const Wave wave) {
-  constexpr std::uint32_t kWarpBins = kPlanes > kHessianPlane ? 4 : 8;  // as many as registers hold
+// clearing all share one pass over the histograms. Each occupied bin stands for the split just below it,
+// whose threshold follows from the occupied bin before.
+template <std::uint32_t kPlanes, std::uint32_t kFeatures, std::uint32_t kNodeWarps, bool kBounded>
+__global__ void __launch_bounds__(2 * kNodeWarps * kWarpSize, 8 / kNodeWarps)
+    search_builds(const Wave wave, SplitMerger* mergers) {
+  constexpr std::uint32_t kThreadBins = kPlanes > kHessianPlane ? 4 : 8;  // as many as registers hold
   constexpr std::uint32_t kNodeThreads = kNodeWarps * kWarpSize;
-  __shared__ cub::Uninitialized<Sums> warp_sums[2][2 * kNodeWarps][kGroupWidth];  // passes take turns
-  __shared__ std::uint32_t first_occupied[2][2 * kNodeWarps][kGroupWidth];
+  constexpr std::uint32_t kPassBins = kNodeThreads / kFeatures * kThreadBins;
+  constexpr std::uint32_t kParts = kGroupWidth / kFeatures;
+  __shared__ cub::Uninitialized<EarlierBins> by_warp[2][2 * kNodeWarps][kFeatures];  // passes take turns
+  __shared__ cub::Uninitialized<SplitSearch> formulas[2];
   follow_earlier_kernels();
-  const HistogramSearch item(wave, blockIdx.x);
-  const std::uint32_t lane = threadIdx.x % kWarpSize;
-  const std::uint32_t warp = threadIdx.x / kWarpSize % kNodeWarps;
+  const HistogramSearch item(wave, blockIdx.x / kParts);
+  const std::uint32_t column = threadIdx.x % kFeatures;
+  const std::uint32_t lane = blockIdx.x % kParts * kFeatures + column;
+  const std::uint32_t warp = warp_index() % kNodeWarps;
   const bool is_sibling = threadIdx.x >= kNodeThreads;
   const SearchedNode searched = is_sibling ? item.sibling : item.own;
   const std::uint32_t bins = searched.node != nullptr ? item.bins : 0;
@@ -94,75 +173,80 @@ __global__ void __launch_bounds__(2 * kNodeWarps * kWarpSize, 8 / kNodeWarps) se
   const Regularization limits = item.task->scratch.state->limits;
   const Sums total = searched.splittable ? searched.node->sums : Sums{};
   const ScoreBound bound(limits, total);
-  SplitSearch search(limits, total, kBounded && searched.splittable ? searched.guard(*item.task) : Guard{});
-  float bar = round_bar(search.bar());
   Sums first_cell[1];
   load_cells(first_cell, kMissingBin);
   const Sums missing = first_cell[0];
-  Sums before_pass = Sums{} - missing;
-  std::uint32_t after_best = 1;  // the next occupied bin, or kNoBin until a later pass finds it
-  for (std::uint32_t pass = 0; pass * kNodeWarps * kWarpBins < item.bins; ++pass) {
-    const std::uint32_t first_bin = (pass * kNodeWarps + warp) * kWarpBins;
-    Sums cells[kWarpBins];
-    Sums own_sum;
+  SplitSearch& formula = formulas[is_sibling].Alias();
+  if (threadIdx.x % kNodeThreads == 0 && searched.splittable)
+    formula = {limits, total, kBounded ? searched.guard(*item.task) : Guard{}};
+  LaneSearch search(formula, !kBounded && bound.is_tight(limits), feature, missing);
+  const bool any_missing = __any_sync(kWholeWarp, missing.rows != 0) != 0;
+  EarlierBins before_pass{Sums{} - missing};
+  for (std::uint32_t pass = 0; pass * kPassBins < item.bins; ++pass) {
+    const std::uint32_t first_bin = pass * kPassBins + threadIdx.x % kNodeThreads / kFeatures * kThreadBins;
+    const auto last_of = [&](unsigned bits) { return first_bin + 31 - __clz(bits); };
+    Sums cells[kThreadBins];
+    EarlierBins through;
     unsigned occupied = 0;
     load_cells(cells, first_bin);
 #pragma unroll
-    for (std::uint32_t k = 0; k < kWarpBins; ++k) {
-      own_sum += cells[k];
+    for (std::uint32_t k = 0; k < kThreadBins; ++k) {
+      through.sums += cells[k];
       occupied |= (cells[k].rows != 0 ? 1U : 0U) << k;
     }
-    auto* node_firsts = first_occupied[pass % 2] + (is_sibling ? kNodeWarps : 0);
-    node_firsts[warp][lane] = occupied != 0 ? first_bin + __ffs(occupied) - 1 : kNoBin;
-    auto* node_sums = warp_sums[pass % 2] + (is_sibling ? kNodeWarps : 0);
-    node_sums[warp][lane].Alias() = own_sum;
+    if (occupied != 0) through.last_occupied = last_of(occupied);
+#pragma unroll
+    for (std::uint32_t distance = kFeatures; distance < kWarpSize; distance *= 2)
+      through = through.from_below(distance) + through;
+    auto* warps = by_warp[pass % 2] + (is_sibling ? kNodeWarps : 0);
+    if (lane_index() + kFeatures >= kWarpSize) warps[warp][column].Alias() = through;
     __syncthreads();
 
-    Sums below;
+    EarlierBins before;
 #pragma unroll
     for (std::uint32_t other = 0; other < kNodeWarps; ++other) {
-      if (other == warp) below = before_pass;
-      before_pass += node_sums[other][lane].Alias();
+      if (other == warp) before = before_pass;
+      before_pass = before_pass + warps[other][column].Alias();
     }
-    const auto first_occupied_from = [&](std::uint32_t other) {
-      std::uint32_t bin = kNoBin;
-#pragma unroll 1
-      for (; other < kNodeWarps && bin == kNoBin; ++other) bin = node_firsts[other][lane];
-      return bin;
-    };
-    if (after_best == kNoBin) after_best = first_occupied_from(0);
-    float bounds[kWarpBins];
+    if constexpr (kParts > 1) before = before + through.from_below(kFeatures);
+    Sums below = before.sums;
+    float bounds[kThreadBins];
 #pragma unroll
-    for (std::uint32_t k = 0; k < kWarpBins; ++k) {
+    for (std::uint32_t k = 0; k < kThreadBins; ++k) {
       const std::uint32_t bin = first_bin + k;
       if (bin < bins && searched.kept != nullptr)
         write_cell(searched.kept + offset_of(bin), kPlanes, cells[k]);
       if (bin < bins && !is_sibling) write_cell(item.built + offset_of(bin), kPlanes, {});
-      const bool candidate =
-          may_use && bin != kMissingBin && (drawn != 0 ? bin == drawn : cells[k].rows != 0);
-      cells[k] = below += cells[k];
+      const bool candidate = drawn != 0 ? bin == drawn + 1 : cells[k].rows != 0 && below.rows > 0;
+      bounds[k] = may_use && candidate ? 0 : kRuledOut;
+      const Sums own = cells[k];
+      cells[k] = below;
+      below += own;
       if (kPlanes <= kHessianPlane) cells[k].hessian = cells[k].rows;  // which spares their registers
-      bounds[k] = candidate ? 0 : kRuledOut;
     }
     if (!searched.splittable) continue;
-    const bool any_missing = __any_sync(kWholeWarp, missing.rows != 0) != 0;
 #pragma unroll
-    for (std::uint32_t k = 0; k < kWarpBins; ++k) {
+    for (std::uint32_t k = 0; k < kThreadBins; ++k) {
       const float best =
           any_missing ? fmaxf(bound.of(cells[k]), bound.of(cells[k] + missing)) : bound.of(cells[k]);
       bounds[k] = bounds[k] == 0 ? best : kRuledOut;
     }
-    search_bins(search, bar, feature, first_bin, cells, missing, bounds);
-    if (const std::uint32_t k = search.best().condition.bin - first_bin; k < kWarpBins)
-      after_best =
-          occupied >> k > 1 ? first_bin + k + __ffs(occupied >> k >> 1) : first_occupied_from(warp + 1);
+    search.take(cells, bounds, [&](std::uint32_t k) -> std::uint32_t {
+      if (drawn != 0) return drawn;
+      const unsigned earlier = occupied & ((1U << k) - 1);
+      return item.task->threshold_bin(earlier != 0 ? last_of(earlier) : before.last_occupied, first_bin + k);
+    });
   }
-  Split best = search.best();
-  best.condition.bin = item.task->threshold_bin(best.condition.bin, after_best);
-  best = best_of_node<2, kNodeWarps>(best);
-  if (threadIdx.x % kNodeThreads == 0 && searched.splittable) {
+  // The split between the missing values and all others.
+  if (any_missing && warp == 0 && searched.splittable) {
+    const Sums all_values[] = {before_pass.sums};
+    float its_bound[] = {may_use && drawn == 0 && missing.rows != 0 ? bound.of(all_values[0]) : kRuledOut};
+    search.take(all_values, its_bound, [](std::uint32_t) { return kLastBin; });
+  }
+  Split best = best_of_node<2, kNodeWarps>(search.best());
+  if (threadIdx.x % kNodeThreads != 0 || !searched.splittable) return;
+  if (kParts == 1 || merge_part(mergers[blockIdx.x / kParts * 2 + is_sibling], blockIdx.x % kParts, best))
     wave.proposal(item.task->scratch, searched.index, item.group) = best;
-  }
 }
 
 // Each row's bin is a candidate, and its sums come from comparing it with every other row.
@@ -210,21 +294,23 @@ __global__ void __launch_bounds__(kWarps* kWarpSize, lesser(24 / kWarps, kMostRe
   if (threadIdx.x == 0) wave.proposal(item.task->scratch, item.own.index, item.group) = best;
 }
 
-template <std::uint32_t kNodeWarps, bool kBounded = false>
-void launch_search(const Stream& stream, const Wave& wave, std::uint32_t items) {
-  const Shape shape{items, 2 * kNodeWarps * kWarpSize};
+template <Division kDivision>
+void launch_search(const Stream& stream, const Wave& wave, std::uint32_t items, SplitMerger* mergers) {
+  constexpr std::uint32_t kFeatures = kDivision.features;
+  constexpr std::uint32_t kWarps = kDivision.warps;
+  const Shape shape{items * (kGroupWidth / kFeatures), 2 * kWarps * kWarpSize};
   if (wave.planes > kHessianPlane)
-    return launch_early<search_builds<3, kNodeWarps, kBounded>>(stream, shape, wave);
-  launch_early<search_builds<2, kNodeWarps, kBounded>>(stream, shape, wave);
+    return launch_early<search_builds<3, kFeatures, kWarps, kDivision.bounded>>(stream, shape, wave, mergers);
+  launch_early<search_builds<2, kFeatures, kWarps, kDivision.bounded>>(stream, shape, wave, mergers);
 }
 
 }  // namespace
 
 void CudaBackend::search_histograms(const Wave& wave, const Load& load) {
   const std::uint32_t items = load.builds * wave.table.groups();
-  if (wave.bounded) return launch_search<kWarpsForBoundedNodes, true>(stream_, wave, items);
-  if (items <= processors_) return launch_search<kWarpsForFewNodes>(stream_, wave, items);
-  launch_search<kWarpsForManyNodes>(stream_, wave, items);
+  if (wave.bounded) return launch_search<kForBoundedNodes>(stream_, wave, items, nullptr);
+  if (items > few_searches()) return launch_search<kForManyNodes>(stream_, wave, items, nullptr);
+  launch_search<kForFewNodes>(stream_, wave, items, mergers_.get());
 }
 
 void CudaBackend::search_small_nodes(const Wave& wave, const Load& load) {

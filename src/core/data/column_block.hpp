@@ -30,6 +30,7 @@ struct alignas(16) ColumnBlock {
   std::uint32_t bins = 0;                               // the most in any column
   std::uint32_t first_cell = 0;                         // in a histogram of all blocks
   ColumnKind kind = ColumnKind::numbers;
+  std::uint8_t stride = 1;  // from one row's bytes to the next's
 
   // Its histogram is [bin][column].
   [[nodiscard]] SHARDBOOST_HD std::uint32_t columns() const {

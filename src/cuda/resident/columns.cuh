@@ -80,6 +80,7 @@ __device__ __forceinline__ void choose_blocks(const BinnedTable& table, const Sc
       own.first_cell =
           scratch.blocks[(numbers ? 0 : scratch.first_of_kind[1]) + place / kBlockColumns].first_cell;
       own.kind = source.kind;
+      own.stride = 1;
     }
   });
   threads.once([&] { *memory.block_count = byte_blocks + all.of_kind[2]; });

@@ -38,7 +38,7 @@ double blocks_of_tree(double blocks, double share) {
 double resident_work(const TreeWork& tree, double blocks) {
   constexpr double kUncachedBytes = 128 << 20;  // a smaller table is partly in the cache
   constexpr double kPerSearch = 0.021;
-  const double per_row = 7e-6 + 6e-6 * std::min(tree.rows * blocks * kBlockColumns / kUncachedBytes, 1.0);
+  const double per_row = 7e-6 + 4.5e-6 * std::min(tree.rows * blocks * kBlockColumns / kUncachedBytes, 1.0);
   return blocks * (tree.added_rows * per_row + tree.searched_nodes * kPerSearch) + tree.moved_rows * per_row;
 }
 

@@ -11,9 +11,10 @@ struct LeaderState {
   std::uint32_t queued;  // with one: the length of the expansion queue
   std::uint32_t slots_taken;
   std::uint32_t most_pieces;  // of a build
-  RowIndex least_piece_rows;
-  std::uint32_t caution;  // descendants that each open node is expected to put ahead of the later ones
-  bool any_waiting;       // for a later step
+  RowIndex piece_rows;        // at most, unless that makes too many
+  std::uint32_t caution;      // descendants that each open node is expected to put ahead of the later ones
+  bool has_spare_workers;
+  bool any_waiting;                                 // for a later step
   std::uint16_t parent_places[kWorkerThreads / 2];  // in the queue, by pair of new nodes
 };
 
@@ -64,7 +65,7 @@ class Leader {
       settle(last);
       if (best_first()) enqueue(last);
       expand_open_nodes();
-    } while (worker_.step.builds == 0 && state_.any_waiting);
+    } while (!worker_.step.has_builds() && state_.any_waiting);
   }
 
  private:
@@ -79,17 +80,17 @@ class Leader {
     bool builds_small;
     bool builds_large;
     bool subtracts;
+    bool builds_twice;  // the small child, so that the two searches go side by side
   };
 
   [[nodiscard]] __device__ bool best_first() const { return task_.max_splits != 0; }
 
   __device__ void suit_team() const {
     constexpr std::uint32_t kMostCaution = 8;
-    constexpr RowIndex kLongPiece =
-        4 * kLeastPieceRows;  // beyond it, finer pieces even out the workers for free
     state_.most_pieces = greater(worker_.team_size / worker_.block_count, 1U);
-    const RowIndex finest = divide_up(wave_.table.training_rows, kMostPiecesPerWorker * state_.most_pieces);
-    state_.least_piece_rows = greater(clamped(2 * finest, kLeastPieceRows, kLongPiece), finest);
+    state_.piece_rows = greater(
+        divide_up(wave_.table.training_rows, kMostPiecesPerWorker * state_.most_pieces), kLeastPieceRows);
+    state_.has_spare_workers = state_.most_pieces * kLeastPieceRows >= wave_.table.training_rows;
     // A wrong guess costs a large team little, and another step as much as it costs a small one.
     state_.caution = greater(kMostCaution / state_.most_pieces, 1U);
   }
@@ -245,14 +246,17 @@ class Leader {
     plan.subtracts = searches_large && node.slot != kNoSlot;
     plan.builds_small = plan.subtracts || can_split(task_, plan.small.rows, node.depth + 1);
     plan.builds_large = searches_large && !plan.subtracts;
+    plan.builds_twice = plan.subtracts && state_.has_spare_workers && plan.small.rows < kLeastSharedRows &&
+                        can_split(task_, plan.small.rows, node.depth + 1);
     return plan;
   }
 
   [[nodiscard]] __device__ Step load_of_build(std::int64_t rows) const {
     const auto count = static_cast<RowIndex>(rows);
+    if (count <= kShortBuildRows) return {.short_builds = 1};
     const std::uint32_t pieces =
-        count / 2 < state_.least_piece_rows ? 1 : lesser(count / state_.least_piece_rows, state_.most_pieces);
-    return {.builds = 1, .pieces = pieces, .accumulators = pieces > 1 ? 1U : 0U};
+        count < kLeastSharedRows ? 1 : lesser(divide_up(count, state_.piece_rows), state_.most_pieces);
+    return {.long_builds = 1, .pieces = pieces, .accumulators = pieces > 1 ? 1U : 0U};
   }
 
   [[nodiscard]] __device__ Step load_of_expansion(NodeIndex index) const {
@@ -263,6 +267,7 @@ class Leader {
     load.partitions = 1;
     load.tiles = divide_up(rows, kTileRows);
     if (plan.builds_small) load = load + load_of_build(plan.small.rows);
+    if (plan.builds_twice) load = load + load_of_build(plan.small.rows);
     return plan.builds_large ? load + load_of_build(plan.large.rows) : load;
   }
 
@@ -294,9 +299,17 @@ class Leader {
   __device__ Step add_build(const Child& own, const Child& sibling, Segment rows, std::uint32_t depth,
                             const Step& before) const {
     const Step load = load_of_build(rows.size);
-    worker_.memory.builds[before.builds] = {own,   sibling,       rows.anchor, rows.anchor + rows.size,
-                                            depth, before.pieces, load.pieces, before.accumulators};
-    worker_.memory.first_pieces[before.builds] = before.pieces;
+    const bool is_long = load.long_builds != 0;
+    worker_.memory.builds[is_long ? before.long_builds : scratch_.new_nodes - 1 - before.short_builds] = {
+        own,
+        sibling,
+        rows.anchor,
+        rows.anchor + rows.size,
+        depth,
+        before.pieces,
+        is_long ? load.pieces : 1,
+        before.accumulators};
+    if (is_long) worker_.memory.first_pieces[before.long_builds] = before.pieces;
     return before + load;
   }
 
@@ -325,6 +338,10 @@ class Leader {
       const Segment rows{segment.anchor + (is_left ? 0 : left_rows), static_cast<RowIndex>(node.sums.rows)};
       if (built) {
         node.slot = take_slot(node);
+        if (is_small && plan.builds_twice) {
+          before = add_build({}, sibling, rows, depth, before);
+          sibling = {};
+        }
         before = add_build(child_of(node, child), sibling, rows, depth, before);
       } else if (!is_small && plan.subtracts) {
         node.slot = parent.slot;

@@ -40,7 +40,7 @@ __device__ __forceinline__ bool grow_tree(std::uint32_t launch) {
   if (leads) Leader().plant();
   for (std::uint32_t step = 0;; ++step) {
     worker.share_step(std::uint64_t{launch} << 32 | step);
-    if (worker.step.builds == 0) break;
+    if (!worker.step.has_builds()) break;
     if (worker.step.tiles != 0) {
       partition_rows(worker);
       worker.arrive(true);

@@ -30,7 +30,7 @@ __device__ __forceinline__ void pack_block(const BinnedTable& table, const Colum
     }
 #pragma unroll
     for (RowIndex k = 0; k < kInFlight; ++k) {
-      if (base + k * kThreads < rows) bytes[base + k * kThreads] = words[k];
+      if (base + k * kThreads < rows) bytes[std::size_t{base + k * kThreads} * block.stride] = words[k];
     }
   }
 }

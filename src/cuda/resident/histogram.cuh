@@ -199,9 +199,10 @@ __device__ __forceinline__ bool add_to_tile(const ColumnBlock& block, const RowL
                                             RowIndex end, const Tile<kPlanes>& tile, Overflow overflow,
                                             AdderState& state) {
   const auto* bytes = reinterpret_cast<const uint2*>(block.bytes);
+  const std::uint32_t stride = block.stride;
   bool overflowed = false;
   for_each_row(
-      list, first, end, [&](RowIndex row) { return __ldg(bytes + row); },
+      list, first, end, [&](RowIndex row) { return __ldg(bytes + std::size_t{row} * stride); },
       [&](QuantizedPair pair, uint2 bins) {
         if (fits_tile(pair, end - first, state)) return add_row(tile, pair, bins);
         overflowed = true;

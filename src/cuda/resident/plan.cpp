@@ -24,6 +24,15 @@ std::uint32_t byte_blocks(const Scratch& scratch) {
   return scratch.first_of_kind[static_cast<std::size_t>(ColumnKind::many_levels)];
 }
 
+// A node's rows lie far apart, and device memory is read a sector at a time. So in a table that the cache
+// does not hold, the blocks that fill a sector lie side by side, and their workers fetch it only once.
+std::uint32_t stride_of(const Scratch& scratch, const Capacity& capacity) {
+  constexpr std::size_t kCachedBytes = 24 << 20;
+  constexpr std::uint32_t kBlocksPerSector = 4;
+  const std::uint32_t blocks = byte_blocks(scratch);
+  return capacity.rows * blocks * kBlockColumns <= kCachedBytes ? 1 : std::min(blocks, kBlocksPerSector);
+}
+
 }  // namespace
 
 bool can_grow(const Capacity& capacity, std::uint32_t device_workers) {
@@ -72,7 +81,9 @@ Layout take_layout(Arena& arena, const Capacity& capacity, std::uint32_t device_
   scratch.trees_taken = arena.take<std::uint32_t>(1, {});
   if (signals != nullptr) layout.zeroed = {reinterpret_cast<std::byte*>(signals), arena.used() - start};
   scratch.blocks = arena.take<ColumnBlock>(blocks.size(), {});
-  scratch.bytes = arena.take<std::uint64_t>(byte_blocks(scratch) * capacity.rows, {});
+  const std::uint32_t stride = stride_of(scratch, capacity);
+  scratch.bytes =
+      arena.take<std::uint64_t>(capacity.rows * divide_up(byte_blocks(scratch), stride) * stride, {});
   scratch.trees = arena.take<TreeMemory>(capacity.trees, {});
   for (std::size_t tree = 0; tree < capacity.trees; ++tree) {
     layout.trees.push_back(take_tree_memory(arena, capacity, scratch));
@@ -84,8 +95,11 @@ Layout take_layout(Arena& arena, const Capacity& capacity, std::uint32_t device_
 std::vector<ColumnBlock> place_blocks(const Scratch& scratch, std::span<const std::uint32_t> feature_bins,
                                       const Capacity& capacity) {
   std::vector<ColumnBlock> blocks = make_column_blocks(feature_bins, capacity.categories);
-  for (std::uint32_t block = 0; block < byte_blocks(scratch); ++block)
-    blocks[block].bytes = scratch.bytes + block * capacity.rows;
+  const std::uint32_t stride = stride_of(scratch, capacity);
+  for (std::uint32_t block = 0; block < byte_blocks(scratch); ++block) {
+    blocks[block].bytes = scratch.bytes + (block - block % stride) * capacity.rows + block % stride;
+    blocks[block].stride = stride;
+  }
   return blocks;
 }
 

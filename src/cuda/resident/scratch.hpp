@@ -21,11 +21,14 @@ inline constexpr std::uint32_t kLongestRun = 128;
 inline constexpr std::uint32_t kMostColumnBlocks = 1024;
 // Adding up both children of a node with no more rows than this is quicker than keeping its histogram.
 inline constexpr RowIndex kDirectRows = 4096;
-// Each piece of a build ends by adding its whole tile to device memory, which a shorter one would not repay.
+// Each piece of a build ends by adding its whole tile to device memory, which is not worth it for fewer rows.
 inline constexpr RowIndex kLeastPieceRows = 2048;
+inline constexpr RowIndex kLeastSharedRows = 2 * kLeastPieceRows;
+// Builds of no more rows than this come last in a step, and fill the gaps that the long ones leave.
+inline constexpr RowIndex kShortBuildRows = 512;
 // A team's accumulators suffice if a worker's share of the root would make no more pieces than this.
-inline constexpr std::uint32_t kMostPiecesPerWorker = 8;
-inline constexpr std::uint32_t kAccumulatorsPerWorker = kMostPiecesPerWorker / 2;
+inline constexpr std::uint32_t kMostPiecesPerWorker = 4;
+inline constexpr std::uint32_t kAccumulatorsPerWorker = kMostPiecesPerWorker;
 
 // The rows of a node that is being expanded, on their way to its children's parts of the other list.
 struct alignas(16) Partition {
@@ -67,17 +70,19 @@ struct Step {
   std::uint32_t new_nodes = 0;
   std::uint32_t partitions = 0;
   std::uint32_t tiles = 0;  // of the partitions' rows
-  std::uint32_t builds = 0;
-  std::uint32_t pieces = 0;
+  std::uint32_t long_builds = 0;
+  std::uint32_t short_builds = 0;
+  std::uint32_t pieces = 0;  // of the long builds
   std::uint32_t accumulators = 0;
   std::uint32_t candidates = 0;  // nodes that were looked at
   NodeIndex first_new = 0;
 
+  [[nodiscard]] SHARDBOOST_HD bool has_builds() const { return long_builds + short_builds != 0; }
+
   SHARDBOOST_HD Step operator+(const Step& other) const {
-    return {new_nodes + other.new_nodes,   partitions + other.partitions,
-            tiles + other.tiles,           builds + other.builds,
-            pieces + other.pieces,         accumulators + other.accumulators,
-            candidates + other.candidates, first_new};
+    return {new_nodes + other.new_nodes,       partitions + other.partitions,     tiles + other.tiles,
+            long_builds + other.long_builds,   short_builds + other.short_builds, pieces + other.pieces,
+            accumulators + other.accumulators, candidates + other.candidates,     first_new};
   }
 };
 
@@ -97,9 +102,9 @@ struct TreeMemory {
   std::uint64_t* gathered = nullptr;  // [block][row]
   Priority* priorities = nullptr;     // of the expansion queue
   Partition* partitions = nullptr;
-  std::uint32_t* first_tiles = nullptr;  // by partition
-  NodeBuild* builds = nullptr;
-  std::uint32_t* first_pieces = nullptr;     // by build
+  std::uint32_t* first_tiles = nullptr;      // by partition
+  NodeBuild* builds = nullptr;               // the long ones from the start, and the short ones from the end
+  std::uint32_t* first_pieces = nullptr;     // by long build
   Split* proposals = nullptr;                // [new node][block]
   std::uint16_t* proposed_levels = nullptr;  // likewise
   std::int64_t* slots = nullptr;             // [slot][block][plane][cell]

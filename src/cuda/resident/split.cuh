@@ -116,14 +116,8 @@ __device__ __forceinline__ Split search_numbers(const Worker& worker, std::uint3
   for (std::uint32_t round = 0; round < 2; ++round) {
     for (; due != 0; due &= due - 1) {
       const std::uint32_t place = __ffs(due) - 1;
-      const Own below = sums_through[place].Alias();
-#pragma unroll 1
-      for (std::uint32_t side = 0; side <= (missing.rows != 0 ? 1 : 0); ++side) {
-        keep_if_best(
-            search,
-            search.condition_at(feature, stretch.first_bin() + place, below.rows, missing.rows, side != 0),
-            (side != 0 ? below + missing : below).sums(), best);
-      }
+      consider_threshold(search, feature, stretch.first_bin() + place, sums_through[place].Alias().sums(),
+                         missing.sums(), best);
     }
     if (round == 1) break;
     bar = fmaxf(bar, round_bar(greater(search.bar(), search.bar_for(best.gain))));

@@ -6,7 +6,8 @@
 namespace shardboost::cuda::resident {
 
 // One piece of a build, for one column block: all that depends on how a block stores its columns. The worker
-// that finishes a build's last piece goes on to keep, subtract and search the block's histograms.
+// that finishes a build's last piece goes on to keep, subtract and search the block's histograms. If there
+// are two nodes to search, the worker that finished just before waits for it and takes one.
 template <std::uint32_t kPlanes>
 class BlockTask {
  public:
@@ -14,18 +15,22 @@ class BlockTask {
     const BlockTask task;
     const Worker& worker = task.worker_;
     const std::uint32_t piece = index / worker.block_count;
-    task.fetch(piece, index - piece * worker.block_count);
+    task.fetch(piece, (piece + 1) * worker.block_count - 1 - index);  // the slowest kind first
     if (warp_index() == kWorkerWarps - 1)
       task.worker_.prepare_searches();  // it is the least likely to have rows
     const bool in_tile =
         worker.block.kind == ColumnKind::many_levels ? add_many_levels(piece) : add_bytes(piece);
-    if (worker.build.pieces > 1 && !task.is_last()) return;
-    if (worker.block.kind != ColumnKind::numbers) return finish_levels(in_tile);
-    if (in_tile && worker.build.own.searched) search_tile();
+    if (worker.build.pieces > 1 && !task.stays_to_search()) return;
+    if (worker.block.kind != ColumnKind::numbers) {
+      finish_levels(in_tile);
+    } else {
+      if (in_tile && worker.build.own.searched) search_tile();
 #pragma unroll 1
-    for (std::uint32_t turn = in_tile ? 1 : 0; turn < 2; ++turn) {
-      if (worker.child(turn).searched) search_wide(turn, in_tile);
+      for (std::uint32_t turn = in_tile ? 1 : 0; turn < 2; ++turn) {
+        if (worker.child(turn).searched) search_wide(turn, in_tile);
+      }
     }
+    if (!in_tile) task.clear_sums();
   }
 
  private:
@@ -116,7 +121,7 @@ class BlockTask {
     task.keep_and_search(0, stretch);
   }
 
-  // In 64 bits. Each thread subtracts, keeps and clears the cells that it searches.
+  // In 64 bits. Each thread subtracts and keeps the cells that it searches.
   static __device__ void search_wide(std::uint32_t turn, bool in_tile) {
     using Wide = Cell<std::int64_t>;
     const BlockTask task;
@@ -130,8 +135,6 @@ class BlockTask {
     } else if (turn == 1) {
       stretch.for_each_cell([&](Wide& own, std::uint32_t cell) { own = own - sums[cell]; });
     }
-    if (!in_tile && (turn == 1 || !task.build_.sibling.searched))
-      stretch.for_each_cell([&](Wide&, std::uint32_t cell) { sums.set(cell, {}); });
     task.keep_and_search(turn, stretch);
   }
 
@@ -158,17 +161,17 @@ class BlockTask {
           ? search_few_levels(turn, cells)
           : search_many_levels(turn, cells, turn == 0 ? occupied : Occupied::all(block_.bins));
     }
-    const bool lists = occupied.listed != nullptr;
-    for (std::uint32_t i = threadIdx.x; !in_tile && i < (lists ? occupied.count : sums.cells);
-         i += kWorkerThreads)
-      sums.set(lists ? occupied.listed[i] : i, {});
   }
 
   __device__ void fetch(std::uint32_t piece, std::uint32_t block) const {
     const Step& step = worker_.step;
     if (warp_index() == 0) {
-      const std::uint32_t index =
-          step.pieces == step.builds ? piece : warp_locate(worker_.memory.first_pieces, step.builds, piece);
+      std::uint32_t index = piece;
+      if (piece >= step.pieces) {
+        index = scratch_.new_nodes - 1 - (piece - step.pieces);
+      } else if (step.pieces != step.long_builds) {
+        index = warp_locate(worker_.memory.first_pieces, step.long_builds, piece);
+      }
       copy_together(worker_.build, in_device_memory(worker_.memory.builds)[index]);
     } else if (warp_index() == 1) {
       copy_together(worker_.block, in_device_memory(worker_.blocks)[block], kWarpSize);
@@ -182,14 +185,38 @@ class BlockTask {
     __syncthreads();
   }
 
-  // If so, it sees what the others have added.
-  [[nodiscard]] __device__ bool is_last() const {
-    std::uint32_t& done = in_device_memory(scratch_.pieces_done)[accumulator()];
-    const bool last =
-        threadIdx.x == 0 &&
-        Signal<std::uint32_t>(done).fetch_add(1, ::cuda::memory_order_acq_rel) + 1 == build_.pieces;
-    if (last) done = 0;
-    return __syncthreads_or(last) != 0;
+  // It counts the pieces, and then the searches that two workers share.
+  [[nodiscard]] __device__ Signal<std::uint32_t> progress() const {
+    return Signal<std::uint32_t>(in_device_memory(scratch_.pieces_done)[accumulator()]);
+  }
+
+  // If so, it sees what the others have added, and its build has only the nodes that it is to search.
+  [[nodiscard]] __device__ bool stays_to_search() const {
+    bool stays = false;
+    if (threadIdx.x == 0) {
+      NodeBuild& build = worker_.build;
+      const bool shares = worker_.shares_search = build.own.searched && build.sibling.searched;
+      const std::uint32_t unfinished =
+          build.pieces - 1 - progress().fetch_add(1, ::cuda::memory_order_acq_rel);
+      stays = unfinished <= (shares ? 1 : 0);
+      while (stays && unfinished != 0 && progress().load(::cuda::memory_order_acquire) < build.pieces)
+        continue;
+      if (shares) (unfinished != 0 ? build.sibling : build.own) = {};
+    }
+    return __syncthreads_or(stays) != 0;
+  }
+
+  // Leaves zeros for the next task, once nobody needs the sums.
+  __device__ void clear_sums() const {
+    const bool shared = build_.pieces > 1;
+    const bool in_use = shared && threadIdx.x == 0 && worker_.shares_search &&
+                        progress().fetch_add(1, ::cuda::memory_order_acq_rel) == build_.pieces;
+    if (__syncthreads_or(in_use) != 0) return;
+    if (shared && threadIdx.x == 0) progress().store(0, ::cuda::memory_order_relaxed);
+    const Histogram<kPlanes> own = sums();
+    const bool lists = lists_levels();
+    for (std::uint32_t i = threadIdx.x; i < (lists ? adder().listed_levels : own.cells); i += kWorkerThreads)
+      own.set(lists ? in_place_of_tile<std::uint16_t>()[i] : i, {});
   }
 
   [[nodiscard]] __device__ Histogram<kPlanes> slot_of(const Child& node) const {
@@ -239,17 +266,19 @@ class BlockTask {
   Tile<kPlanes> tile_{worker_memory};
 };
 
-// Each worker starts with the task of its rank, and then takes the next that is free.
+// Each worker starts with the task of its rank, and then takes the next that is free. It asks before a short
+// task, so that the answer is there in time, but only after a long one, since others may come free sooner.
 template <std::uint32_t kPlanes>
 __device__ __forceinline__ void run_tasks(const Worker& worker) {
   __shared__ std::uint32_t next_task[2];
-  const std::uint32_t tasks = worker.step.pieces * worker.block_count;
+  const std::uint32_t long_tasks = worker.step.pieces * worker.block_count;
+  const std::uint32_t tasks = long_tasks + worker.step.short_builds * worker.block_count;
   for (std::uint32_t task = worker.rank(), turn = 0; task < tasks; task = next_task[turn], turn ^= 1) {
-    // Asked for now, so that the answer is there when this task is done.
-    std::uint32_t next = task + worker.team_size;
-    if (threadIdx.x == kWorkerThreads - 1 && worker.team_size > 1 && tasks > worker.team_size)
-      next = atomicAdd(&in_device_memory(worker.memory.signals)->tasks_taken, 1U);
+    const bool asks = threadIdx.x == kWorkerThreads - 1 && worker.team_size > 1 && tasks > worker.team_size;
+    const auto ask = [&] { return atomicAdd(&in_device_memory(worker.memory.signals)->tasks_taken, 1U); };
+    std::uint32_t next = asks && task >= long_tasks ? ask() : task + worker.team_size;
     BlockTask<kPlanes>::run(task);
+    if (asks && task < long_tasks) next = ask();
     if (threadIdx.x == kWorkerThreads - 1) next_task[turn] = next;
     __syncthreads();
   }

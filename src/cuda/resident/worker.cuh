@@ -6,6 +6,7 @@
 #include "core/tree/level_splits.hpp"
 #include "cuda/block_team.cuh"
 #include "cuda/resident/scratch.hpp"
+#include "cuda/score_bound.cuh"
 #include "cuda/warp.cuh"
 
 namespace shardboost::cuda::resident {
@@ -64,6 +65,7 @@ struct Worker {
   SplitSearch searches[2][kBlockColumns];  // the first serves a whole block of numbers
   std::uint32_t level_bins[kBlockColumns];
   std::uint32_t draws[2][kBlockColumns];  // under extra_trees a number's bin or a category's draw, and else 0
+  bool shares_search;                     // with another worker, which takes the other node
   std::uint8_t usable[2];                 // a bit for each column that they may split on
 
   [[nodiscard]] __device__ const Child& child(std::uint32_t turn) const {
@@ -82,7 +84,7 @@ struct Worker {
       if (rank() == 0) {
         signals.step = step;
         signals.tasks_taken = team_size;
-        if (step.builds == 0) signals.arrivals = 0;
+        if (!step.has_builds()) signals.arrivals = 0;
         published.store(stamp, ::cuda::memory_order_release);
       } else {
         while (published.load(::cuda::memory_order_acquire) != stamp) continue;
@@ -172,15 +174,6 @@ struct ByteColumn {
 
   __device__ std::uint32_t operator[](RowIndex row) const { return __ldg(first + std::size_t{row} * stride); }
 };
-
-// A thread's best split so far, as SplitSearch::offer() would keep it. True if this one is.
-__device__ __forceinline__ bool keep_if_best(const SplitSearch& search, SplitCondition condition,
-                                             const Sums& left, Split& best) {
-  const Split split{search.gain_of(condition.feature, left), condition, left};
-  if (!split.exists() || !split.beats(best)) return false;
-  best = split;
-  return true;
-}
 
 // Copies between device and shared memory with a thread for each word, from `first_thread` on.
 template <class T>
