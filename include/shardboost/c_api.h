@@ -8,6 +8,7 @@
 #define SHARDBOOST_C_API_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -61,6 +62,19 @@ typedef struct {
 } shardboost_rows;
 
 shardboost_status shardboost_table_from_memory(const shardboost_rows* rows, shardboost_table** table);
+
+/* Compressed rows (CSR), none of whose arrays is copied. Row i has entries starts[i] to starts[i + 1]. */
+typedef struct {
+  size_t struct_size;     /* sizeof(shardboost_entries), since later versions may add members at the end */
+  size_t count;           /* of entries */
+  const int64_t* starts;  /* one per row, and the end */
+  const int32_t* columns; /* by entry, from 0. A row's may be in any order, and repeated ones are added up. */
+  int absent_is_missing;  /* if 0, a cell without an entry is 0 */
+} shardboost_entries;
+
+/* As shardboost_table_from_memory(), but `rows->features` has a value for each entry, and no strides. */
+shardboost_status shardboost_table_from_sparse(const shardboost_rows* rows, const shardboost_entries* entries,
+                                               shardboost_table** table);
 
 /* A file or folder that the command line can read. It is read when it is used, since the objective or the
  * model decides how. The settings are the command's options for a file's columns, such as label and ignore,

@@ -116,13 +116,12 @@ void bind_data(nb::module_& module) {
            [](HeldFeatures* self, const Array& dense) {
              new (self) HeldFeatures{Features(view_of(dense)), {dense}};
            })
-      .def_static("sparse",
-                  [](std::size_t columns, const Vector<std::int64_t>& starts,
-                     const Vector<std::int32_t>& indexes, const Vector<double>& values, double absent) {
-                    return HeldFeatures{
-                        {starts.size() - 1, columns, {starts.data(), indexes.data(), values.data(), absent}},
-                        {Array(starts), Array(indexes), Array(values)}};
-                  });
+      .def_static("sparse", [](std::size_t columns, const Vector<std::int64_t>& starts,
+                               const Vector<std::int32_t>& indexes, const Array& values, double absent) {
+        const SparseRows rows{starts.data(), indexes.data(), values.data(), view_of(values).type, absent};
+        return HeldFeatures{Features(MatrixView::sparse_rows(&rows, starts.size() - 1, columns)),
+                            {Array(starts), Array(indexes), values}};
+      });
   nb::class_<HeldRows>(module, "Rows")
       .def("__init__",
            [](HeldRows* self, const std::optional<HeldFeatures>& features, const Array& labels,

@@ -27,6 +27,7 @@ void predict_on_gpu(const Model& model, const Array& features, Output output,
   const MatrixView view = view_of(features);
   if (results.size() != view.rows * model.outputs()) throw nb::value_error("the results have another shape");
   const Unlocked unlocked;
+  const Interruption interruption([] { Locked().handle_signals(); });
   predict_on_gpu(model, view, output, results.data(), has_offsets);
 }
 

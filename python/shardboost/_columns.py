@@ -162,6 +162,9 @@ def _from_polars(series: Any) -> Column:
         series = series.cast(polars.Float64)
     if series.dtype not in (polars.String, polars.Categorical, polars.Enum):
         return _from_numpy(series.to_numpy())
+    if series.dtype == polars.Enum:
+        indexes = series.to_physical().cast(polars.Int64).fill_null(-1).to_numpy()
+        return Column(Kind.category, indexes, tuple(series.dtype.categories.to_list()), True, "str")
     text = series.cast(polars.String)
     indexes = text.rank("dense").cast(polars.Int64).fill_null(0).to_numpy() - 1
     return Column(Kind.category, indexes, tuple(text.drop_nulls().unique().sort().to_list()), dtype="str")

@@ -51,7 +51,7 @@ class Dataset:
     on, or `release()` is called.
 
     Args:
-        x: a NumPy, CuPy or PyTorch array, a SciPy sparse matrix, or a pandas, Polars or Arrow table.
+        x: a NumPy, CuPy or PyTorch array, a SciPy or CuPy sparse matrix, or a pandas, Polars or Arrow table.
         y: the labels. For classification, any values.
         weight: one for each row. A row of weight 0 is as good as deleted.
         max_bin: unless the parameters give another.

@@ -96,7 +96,7 @@ def encode(
     matrix = data._table.encode(schema, warn_of_unseen=not is_training)
     return Encoded(
         matrix,
-        data._table.absent,
+        data._table.absent_under(schema),
         as_floats(labels, "the labels of a regression or ranking"),
         data._weight,
         offset,

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,7 @@ from ._columns import (
     spelled_alike,
 )
 from ._core import FeatureType, InputError, Kind, Notation, Schema
+from ._sparse import canonical_csr, csr_of_columns, fill_of_frame, is_sparse_on_gpu, stored_entries
 from ._warnings import warn
 
 _NUMBER = FeatureType(Kind.number, [])
@@ -60,6 +61,8 @@ def _as_table(x: Any) -> Any:
     refuse_what_is_no_table(x)
     if is_frame(x) or is_sparse(x):
         return x
+    if is_sparse_on_gpu(x):
+        return x.get()  # entries are binned on the host
     if is_on_gpu(x):
         return as_gpu_floats(x)
     if hasattr(x, "__arrow_c_stream__") and not hasattr(x, "__array__"):
@@ -80,15 +83,6 @@ def column_names(x: Any) -> list[str] | None:
     )
 
 
-def _canonical_csr(x: Any) -> Any:
-    x = x.tocsr()
-    x.check_format(full_check=True)
-    if not x.has_canonical_format:
-        x = x.copy()
-        x.sum_duplicates()
-    return x
-
-
 def core_features(matrix: Any, absent: float) -> _core.Features:
     """The engine's view of what Table.encode() gave."""
     if not is_sparse(matrix):
@@ -97,7 +91,7 @@ def core_features(matrix: Any, absent: float) -> _core.Features:
         np.ascontiguousarray(matrix.indptr, np.int64),
         np.ascontiguousarray(matrix.indices, np.int32),
     )
-    values = np.ascontiguousarray(as_floats(matrix.data, "features"), np.float64)
+    values = np.ascontiguousarray(as_floats(matrix.data, "features"))
     return _core.Features.sparse(matrix.shape[1], starts, indexes, values, absent)
 
 
@@ -119,7 +113,17 @@ class Table:
         self.missing = missing
         self.absent = absent  # what a sparse matrix means by a cell without an entry
         if is_sparse(self.x):
-            self.x = _canonical_csr(self.x)
+            self.x = canonical_csr(self.x)
+
+    def absent_under(self, schema: Schema) -> float:
+        """What a cell without an entry is, if encode() gives a sparse matrix."""
+        if is_sparse(self.x):
+            return np.nan if schema.absent_is_missing else self.absent
+        fill = fill_of_frame(self.x)
+        return 0 if fill == 0 and 0 not in self._markers(schema.notation) else np.nan
+
+    def _markers(self, notation: Notation) -> list[float]:
+        return notation.missing_numbers() + ([] if math.isnan(self.missing) else [self.missing])
 
     def take(self, rows: Array) -> "Table":
         library = library_of(self.x)
@@ -191,7 +195,10 @@ class Table:
     def _kinds(self, names: list[str], categorical: Sequence[str | int]) -> list[FeatureType]:
         types = [_NUMBER] * self.width
         if not self._has_only_numbers():
-            types = [_type_of(self.column(place)) for place in range(self.width)]
+            stored = stored_entries(self.x)
+            types = [
+                _NUMBER if place in stored else _type_of(self.column(place)) for place in range(self.width)
+            ]
         if categorical and all(isinstance(each, bool | np.bool_) for each in categorical):
             if len(categorical) != self.width:
                 raise InputError(
@@ -252,6 +259,8 @@ class Table:
     def encode(self, schema: Schema, warn_of_unseen: bool = True, unseen: float = np.nan) -> Any:
         """The schema's features as floats: in a NumPy array, a CSR matrix, or an array on the same GPU."""
         places, notation = self._places(schema), schema.notation
+        if is_sparse(self.x) and schema.absent_is_missing and not np.isnan(self.absent):
+            return Table(self.x, self.names, self.missing, np.nan).encode(schema, warn_of_unseen, unseen)
         if not schema.has_categories and self._has_only_numbers():
             return self._as_matrix(places, notation)
 
@@ -276,16 +285,35 @@ class Table:
                 if each.kind is Kind.category:
                     matrix[:, feature] = like(self.x, read(feature))
             return matrix
+        if is_sparse(self.x) or fill_of_frame(self.x) is not None:
+            return self._as_entries(schema, places, read)
         columns = [read(feature) for feature in range(len(places))]
         return np.stack(columns).T if columns else np.empty((self.rows, 0))
+
+    def _as_entries(self, schema: Schema, places: Sequence[int], read: Callable[[int], Array]) -> Any:
+        """Only categories, and a frame's columns that are not sparse, are read whole."""
+        whole = {feature for feature, each in enumerate(schema.types) if each.kind is Kind.category}
+        absent, markers = self.absent_under(schema), self._markers(schema.notation)
+        columns: dict[int, tuple[Array | None, Array]] = {}
+        numbers = self._as_matrix(places, schema.notation) if is_sparse(self.x) else None
+        if numbers is None:
+            stored = stored_entries(self.x)
+            for feature, place in enumerate(places):
+                if place not in stored:
+                    whole.add(feature)
+                elif feature not in whole:
+                    rows, values = stored[place]
+                    columns[feature] = rows, blanked(as_floats(values, "features"), markers)
+        columns |= {feature: (None, read(feature)) for feature in sorted(whole)}
+        return csr_of_columns((self.rows, len(places)), columns, absent, numbers)
 
     def _as_matrix(self, places: Sequence[int], notation: Notation) -> Any:
         x = self.x.to_numpy() if is_frame(self.x) else self.x
         if isinstance(places, list) and places != list(range(self.width)):
-            x = x[:, places]
+            x = canonical_csr(x[:, places]) if is_sparse(x) else x[:, places]
         if isinstance(x, np.ndarray):
             x = as_floats(x, "features")
-        markers = notation.missing_numbers() + ([] if math.isnan(self.missing) else [self.missing])
+        markers = self._markers(notation)
         if not markers or not is_sparse(x):
             return blanked(x, markers)
         x = x.astype(np.float64)

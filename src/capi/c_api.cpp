@@ -38,6 +38,14 @@ shardboost_status shardboost_table_from_memory(const shardboost_rows* rows, shar
   });
 }
 
+shardboost_status shardboost_table_from_sparse(const shardboost_rows* rows, const shardboost_entries* entries,
+                                               shardboost_table** table) {
+  return guarded([&] {
+    shardboost_table*& made = needed(table, "table");
+    made = make_memory_table(needed(rows, "rows"), &needed(entries, "entries")).release();
+  });
+}
+
 shardboost_status shardboost_table_from_file(const char* path, const shardboost_setting* settings,
                                              shardboost_table** table) {
   return guarded([&] {

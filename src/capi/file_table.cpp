@@ -36,13 +36,14 @@ class FileTable final : public shardboost_table {
 
   [[nodiscard]] ReadRows for_training(const RunSpec& spec) const override {
     const std::lock_guard lock(mutex_);
-    if (last_use_ == std::pair(spec.columns, spec.time_column)) return last_read_;
+    const ColumnRoles roles = column_roles_of(spec);
+    if (last_use_ == std::pair(roles, spec.time_column)) return last_read_;
     LoneCommunicator alone;
-    Table table = read_training_table(alone, source(), spec.columns);
+    Table table = read_training_table(alone, source(), roles);
     FoldKeys fold_keys = read_fold_keys(alone, source(), spec, table);
     last_read_ = rows_of_table(std::move(table));
     last_read_.fold_keys = std::move(fold_keys);
-    last_use_ = {spec.columns, spec.time_column};
+    last_use_ = {roles, spec.time_column};
     return last_read_;
   }
 

@@ -4,14 +4,17 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <optional>
 #include <set>
 #include <unordered_map>
 #include <vector>
 
 #include "capi/table.hpp"
 #include "core/data/levels.hpp"
+#include "core/data/sparse_rows.hpp"
 #include "core/model/missing_values.hpp"
 #include "io/table/class_map.hpp"
+#include "io/table/feature_types.hpp"
 #include "io/text/cells.hpp"
 #include "shardboost/error.hpp"
 
@@ -22,12 +25,14 @@ constexpr double kMissingValue = std::numeric_limits<double>::quiet_NaN();
 
 struct Columns {
   std::vector<double> labels, weights, offsets, queries;
-  std::vector<double> features{};  // only if they had to be encoded
+  std::vector<double> features{};                  // only if they had to be encoded
+  std::optional<SparseMatrix> entries{};           // likewise
+  std::shared_ptr<const SparseMatrix> in_order{};  // the table's, since a pool may outlive it
 };
 
 class MemoryTable final : public shardboost_table {
  public:
-  explicit MemoryTable(const shardboost_rows& rows) {
+  MemoryTable(const shardboost_rows& rows, const shardboost_entries* entries) {
     const bool is_packed = rows.row_stride == 0 && rows.column_stride == 0;
     features_ = {.data = rows.features,
                  .type = rows.type == SHARDBOOST_FLOAT ? ValueType::float32 : ValueType::float64,
@@ -35,6 +40,7 @@ class MemoryTable final : public shardboost_table {
                  .columns = rows.columns,
                  .row_stride = is_packed ? rows.columns : rows.row_stride,
                  .column_stride = is_packed ? 1 : rows.column_stride};
+    if (entries != nullptr) take_entries(*entries);
     const auto copy = [&](const double* values) {
       return values != nullptr ? std::vector<double>(values, values + rows.rows) : std::vector<double>();
     };
@@ -82,6 +88,22 @@ class MemoryTable final : public shardboost_table {
   }
 
  private:
+  void take_entries(const shardboost_entries& entries) {
+    schema_.absent_is_missing = entries.absent_is_missing != 0;
+    sparse_ = {entries.starts, entries.columns, features_.data, features_.type,
+               schema_.absent_is_missing ? kMissingValue : 0};
+    features_ = MatrixView::sparse_rows(&sparse_, features_.rows, features_.columns);
+    if (check_sparse_rows(features_, entries.count)) return;
+    in_order_ = std::make_shared<SparseMatrix>(features_.columns, sparse_.absent);
+    for (std::size_t row = 0; row < features_.rows; ++row) {
+      for_each_entry(features_, row,
+                     [&](std::size_t column, double value) { in_order_->add(column, value); });
+      in_order_->end_row();
+    }
+    features_ = in_order_->view();
+    sparse_ = features_.sparse();
+  }
+
   [[nodiscard]] bool counts(std::size_t row) const {
     return columns_.weights.empty() || columns_.weights[row] > 0;
   }
@@ -126,42 +148,80 @@ class MemoryTable final : public shardboost_table {
     return places;
   }
 
-  MatrixView encode_features(const Schema& schema, std::vector<double>& values, double unseen_level,
-                             std::vector<std::string>& warnings) const {
-    const std::vector<std::size_t> places = places_of(schema);
+  // Calls store(row, feature, value) with each value as the engine reads it, and end_row() after each row. Of
+  // a sparse table's numbers it leaves out the absent ones.
+  template <class Store, class EndRow>
+  void encode_values(const Schema& schema, const MatrixView& given, std::span<const std::size_t> places,
+                     double unseen_level, std::vector<std::string>& warnings, Store store,
+                     EndRow end_row) const {
     const MissingMarkers markers(schema.notation.missing);
-    if (schema.types.empty() && markers.numbers().empty() && places.size() == features_.columns &&
-        std::ranges::is_sorted(places))
-      return features_;
-    values.resize(features_.rows * places.size());
+    const std::vector<LevelCodes> codes = codes_of(schema);
+    std::vector<std::size_t> unseen(places.size());
+    std::vector<std::size_t> whole;  // the features that have a value in every row
+    std::vector<std::optional<std::uint32_t>> by_column(given.columns);
     for (std::size_t feature = 0; feature < places.size(); ++feature) {
-      const bool is_category = schema.is_category(feature);
-      const LevelCodes codes = is_category ? LevelCodes(schema.types[feature].levels) : LevelCodes();
-      std::size_t unseen = 0;
-      for (std::size_t row = 0; row < features_.rows; ++row) {
-        double value = features_.at(row, places[feature]);
-        if (markers.has(value)) value = kMissingValue;
-        if (is_category && !std::isnan(value)) {
-          const auto code = codes.find(canonical_level(value));
-          value = code ? *code : unseen_level;
-          unseen += !code && counts(row) ? 1 : 0;
-        }
-        values[row * places.size() + feature] = value;
+      if (given.is_sparse() && !schema.is_category(feature)) {
+        by_column[places[feature]] = feature;
+      } else {
+        whole.push_back(feature);
       }
-      if (unseen == 0) continue;
+    }
+    for (std::size_t row = 0; row < given.rows; ++row, end_row()) {
+      const auto encode = [&](std::size_t feature, double value) {
+        if (markers.has(value)) value = kMissingValue;
+        if (schema.is_category(feature) && !std::isnan(value)) {
+          const auto code = codes[feature].find(canonical_level(value));
+          value = code ? *code : unseen_level;
+          unseen[feature] += !code && counts(row) ? 1 : 0;
+        }
+        store(row, feature, value);
+      };
+      for (const std::size_t feature : whole) encode(feature, given.at(row, places[feature]));
+      if (!given.is_sparse()) continue;
+      for_each_entry(given, row, [&](std::size_t column, double value) {
+        if (by_column[column]) encode(*by_column[column], value);
+      });
+    }
+    for (std::size_t feature = 0; feature < places.size(); ++feature) {
+      if (unseen[feature] == 0) continue;
       warnings.push_back(
           fmt::format(R"(column "{}" has a level unseen in training in {} of {} rows; it counts as missing)",
-                      schema.features[feature], unseen, features_.rows));
+                      schema.features[feature], unseen[feature], given.rows));
     }
-    return MatrixView::row_major(values.data(), features_.rows, places.size());
+  }
+
+  Features encode_features(const Schema& schema, Columns& columns, double unseen_level,
+                           std::vector<std::string>& warnings) const {
+    const std::vector<std::size_t> places = places_of(schema);
+    const MissingMarkers markers(schema.notation.missing);
+    MatrixView given = features_;
+    SparseRows sparse = sparse_;
+    if (schema.absent_is_missing || markers.has(0.0)) sparse.absent = kMissingValue;
+    if (given.is_sparse()) given.data = &sparse;
+    if (schema.types.empty() && markers.numbers().empty() && places.size() == given.columns &&
+        std::ranges::is_sorted(places))
+      return Features(given);
+    if (given.is_sparse()) {
+      SparseMatrix& entries = columns.entries.emplace(places.size(), sparse.absent);
+      const auto store = [&](std::size_t, std::size_t feature, double value) { entries.add(feature, value); };
+      encode_values(schema, given, places, unseen_level, warnings, store, [&] { entries.end_row(); });
+      return Features(entries.view());
+    }
+    columns.features.resize(given.rows * places.size());
+    const auto store = [&](std::size_t row, std::size_t feature, double value) {
+      columns.features[row * places.size() + feature] = value;
+    };
+    encode_values(schema, given, places, unseen_level, warnings, store, [] {});
+    return Features(MatrixView::row_major(columns.features.data(), given.rows, places.size()));
   }
 
   [[nodiscard]] ReadRows read(const Schema& schema, const std::shared_ptr<Columns>& columns,
                               double unseen_level) const {
     std::vector<std::string> warnings;
-    const MatrixView features = encode_features(schema, columns->features, unseen_level, warnings);
+    columns->in_order = in_order_;
+    const Features features = encode_features(schema, *columns, unseen_level, warnings);
     return {schema,
-            {Features(features), MatrixView::column(columns->labels), MatrixView::column(columns->weights),
+            {features, MatrixView::column(columns->labels), MatrixView::column(columns->weights),
              MatrixView::column(columns->offsets), MatrixView::column(columns->queries)},
             columns,
             {},
@@ -169,21 +229,32 @@ class MemoryTable final : public shardboost_table {
   }
 
   MatrixView features_;
+  SparseRows sparse_;
+  std::shared_ptr<SparseMatrix> in_order_;  // a copy of entries whose columns did not ascend
   Columns columns_;
   Schema schema_;
 };
 
 }  // namespace
 
-std::unique_ptr<shardboost_table> make_memory_table(const shardboost_rows& rows) {
+std::unique_ptr<shardboost_table> make_memory_table(const shardboost_rows& rows,
+                                                    const shardboost_entries* entries) {
   // A later version takes each size that the struct has had, and zeros for the members beyond it.
   if (rows.struct_size != sizeof(shardboost_rows))
     throw InputError("struct_size must be sizeof(shardboost_rows), from a header no newer than the library");
   unsigned type = 0;  // C lets it hold any number, which C++ must not read as the enumeration
   std::memcpy(&type, &rows.type, sizeof type);
   if (type > SHARDBOOST_DOUBLE) throw InputError("the type must be SHARDBOOST_FLOAT or SHARDBOOST_DOUBLE");
-  if (rows.features == nullptr && rows.rows != 0) throw InputError("the features are NULL");
-  return std::make_unique<MemoryTable>(rows);
+  if (entries != nullptr) {
+    if (entries->struct_size != sizeof(shardboost_entries))
+      throw InputError(
+          "struct_size must be sizeof(shardboost_entries), from a header no newer than the library");
+    if (entries->starts == nullptr || (entries->columns == nullptr && entries->count != 0))
+      throw InputError("the starts or the columns of the entries are NULL");
+  }
+  if (rows.features == nullptr && (entries != nullptr ? entries->count : rows.rows) != 0)
+    throw InputError("the features are NULL");
+  return std::make_unique<MemoryTable>(rows, entries);
 }
 
 }  // namespace shardboost::capi

@@ -25,6 +25,8 @@ Json plan_as_json(const Plan& plan, const Summary& summary) {
   }
   return {{"bytes", plan.bytes},
           {"paged_bytes", plan.paged_bytes},
+          {"host_bytes", plan.host_bytes},
+          {"sparse_features", plan.capacity.schema_features - plan.capacity.features},
           {"shards", summary.shards},
           {"trials_at_once", plan.trials_at_once},
           {"trees_at_once", plan.trees_at_once},
@@ -118,6 +120,9 @@ std::string plan_as_text(const Plan& plan, const Summary& summary) {
     text += fmt::format("  {:>10}  {}\n", bytes_text(item.bytes), item.purpose);
   if (plan.paged_bytes > 0)
     text += line("streamed from host", bytes_text(plan.paged_bytes) + " of the binned table");
+  if (const std::size_t sparse = plan.capacity.schema_features - plan.capacity.features; sparse > 0)
+    text += line("stored sparsely", count_text(sparse, "feature"));
+  text += line("host memory besides", bytes_text(plan.host_bytes) + " per device");
   return text;
 }
 

@@ -8,6 +8,7 @@ shardboost_component(core
   boosting/trainer.cpp
   boosting/trial_check.cpp
   data/column_block.cpp
+  data/column_storage.cpp
   data/cut_sample.cpp
   data/cuts.cpp
   data/dataset.cpp
@@ -15,11 +16,14 @@ shardboost_component(core
   data/feature_source.cpp
   data/folds.cpp
   data/levels.cpp
+  data/sparse_rows.cpp
+  data/sparse_sample.cpp
   means/cells.cpp
   means/label_sums.cpp
   means/target_means.cpp
   memory/arena.cpp
   memory/demand.cpp
+  memory/host_room.cpp
   memory/placed_copies.cpp
   memory/plan.cpp
   memory/workspace.cpp

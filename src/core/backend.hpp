@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/communicator.hpp"
+#include "core/data/column_storage.hpp"
 #include "core/metric/auc.hpp"
 #include "core/model/forest.hpp"
 #include "core/tree/packing.hpp"
@@ -26,6 +27,9 @@ struct ShapView;
 
 using DeviceMemory = std::unique_ptr<std::byte, void (*)(std::byte*)>;
 
+// A device keeps a multiple of this of a table that does not fit it.
+inline constexpr std::size_t kKeptUnit = std::size_t{2} << 20;
+
 // How a backend likes its work cut. None of it changes a result.
 struct BackendTraits {
   std::int64_t row_groups_to_fill = 0;  // rows times feature groups, over a wave, that keep it busy
@@ -33,6 +37,8 @@ struct BackendTraits {
   std::uint32_t small_rows = 0;         // see StepLimits
   std::int64_t build_overhead = 0;
   std::int64_t most_trees = 160;  // in a wave
+  SparseCosts sparse_costs{};
+  bool is_host = false;  // its memory is the host's, and what it leaves outside is on a disk
 };
 
 // Grows the shapes of a wave's trees without the host, in place of the steps from plant_roots() on. It leaves
@@ -76,8 +82,9 @@ class Backend {
     ++allocations_;
     return allocate_uncounted(bytes);
   }
-  // Memory that the stages can use, more slowly, and that takes none of the device's own.
-  virtual DeviceMemory allocate_outside(std::size_t bytes) = 0;
+  // Memory that the stages can use, more slowly, and of which only the first `kept_bytes` are the device's
+  // own.
+  virtual std::shared_ptr<std::byte> allocate_outside(std::size_t bytes, std::size_t kept_bytes) = 0;
   [[nodiscard]] std::int64_t allocations() const { return allocations_; }
   virtual void fill(void* words, std::size_t count, std::uint64_t word) = 0;
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
@@ -102,6 +109,8 @@ class Backend {
                         CutsView cuts) = 0;
   virtual void coarsen(const BinnedTable& table, const BinnedTable& fine, CutsView cuts) = 0;
   virtual void copy_columns(const BinnedTable& table) = 0;
+  // Fills SparseTable::cell_rows.
+  virtual void list_rows_of_cells(const SparseTable& /*table*/, RowIndex /*rows*/) {}
 
   // A lone rank has nothing to sum between stages, so a backend may grow trees in its own way, with this much
   // of the arena as Wave::backend_scratch. It gets none on several ranks, or when memory is short.
@@ -138,6 +147,10 @@ class Backend {
   // Categorical features; see level_search.hpp.
   virtual void build_levels(const Wave& wave, const Load& load) = 0;
   virtual void search_levels(const Wave& wave, const Load& load) = 0;
+
+  // Sparse columns; see sparse_search.hpp. Their search comes after that of the groups.
+  virtual void build_sparse(const Wave& wave, const Load& load) = 0;
+  virtual void search_sparse(const Wave& wave, const Load& load) = 0;
 
   // Sharding; see packing.hpp. planned_words() are those of a part of the packing that was laid out last.
   virtual void plan_packing(const Wave& wave, const Packing& packing) = 0;

@@ -24,7 +24,7 @@ class CpuBackend final : public Backend {
 
   [[nodiscard]] std::size_t free_bytes() const override;
   [[nodiscard]] std::size_t sort_scratch_bytes(RowIndex rows) const override;
-  DeviceMemory allocate_outside(std::size_t bytes) override;
+  std::shared_ptr<std::byte> allocate_outside(std::size_t bytes, std::size_t kept_bytes) override;
   void fill(void* words, std::size_t count, std::uint64_t word) override;
   void copy(void* to, const void* from, std::size_t bytes) override;
   void upload(void* to, const void* host, std::size_t bytes) override { copy(to, host, bytes); }
@@ -37,6 +37,7 @@ class CpuBackend final : public Backend {
   void bin_rows(const BinnedTable& table, RowIndex first_row, const MatrixView& host, CutsView cuts) override;
   void coarsen(const BinnedTable& table, const BinnedTable& fine, CutsView cuts) override;
   void copy_columns(const BinnedTable& table) override;
+  void list_rows_of_cells(const SparseTable& table, RowIndex rows) override;
 
   [[nodiscard]] std::size_t scratch_bytes(const Capacity& capacity) const override;
   [[nodiscard]] bool grows_whole_trees() const override { return true; }
@@ -57,6 +58,8 @@ class CpuBackend final : public Backend {
   void search_small_nodes(const Wave& wave, const Load& load) override;
   void build_levels(const Wave& wave, const Load& load) override;
   void search_levels(const Wave& wave, const Load& load) override;
+  void build_sparse(const Wave& wave, const Load& load) override;
+  void search_sparse(const Wave& wave, const Load& load) override;
   void plan_packing(const Wave& wave, const Packing& packing) override;
   std::size_t planned_words() override { return planned_words_; }
   void pass_over_tiles(const Wave& wave, const Packing& packing, TilePass pass) override;

@@ -7,10 +7,10 @@
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
-#include <fstream>
 #include <new>
 #include <string>
 
+#include "core/memory/host_room.hpp"
 #include "core/params/wording.hpp"
 #include "cpu/backend.hpp"
 #include "cpu/cpu_backend.hpp"
@@ -47,18 +47,12 @@ BackendTraits CpuBackend::traits(std::size_t histogram_words_per_group) const {
   return {.row_groups_to_fill = std::int64_t{threads_} << 16,
           .histogram_bytes = std::size_t{1} << 30,
           .small_rows = static_cast<std::uint32_t>(small_rows),
-          .build_overhead = 512};
+          .build_overhead = 512,
+          .sparse_costs = {.entry = 8, .row = 64},
+          .is_host = true};
 }
 
-std::size_t CpuBackend::free_bytes() const {
-  // Unlike the count of free pages, this includes the file cache that the kernel would give up.
-  std::ifstream meminfo("/proc/meminfo");
-  std::size_t kibibytes = 0;
-  for (std::string word; meminfo >> word;) {
-    if (word == "MemAvailable:" && meminfo >> kibibytes) return kibibytes * 1024;
-  }
-  return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-}
+std::size_t CpuBackend::free_bytes() const { return available_host_bytes(); }
 
 DeviceMemory CpuBackend::allocate_uncounted(std::size_t bytes) {
   constexpr std::size_t kHugePage = std::size_t{2} << 20;
@@ -69,17 +63,15 @@ DeviceMemory CpuBackend::allocate_uncounted(std::size_t bytes) {
   return {static_cast<std::byte*>(block), [](std::byte* memory) { std::free(memory); }};
 }
 
-// The kernel pages a mapped file in and out as memory allows. Its first page holds its size, for unmapping
-// it.
-DeviceMemory CpuBackend::allocate_outside(std::size_t bytes) {
-  constexpr std::size_t kHeader = 4096;
+// The kernel pages a mapped file in and out as memory allows.
+std::shared_ptr<std::byte> CpuBackend::allocate_outside(std::size_t bytes, std::size_t kept_bytes) {
   const char* chosen = std::getenv("TMPDIR");
   const std::string folder = chosen != nullptr && *chosen != '\0' ? chosen : "/var/tmp";
   std::string path = folder + "/shardboost-XXXXXX";
-  bytes += kHeader;
   const int file = mkostemp(path.data(), O_CLOEXEC);
-  int error =
-      file < 0 || unlink(path.c_str()) != 0 ? errno : posix_fallocate(file, 0, static_cast<off_t>(bytes));
+  int error = file < 0 || unlink(path.c_str()) != 0 ? errno
+                                                    : posix_fallocate(file, static_cast<off_t>(kept_bytes),
+                                                                      static_cast<off_t>(bytes - kept_bytes));
   void* mapped = error == 0 ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0) : MAP_FAILED;
   if (mapped == MAP_FAILED && error == 0) error = errno;
   if (file >= 0) close(file);
@@ -88,12 +80,12 @@ DeviceMemory CpuBackend::allocate_outside(std::size_t bytes) {
         fmt::format("{}: no room for a table of {} bytes that exceeds {} ({}); set TMPDIR to another folder",
                     folder, bytes, option_name("memory"), std::strerror(error)));
   }
-  std::memcpy(mapped, &bytes, sizeof bytes);
-  return {static_cast<std::byte*>(mapped) + kHeader, [](std::byte* memory) {
-            std::size_t size = 0;
-            std::memcpy(&size, memory - kHeader, sizeof size);
-            munmap(memory - kHeader, size);
-          }};
+  std::shared_ptr<std::byte> memory(static_cast<std::byte*>(mapped),
+                                    [bytes](std::byte* start) { munmap(start, bytes); });
+  constexpr int kOwn = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
+  if (kept_bytes != 0 && mmap(mapped, kept_bytes, PROT_READ | PROT_WRITE, kOwn, -1, 0) == MAP_FAILED)
+    throw std::bad_alloc();
+  return memory;
 }
 
 void CpuBackend::fill(void* words, std::size_t count, std::uint64_t word) {

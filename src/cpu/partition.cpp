@@ -53,7 +53,11 @@ std::span<RowIndex> move_rows(const Wave& wave, const TreeScratch tree, RowIndex
     for (std::size_t i = 0; i < positions.size(); ++i) {
       Route route = route_at(tree, positions[i]);
       routes.set(i, route);
-      bins[i] = table.column_bin(first + i, route.condition.feature);
+      bins[i] = table.column_bin(first + i, std::min(route.condition.feature, table.features - 1));
+    }
+    for (std::size_t i = 0; wave.sparse.count != 0 && i < positions.size(); ++i) {
+      const std::uint32_t feature = route_at(tree, positions[i]).condition.feature;
+      if (wave.sparse.has(feature)) bins[i] = wave.sparse.bin(first + i, feature);
     }
     for (std::size_t i = 0; table.level_count != 0 && i < positions.size(); ++i) {
       const SplitCondition condition = route_at(tree, positions[i]).condition;

@@ -76,11 +76,6 @@ DeviceMemory CudaBackend::allocate_uncounted(std::size_t bytes) {
   return {allocate_on_device<std::byte>(bytes).release(), [](std::byte* memory) { cudaFree(memory); }};
 }
 
-// Kernels read it across the bus, and so fetch only the rows that a step needs, while other warps compute.
-DeviceMemory CudaBackend::allocate_outside(std::size_t bytes) {
-  return {allocate_pinned<std::byte>(bytes).release(), [](std::byte* memory) { cudaFreeHost(memory); }};
-}
-
 void CudaBackend::copy(void* to, const void* from, std::size_t bytes) {
   check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream_.handle()), "copying");
 }

@@ -50,7 +50,7 @@ class CudaBackend final : public Backend {
   [[nodiscard]] std::size_t free_bytes() const override;
   [[nodiscard]] std::size_t sort_scratch_bytes(RowIndex rows) const override;
   [[nodiscard]] std::size_t query_scratch_bytes(RowIndex longest, std::size_t rows) const override;
-  DeviceMemory allocate_outside(std::size_t bytes) override;
+  std::shared_ptr<std::byte> allocate_outside(std::size_t bytes, std::size_t kept_bytes) override;
   void fill(void* words, std::size_t count, std::uint64_t word) override;
   void copy(void* to, const void* from, std::size_t bytes) override;
   void upload(void* to, const void* host, std::size_t bytes) override { stream_.upload(to, host, bytes); }
@@ -90,6 +90,8 @@ class CudaBackend final : public Backend {
   void search_small_nodes(const Wave& wave, const Load& load) override;
   void build_levels(const Wave& wave, const Load& load) override;
   void search_levels(const Wave& wave, const Load& load) override;
+  void build_sparse(const Wave& wave, const Load& load) override;
+  void search_sparse(const Wave& wave, const Load& load) override;
   void plan_packing(const Wave& wave, const Packing& packing) override;
   std::size_t planned_words() override;
   void pass_over_tiles(const Wave& wave, const Packing& packing, TilePass pass) override;

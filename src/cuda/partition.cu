@@ -15,8 +15,9 @@ __device__ RowIndex reserve(const TreeScratch& tree, NodeIndex node, RowIndex co
   return place_in_list(node, segment.anchor, atomicAdd(&segment.size, count), count);
 }
 
-// Each loop's loads are independent, so that a thread has all of its rows in flight at once.
-template <bool kLevels>
+// Each loop's loads are independent, so that a thread has all of its rows in flight at once. kApart: some
+// columns lie apart from the groups, being categorical or sparse.
+template <bool kApart>
 __global__ void __launch_bounds__(kRouteThreads, 2) route(const Wave wave) {
   __shared__ RowIndex places[kMostCountedNodes];  // a count per new node, and then its first place
   follow_earlier_kernels();
@@ -44,12 +45,15 @@ __global__ void __launch_bounds__(kRouteThreads, 2) route(const Wave wave) {
 #pragma unroll
   for (std::uint32_t i = 0; i < kRowsPerThread; ++i) {
     const bool by_threshold =
-        routes[i].left != 0 && (!kLevels || routes[i].condition.kind == SplitKind::threshold);
+        routes[i].left != 0 && (!kApart || (routes[i].condition.kind == SplitKind::threshold &&
+                                            !wave.sparse.has(routes[i].condition.feature)));
     bins[i] = by_threshold ? wave.table.column_bin(row_of(i), routes[i].condition.feature) : 0;
   }
 #pragma unroll
   for (std::uint32_t i = 0; i < kRowsPerThread; ++i) {
-    if (kLevels && routes[i].condition.kind == SplitKind::levels)
+    if (kApart && wave.sparse.has(routes[i].condition.feature))
+      bins[i] = wave.sparse.bin(row_of(i), routes[i].condition.feature);
+    if (kApart && routes[i].condition.kind == SplitKind::levels)
       bins[i] = bin_for_level(wave, tree, node_at(positions[i]), routes[i].condition, row_of(i));
   }
 
@@ -89,7 +93,8 @@ __global__ void __launch_bounds__(kRouteThreads, 2) route(const Wave wave) {
 
 void CudaBackend::route_rows(const Wave& wave) {
   const Shape shape{{divide_up(wave.table.rows, kRowsPerBlock), wave.trees}, kRouteThreads};
-  if (wave.table.level_count != 0) return launch_early<route<true>>(stream_, shape, wave);
+  if (wave.table.level_count != 0 || wave.sparse.count != 0)
+    return launch_early<route<true>>(stream_, shape, wave);
   launch_early<route<false>>(stream_, shape, wave);
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/data/sparse_rows.hpp"
+#include "core/util/interruption.hpp"
 #include "core/util/parallel.hpp"
 #include "cuda/stream.hpp"
 #include "shardboost/matrix.hpp"
@@ -25,11 +27,8 @@ void pack_rows(const MatrixView& host, std::size_t first, std::size_t rows, Valu
                                   (end - begin) * columns * sizeof(Value));
                       return;
                     }
-                    for (std::size_t row = begin; row < end; ++row) {
-                      for (std::size_t column = 0; column < columns; ++column) {
-                        staged[row * columns + column] = static_cast<Value>(host.at(first + row, column));
-                      }
-                    }
+                    for (std::size_t row = begin; row < end; ++row)
+                      copy_row(host, first + row, staged + row * columns);
                   });
 }
 
@@ -48,7 +47,10 @@ void upload_rows(Stream& stream, const MatrixView& host, Destination destination
   const std::size_t chunk = Stream::kStagingBytes / row_bytes;
   for (std::size_t first = 0; first < host.rows; first += chunk) {
     const std::size_t rows = std::min(chunk, host.rows - first);
+    Interruption::poll();
     if (host.gpu >= 0) {
+      stream.upload_with(destination(first), 0,
+                         [](std::byte*) {});  // so that few chunks are queued at a time
       pack_rows_on_gpu<Value>(stream, host, first, rows, destination(first));
     } else {
       stream.upload_with(destination(first), rows * row_bytes, [&](std::byte* staged) {

@@ -6,53 +6,11 @@
 #include <utility>
 
 #include "core/model/predict.hpp"
-#include "core/util/interruption.hpp"
 #include "cuda/device_array.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
 namespace {
-
-// Makes a few rows dense at a time.
-class SparseSource final : public FeatureSource {
- public:
-  SparseSource(const MatrixView& shape, const SparseRows& sparse)
-      : rows_(shape.rows), columns_(shape.columns), sparse_(sparse) {}
-
-  void scan(const VisitRows& visit) const override {
-    constexpr std::size_t kValuesAtOnce = std::size_t{1} << 21;
-    const std::size_t run = divide_up(kValuesAtOnce, std::max<std::size_t>(columns_, 1));
-    std::vector<double> values;
-    for (std::size_t first = 0; first < rows_; first += run) {
-      Interruption::poll();
-      const std::size_t rows = std::min(run, rows_ - first);
-      values.assign(rows * columns_, sparse_.absent);
-      for (std::size_t row = 0; row < rows; ++row) write_row(first + row, values.data() + row * columns_);
-      visit(first, MatrixView::row_major(values.data(), rows, columns_));
-    }
-  }
-
-  [[nodiscard]] std::vector<double> gather(std::span<const std::uint32_t> rows) const override {
-    std::vector<double> values;
-    values.reserve(rows.size() * columns_);
-    for (const std::uint32_t row : rows) {
-      Interruption::poll();
-      values.resize(values.size() + columns_, sparse_.absent);
-      write_row(row, values.data() + values.size() - columns_);
-    }
-    return values;
-  }
-
- private:
-  void write_row(std::size_t row, double* dense) const {
-    for (std::int64_t entry = sparse_.starts[row]; entry < sparse_.starts[row + 1]; ++entry)
-      dense[sparse_.columns[entry]] = sparse_.values[entry];
-  }
-
-  std::size_t rows_;
-  std::size_t columns_;
-  SparseRows sparse_;
-};
 
 class GpuSource final : public FeatureSource {
  public:
@@ -109,24 +67,19 @@ std::unique_ptr<DataSource> make_array_source(const Arrays& arrays, const RunSpe
   return std::make_unique<ArraySource>(arrays, spec);
 }
 
-Features::Features(const MatrixView& dense) : matrix_(dense) {
-  if (dense.gpu >= 0) source_ = std::make_shared<GpuSource>(dense);
+Features::Features(const MatrixView& matrix) : matrix_(matrix) {
+  if (matrix.gpu >= 0) source_ = std::make_shared<GpuSource>(matrix);
+  if (!matrix.is_sparse()) return;
+  sparse_ = std::make_shared<SparseRows>(matrix.sparse());
+  matrix_.data = sparse_.get();
 }
-
-Features::Features(std::size_t rows, std::size_t columns, const SparseRows& sparse)
-    : matrix_{.rows = rows, .columns = columns},
-      sparse_(sparse),
-      source_(std::make_shared<SparseSource>(matrix_, sparse)) {}
 
 MatrixView Features::view() const {
   return source_ ? MatrixView{.rows = rows(), .columns = columns(), .gpu = gpu()} : matrix_;
 }
 
 Features Features::slice(std::size_t first, std::size_t count) const {
-  if (sparse_.starts == nullptr) return Features(slice_of_rows(matrix_, first, count));
-  SparseRows rest = sparse_;
-  rest.starts += first;
-  return {count, columns(), rest};
+  return Features(slice_of_rows(matrix_, first, count));
 }
 
 LabeledRows Rows::labeled() const {

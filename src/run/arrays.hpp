@@ -14,20 +14,12 @@
 
 namespace shardboost {
 
-// Compressed rows: those of row i are entries starts[i] to starts[i + 1].
-struct SparseRows {
-  const std::int64_t* starts = nullptr;
-  const std::int32_t* columns = nullptr;
-  const double* values = nullptr;
-  double absent = 0;  // the value of a cell without an entry
-};
-
 // Feature values that someone else owns: dense on the host or on a GPU, or sparse.
 class Features {
  public:
   Features() = default;
-  explicit Features(const MatrixView& dense);
-  Features(std::size_t rows, std::size_t columns, const SparseRows& sparse);
+  // It keeps a copy of a view's SparseRows, though not of their arrays.
+  explicit Features(const MatrixView& matrix);
 
   // It has no data if there is a source.
   [[nodiscard]] MatrixView view() const;
@@ -41,7 +33,7 @@ class Features {
 
  private:
   MatrixView matrix_;
-  SparseRows sparse_;
+  std::shared_ptr<const SparseRows> sparse_;
   std::shared_ptr<const FeatureSource> source_;
 };
 

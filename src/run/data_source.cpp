@@ -22,7 +22,7 @@ struct Tables {
 
 class FileSource final : public DataSource {
  public:
-  explicit FileSource(const RunSpec& spec) : spec_(spec), roles_(spec.columns) {}
+  explicit FileSource(const RunSpec& spec) : spec_(spec), roles_(column_roles_of(spec)) {}
 
   void open(const WorkerContext& worker, const Model* initial_model, Log& log) override {
     World& world = *(world_ = &worker.world());
@@ -44,7 +44,7 @@ class FileSource final : public DataSource {
     announce(log, training);
     if (spec_.has_validation) announce(log, first_reading_->validation);
     rows_ = static_cast<double>(training.total_rows);
-    features_ = training.schema.features.size();
+    row_bytes_ = training.row_bytes;
   }
 
   [[nodiscard]] bool fits_hosts(int group_size) const override {
@@ -53,7 +53,7 @@ class FileSource final : public DataSource {
     if (world_->is_one_process()) return true;
     LoneCommunicator alone;
     const auto available = static_cast<double>(make_cpu_backend(alone, 1)->free_bytes());
-    double bytes = rows_ / group_size * static_cast<double>(features_ * sizeof(double));
+    double bytes = rows_ / group_size * row_bytes_;
     if (training_source_.stream != false) bytes = std::min<double>(bytes, kMostHeldFeatureBytes);
     bytes += rows_ / group_size * kBytesPerRow;
     const bool fits = bytes * world_->local_size() <= kShareForTables * available;
@@ -109,7 +109,7 @@ class FileSource final : public DataSource {
   TableSource validation_source_;
   std::shared_ptr<const Tables> first_reading_;  // whole in one process, else divided among all ranks
   double rows_ = 0;                              // of the whole training table
-  std::size_t features_ = 0;
+  double row_bytes_ = 0;
 };
 
 }  // namespace
@@ -143,6 +143,12 @@ std::optional<std::string> find_dates_out_of_order(const Dataset& data) {
     if (!found) found = schema.features[feature];
   }
   return found;
+}
+
+ColumnRoles column_roles_of(const RunSpec& spec) {
+  ColumnRoles roles = spec.columns;
+  roles.follows_order = spec.demand.rules_version >= 2;
+  return roles;
 }
 
 std::unique_ptr<DataSource> make_file_source(const RunSpec& spec) {

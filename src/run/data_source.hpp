@@ -46,6 +46,8 @@ std::vector<double> times_in(const Schema& schema, const LabeledRows& rows, std:
 // Collective. The first feature of dates, if there are some and none of them rises from row to row.
 std::optional<std::string> find_dates_out_of_order(const Dataset& data);
 
+ColumnRoles column_roles_of(const RunSpec& spec);
+
 // Reads a run's files. Threads of one process share one copy of the tables, and a group of processes reads
 // its own. The spec must outlive the source.
 std::unique_ptr<DataSource> make_file_source(const RunSpec& spec);

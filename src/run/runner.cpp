@@ -225,11 +225,10 @@ void Runner::plan_for(const Params& next, std::span<const Params> waiting,
 }
 
 void Runner::make_trainer(const Demand& demand, const std::function<bool()>& is_cancelled, bool waits) {
-  // Ranks that share rows would have to agree on every check, so only one that has them all can break off its
-  // binning.
-  const Interruption interruption([&] {
-    if (group().size() == 1 && is_cancelled()) throw InputError("the run was interrupted");
-  });
+  const auto end_if_cancelled = [&] {
+    if (is_cancelled()) throw InputError("the run was interrupted");
+  };
+  const Interruption interruption(end_if_cancelled, group().size() > 1);
   const Stopwatch waited;
   for (trainer_.reset(); !trainer_;) {
     try {
@@ -284,7 +283,8 @@ bool Runner::any_rank(bool condition) const {
 }
 
 std::vector<Identity> Runner::identities() const {
-  Identity common = identity_of_features(data());
+  const int rules = spec_.demand.rules_version;
+  Identity common = identity_of_features(data(), rules);
   if (initial_model_) common.merge(identity_of_initial_model(*initial_model_));
   if (!spec_.metric.custom_name.empty())
     common["the custom metric"] =
@@ -292,7 +292,7 @@ std::vector<Identity> Runner::identities() const {
   std::vector<Identity> identities(data_.size(), common);
   for (std::size_t label = 0; label < data_.size(); ++label) {
     identities[label].merge(identity_of_labels(data_[label], folds_[label]));
-    if (folds_[label].empty()) identities[label].merge(identity_of_validation(data_[label]));
+    if (folds_[label].empty()) identities[label].merge(identity_of_validation(data_[label], rules));
   }
   return identities;
 }

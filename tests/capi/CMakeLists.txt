@@ -7,4 +7,4 @@ target_link_libraries(c_example PRIVATE shardboost_c)
 add_dependencies(test_programs c_example)
 add_test(NAME c_example COMMAND c_example)
 
-shardboost_tests(capi SOURCES c_api_test.cpp remembering_test.cpp LIBRARIES shardboost_c)
+shardboost_tests(capi SOURCES c_api_test.cpp remembering_test.cpp sparse_table_test.cpp LIBRARIES shardboost_c)

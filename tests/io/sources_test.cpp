@@ -85,11 +85,13 @@ TEST_F(Streaming, GathersAnyRowsOfAnyPart) {
 
 TEST_F(Streaming, AWidePieceIsVisitedInSeveralRuns) {
   constexpr int kRows = 100;
+  std::string zeros;
+  for (int column = 0; column < 50000; ++column) zeros += "0,";
   std::string text;
-  for (int row = 0; row < kRows; ++row) text += fmt::format("1 49999:{}\n", row);
+  for (int row = 0; row < kRows; ++row) text += fmt::format("{}{}\n", zeros, row);
   int runs = 0;
   std::size_t rows = 0;
-  const Table table = streamed(file(text), labeled_by(""));
+  const Table table = streamed(file(text), labeled_by("0"));
   table.labeled_rows().source->scan([&](std::size_t first_row, const MatrixView& run) {
     ++runs;
     EXPECT_EQ(first_row, rows);
@@ -131,12 +133,14 @@ TEST_F(Limits, TooManyColumnsOrFeaturesAreRefused) {
       mentions(error(fmt::format("1 {}:1\n", kMostFeatureColumns), ""), "the limit of 1048576 features"));
 }
 
-TEST_F(Limits, ASparseTableTooWideToHoldIsRefusedWithItsSize) {
+TEST_F(Limits, ASparseTableTakesWhatItsEntriesDo) {
   std::string text = "1 999999:1\n";
-  for (int row = 1; row < 2'000'000; ++row) text += "0\n";
+  for (int row = 1; row < 200'000; ++row) text += "0\n";
   LoneCommunicator alone;
-  EXPECT_TRUE(mentions(error_of([&] { read_training_table(alone, file(text), labeled_by("")); }),
-                       "held densely, 2000000 rows of 1000000 features take 14901.2 GiB"));
+  const Table table = read_training_table(alone, file(text), labeled_by(""));
+  ASSERT_TRUE(table.features.is_sparse());
+  EXPECT_EQ(table.features.sparse().starts[200'000], 1);
+  EXPECT_EQ(table.features.at(0, 999'999), 1);
 }
 
 }  // namespace

@@ -1,24 +1,21 @@
 """Ctrl-C reaches work that has no rounds, and a daemon thread does not spoil the exit."""
 
+import contextlib
 import os
 import signal
 import threading
 
 import numpy as np
 import pytest
-import scipy.sparse
 from samples import FAST, regression, script
 
 import shardboost as sb
 
 
-@pytest.mark.parametrize("threads", [1, 2])
-@pytest.mark.parametrize("output", ["value", "shap"])
-def test_signals_are_handled_during_a_prediction_and_can_end_it(output, threads):
-    """Signals that had to wait for its end would be handled as one."""
-    x, y = regression(100)
-    model = sb.train(FAST, sb.Dataset(x, y), rounds=5000, eta=0.001, device="cpu", threads=threads)
-    expected, places = model.predict(x[:2], output), []
+@contextlib.contextmanager
+def ended_by_third_signal():
+    """That one call of a prediction handles. Signals that had to wait for its end would be handled as one."""
+    places = []
 
     def interrupt_at_third(_, frame):
         places.append((frame.f_code.co_name, frame.f_lasti))
@@ -30,16 +27,39 @@ def test_signals_are_handled_during_a_prediction_and_can_end_it(output, threads)
     try:
         with pytest.raises(KeyboardInterrupt):
             signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
-            model.predict(np.broadcast_to(x[0], (1_000_000, 5)), output)
+            yield
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, usual)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("output", ["value", "shap"])
+def test_signals_are_handled_during_a_prediction_and_can_end_it(output, threads):
+    x, y = regression(100)
+    model = sb.train(FAST, sb.Dataset(x, y), rounds=5000, eta=0.001, device="cpu", threads=threads)
+    expected = model.predict(x[:2], output)
+    with ended_by_third_signal():
+        model.predict(np.broadcast_to(x[0], (1_000_000, 5)), output)
     assert (model.predict(x[:2], output) == expected).all()
 
 
-def test_ctrl_c_ends_the_binning():
-    x = scipy.sparse.eye(100_000, 5000, format="csr")
-    with sb.Pool(sb.Dataset(x, np.arange(100_000.0)), 2, "cpu", threads=1) as pool:
+@pytest.mark.gpu
+@pytest.mark.parametrize("output", ["value", "shap"])
+def test_ctrl_c_ends_a_prediction_on_a_gpu(output):
+    x, y = regression(2000)
+    model = sb.train({"max_leaves": 255, "min_child_samples": 1}, sb.Dataset(x, y), rounds=1000, eta=0.001)
+    expected = model.predict(x, output, device="cuda")
+    rows = np.broadcast_to(x[0], (50_000_000 if output == "value" else 2_000_000, 5))
+    with ended_by_third_signal():
+        model.predict(rows, output, device="cuda")
+    assert (model.predict(x, output, device="cuda") == expected).all()
+
+
+@pytest.mark.parametrize("shards", [1, 2])
+def test_ctrl_c_ends_the_binning(shards):
+    x = np.broadcast_to(np.arange(200_000.0)[:, None], (200_000, 400))
+    with sb.Pool(sb.Dataset(x, x[:, 0]), 2, f"cpu:{shards}", threads=1, shards=shards) as pool:
         with pytest.raises(KeyboardInterrupt):
             threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
             pool.evaluate({"rounds": 10**8})

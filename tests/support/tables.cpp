@@ -92,4 +92,14 @@ TestTable make_table(const TableSpec& spec) {
   return table;
 }
 
+SparseMatrix entries_of(const MatrixView& dense, double absent) {
+  SparseMatrix entries(dense.columns, absent);
+  for (std::size_t row = 0; row < dense.rows; ++row, entries.end_row()) {
+    for (std::size_t column = 0; column < dense.columns; ++column) {
+      if (!is_same_value(dense.at(row, column), absent)) entries.add(column, dense.at(row, column));
+    }
+  }
+  return entries;
+}
+
 }  // namespace shardboost::test

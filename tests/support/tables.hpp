@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/data/dataset.hpp"
+#include "core/data/sparse_rows.hpp"
 
 namespace shardboost::test {
 
@@ -44,5 +45,8 @@ struct TableSpec {
 
 // Seeded, with a label that can be learned from the first few columns.
 TestTable make_table(const TableSpec& spec);
+
+// Of the cells that are not `absent`.
+SparseMatrix entries_of(const MatrixView& dense, double absent);
 
 }  // namespace shardboost::test

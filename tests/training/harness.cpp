@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
+#include <list>
 #include <map>
 #include <string>
 
@@ -58,11 +59,17 @@ void with_trainer(const Problem& problem, const std::vector<Params>& trials, con
   Demand demand;
   demand.trials = placement.trials_at_once != 0 ? placement.trials_at_once : std::ssize(trials);
   demand.exchange = placement.exchange;
+  demand.sparse_share = placement.sparse_share;
   for (const Params& params : trials) demand.include(params);
   run_on_threads(placement.ranks, [&](Communicator& ranks) {
     set_default_threads(placement.threads);
+    std::list<SparseMatrix> entries;
     const auto shard = [&](const TestTable* table) {
-      return table != nullptr ? table->shard(ranks.rank(), ranks.size()) : LabeledRows{};
+      if (table == nullptr) return LabeledRows{};
+      LabeledRows rows = table->shard(ranks.rank(), ranks.size());
+      if (placement.absent)
+        rows.features = entries.emplace_back(entries_of(rows.features, *placement.absent)).view();
+      return rows;
     };
     const Dataset data(ranks, problem.table->schema(), shard(problem.table), shard(problem.validation));
     const std::shared_ptr<Backend> backend = open_backend(ranks, placement);

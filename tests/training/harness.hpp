@@ -24,7 +24,9 @@ struct Placement {
   std::size_t shared_memory_cap = 0;
   Growth growth = Growth::fastest;
   Exchange exchange = Exchange::automatic;
-  std::int64_t trials_at_once = 0;  // at most; 0 is all
+  std::int64_t trials_at_once = 0;       // at most; 0 is all
+  std::optional<double> sparse_share{};  // as in Demand
+  std::optional<double> absent{};        // if set, the tables are given as sparse rows that leave it out
 };
 
 // What to train on.

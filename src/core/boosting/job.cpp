@@ -68,21 +68,24 @@ void Job::start_margins(Backend& backend, const TrialRequest& request, std::size
 }
 
 void Job::upload_rules(Backend& backend, const Params& params, const Schema& schema,
-                       const std::vector<double>& class_weights, const TargetMeans* means) {
+                       const std::vector<double>& class_weights, const TargetMeans* means,
+                       const ColumnStorage& storage) {
   std::vector<std::int8_t> directions = monotone_directions(params, schema);
   std::vector<std::uint64_t> masks = interaction_masks(params, schema);
   if (means != nullptr && !directions.empty()) directions.resize(means->table().schema().features.size());
   if (means != nullptr) means->add_masks(masks);
   upload_or_drop(backend, memory.class_weights, class_weights);
-  upload_or_drop(backend, memory.directions, directions);
-  upload_or_drop(backend, memory.interaction_masks, masks);
+  upload_or_drop(backend, memory.directions, storage.in_table_order(directions));
+  upload_or_drop(backend, memory.interaction_masks, storage.in_table_order(masks, interaction_words(params)));
 }
 
-void Job::upload_places(Backend& backend, std::span<const std::uint32_t> allowed, std::uint32_t features,
-                        std::uint32_t parts, std::uint32_t rank) {
+void Job::upload_places(Backend& backend, std::span<const std::uint32_t> allowed,
+                        const ColumnStorage& storage, std::uint32_t parts, std::uint32_t rank) {
+  const std::uint32_t features = storage.features();
   allowed_features = allowed.empty() ? features : allowed.size();
   feature_places.assign(allowed.empty() ? 0 : features, features);
   for (std::uint32_t place = 0; place < allowed.size(); ++place) feature_places[allowed[place]] = place;
+  feature_places = storage.places(std::move(feature_places));
   std::vector<std::uint32_t> places = feature_places;
   if (parts > 1 && places.empty()) {
     places.resize(features);

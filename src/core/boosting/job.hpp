@@ -34,10 +34,11 @@ struct Job {
                      const Dataset& data) const;
   // `means` is null if the binned table has none.
   void upload_rules(Backend& backend, const Params& params, const Schema& schema,
-                    const std::vector<double>& class_weights, const TargetMeans* means);
+                    const std::vector<double>& class_weights, const TargetMeans* means,
+                    const ColumnStorage& storage);
   // It may split on all features unless some are `allowed`. With histograms in several `parts`, a rank
   // searches only the features of its own.
-  void upload_places(Backend& backend, std::span<const std::uint32_t> allowed, std::uint32_t features,
+  void upload_places(Backend& backend, std::span<const std::uint32_t> allowed, const ColumnStorage& storage,
                      std::uint32_t parts, std::uint32_t rank);
 
   [[nodiscard]] std::vector<double> margins(Backend& backend, RowIndex rows) const;

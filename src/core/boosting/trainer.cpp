@@ -6,9 +6,11 @@
 #include <stdexcept>
 
 #include "core/boosting/trial_check.hpp"
+#include "core/memory/host_room.hpp"
 #include "core/model/missing_values.hpp"
 #include "core/tree/constraints.hpp"
 #include "core/tree/tree_task.hpp"
+#include "core/util/interruption.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
@@ -39,14 +41,21 @@ Trainer::Trainer(Backend& backend, const Dataset& data, std::vector<Fold> folds,
 void Trainer::plan_table() {
   const int finest =
       demand_.lowest_max_bin == demand_.highest_max_bin ? demand_.highest_max_bin : int{kLastBin};
-  backend_->stage("cuts", [&] { cuts_ = find_cuts(*data_, finest, demand_.rules_version); });
+  const BackendTraits traits = backend_->traits(0);
+  std::size_t host_bytes = available_host_bytes();
+  if (traits.is_host && budget_bytes_ != 0) host_bytes = std::min(host_bytes, budget_bytes_);
+  Cuts cuts;
+  backend_->stage("cuts", [&] { cuts = find_cuts(*data_, finest, demand_.rules_version, host_bytes / 2); });
   had_missing_.clear();
-  for (std::uint32_t feature = 0; feature < cuts_.size(); ++feature) {
-    if (cuts_[feature].has_missing) had_missing_.push_back(feature);
+  for (std::uint32_t feature = 0; feature < cuts.size(); ++feature) {
+    if (cuts[feature].has_missing) had_missing_.push_back(feature);
   }
   means_ = TargetMeans::make(*data_, folds_, demand_);
-  if (means_) means_->add_cuts(cuts_, finest, demand_.rules_version);
-  plan_ = make_plan(*backend_, table_data(), cuts_, folds_,
+  if (means_) means_->add_cuts(cuts, finest, demand_.rules_version);
+  cuts_ = std::make_shared<Cuts>(std::move(cuts));
+  backend_->stage("choice of storage",
+                  [&] { storage_.emplace(table_data(), *cuts_, traits.sparse_costs, demand_.sparse_share); });
+  plan_ = make_plan(*backend_, table_data(), *cuts_, *storage_, folds_,
                     means_ ? means_->demand_on_table(demand_) : demand_, budget_bytes_);
 }
 
@@ -81,7 +90,8 @@ void Trainer::use_labels(const Dataset& data, std::vector<Fold> folds) {
 }
 
 MemoryUse Trainer::memory() const {
-  return {plan_.bytes, arena_.peak(), table_ ? backend_->allocations() - allocations_at_start_ : 0};
+  return {plan_.bytes, arena_.peak() + (table_ ? plan_.kept_bytes : 0),
+          table_ ? backend_->allocations() - allocations_at_start_ : 0};
 }
 
 bool Trainer::has_room(const TrialRequest& request) const {
@@ -122,24 +132,25 @@ void Trainer::start(TrialRequest request) {
 void Trainer::take_memory() {
   if (table_) return;
   try {
-    fail_together(data_->ranks(), [&] {
+    interruptibly(data_->ranks(), [&] {
+      const std::size_t paged_table = plan_.kept_bytes + plan_.paged_bytes;
       backend_->stage("allocation", [&] {
-        block_ = backend_->allocate(plan_.bytes);
-        if (plan_.paged_bytes != 0) pages_ = backend_->allocate_outside(plan_.paged_bytes);
+        block_ = backend_->allocate(plan_.bytes - plan_.kept_bytes);
+        if (paged_table != 0) pages_ = backend_->allocate_outside(paged_table, plan_.kept_bytes);
       });
-      arena_ = Arena({block_.get(), plan_.bytes});
-      Arena outside({pages_.get(), plan_.paged_bytes});
+      arena_ = Arena({block_.get(), plan_.bytes - plan_.kept_bytes});
+      Arena outside({pages_.get(), paged_table});
       allocations_at_start_ = backend_->allocations();
       table_.emplace(*backend_, take_table_memory(arena_, outside, plan_.capacity), plan_.capacity,
-                     table_data(), cuts_, folds_);
+                     table_data(), cuts_, *storage_, folds_);
       table_bytes_ = arena_.used();
     });
   } catch (...) {
     table_.reset();  // so that all ranks try again together
     block_.reset();
+    pages_.reset();
     throw;
   }
-  cuts_.clear();
 }
 
 void Trainer::open_workspace(int max_bin) {
@@ -171,11 +182,11 @@ Job Trainer::start_job(const RunningTrial& trial, JobMemory memory) {
   const Baseline start = baseline(fold, request.params);
   job.start_model(request, index, data_->schema(), start.margins);
   job.start_margins(*backend_, request, index, *data_);
-  job.upload_rules(*backend_, request.params, data_->schema(), start.class_weights, means_.get());
+  job.upload_rules(*backend_, request.params, data_->schema(), start.class_weights, means_.get(), *storage_);
   const std::optional<std::size_t> number =
       fold != nullptr ? std::optional<std::size_t>(fold - folds_.data()) : std::nullopt;
-  job.upload_places(*backend_, means_ ? means_->features_for(request, number) : request.features,
-                    table_->view().features, plan_.capacity.parts, data_->ranks().rank());
+  job.upload_places(*backend_, means_ ? means_->features_for(request, number) : request.features, *storage_,
+                    plan_.capacity.parts, data_->ranks().rank());
   return job;
 }
 
@@ -219,7 +230,7 @@ void Trainer::grow_round() {
         });
       }
       for (std::uint32_t output = 0; output < outputs; ++output) {
-        orders.push_back(job.order_tree(make_tree_task(trial.request, *data_, table_->view().features,
+        orders.push_back(job.order_tree(make_tree_task(trial.request, *data_, storage_->numbered_features(),
                                                        job.allowed_features, round, output),
                                         table_->view()));
         if (trial.request.keep_models) orders.back().destination = &job.trees.emplace_back();

@@ -88,8 +88,9 @@ class Trainer {
   std::vector<Fold> folds_;
   Demand demand_;
   std::size_t budget_bytes_;
-  std::unique_ptr<TargetMeans> means_;      // null if the binned table has none
-  Cuts cuts_;                               // until the table takes them
+  std::unique_ptr<TargetMeans> means_;  // null if the binned table has none
+  std::shared_ptr<const Cuts> cuts_;
+  std::optional<ColumnStorage> storage_;
   std::vector<std::uint32_t> had_missing_;  // features
   Plan plan_;
   TrialHooks hooks_;
@@ -97,7 +98,7 @@ class Trainer {
   std::map<const Fold*, HeldOut> held_out_;
 
   DeviceMemory block_{nullptr, nullptr};
-  DeviceMemory pages_{nullptr, nullptr};
+  std::shared_ptr<std::byte> pages_;
   Arena arena_;
   std::int64_t allocations_at_start_ = 0;
   std::optional<DeviceTable> table_;

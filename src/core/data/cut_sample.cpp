@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "core/util/interruption.hpp"
 #include "core/util/math.hpp"
 #include "core/util/parallel.hpp"
 #include "core/util/random.hpp"
@@ -56,8 +57,12 @@ void transpose(const MatrixView& rows, std::size_t first, std::size_t count, Val
 
 }  // namespace
 
-CutSample::CutSample(const Dataset& data, bool by_weight)
-    : ranks_(&data.ranks()), rows_(sample_size(data)), own_(data.training().features) {
+CutSample::CutSample(const Dataset& data, bool by_weight, std::size_t most_bytes)
+    : ranks_(&data.ranks()),
+      rows_(sample_size(data)),
+      own_(data.training().features),
+      source_(data.training().source),
+      most_bytes_(most_bytes) {
   if (by_weight) {
     draw_by_weight(data);
   } else {
@@ -68,11 +73,26 @@ CutSample::CutSample(const Dataset& data, bool by_weight)
   }
   own_.rows = own_rows_.size();
   own_.picked_rows = own_rows_.data();
-  fail_together(*ranks_, [&] {
-    if (data.training().source == nullptr || own_.rows == 0) return;
-    storage_ = data.training().source->gather(own_rows_);
-    own_ = MatrixView::row_major(storage_.data(), own_.rows, own_.columns);
-  });
+}
+
+// Unless `storage_` has these features, fills it with them and as many later ones as there is room for.
+void CutSample::fetch(std::size_t first, std::size_t count) {
+  constexpr std::size_t kValuesPerFetch = std::size_t{1} << 20;
+  if (source_ == nullptr || own_.rows == 0 || first + count <= first_fetched_ + fetched_) return;
+  first_fetched_ = first;
+  fetched_ = std::clamp(most_bytes_ / sizeof(double) / own_.rows, count, own_.columns - first);
+  if (fetched_ == own_.columns) {
+    storage_ = source_->gather(own_rows_);
+    return;
+  }
+  storage_.resize(own_.rows * fetched_);
+  const std::size_t at_once = divide_up(kValuesPerFetch, own_.columns);
+  for (std::size_t row = 0; row < own_.rows; row += at_once) {
+    const std::size_t rows = std::min(at_once, own_.rows - row);
+    const std::vector<double> values = source_->gather({&own_rows_[row], rows});
+    for (std::size_t i = 0; i < rows; ++i)
+      std::copy_n(&values[i * own_.columns + first], fetched_, &storage_[(row + i) * fetched_]);
+  }
 }
 
 // Each row is drawn on its own, and stands for its weight over its chance.
@@ -109,14 +129,18 @@ void CutSample::draw_by_weight(const Dataset& data) {
 }
 
 bool CutSample::holds_floats() const {
-  const bool doubles = own_.rows != 0 && own_.type != ValueType::float32;
+  const bool doubles = own_.rows != 0 && (source_ != nullptr || own_.type != ValueType::float32);
   return reduce_over_ranks(*ranks_, std::int64_t{doubles ? 1 : 0}, Reduction::max) == 0;
 }
 
 template <class Value>
-void CutSample::gather(std::size_t first, std::size_t count, Value* values) const {
+void CutSample::gather(std::size_t first, std::size_t count, Value* values) {
   const std::size_t own = own_.rows;
-  if (own_.type == ValueType::float32) {
+  interruptibly(*ranks_, [&] { fetch(first, count); });
+  if (source_ != nullptr) {
+    transpose<double>(MatrixView::row_major(storage_.data(), own, fetched_), first - first_fetched_, count,
+                      values);
+  } else if (own_.type == ValueType::float32) {
     transpose<float>(own_, first, count, values);
   } else {
     transpose<double>(own_, first, count, values);
@@ -133,7 +157,7 @@ void CutSample::gather(std::size_t first, std::size_t count, Value* values) cons
   }
 }
 
-template void CutSample::gather(std::size_t, std::size_t, float*) const;
-template void CutSample::gather(std::size_t, std::size_t, double*) const;
+template void CutSample::gather(std::size_t, std::size_t, float*);
+template void CutSample::gather(std::size_t, std::size_t, double*);
 
 }  // namespace shardboost

@@ -11,6 +11,7 @@
 #include "core/data/binned_table.hpp"
 #include "core/data/column_sorter.hpp"
 #include "core/data/cut_sample.hpp"
+#include "core/util/interruption.hpp"
 #include "core/util/parallel.hpp"
 
 namespace shardboost {
@@ -144,46 +145,91 @@ FeatureCuts cut_column(const DistinctValues& column, int max_bin, bool spare_bin
   return coarsen_column(cut_with_spare_bins(column), max_bin);
 }
 
+// Cuts one feature after another, on several threads.
+class FeatureCutter {
+ public:
+  FeatureCutter(const Dataset& data, const CutSample& sample, int max_bin, int rules_version)
+      : schema_(data.schema()),
+        max_bin_(max_bin),
+        rules_version_(rules_version),
+        spare_bins_(rules_version >= 2 && std::cmp_less(sample.rows(), data.total_training_rows())),
+        total_(sample.weights().empty() ? static_cast<double>(sample.rows()) : sum_of(sample.weights())),
+        sorters_(default_threads()) {}
+
+  template <class Value>
+  FeatureCuts cut(std::size_t feature, std::span<Value> column, std::span<const std::uint32_t> weights,
+                  int worker) {
+    const auto codes =
+        static_cast<std::uint32_t>(schema_.is_category(feature) ? schema_.types[feature].codes() : 0);
+    if (splits_by_sets(schema_, feature, rules_version_))
+      return {{}, {0}, codes, 0, std::ranges::any_of(column, [](Value value) { return std::isnan(value); })};
+    const DistinctValues distinct = sorters_[worker].distinct(column, weights);
+    FeatureCuts own = cut_column(distinct, max_bin_, spare_bins_);
+    own.ordered_codes = codes;
+    own.has_missing = distinct.has_missing;
+    own.missing_share = 1 - sum_of(own.sampled_rows) / total_;
+    return own;
+  }
+
+ private:
+  static double sum_of(std::span<const std::uint32_t> rows) {
+    return static_cast<double>(std::reduce(rows.begin(), rows.end(), std::int64_t{0}));
+  }
+
+  const Schema& schema_;
+  int max_bin_;
+  int rules_version_;
+  bool spare_bins_;
+  double total_;  // the sample's weight
+  std::vector<ColumnSorter> sorters_;
+};
+
 template <class Value>
-Cuts cut_sample(const Dataset& data, const CutSample& sample, int max_bin, int rules_version) {
-  const Schema& schema = data.schema();
-  const bool spare_bins = rules_version >= 2 && std::cmp_less(sample.rows(), data.total_training_rows());
-  const int threads = default_threads();
-  Cuts cuts(schema.features.size());
+void cut_dense_sample(Communicator& ranks, CutSample& sample, FeatureCutter& cutter, Cuts& cuts) {
   const std::size_t batches = divide_up(cuts.size(), kBytesAtOnce / sizeof(Value) / sample.rows());
   const std::size_t at_once = divide_up(cuts.size(), batches);
   // NOLINTNEXTLINE(modernize-avoid-c-arrays): left uninitialised, so that threads share the page faults
   const auto values = std::make_unique_for_overwrite<Value[]>(at_once * sample.rows());
-  std::vector<ColumnSorter> sorters(threads);
   for (std::size_t first = 0; first < cuts.size(); first += at_once) {
     const std::size_t count = std::min(at_once, cuts.size() - first);
     sample.gather(first, count, values.get());
-    parallel_for(count, threads, [&](std::size_t i, int worker) {
-      const std::size_t feature = first + i;
+    const auto cut_one = [&](std::size_t i, int worker) {
       const std::span column(&values[i * sample.rows()], sample.rows());
-      const auto codes =
-          static_cast<std::uint32_t>(schema.is_category(feature) ? schema.types[feature].codes() : 0);
-      FeatureCuts& own = cuts[feature];
-      if (splits_by_sets(schema, feature, rules_version)) {
-        own = {{}, {0}, codes};
-        own.has_missing = std::ranges::any_of(column, [](Value value) { return std::isnan(value); });
-        return;
-      }
-      const DistinctValues distinct = sorters[worker].distinct(column, sample.weights());
-      own = cut_column(distinct, max_bin, spare_bins);
-      own.ordered_codes = codes;
-      own.has_missing = distinct.has_missing;
-    });
+      cuts[first + i] = cutter.cut(first + i, column, sample.weights(), worker);
+    };
+    interruptibly(ranks, [&] { parallel_for(count, default_threads(), cut_one); });
   }
-  return cuts;
+}
+
+void cut_sparse_sample(const SparseSample& sample, FeatureCutter& cutter, Cuts& cuts) {
+  // Long columns tend to be neighbours, so a task takes features that lie far apart.
+  constexpr std::size_t kNeighbours = 4;
+  const std::size_t stride = 64 * kNeighbours * default_threads();
+  parallel_ranges(
+      std::min(stride, cuts.size()), kNeighbours, default_threads(),
+      [&](std::size_t begin, std::size_t, int worker) {
+        for (std::size_t first = begin; first < cuts.size(); first += stride) {
+          for (std::size_t feature = first; feature < std::min(first + kNeighbours, cuts.size()); ++feature)
+            cuts[feature] = cutter.cut(feature, sample.values(feature), sample.weights(feature), worker);
+        }
+      });
 }
 
 }  // namespace
 
-Cuts find_cuts(const Dataset& data, int max_bin, int rules_version) {
-  const CutSample sample(data, rules_version >= 2 && !data.training_weights().all_one);
-  return sample.holds_floats() ? cut_sample<float>(data, sample, max_bin, rules_version)
-                               : cut_sample<double>(data, sample, max_bin, rules_version);
+Cuts find_cuts(const Dataset& data, int max_bin, int rules_version, std::size_t sample_bytes) {
+  CutSample sample(data, rules_version >= 2 && !data.training_weights().all_one, sample_bytes);
+  FeatureCutter cutter(data, sample, max_bin, rules_version);
+  Cuts cuts(data.schema().features.size());
+  if (const std::optional<double> absent = agree_on_absent(data.ranks(), data.training().features)) {
+    const SparseSample entries = sample.by_entries(*absent);
+    interruptibly(data.ranks(), [&] { cut_sparse_sample(entries, cutter, cuts); });
+  } else if (sample.holds_floats()) {
+    cut_dense_sample<float>(data.ranks(), sample, cutter, cuts);
+  } else {
+    cut_dense_sample<double>(data.ranks(), sample, cutter, cuts);
+  }
+  return cuts;
 }
 
 Cuts coarsen(const Cuts& fine, int max_bin) {

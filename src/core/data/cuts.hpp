@@ -15,6 +15,7 @@ struct FeatureCuts {
   std::optional<std::uint32_t> codes{};     // of a categorical feature, which has no thresholds
   std::uint32_t ordered_codes = 0;          // of an ordered category, whose codes are cut as numbers are
   bool has_missing = false;                 // in the sample; only find_cuts() sets it
+  double missing_share = 0;                 // likewise, of a number
 };
 
 using Cuts = std::vector<FeatureCuts>;
@@ -23,9 +24,13 @@ inline bool splits_by_sets(const Schema& schema, std::size_t feature, int rules_
   return schema.is_category(feature) && (!schema.types[feature].ordered || rules_version < 2);
 }
 
+inline constexpr std::size_t kWholeSample = ~std::size_t{0};
+
 // Collective. Bins of about equal weight in a sample of the training rows. It uses no labels, and equals
-// coarsen(find_cuts(data, kLastBin), max_bin).
-Cuts find_cuts(const Dataset& data, int max_bin, int rules_version = kNewestRules);
+// coarsen(find_cuts(data, kLastBin), max_bin). Rows that are not at hand are fetched again for each
+// `sample_bytes` of the sample.
+Cuts find_cuts(const Dataset& data, int max_bin, int rules_version = kNewestRules,
+               std::size_t sample_bytes = kWholeSample);
 
 // At most `max_bin` bins per feature, by dropping thresholds.
 Cuts coarsen(const Cuts& fine, int max_bin);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/data/sparse_rows.hpp"
+
 namespace shardboost {
 namespace {
 
@@ -25,11 +27,9 @@ void scan_picked(const FeatureSource& source, std::span<const std::uint32_t> pic
 
 std::vector<double> FeatureSource::gather(std::span<const std::uint32_t> rows) const {
   std::vector<double> values;
-  scan_picked(*this, rows, [&](std::size_t, const MatrixView& run) {
-    values.reserve(rows.size() * run.columns);
-    for (std::size_t row = 0; row < run.rows; ++row) {
-      for (std::size_t column = 0; column < run.columns; ++column) values.push_back(run.at(row, column));
-    }
+  scan_picked(*this, rows, [&](std::size_t first, const MatrixView& run) {
+    values.resize(rows.size() * run.columns);
+    for (std::size_t row = 0; row < run.rows; ++row) copy_row(run, row, &values[(first + row) * run.columns]);
   });
   return values;
 }

@@ -24,8 +24,8 @@ class FeatureSource {
   [[nodiscard]] virtual std::vector<double> gather(std::span<const std::uint32_t> rows) const;
 };
 
-// Visits the rows of `features` in order. With a `source`, `features` has no data: it gives the shape, and
-// may pick ascending rows of the source.
+// Visits the rows of `features` in order. With a `source`, `features` has no data: it gives the shape and
+// the absent value of sparse rows, and may pick ascending rows of the source.
 void scan_features(const MatrixView& features, const FeatureSource* source, const VisitRows& visit);
 // Likewise, but rows that are in a GPU's memory are fetched from it.
 void scan_on_host(const MatrixView& features, const FeatureSource* source, const VisitRows& visit);

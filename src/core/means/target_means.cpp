@@ -4,6 +4,7 @@
 #include <iterator>
 #include <utility>
 
+#include "core/data/sparse_rows.hpp"
 #include "core/model/mean_tables.hpp"
 #include "core/tree/constraints.hpp"
 #include "core/util/interruption.hpp"
@@ -31,7 +32,10 @@ class TargetMeans::Source final : public FeatureSource {
         own_(has_own ? means.own_features_ : 0) {}
 
   [[nodiscard]] LabeledRows rows() const {
-    return {.features = {.rows = rows_.size(), .columns = own_ + columns_.size()},
+    MatrixView shape{.rows = rows_.size(), .columns = own_ + columns_.size()};
+    if (own_ != 0 && rows_.features.is_sparse())
+      shape = MatrixView::sparse_rows(&rows_.features.sparse(), shape.rows, shape.columns);
+    return {.features = shape,
             .labels = rows_.labels,
             .weights = rows_.weights,
             .offsets = rows_.offsets,
@@ -44,6 +48,7 @@ class TargetMeans::Source final : public FeatureSource {
     const std::size_t width = own_ + columns_.size();
     std::vector<double> values;
     const auto extend = [&](std::size_t first, const MatrixView& run) {
+      if (run.is_sparse()) return extend_entries(first, run, visit);
       for (std::size_t done = 0; done < run.rows; done += values.size() / width) {
         values.resize(std::min(divide_up(kValuesAtOnce, width), run.rows - done) * width);
         parallel_ranges(values.size() / width, kRowsPerChunk / 8, default_threads(),
@@ -64,6 +69,19 @@ class TargetMeans::Source final : public FeatureSource {
   }
 
  private:
+  void extend_entries(std::size_t first, const MatrixView& run, const VisitRows& visit) const {
+    constexpr std::size_t kRowsAtOnce = std::size_t{1} << 15;
+    for (std::size_t done = 0; done < run.rows; done += kRowsAtOnce) {
+      SparseMatrix entries(own_ + columns_.size(), run.sparse().absent);
+      for (std::size_t row = done; row < std::min(done + kRowsAtOnce, run.rows); ++row, entries.end_row()) {
+        for_each_entry(run, row, [&](std::size_t feature, double value) { entries.add(feature, value); });
+        for (std::size_t i = 0; i < columns_.size(); ++i)
+          entries.add(own_ + i, means_.value(columns_[i], first_row_ + first + row));
+      }
+      visit(first + done, entries.view());
+    }
+  }
+
   const TargetMeans& means_;
   const LabeledRows& rows_;
   std::size_t first_row_;

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <optional>
 
 #include "shardboost/params.hpp"
 
@@ -19,6 +20,7 @@ struct Demand {
   std::int64_t held_out_rows = 0;
   bool may_page = true;  // whether a table beyond the budget may stay outside the device
   Exchange exchange = Exchange::automatic;
+  std::optional<double> sparse_share{};  // see ColumnStorage; unset, the plan chooses
 
   int rules_version = kNewestRules;  // of the last trial included; cuts follow it, so all must share it
   int lowest_max_bin = std::numeric_limits<int>::max();

@@ -4,10 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
-#include "core/data/bin_layout.hpp"
 #include "core/data/column_block.hpp"
+#include "core/memory/host_room.hpp"
 #include "core/params/wording.hpp"
 #include "core/tree/histogram_exchange.hpp"
 
@@ -25,6 +26,7 @@ struct Worst {
   std::int64_t rows;
   std::int64_t held_out_rows;
   std::int64_t budget;
+  std::int64_t host_room;
   BackendTraits traits;
 };
 
@@ -32,23 +34,36 @@ Worst agree_on_worst(const Backend& backend, const Dataset& data, const Capacity
                      std::int64_t held_out, std::size_t budget_bytes) {
   const std::size_t free = backend.free_bytes();
   BackendTraits traits = backend.traits(capacity.histogram_words / capacity.groups());
-  std::array<std::int64_t, 5> most{
-      static_cast<std::int64_t>(data.training().size() + data.validation().size()), held_out,
+  std::array<std::int64_t, 7> most{
+      static_cast<std::int64_t>(data.training().size() + data.validation().size()),
+      held_out,
       -static_cast<std::int64_t>(budget_bytes == 0 ? free : std::min(free, budget_bytes)),
-      traits.row_groups_to_fill, traits.most_trees};
+      traits.row_groups_to_fill,
+      traits.most_trees,
+      -static_cast<std::int64_t>(traits.is_host ? free : available_host_bytes()),
+      traits.is_host ? 1 : 0};
   data.ranks().allreduce(most, Reduction::max);
   traits.row_groups_to_fill = most[3];
   traits.most_trees = most[4];
+  traits.is_host = most[6] != 0;
   // A node's rows are spread over the ranks, so only a histogram can search it.
   if (data.ranks().size() > 1) traits.small_rows = 0;
   if (capacity.level_columns != 0) traits.small_rows = 0;  // levels are put in order by their histograms
+  if (capacity.sparse_columns != 0) traits.small_rows = 0;
   traits.build_overhead *= data.ranks().size();
-  return {most[0], most[1], -most[2], traits};
+  return {most[0], most[1], -most[2], -most[5], traits};
 }
 
-void size_table(Capacity& capacity, const Dataset& data, const Cuts& cuts, const Demand& demand) {
-  const BinLayout layout(cuts, demand.highest_max_bin);
-  capacity.features = cuts.size();
+void size_table(Capacity& capacity, const Dataset& data, const Cuts& cuts, const ColumnStorage& storage,
+                const Demand& demand) {
+  const BinLayout layout = storage.layout(cuts, demand.highest_max_bin);
+  capacity.features = storage.dense_features();
+  capacity.schema_features = cuts.size();
+  capacity.numbered_features = storage.numbered_features();
+  capacity.sparse_columns = storage.sparse_columns();
+  capacity.sparse_cells = storage.cells();
+  capacity.sparse_entries =
+      reduce_over_ranks(data.ranks(), static_cast<std::int64_t>(storage.entries()), Reduction::max);
   capacity.feature_bins = layout.feature_bins;
   capacity.thresholds = layout.thresholds;
   capacity.bin_bytes = layout.bin_bytes;
@@ -62,12 +77,13 @@ void size_table(Capacity& capacity, const Dataset& data, const Cuts& cuts, const
     capacity.set_room = std::max(capacity.set_room, std::min<std::size_t>(demand.listed_levels, column.bins));
   capacity.column_copy = capacity.groups() <= kMostGroupsForColumnCopy || capacity.gathers_columns;
   if (demand.lowest_max_bin != demand.highest_max_bin) {
-    const BinLayout fine(cuts);
+    const BinLayout fine = storage.layout(cuts);
     capacity.fine_thresholds = fine.thresholds;
     capacity.fine_bin_bytes = fine.bin_bytes;
   }
   capacity.planes = demand.varying_hessian || !data.training_weights().all_one ? 3 : 2;
-  capacity.histogram_words = layout.histogram_words(capacity.planes);
+  capacity.histogram_words =
+      layout.histogram_words(capacity.planes) + capacity.sparse_cells * capacity.planes;
 
   const std::size_t ranks = data.ranks().size();
   capacity.backend_scratch = ranks == 1;
@@ -75,8 +91,9 @@ void size_table(Capacity& capacity, const Dataset& data, const Cuts& cuts, const
   // Scattering sends half as much, but each part is at least a whole group.
   const bool scatters = demand.exchange == Exchange::automatic ? 2 * capacity.groups() > ranks
                                                                : demand.exchange == Exchange::scatter;
-  // A bid has no room for a set of levels.
-  if (scatters && capacity.level_columns == 0) capacity.parts = ranks;
+  // A bid has no room for a set of levels, and parts are made of dense features alone.
+  if (scatters && capacity.level_columns == 0 && capacity.features == capacity.schema_features)
+    capacity.parts = ranks;
   capacity.ranks = ranks;
   capacity.part_cells = packed_part_cells(layout, capacity.parts);
 }
@@ -88,12 +105,14 @@ void size_trees(Capacity& capacity, const Dataset& data, const Demand& demand, c
     throw InputError(fmt::format("a tree could have {} nodes; limit {} or {}", nodes,
                                  option_name("max_leaves"), option_name("max_depth")));
   }
-  const auto groups = static_cast<std::int64_t>(capacity.groups());
+  // An entry costs about what a row of a group does, and so does each cell in each of a tree's nodes.
+  const auto row_groups =
+      static_cast<std::int64_t>(capacity.rows * capacity.groups() + capacity.sparse_entries +
+                                capacity.sparse_cells * std::min<std::size_t>(nodes, 64));
   const auto trees_per_trial =
       static_cast<std::int64_t>(std::max<std::size_t>(capacity.folds, 1) * capacity.outputs);
   const std::int64_t trees_to_fill = std::clamp<std::int64_t>(
-      traits.row_groups_to_fill / (static_cast<std::int64_t>(capacity.rows) * groups), 1,
-      std::min(traits.most_trees, kMostNodes / nodes));
+      traits.row_groups_to_fill / row_groups, 1, std::min(traits.most_trees, kMostNodes / nodes));
   const std::int64_t trials =
       std::clamp<std::int64_t>(demand.trials, 1, divide_up(trees_to_fill, trees_per_trial));
   capacity.jobs = trials * std::max<std::size_t>(capacity.folds, 1);
@@ -169,6 +188,43 @@ bool fit_within(Plan& plan, const Backend& backend, std::int64_t budget) {
   return true;
 }
 
+// What a tree of a paged table costs, in bytes over the link. Each depth reads all rows where the parents
+// have no histograms to subtract from, and each step has a price of its own.
+double paging_cost(const Plan& plan) {
+  constexpr double kSavedBySubtraction = 0.6;
+  constexpr double kStepBytes = 3e6;
+  const Capacity& capacity = plan.capacity;
+  const double splits = static_cast<double>(capacity.nodes) / 2;
+  double passes = 1;
+  for (int depth = 1; std::ldexp(1, depth) < splits; ++depth)
+    passes += 1 - kSavedBySubtraction * std::min(capacity.step.slots / std::ldexp(1, depth - 1), 1.0);
+  const double steps = splits / std::min(capacity.step.builds, capacity.step.new_nodes);
+  return passes * static_cast<double>(plan.paged_bytes) +
+         steps * kStepBytes / static_cast<double>(capacity.trees);
+}
+
+// Divides the budget between the histograms of a paged plan that fits, and the start of its table.
+Plan keep_what_fits(Plan paged, const Backend& backend, std::size_t budget) {
+  std::optional<Plan> best;
+  do {
+    measure(paged, backend);
+    Plan plan = paged;
+    plan.kept_bytes = std::min(budget - plan.bytes, plan.paged_bytes - 1) / kKeptUnit * kKeptUnit;
+    plan.bytes += plan.kept_bytes;
+    plan.paged_bytes -= plan.kept_bytes;
+    if (!best || paging_cost(plan) < paging_cost(*best)) best = std::move(plan);
+  } while (economize(paged.capacity));
+  std::ranges::find(best->items, "binned table", &PlanItem::purpose)->bytes += best->kept_bytes;
+  return *best;
+}
+
+std::size_t bytes_of(const Cuts& cuts) {
+  std::size_t bytes = std::span(cuts).size_bytes();
+  for (const FeatureCuts& own : cuts)
+    bytes += std::span(own.thresholds).size_bytes() + std::span(own.sampled_rows).size_bytes();
+  return bytes;
+}
+
 std::string in_mebibytes(std::size_t bytes) {
   return fmt::format("{} bytes ({:.1f} MiB)", bytes, static_cast<double>(bytes) / (1 << 20));
 }
@@ -182,6 +238,17 @@ std::string in_mebibytes(std::size_t bytes) {
                   option_name("memory"), option_name("max_bin"), option_name("max_leaves"),
                   option_name("folds")),
       smallest.bytes);
+}
+
+void check_host(const Plan& plan, const Backend& backend, const Worst& worst) {
+  const std::size_t needed = plan.host_bytes + (worst.traits.is_host ? plan.bytes : 0);
+  if (std::cmp_less_equal(needed, worst.host_room)) return;
+  throw PlanTooLarge(
+      fmt::format(
+          "the host of {} has {} of memory available and this job needs {} there; share the rows among "
+          "more hosts, or lower {}",
+          backend.name(), in_mebibytes(worst.host_room), in_mebibytes(needed), option_name("max_bin")),
+      plan.bytes + plan.paged_bytes);
 }
 
 }  // namespace
@@ -212,11 +279,11 @@ void size_scoring(Capacity& capacity, const Backend& backend, const Dataset& dat
   capacity.sort_scratch_bytes = reduce_over_ranks(ranks, sort_bytes, Reduction::max);
 }
 
-Plan make_plan(const Backend& backend, const Dataset& data, const Cuts& cuts, std::span<const Fold> folds,
-               const Demand& demand, std::size_t budget_bytes) {
+Plan make_plan(const Backend& backend, const Dataset& data, const Cuts& cuts, const ColumnStorage& storage,
+               std::span<const Fold> folds, const Demand& demand, std::size_t budget_bytes) {
   Plan plan;
   Capacity& capacity = plan.capacity;
-  size_table(capacity, data, cuts, demand);
+  size_table(capacity, data, cuts, storage, demand);
   const std::int64_t held_out_rows = std::max(most_held_out_rows(data, folds), demand.held_out_rows);
   const Worst worst = agree_on_worst(backend, data, capacity, held_out_rows, budget_bytes);
   capacity.rows = worst.rows;
@@ -227,12 +294,24 @@ Plan make_plan(const Backend& backend, const Dataset& data, const Cuts& cuts, st
   size_scoring(capacity, backend, data, demand, worst.held_out_rows);
   size_trees(capacity, data, demand, worst.traits);
 
+  // A search of max_bin holds the cuts three times while it derives coarser ones.
+  plan.host_bytes = bytes_of(cuts) * (capacity.fine_bin_bytes != 0 ? 3 : 1) + storage.host_bytes() +
+                    folds.size() * capacity.rows * sizeof(Role);
+  const std::int64_t host_left = worst.host_room - static_cast<std::int64_t>(plan.host_bytes);
+  const std::int64_t budget =
+      worst.traits.is_host && host_left > 0 ? std::min(worst.budget, host_left) : worst.budget;
+
   Plan paged = plan;
   paged.capacity.paged = true;
   paged.capacity.column_copy = paged.capacity.backend_scratch = false;
-  if (fit_within(plan, backend, worst.budget)) return plan;
-  if (demand.may_page && fit_within(paged, backend, worst.budget)) return paged;
-  refuse(demand.may_page ? paged : plan, backend, worst.budget);
+  if (!fit_within(plan, backend, budget)) {
+    if (!demand.may_page || !fit_within(paged, backend, budget))
+      refuse(demand.may_page ? paged : plan, backend, budget);
+    plan = keep_what_fits(paged, backend, budget);
+  }
+  if (!worst.traits.is_host) plan.host_bytes += plan.paged_bytes;
+  check_host(plan, backend, worst);
+  return plan;
 }
 
 }  // namespace shardboost

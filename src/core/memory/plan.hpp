@@ -19,7 +19,9 @@ namespace shardboost {
 struct Plan {
   std::vector<PlanItem> items;
   std::size_t bytes = 0;
-  std::size_t paged_bytes = 0;  // of the binned table, if it stays outside the device and is streamed
+  std::size_t paged_bytes = 0;  // of the binned table, that stay outside the device and are streamed
+  std::size_t kept_bytes = 0;   // the rest of such a table, which counts in `bytes` but is not in the arena
+  std::size_t host_bytes = 0;   // that each rank takes of its host besides, the given rows aside
   int trials_at_once = 0;
   int trees_at_once = 0;
   Capacity capacity;
@@ -41,8 +43,9 @@ void size_scoring(Capacity& capacity, const Backend& backend, const Dataset& dat
 std::int64_t most_held_out_rows(const Dataset& data, std::span<const Fold> folds);
 
 // Collective. Takes what the work can use, and gives up speed until that fits `budget_bytes` (0: what is
-// free). `cuts` are the finest that any trial needs. Throws PlanTooLarge if nothing fits.
-Plan make_plan(const Backend& backend, const Dataset& data, const Cuts& cuts, std::span<const Fold> folds,
-               const Demand& demand, std::size_t budget_bytes);
+// free). `cuts` are the finest that any trial needs. Throws PlanTooLarge if nothing fits, on the device or
+// on its host.
+Plan make_plan(const Backend& backend, const Dataset& data, const Cuts& cuts, const ColumnStorage& storage,
+               std::span<const Fold> folds, const Demand& demand, std::size_t budget_bytes);
 
 }  // namespace shardboost

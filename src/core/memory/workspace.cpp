@@ -4,11 +4,13 @@
 #include <string_view>
 
 #include "core/tree/histogram_exchange.hpp"
+#include "core/tree/sparse_search.hpp"
 
 namespace shardboost {
 namespace {
 
 constexpr std::string_view kTable = "binned table";
+constexpr std::string_view kByColumn = "its copy by column";
 constexpr std::string_view kLabels = "labels, weights and folds";
 constexpr std::string_view kMargins = "margins";
 constexpr std::string_view kRows = "gradients and row lists";
@@ -45,6 +47,9 @@ Wave take_wave(Arena& arena, const Capacity& capacity) {
   const std::size_t nodes = trees * capacity.nodes;
   const std::size_t builds = capacity.steps() ? trees * capacity.step.builds : 0;
   const std::size_t medians = capacity.medians ? nodes : 0;
+  const std::size_t sparse_shares =
+      std::min(std::max<std::size_t>(builds, kSparseShares),
+               builds * divide_up<std::size_t>(capacity.sparse_columns, kLeastShareColumns));
   return {.table = {},
           .planes = static_cast<std::uint32_t>(capacity.planes),
           .set_room = static_cast<std::uint32_t>(capacity.set_room),
@@ -61,17 +66,18 @@ Wave take_wave(Arena& arena, const Capacity& capacity) {
           .leaf_sums = arena.take<LeafSums>(nodes, kNodes),
           .medians = arena.take<MedianSearch>(medians, kNodes),
           .digit_weights = arena.take<std::int64_t>(medians * MedianSearch::kDigitValues, kNodes),
-          .successor_bids = arena.take<std::int64_t>(medians, kNodes)};
+          .successor_bids = arena.take<std::int64_t>(medians, kNodes),
+          .sparse_splits = arena.take<Split>(2 * sparse_shares, kNodes)};
 }
 
 JobMemory take_job_memory(Arena& arena, const Capacity& capacity) {
-  return {
-      .margins = arena.take<double>(capacity.outputs * capacity.rows, kMargins),
-      .normalizers = arena.take<double>(capacity.outputs > 1 ? capacity.rows : 0, kMargins),
-      .feature_places = arena.take<std::uint32_t>(capacity.features, kNodes),
-      .class_weights = arena.take<double>(capacity.classes, kLabels),
-      .directions = arena.take<std::int8_t>(capacity.bounds ? capacity.features : 0, kNodes),
-      .interaction_masks = arena.take<std::uint64_t>(capacity.features * capacity.interaction_words, kNodes)};
+  return {.margins = arena.take<double>(capacity.outputs * capacity.rows, kMargins),
+          .normalizers = arena.take<double>(capacity.outputs > 1 ? capacity.rows : 0, kMargins),
+          .feature_places = arena.take<std::uint32_t>(capacity.numbered_features, kNodes),
+          .class_weights = arena.take<double>(capacity.classes, kLabels),
+          .directions = arena.take<std::int8_t>(capacity.bounds ? capacity.numbered_features : 0, kNodes),
+          .interaction_masks =
+              arena.take<std::uint64_t>(capacity.numbered_features * capacity.interaction_words, kNodes)};
 }
 
 AucScratch take_auc_scratch(Arena& arena, const Capacity& capacity) {
@@ -107,13 +113,16 @@ ScoringMemory take_scoring_memory(Arena& arena, const Capacity& capacity) {
 TableMemory take_table_memory(Arena& arena, Arena& outside, const Capacity& capacity) {
   const std::size_t cells = capacity.rows * capacity.groups() * kGroupWidth;
   const std::size_t column_cells = capacity.column_copy ? capacity.rows * capacity.features : 0;
+  const auto if_sparse = [&](std::size_t count) { return capacity.sparse_columns != 0 ? count : 0; };
+  const auto if_listed = [&](std::size_t count) { return capacity.whole_trees ? if_sparse(count) : 0; };
   Arena& home = capacity.paged ? outside : arena;
   return {.bins = home.take<std::byte>(cells * capacity.bin_bytes, kTable),
-          .columns = arena.take<std::byte>(column_cells * capacity.bin_bytes, "its copy by column"),
-          .fine_bins = home.take<std::byte>(cells * capacity.fine_bin_bytes, "its finest binning"),
+          .columns = arena.take<std::byte>(column_cells * capacity.bin_bytes, kByColumn),
           .levels = home.take<std::uint16_t>(capacity.rows * capacity.level_columns, kTable),
+          .entries = home.take<std::uint32_t>(capacity.sparse_entries, kTable),
+          .fine_bins = home.take<std::byte>(cells * capacity.fine_bin_bytes, "its finest binning"),
           .group_starts = arena.take<std::uint32_t>(capacity.groups() + 1, kTable),
-          .feature_bins = arena.take<std::uint32_t>(capacity.features, kTable),
+          .feature_bins = arena.take<std::uint32_t>(capacity.numbered_features, kTable),
           .level_columns = arena.take<LevelColumn>(capacity.level_columns, kTable),
           .column_of = arena.take<std::uint32_t>(capacity.level_columns != 0 ? capacity.features : 0, kTable),
           .thresholds = arena.take<double>(std::max(capacity.thresholds, capacity.fine_thresholds), kTable),
@@ -121,7 +130,13 @@ TableMemory take_table_memory(Arena& arena, Arena& outside, const Capacity& capa
           .labels = arena.take<double>(capacity.rows, kLabels),
           .weights = arena.take<double>(capacity.weights ? capacity.rows : 0, kLabels),
           .queries = arena.take<RowRange>(capacity.queries ? capacity.rows : 0, kLabels),
-          .roles = arena.take<Role>(capacity.folds * capacity.rows, kLabels)};
+          .roles = arena.take<Role>(capacity.folds * capacity.rows, kLabels),
+          .row_starts = arena.take<std::uint64_t>(if_sparse(capacity.rows + 1), kTable),
+          .sparse_columns = arena.take<SparseColumn>(if_sparse(capacity.sparse_columns + 1), kTable),
+          .cell_bins = arena.take<std::uint16_t>(capacity.sparse_cells, kTable),
+          .schema_features = arena.take<std::uint32_t>(if_sparse(capacity.numbered_features), kTable),
+          .cell_starts = arena.take<std::uint64_t>(if_listed(capacity.sparse_cells + 1), kByColumn),
+          .cell_rows = arena.take<RowIndex>(if_listed(capacity.sparse_entries), kByColumn)};
 }
 
 Workspace take_workspace(Arena& arena, const Capacity& capacity) {

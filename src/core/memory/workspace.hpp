@@ -12,8 +12,10 @@ namespace shardboost {
 
 // The sizes that memory is carved for. They are the same on every rank.
 struct Capacity {
-  std::size_t rows = 0;  // of the largest shard
-  std::size_t features = 0;
+  std::size_t rows = 0;      // of the largest shard
+  std::size_t features = 0;  // that are dense
+  std::size_t schema_features = 0;
+  std::size_t numbered_features = 0;        // see ColumnStorage
   std::vector<std::uint32_t> feature_bins;  // at the highest max_bin, the missing one included
   std::size_t thresholds = 0;
   std::size_t bin_bytes = 1;
@@ -28,6 +30,9 @@ struct Capacity {
   double column_share = 1;       // the most that a tree samples
   std::size_t fine_thresholds = 0;
   std::size_t fine_bin_bytes = 0;  // 0 unless max_bin is searched
+  std::size_t sparse_columns = 0;
+  std::size_t sparse_cells = 0;
+  std::size_t sparse_entries = 0;
 
   std::size_t jobs = 0;
   std::size_t outputs = 1;
@@ -70,8 +75,9 @@ struct Capacity {
 struct TableMemory {
   std::byte* bins = nullptr;
   std::byte* columns = nullptr;
-  std::byte* fine_bins = nullptr;
   std::uint16_t* levels = nullptr;
+  std::uint32_t* entries = nullptr;
+  std::byte* fine_bins = nullptr;
   std::uint32_t* group_starts = nullptr;
   std::uint32_t* feature_bins = nullptr;
   LevelColumn* level_columns = nullptr;
@@ -82,6 +88,13 @@ struct TableMemory {
   double* weights = nullptr;
   RowRange* queries = nullptr;
   Role* roles = nullptr;  // [fold][row]
+  // See SparseTable.
+  std::uint64_t* row_starts = nullptr;
+  SparseColumn* sparse_columns = nullptr;
+  std::uint16_t* cell_bins = nullptr;
+  std::uint32_t* schema_features = nullptr;
+  std::uint64_t* cell_starts = nullptr;
+  RowIndex* cell_rows = nullptr;
 };
 
 // What lasts from round to round.

@@ -4,6 +4,7 @@
 #include <array>
 #include <vector>
 
+#include "core/data/sparse_rows.hpp"
 #include "core/util/parallel.hpp"
 
 namespace shardboost {
@@ -41,31 +42,74 @@ Walks find_leaves(const ForestView& forest, TreeOf tree_of, Read read) {
                                        : walk_in_step<true>(forest.level_lists, tree_of, read);
 }
 
-// For too few rows to walk side by side: each goes down several trees at once.
+// One row goes down several trees at once. read(reading) gives its values.
+template <class Read, class Visit>
+void visit_leaves_of_row(const ForestView& forest, std::size_t row, Read read, Visit visit) {
+  for (std::size_t first = 0, output = 0; first < forest.trees; first += kWalksInStep) {
+    std::array<const ForestNode*, kWalksInStep> trees{};
+    for (std::size_t i = 0; i < kWalksInStep; ++i)
+      trees[i] = forest.nodes + forest.roots[std::min(first + i, forest.trees - 1)];
+    const Walks leaves = find_leaves(
+        forest, [&](std::size_t walk) { return trees[walk]; },
+        [=](std::size_t, std::uint32_t reading) { return read(reading); });
+    for (std::size_t i = 0; i < std::min(kWalksInStep, forest.trees - first); ++i) {
+      visit(row, first + i, output, leaves[i]);
+      if (++output == forest.outputs) output = 0;
+    }
+  }
+}
+
+// For too few rows to walk side by side.
 template <class Visit>
 void visit_leaves_of_few(const ForestView& forest, const MatrixView& features, Visit visit) {
   std::vector<double> readings(2 * features.columns);
   for (std::size_t row = 0; row < features.rows; ++row) {
     for (std::uint32_t reading = 0; reading < readings.size(); ++reading)
       readings[reading] = reading_of(features.at(row, reading / 2), reading);
-    for (std::size_t first = 0, output = 0; first < forest.trees; first += kWalksInStep) {
-      std::array<const ForestNode*, kWalksInStep> trees{};
-      for (std::size_t i = 0; i < kWalksInStep; ++i)
-        trees[i] = forest.nodes + forest.roots[std::min(first + i, forest.trees - 1)];
-      const Walks leaves = find_leaves(
-          forest, [&](std::size_t walk) { return trees[walk]; },
-          [own = readings.data()](std::size_t, std::uint32_t reading) { return own[reading]; });
-      for (std::size_t i = 0; i < std::min(kWalksInStep, forest.trees - first); ++i) {
-        visit(row, first + i, output, leaves[i]);
-        if (++output == forest.outputs) output = 0;
-      }
-    }
+    visit_leaves_of_row(
+        forest, row, [own = readings.data()](std::uint32_t reading) { return own[reading]; }, visit);
   }
+}
+
+// Each thread keeps the readings of a row of absent cells, and changes only those that a row has entries for.
+// Where laying those out would take longer than the walks, each step looks its entry up.
+template <class Visit>
+void visit_leaves_of_sparse(const ForestView& forest, const MatrixView& features, int threads, Visit visit) {
+  constexpr std::size_t kColumnsPerWalk = 64;
+  constexpr std::size_t kRowsPerTask = 64;
+  if (features.rows * forest.trees * kColumnsPerWalk < features.columns) {
+    for (std::size_t row = 0; row < features.rows; ++row) {
+      const auto read = [&](std::uint32_t reading) {
+        return reading_of(features.at(row, reading / 2), reading);
+      };
+      visit_leaves_of_row(forest, row, read, visit);
+    }
+    return;
+  }
+  const double absent = features.sparse().absent;
+  std::vector<std::vector<double>> by_worker(std::max(threads, 1));
+  parallel_ranges(features.rows, kRowsPerTask, threads, [&](std::size_t begin, std::size_t end, int worker) {
+    const bool is_new = by_worker[worker].empty();
+    by_worker[worker].resize(2 * features.columns);
+    double* const readings = by_worker[worker].data();
+    const auto set = [=](std::size_t column, double value) {
+      readings[2 * column] = value;
+      readings[2 * column + 1] = reading_of(value, 1);
+    };
+    for (std::size_t column = 0; is_new && column < features.columns; ++column) set(column, absent);
+    for (std::size_t row = begin; row < end; ++row) {
+      for_each_entry(features, row, set);
+      visit_leaves_of_row(
+          forest, row, [=](std::uint32_t reading) { return readings[reading]; }, visit);
+      for_each_entry(features, row, [=](std::size_t column, double) { set(column, absent); });
+    }
+  });
 }
 
 // Calls visit(row, tree, output, leaf) for every row, with its trees in order.
 template <class Visit>
 void visit_leaves(const ForestView& forest, const MatrixView& features, int threads, Visit visit) {
+  if (features.is_sparse()) return visit_leaves_of_sparse(forest, features, threads, visit);
   if (features.rows < kWalksInStep) return visit_leaves_of_few(forest, features, visit);
   const std::size_t readings_per_row = 2 * features.columns;
   const std::size_t block = divide_up(kReadingsInCache, readings_per_row * kWalksInStep) * kWalksInStep;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <iterator>
 
+#include "core/data/sparse_rows.hpp"
 #include "core/params/wording.hpp"
 #include "core/util/parallel.hpp"
 
@@ -35,6 +36,19 @@ std::vector<std::uint32_t> features_that_look_filled(const Model& model) {
   return features;
 }
 
+void count_missing_entries(const MatrixView& rows, std::span<const std::uint32_t> features,
+                           std::span<std::int64_t> counts) {
+  const bool absent_is_missing = std::isnan(rows.sparse().absent);
+  std::vector<std::uint32_t> others(rows.columns);  // entries that differ from an absent cell in this
+  for (std::size_t row = 0; row < rows.rows; ++row) {
+    for_each_entry(rows, row, [&](std::uint32_t feature, double value) {
+      if (std::isnan(value) != absent_is_missing) ++others[feature];
+    });
+  }
+  for (std::size_t i = 0; i < features.size(); ++i)
+    counts[i] += absent_is_missing ? rows.rows - others[features[i]] : others[features[i]];
+}
+
 }  // namespace
 
 void record_missing_values(Model& model, std::span<const std::uint32_t> had_missing) {
@@ -55,6 +69,7 @@ MissingValueWatch::MissingValueWatch(const Model& model) {
 
 void MissingValueWatch::count(const MatrixView& rows, std::span<std::int64_t> counts) const {
   if (features_.empty()) return;
+  if (rows.is_sparse()) return count_missing_entries(rows, features_, counts);
   using Counts = std::vector<std::int64_t>;
   const auto count_row = [&](Counts& tally, std::size_t row) {
     for (std::size_t i = 0; i < features_.size(); ++i) {

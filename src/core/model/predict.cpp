@@ -26,6 +26,8 @@ MatrixView slice_of_rows(MatrixView view, std::size_t first, std::size_t count) 
   if (view.rows == 0) return view;
   if (view.picked_rows != nullptr) {
     view.picked_rows += first;
+  } else if (view.is_sparse()) {
+    view.row_stride += first;
   } else {
     const std::size_t value_bytes = view.type == ValueType::float32 ? sizeof(float) : sizeof(double);
     view.data = static_cast<const std::byte*>(view.data) + first * view.row_stride * value_bytes;
@@ -68,8 +70,9 @@ Predictor::Predictor(const Model& model, std::size_t rounds, Backend* backend)
 std::vector<double> Predictor::margins(const MatrixView& features, const MatrixView& offsets) const {
   std::vector<double> sums = starting_margins(*model_, features, offsets);
   if (sums.empty() || placed_.trees == 0) return sums;
-  if (backend_ == nullptr) {
-    add_forest_on_host(placed_, features, sums.data(), default_threads());
+  // A device would need a sparse table's rows whole.
+  if (backend_ == nullptr || features.is_sparse()) {
+    add_forest_on_host(forest_.view(), features, sums.data(), default_threads());
     return sums;
   }
   const std::size_t bytes = sums.size() * sizeof(double);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/backend.hpp"
+#include "core/data/sparse_rows.hpp"
 #include "core/model/mean_tables.hpp"
 #include "core/model/predict.hpp"
 #include "core/util/parallel.hpp"
@@ -183,7 +184,7 @@ void add_shap_on_host(const ShapView& view, const MatrixView& features, double* 
   parallel_ranges(features.rows, kRowsPerTreeInCache, threads, [&](std::size_t begin, std::size_t end, int) {
     std::vector<ShapFrame> frames(view.frames);
     std::vector<double> rows((end - begin) * columns);
-    for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = features.at(begin + i / columns, i % columns);
+    for (std::size_t row = begin; row < end; ++row) copy_row(features, row, &rows[(row - begin) * columns]);
     for (std::size_t tree = 0; tree < view.tree_count; ++tree) {
       for (std::size_t row = begin; row < end; ++row) {
         double* own = values + (row * view.outputs + tree % view.outputs) * (columns + 1);

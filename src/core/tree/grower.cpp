@@ -14,12 +14,13 @@ Grower::Grower(Backend& backend, const DeviceTable& table, const Workspace& work
       table_(&table),
       workspace_(&workspace),
       wave_(workspace.wave),
-      exchange_(backend, workspace, BinLayout(table.cuts()), rank) {
+      exchange_(backend, workspace, table.layout(), rank) {
   wave_.table = table.view();
-  wave_.histogram_words = BinLayout(table.cuts()).histogram_words(wave_.planes);
+  wave_.sparse = table.sparse();
+  wave_.histogram_words = table.layout().histogram_words(wave_.planes) + sparse_words();
   clear(backend, wave_.exponent_histogram, workspace.trees.size() * kExponentWords);
   if (wave_.backend_scratch != nullptr)
-    resident_ = backend.open_resident_grower(wave_, BinLayout(table.cuts()).feature_bins);
+    resident_ = backend.open_resident_grower(wave_, table.layout().feature_bins);
 }
 
 Grower::~Grower() {
@@ -169,12 +170,24 @@ void Grower::add_up_histograms(const Wave& wave, const Load& load) {
   backend_->stage("histograms", [&] { backend_->build_histograms(wave, load); });
   if (wave.table.level_count != 0)
     backend_->stage("level histograms", [&] { backend_->build_levels(wave, load); });
+  if (wave.sparse.count != 0) add_up_sparse_cells(wave, load);
+}
+
+void Grower::add_up_sparse_cells(const Wave& wave, const Load& load) {
+  backend_->stage("sparse histograms", [&] { backend_->build_sparse(wave, load); });
+  if (wave.capacity->ranks == 1) return;
+  // Each build's cells are a large message already.
+  backend_->stage("sums over ranks", [&] {
+    for (std::size_t build = 1; build <= load.builds; ++build)
+      sum_over_ranks(*backend_, wave.built + build * wave.histogram_words - sparse_words(), sparse_words());
+  });
 }
 
 void Grower::search_histograms(const Wave& wave, const Load& load) {
   backend_->stage("split search", [&] { backend_->search_histograms(wave, load); });
   if (wave.table.level_count != 0)
     backend_->stage("level search", [&] { backend_->search_levels(wave, load); });
+  if (wave.sparse.count != 0) backend_->stage("sparse search", [&] { backend_->search_sparse(wave, load); });
 }
 
 void Grower::set_leaves(std::uint32_t nodes) {
@@ -223,6 +236,11 @@ void Grower::assemble_trees() {
   if (destinations.empty()) return;
   backend_->finish_downloads();
   const std::vector<Load>& before = nodes_before_;
+  if (const std::span features = table_->storage().schema_features(); !features.empty()) {
+    for (GrownNode& node : std::span(grown_).first(before.back().nodes)) {
+      if (node.left != 0) node.condition.feature = features[node.condition.feature];
+    }
+  }
   const auto assembly = [&](std::size_t i) {
     const auto nodes = std::span(grown_).subspan(before[i].nodes, before[i + 1].nodes - before[i].nodes);
     const auto levels =

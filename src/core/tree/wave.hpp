@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/data/binned_table.hpp"
+#include "core/data/sparse_table.hpp"
 #include "core/tree/median.hpp"
 #include "core/tree/tree_rules.hpp"
 
@@ -11,8 +11,8 @@ namespace shardboost {
 
 struct Capacity;
 
-// A histogram is [group][bin][plane][lane] integers, and then [bin][plane] for the categorical features.
-// Without the last plane, hessians equal row counts.
+// A histogram is [group][bin][plane][lane] integers, and then [bin][plane] for the categorical features and
+// for the cells of sparse ones. Without the last plane, hessians equal row counts.
 inline constexpr std::uint32_t kGradientPlane = 0;
 inline constexpr std::uint32_t kRowsPlane = 1;
 inline constexpr std::uint32_t kHessianPlane = 2;
@@ -91,6 +91,8 @@ struct Wave {
   MedianSearch* medians = nullptr;
   std::int64_t* digit_weights = nullptr;  // [node][MedianSearch::kDigitValues]
   std::int64_t* successor_bids = nullptr;
+  SparseTable sparse{};
+  Split* sparse_splits = nullptr;  // two for each share of a step's search; see sparse_search.hpp
 
   // Finds the tree that owns item `index` of those that `kind` counts.
   template <class Kind>
@@ -118,6 +120,10 @@ struct Wave {
                                                  std::uint32_t group) const {
     return histograms + index * histogram_words +
            std::size_t{table.group_starts[group]} * planes * kGroupWidth;
+  }
+
+  [[nodiscard]] SHARDBOOST_HD std::int64_t* sparse_part(std::int64_t* categorical_part) const {
+    return categorical_part + std::size_t{table.level_bins} * planes;
   }
 
   [[nodiscard]] SHARDBOOST_HD Split& proposal(const TreeScratch& scratch, NodeIndex node,

@@ -27,6 +27,15 @@ struct TreeMemory {
   NodeRows* node_rows = nullptr;
   std::byte* histograms = nullptr;
   std::size_t histogram_bytes = 0;
+  std::byte* sparse_tiles = nullptr;  // see SparseLists
+  std::size_t sparse_tile_count = 0;
+};
+
+// A node whose histogram is added up from its rows.
+struct NodeBuild {
+  NodeIndex node = 0;
+  NodeIndex sibling = 0;  // if not 0, its histogram is their parent's less this one
+  std::uint32_t parent_slot = kNoSlot;
 };
 
 // The rows of a node that a pass has yet to reach.
@@ -39,6 +48,7 @@ struct LeafCursor {
 struct WorkerScratch {
   std::vector<std::int64_t> tile;       // zero between uses
   std::vector<std::uint8_t> goes_left;  // by level; likewise
+  std::vector<std::uint8_t> marks;      // by row; likewise
   std::vector<std::int64_t> cells;      // of two lists that are not kept
   std::vector<std::uint16_t> bins;      // of those, and of a third that is to be visited
   std::vector<std::int64_t> scores;

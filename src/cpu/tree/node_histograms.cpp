@@ -319,7 +319,9 @@ void NodeHistograms::start(const GrowingTree& tree, const CellFormat& format) {
       group.clear();
     }
   }
-  slot_bytes_ = slot_bytes(list_entries_, columns_.size(), cell_words_);
+  const std::size_t dense_bytes = slot_bytes(list_entries_, columns_.size(), cell_words_);
+  slot_bytes_ = dense_bytes + SparseLists::slot_bytes(tree.wave.sparse.cells, cell_words_);
+  sparse_.start(tree, dense_bytes, slot_bytes_);
   slots_ = tree.memory.histogram_bytes / slot_bytes_;
 }
 
@@ -365,7 +367,7 @@ std::uint32_t NodeHistograms::live_columns(const GrowingTree& tree, const NodeBu
 }
 
 double NodeHistograms::cost(std::int64_t built, std::int64_t rows) const {
-  return cost_of(columns_.size(), list_entries_, built, rows);
+  return cost_of(columns_.size(), list_entries_, built, rows) + sparse_.cost(built, rows);
 }
 
 double NodeHistograms::cost(const GrowingTree& tree, const NodeBuild& build, const Block& block) {
@@ -469,6 +471,7 @@ void NodeHistograms::search(const GrowingTree& tree, std::span<const NodeBuild> 
     });
   };
   std::visit(search_all, format_);
+  sparse_.search(tree, format_, builds);
 }
 
 }  // namespace shardboost::cpu

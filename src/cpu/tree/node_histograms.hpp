@@ -7,18 +7,11 @@
 #include <span>
 #include <vector>
 
-#include "cpu/tree/growing_tree.hpp"
+#include "cpu/tree/sparse_lists.hpp"
 
 namespace shardboost::cpu {
 
-// A node whose histogram is added up from its rows.
-struct NodeBuild {
-  NodeIndex node = 0;
-  NodeIndex sibling = 0;  // if not 0, its histogram is their parent's less this one
-  std::uint32_t parent_slot = kNoSlot;
-};
-
-// The bytes of a histogram of all features, in the usual format.
+// The bytes of a histogram of all dense features, in the usual format.
 std::size_t histogram_bytes(std::span<const std::uint32_t> feature_bins, std::size_t rows, bool hessians);
 
 // The histograms of one tree at a time, laid out for the features that it sampled; see bin_list.hpp.
@@ -105,6 +98,7 @@ class NodeHistograms {
   std::size_t cell_words_ = 0;
   std::size_t slot_bytes_ = 0;
   std::uint32_t slots_ = 0;
+  SparseLists sparse_;
 
   std::vector<Piece> pieces_;
   std::vector<std::size_t> share_ends_;  // in `pieces_`

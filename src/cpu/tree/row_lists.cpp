@@ -100,6 +100,35 @@ void divide_by_levels(const GrowingTree& tree, ListPiece& piece, SplitCondition 
   for (const std::uint16_t bin : listed) goes_left[bin] = 0;
 }
 
+// Marks the rows whose entries send them the other way than an absent cell would, unless they are so many
+// that looking up each of the piece's rows is quicker.
+void divide_by_entries(const GrowingTree& tree, ListPiece& piece, SplitCondition condition,
+                       WorkerScratch& scratch) {
+  constexpr std::size_t kMarksPerLookup = 24;
+  const SparseTable& table = tree.wave.sparse;
+  const SparseColumn* column = table.columns + (condition.feature - table.first_feature);
+  const std::span<const RowIndex> rows = tree.rows(piece.range);
+  if (rows.size() * kMarksPerLookup <
+      table.cell_starts[column[1].first_cell] - table.cell_starts[column->first_cell]) {
+    return divide(tree.memory, piece,
+                  [&](RowIndex row) { return condition.goes_left(table.bin(row, condition.feature)); });
+  }
+  const bool absent_left = condition.goes_left(column->absent_bin);
+  std::uint8_t* const marks = at_least(scratch.marks, tree.wave.table.rows);
+  const auto set_marks = [&](std::uint8_t mark) {
+    for (std::uint32_t cell = column->first_cell; cell < column[1].first_cell; ++cell) {
+      if (condition.goes_left(table.cell_bins[cell]) == absent_left) continue;
+      const RowIndex* first = table.cell_rows + table.cell_starts[cell];
+      const RowIndex* const end = table.cell_rows + table.cell_starts[cell + 1];
+      for (first = std::lower_bound(first, end, rows.front()); first != end && *first <= rows.back(); ++first)
+        marks[*first] = mark;
+    }
+  };
+  set_marks(1);
+  divide(tree.memory, piece, [=, flip = absent_left ? 1 : 0](RowIndex row) { return marks[row] ^ flip; });
+  set_marks(0);
+}
+
 void find_homes_in_children(const GrowingTree& tree, std::span<ListPiece> pieces) {
   const NodeIndex left = tree.task.scratch.routes[pieces.front().node].left;
   const std::array<RowRange, 2> homes = find_homes(pieces);
@@ -285,6 +314,8 @@ void partition_rows(const GrowingTree& tree, std::span<const NodeIndex> nodes) {
       piece.lefts = piece.rights = 0;
     } else if (condition.kind == SplitKind::levels) {
       divide_by_levels(tree, piece, condition, tree.workers[worker]);
+    } else if (tree.wave.sparse.has(condition.feature)) {
+      divide_by_entries(tree, piece, condition, tree.workers[worker]);
     } else if (tree.wave.table.two_byte) {
       divide_by_threshold<std::uint16_t>(tree, piece, condition);
     } else {

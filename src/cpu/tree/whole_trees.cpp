@@ -13,7 +13,11 @@ std::vector<TreeMemory> take_tree_memory(Arena& arena, const Capacity& capacity,
   constexpr std::size_t kRowsWorthASlot = 16;
   std::vector<TreeMemory> all(std::min(capacity.trees, threads));
   const std::size_t histogram =
-      histogram_bytes(capacity.feature_bins, capacity.rows, capacity.planes > kHessianPlane);
+      histogram_bytes(capacity.feature_bins, capacity.rows, capacity.planes > kHessianPlane) +
+      SparseLists::slot_bytes(capacity.sparse_cells, capacity.planes - 1);
+  // More tiles than a cell has entries would cost more to merge than they save.
+  const std::size_t tiles =
+      std::min(divide_up(threads, all.size()), capacity.sparse_entries / (capacity.sparse_cells + 1) + 1);
   const std::size_t slots =
       std::min({std::size_t{capacity.step.new_nodes} + 2, capacity.rows / kRowsWorthASlot + 2,
                 capacity.backend_histogram_bytes / all.size() / histogram + 2});
@@ -24,7 +28,9 @@ std::vector<TreeMemory> take_tree_memory(Arena& arena, const Capacity& capacity,
               arena.take<RowIndex>(capacity.rows, {}),
               arena.take<NodeRows>(capacity.nodes, {}),
               arena.take<std::byte>(slots * histogram, {}),
-              slots * histogram};
+              slots * histogram,
+              arena.take<std::byte>(tiles * capacity.sparse_cells * SparseLists::kTileCellBytes, {}),
+              tiles};
   }
   return all;
 }

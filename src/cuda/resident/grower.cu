@@ -166,6 +166,7 @@ std::uint32_t CudaBackend::resident_workers(const Capacity& capacity) const {
 
 std::size_t CudaBackend::scratch_bytes(const Capacity& capacity) const {
   const std::uint32_t workers = resident_workers(capacity);
+  if (capacity.features != capacity.schema_features) return 0;  // it has no sparse columns
   if (growth_ == Growth::stepwise || !resident::can_grow(capacity, workers)) return 0;
   if (growth_ == Growth::fastest && !resident::is_faster(capacity, workers)) return 0;
   Arena arena;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -40,6 +41,9 @@ struct ColumnMap {
   std::optional<std::size_t> weight;
   std::optional<std::size_t> offset;
   std::optional<std::size_t> group;
+  // Of a sparse file, by position: the feature, if it is one and holds numbers.
+  static constexpr std::uint32_t kNoNumber = ~0U;
+  std::vector<std::uint32_t> number_at;
 
   // Those that are not features.
   [[nodiscard]] std::vector<std::size_t> others() const;

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/params/wording.hpp"
 #include "io/limits.hpp"
@@ -46,6 +48,34 @@ bool is_stored_as(const TableShare& share, std::size_t feature, StorageType type
     if (share.files[file]->columns().type(share.maps[file].features[feature]) == type) return true;
   }
   return false;
+}
+
+// The levels of a column that the files call ordered, those without rows included. Empty unless they give one
+// order for all that were `counted`.
+std::vector<std::string> given_order(const TableShare& share, std::size_t feature, const LevelCounts& counted,
+                                     std::vector<std::string>& warnings) {
+  const auto order_in = [&](std::size_t file) {
+    const auto& orders = share.files[file]->columns().ordered_levels;
+    const auto found = orders.find(share.maps[file].features[feature]);
+    return found != orders.end() ? found->second : std::vector<std::string>();
+  };
+  const std::vector<std::string> cells = order_in(0);
+  if (cells.empty()) return {};
+  std::vector<std::string> levels;
+  std::unordered_set<std::string> listed;
+  for (const std::string& cell : cells) {
+    const std::optional<std::string> level =
+        share.missing.has(cell, {}) ? std::nullopt : parse_level(cell, {});
+    if (level && listed.insert(*level).second) levels.push_back(*level);
+  }
+  bool agree = std::ranges::all_of(counted, [&](const auto& level) { return listed.contains(level.first); });
+  for (std::size_t file = 1; file < share.files.size(); ++file)
+    agree = agree && (share.file_rows[file] == 0 || order_in(file) == cells);
+  if (agree) return levels;
+  warnings.push_back(subject(share, feature) +
+                     " is ordered, but its parts list different levels, so the order is not used; give all "
+                     "parts the same list");
+  return {};
 }
 
 // Returns whether the cells must be counted again.
@@ -129,10 +159,22 @@ bool settle_date_order(const TableShare& share, const CellStats& stats, FeatureR
 }  // namespace
 
 CellStats::CellStats(const TableShare& share, const FeatureRules& rules)
-    : share_(&share), rules_(&rules), counts_(rules.kinds.size()), levels_(rules.kinds.size()) {}
+    : share_(&share), rules_(&rules), places_(rules.kinds.size()) {
+  if (share.is_sparse()) {
+    features_ = {0};
+    features_.insert(features_.end(), rules.non_numbers.begin(), rules.non_numbers.end());
+  } else {
+    features_.resize(places_.size());
+    std::iota(features_.begin(), features_.end(), 0);
+  }
+  for (std::uint32_t place = 0; place < features_.size(); ++place) places_[features_[place]] = place;
+  counts_.resize(features_.size());
+  levels_.resize(features_.size());
+}
 
 std::vector<std::size_t> CellStats::features_to_examine(std::size_t file) const {
   const FileColumns& columns = share_->files[file]->columns();
+  if (columns.sparse) return rules_->non_numbers;
   const std::vector<std::size_t>& positions = share_->maps[file].features;
   std::vector<std::size_t> features;
   for (std::size_t feature = 0; feature < positions.size(); ++feature) {
@@ -142,10 +184,14 @@ std::vector<std::size_t> CellStats::features_to_examine(std::size_t file) const 
 }
 
 void CellStats::count(Row row, std::size_t file, std::span<const std::size_t> features) {
+  if (!row.positions.empty()) {
+    if (!count_entries(row, file, features)) ++empty_rows_;
+    return;
+  }
   const std::span<const std::size_t> positions = share_->maps[file].features;
   const NumberStyle style = share_->files[file]->style();
   const std::optional<FeatureKind>* const kinds = rules_->kinds.data();
-  CellCounts* const counts = counts_.data();
+  CellCounts* const counts = counts_.data();  // each feature's place is its number here
   bool any_value = features.size() < positions.size();
   for (const std::size_t feature : features) {
     const std::string_view cell = row.cells[positions[feature]];
@@ -158,6 +204,23 @@ void CellStats::count(Row row, std::size_t file, std::span<const std::size_t> fe
     }
   }
   if (!any_value) ++empty_rows_;
+}
+
+bool CellStats::count_entries(const Row& row, std::size_t file, std::span<const std::size_t> features) {
+  const ColumnMap& map = share_->maps[file];
+  const NumberStyle style = share_->files[file]->style();
+  bool any_value = false;
+  std::size_t absent_numbers = map.features.size() - features.size();
+  for (std::size_t i = 0; i < row.positions.size(); ++i) {
+    const std::uint32_t feature = map.number_at[row.positions[i]];
+    if (feature == ColumnMap::kNoNumber) continue;
+    --absent_numbers;
+    any_value |= (row.has_slack && SimpleNumber(row.cells[i], style).is_valid()) ||
+                 count_cell(file, feature, row.cells[i]);
+  }
+  for (const std::size_t feature : features)
+    any_value |= count_cell(file, feature, row.cell(map.features[feature]));
+  return any_value || (absent_numbers > 0 && !row.absent.empty());
 }
 
 bool CellStats::count_cell(std::size_t file, std::size_t feature, std::string_view cell) {
@@ -174,8 +237,8 @@ bool CellStats::count_cell(std::size_t file, std::size_t feature, std::string_vi
 }
 
 bool CellStats::count_open(std::size_t feature, std::string_view cell, NumberStyle style) {
-  auto& counts = counts_[feature].of;
-  LevelCounts& levels = levels_[feature];
+  auto& counts = counts_[places_[feature]].of;
+  LevelCounts& levels = levels_[places_[feature]];
   if (const auto known = levels.find(cell); known != levels.end()) {
     ++known->second;
     if (!is_none(cell)) ++counts[CellCounts::words];
@@ -201,7 +264,7 @@ bool CellStats::count_open(std::size_t feature, std::string_view cell, NumberSty
 bool CellStats::count_level(std::size_t feature, std::string_view cell, NumberStyle style) {
   const bool collects = rules_->codes.empty();
   if (!collects && rules_->code_of(feature, cell, style)) return true;
-  LevelCounts& levels = levels_[feature];
+  LevelCounts& levels = levels_[places_[feature]];
   if (const auto known = collects ? levels.find(cell) : levels.end(); known != levels.end()) {
     ++known->second;
     return true;
@@ -212,7 +275,7 @@ bool CellStats::count_level(std::size_t feature, std::string_view cell, NumberSt
     ++levels[std::move(*level)];
     check_level_count(feature);
   } else {
-    ++counts_[feature].of[CellCounts::unseen_levels];
+    ++counts_[places_[feature]].of[CellCounts::unseen_levels];
     if (levels.empty() || *level < levels.begin()->first) levels = {{std::move(*level), 1}};
   }
   return true;
@@ -248,7 +311,7 @@ bool CellStats::check_number(std::string_view cell, NumberStyle style) const {
 }
 
 void CellStats::count_reading(std::size_t feature, const TimeReading& reading) {
-  auto& counts = counts_[feature].of;
+  auto& counts = counts_[places_[feature]].of;
   ++counts[CellCounts::times];
   if (reading.short_year) ++counts[CellCounts::short_years];
   if (reading.is_ambiguous()) ++counts[CellCounts::ambiguous_dates];
@@ -258,7 +321,7 @@ void CellStats::count_reading(std::size_t feature, const TimeReading& reading) {
 }
 
 void CellStats::check_level_count(std::size_t feature) const {
-  if (levels_[feature].size() <= kMostLevels) return;
+  if (levels_[places_[feature]].size() <= kMostLevels) return;
   throw InputError(
       fmt::format("{}: {} has more than {} levels, so it is an identifier or free text; list it under {}",
                   share_->name(), share_->files[0]->columns().describe(share_->maps[0].features[feature]),
@@ -276,29 +339,29 @@ std::string CellStats::advice() const {
 
 void CellStats::add(CellStats other) {
   empty_rows_ += other.empty_rows_;
-  for (std::size_t feature = 0; feature < counts_.size(); ++feature) {
+  for (std::size_t place = 0; place < counts_.size(); ++place) {
     for (std::size_t sort = 0; sort < CellCounts::sorts; ++sort)
-      counts_[feature].of[sort] += other.counts_[feature].of[sort];
-    levels_[feature].merge(other.levels_[feature]);
-    for (const auto& [level, rows] : other.levels_[feature]) levels_[feature][level] += rows;
-    check_level_count(feature);
+      counts_[place].of[sort] += other.counts_[place].of[sort];
+    levels_[place].merge(other.levels_[place]);
+    for (const auto& [level, rows] : other.levels_[place]) levels_[place][level] += rows;
+    check_level_count(features_[place]);
   }
 }
 
 void CellStats::sum_over_ranks(Communicator& ranks) {
   std::vector<std::int64_t> sums;
-  for (std::size_t feature = 0; feature < counts_.size(); ++feature) {
-    sums.insert(sums.end(), counts_[feature].of.begin(), counts_[feature].of.end());
-    sums.push_back(std::ssize(levels_[feature]));
+  for (std::size_t place = 0; place < counts_.size(); ++place) {
+    sums.insert(sums.end(), counts_[place].of.begin(), counts_[place].of.end());
+    sums.push_back(std::ssize(levels_[place]));
   }
   sums.push_back(empty_rows_);
   ranks.allreduce(sums, Reduction::sum);
 
   const std::int64_t* next = sums.data();
-  for (std::size_t feature = 0; feature < counts_.size(); ++feature) {
-    for (std::int64_t& count : counts_[feature].of) count = *next++;
-    if (*next++ > 0) levels_[feature] = shardboost::sum_over_ranks(ranks, std::move(levels_[feature]));
-    check_level_count(feature);
+  for (std::size_t place = 0; place < counts_.size(); ++place) {
+    for (std::int64_t& count : counts_[place].of) count = *next++;
+    if (*next++ > 0) levels_[place] = shardboost::sum_over_ranks(ranks, std::move(levels_[place]));
+    check_level_count(features_[place]);
   }
   empty_rows_ = *next;
 }
@@ -325,6 +388,22 @@ FeatureRules inherited_rules(const Schema& schema) {
     rules.kinds[feature] = schema.types[feature].kind;
   rules.from_training = true;
   return rules;
+}
+
+void index_sparse_files(TableShare& share, FeatureRules& rules) {
+  for (std::size_t file = 0; file < share.files.size(); ++file) {
+    if (!share.files[file]->columns().sparse) continue;
+    ColumnMap& map = share.maps[file];
+    map.number_at.assign(share.files[file]->columns().positions(), ColumnMap::kNoNumber);
+    rules.non_numbers.clear();
+    for (std::uint32_t feature = 0; feature < map.features.size(); ++feature) {
+      if (rules.kinds[feature] == FeatureKind::number) {
+        map.number_at[map.features[feature]] = feature;
+      } else {
+        rules.non_numbers.push_back(feature);
+      }
+    }
+  }
 }
 
 void check_stored_types(const TableShare& share, const FeatureRules& rules,
@@ -358,7 +437,13 @@ void add_types(const TableShare& share, const CellStats& stats, const FeatureRul
     FeatureType& type = schema.types[feature];
     type.kind = rules.kinds[feature].value();
     if (type.kind != FeatureKind::category) continue;
+    if (rules.follows_order && !rules.from_training) {
+      type.levels = given_order(share, feature, stats.levels(feature), warnings);
+      type.ordered = !type.levels.empty();
+    }
+    const std::size_t known = type.levels.size();
     type.levels = order_levels(stats.levels(feature), type.levels);
+    type.ordered = type.ordered && type.levels.size() == known;  // a new level has no place in the order
     if (looks_like_identifier(stats.levels(feature))) {
       warnings.push_back(fmt::format(
           "{} has {} levels in {} rows, so it looks like an identifier; if it is, list it under {}",

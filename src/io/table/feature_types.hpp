@@ -30,9 +30,13 @@ struct FeatureRules {
   std::vector<LevelCodes> codes;  // by feature; empty while levels are being collected
   DateOrders date_orders = kAnyDateOrder;
   bool dates_settled = false;  // if so, a date that still has two meanings is an error
+  bool follows_order = true;   // of the levels of a column that the files call ordered
   bool from_training = false;  // the kinds are another table's, so no flag changes them
   // What an unseen level becomes. Any number that is no code goes the way of missing values.
   double unseen_level = std::numeric_limits<double>::quiet_NaN();
+
+  // Where a file is sparse, and so all kinds are settled from the start: the features that hold no numbers.
+  std::vector<std::size_t> non_numbers;
 
   // Whether the feature is read from Row::numbers.
   [[nodiscard]] bool takes_number(std::size_t feature, StorageType stored) const {
@@ -71,7 +75,8 @@ class CellStats {
  public:
   CellStats(const TableShare& share, const FeatureRules& rules);
 
-  // Those whose cells count() needs from a file. Binary values need no look.
+  // Those whose cells count() needs from a file. Binary values need no look, and a sparse row finds
+  // its numbers by its entries.
   [[nodiscard]] std::vector<std::size_t> features_to_examine(std::size_t file) const;
   // Throws BadRow for a cell that does not fit a kind that is settled.
   void count(Row row, std::size_t file, std::span<const std::size_t> features);
@@ -80,13 +85,14 @@ class CellStats {
   // Collective.
   void sum_over_ranks(Communicator& ranks);
 
-  [[nodiscard]] const CellCounts& counts(std::size_t feature) const { return counts_[feature]; }
+  [[nodiscard]] const CellCounts& counts(std::size_t feature) const { return counts_[places_[feature]]; }
   // Its words. If the rules have codes, only a few of its unseen levels, among them the least.
-  [[nodiscard]] const LevelCounts& levels(std::size_t feature) const { return levels_[feature]; }
+  [[nodiscard]] const LevelCounts& levels(std::size_t feature) const { return levels_[places_[feature]]; }
   [[nodiscard]] std::int64_t empty_rows() const { return empty_rows_; }
 
  private:
-  // Each returns whether the cell holds a value.
+  // Each returns whether the row or the cell holds a value.
+  bool count_entries(const Row& row, std::size_t file, std::span<const std::size_t> features);
   [[gnu::noinline]] bool count_cell(std::size_t file, std::size_t feature, std::string_view cell);
   bool count_open(std::size_t feature, std::string_view cell, NumberStyle style);
   bool count_level(std::size_t feature, std::string_view cell, NumberStyle style);
@@ -99,6 +105,9 @@ class CellStats {
 
   const TableShare* share_;
   const FeatureRules* rules_;
+  // By feature. The numbers of a sparse table, of which there may be a million, share one that nothing reads.
+  std::vector<std::uint32_t> places_;
+  std::vector<std::size_t> features_;  // by place
   std::vector<CellCounts> counts_;
   std::vector<LevelCounts> levels_;
   std::int64_t empty_rows_ = 0;
@@ -108,6 +117,9 @@ class CellStats {
 FeatureRules declared_rules(const TableShare& share, const std::vector<bool>& categorical);
 // For a table whose kinds are those of `schema`. Its levels are still to be collected.
 FeatureRules inherited_rules(const Schema& schema);
+
+// Sets FeatureRules::non_numbers and ColumnMap::number_at.
+void index_sparse_files(TableShare& share, FeatureRules& rules);
 
 // Throws InputError where a file stores times for a feature of numbers, and warns of the reverse.
 void check_stored_types(const TableShare& share, const FeatureRules& rules,

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/data/feature_source.hpp"
+#include "core/data/sparse_rows.hpp"
 #include "io/table/feature_types.hpp"
 #include "io/table/table_share.hpp"
 
@@ -28,6 +29,9 @@ class FileFeatures final : public FeatureSource {
     return std::make_shared<FileFeatures>(table_, rows);
   }
 
+  // For scan_features(): it has no values. The runs are sparse if all the files are.
+  [[nodiscard]] MatrixView shape() const;
+  [[nodiscard]] SparseMatrix read_entries(int threads) const;
   // Row-major.
   void read_all(double* values, int threads) const;
   void scan(const VisitRows& visit) const override;
@@ -39,6 +43,8 @@ class FileFeatures final : public FeatureSource {
   [[nodiscard]] std::size_t columns() const { return table_->rules.kinds.size(); }
   // `unfinished` carries a chunk over from one run to the next.
   void read_run(TableRows run, double* values, int threads, std::unique_ptr<Parser>& unfinished) const;
+  [[nodiscard]] SparseMatrix read_entries(TableRows run, int threads) const;
+  void scan_entries(const VisitRows& visit) const;
 
   std::shared_ptr<const CheckedTable> table_;
   TableRows rows_;

@@ -55,7 +55,8 @@ class ParquetFile final : public TableFile {
     if (contents.names.size() > kMostColumns) {
       throw InputError(fmt::format("{}: there are more than {} columns", name(), kMostColumns));
     }
-    columns_ = {.count = contents.names.size(), .types = contents.types};
+    columns_ = {
+        .count = contents.names.size(), .types = contents.types, .ordered_levels = contents.ordered_levels};
     for (const std::string& column : contents.names) columns_.names.push_back(as_utf8(column));
   }
 

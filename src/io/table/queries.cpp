@@ -29,7 +29,7 @@ std::int64_t query_start_from(const TableShare& share, std::int64_t row) {
       std::optional<std::string> query;
       try {
         reader.read(next, [&](const Row& cells) {
-          query = parse_level(cells.cells[position], share.files[chunk.file]->style());
+          query = parse_level(cells.cell(position), share.files[chunk.file]->style());
         });
       } catch (const InputError&) {
         return std::max(next, row);  // the first pass refuses this row, or an earlier one

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -40,6 +41,15 @@ struct Row {
   // Signs that its quotes were misread.
   std::size_t joined_rows = 0;  // lines that look like rows, and that quotes made into this one
   bool has_escaped_quotes = false;
+  // A row of a sparse file has `cells` only for these ascending positions, and `absent` at all others.
+  std::span<const std::size_t> positions{};
+  std::string_view absent{};
+
+  [[nodiscard]] std::string_view cell(std::size_t position) const {
+    if (positions.empty()) return cells[position];
+    const auto found = std::ranges::lower_bound(positions, position);
+    return found != positions.end() && *found == position ? cells[found - positions.begin()] : absent;
+  }
 };
 
 // What is wrong with a row. Whoever moves the cursor adds where it is.

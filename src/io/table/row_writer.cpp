@@ -40,7 +40,7 @@ bool RowWriter::write(std::size_t local_row, const Row& row, std::size_t file) {
   const NumberStyle style = share_->files[file]->style();
   Table& table = *table_;
   std::size_t position = 0;
-  const auto cell = [&](std::size_t at) { return row.cells[position = at]; };
+  const auto cell = [&](std::size_t at) { return row.cell(position = at); };
   try {
     if (map.weight) table.weights[local_row] = parse_weight(cell(*map.weight), style);
     const bool has_weight = table.weights.empty() || table.weights[local_row] > 0;
@@ -52,7 +52,7 @@ bool RowWriter::write(std::size_t local_row, const Row& row, std::size_t file) {
     if (map.group) table.groups[local_row] = group_value(cell(*map.group), style);
     for (std::size_t i = 0; i < map.integers.size(); ++i) {
       const std::optional<std::int64_t> value = parse_integer(cell(map.integers[i]), style);
-      if (!value) throw BadRow(shown(row.cells[position]) + " is not a 64-bit integer");
+      if (!value) throw BadRow(shown(row.cell(position)) + " is not a 64-bit integer");
       table.integer_columns[i][local_row] = *value;
     }
     return has_weight;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/model/predict.hpp"
 #include "io/table/file_features.hpp"
 
 namespace shardboost {
@@ -56,7 +57,7 @@ Table Table::part(int index, int parts) const {
     run.streamed_features =
         streamed_features->of_rows({run.first_row, first_row + static_cast<std::int64_t>(end)});
   } else {
-    run.features.data = static_cast<const double*>(features.data) + features.offset_of(begin);
+    run.features = slice_of_rows(features, begin, run.local_rows);
   }
   for (const LabelColumn& label : labels) {
     run.labels.push_back({label.name, label.position, label.classes, run_of(label.values)});

@@ -30,7 +30,8 @@ struct Table {
   std::int64_t first_row = 0;  // the number of this rank's first row among all ranks'
   std::int64_t total_rows = 0;
 
-  MatrixView features;  // without data if they stream
+  MatrixView features;   // without data if they stream
+  double row_bytes = 0;  // that they take on average, if they are held
   std::shared_ptr<const void> feature_storage;
   std::shared_ptr<const FileFeatures> streamed_features;
 

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -28,6 +29,9 @@ struct FileColumns {
   // As in LibSVM: any column may be absent, and the label and the query id come after them all.
   bool sparse = false;
   bool has_query_ids = false;
+  bool absent_is_missing = false;
+  // By position, the ascending levels of a column that the file calls ordered.
+  std::map<std::size_t, std::vector<std::string>> ordered_levels{};
 
   [[nodiscard]] std::size_t sparse_label() const { return count; }
   [[nodiscard]] std::size_t sparse_query_id() const { return count + 1; }
@@ -50,6 +54,7 @@ struct Chunk {
   std::int64_t starts_in_quotes = 0;
   std::int64_t first_row = 0;  // in the table
   std::int64_t rows = 0;
+  std::size_t entries = 0;  // of a sparse file
 };
 
 // What a chunk holds, for either answer to whether it starts inside quotes. Only the chunks before it
@@ -58,6 +63,7 @@ struct ChunkSurvey {
   std::array<std::int64_t, 2> rows{};
   std::array<std::int64_t, 2> ends_in_quotes{};
   std::size_t columns = 0;  // that its rows reach, in a sparse file
+  std::size_t entries = 0;  // likewise
 };
 
 // One file of a table. Its chunks can be surveyed and read in any order, on any thread.

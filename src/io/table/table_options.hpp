@@ -69,6 +69,7 @@ struct ColumnRoles {
   std::vector<std::string> features;  // empty: every column that has no other use
   std::vector<std::string> ignore;
   std::vector<std::string> categorical;  // besides the columns of text
+  bool follows_order = true;             // of an ordered column's levels, which the first rules did not
   // Of a model whose training goes on. It decides the features and the classes, and its levels come first.
   std::optional<Schema> initial_schema;
 

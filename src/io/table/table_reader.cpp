@@ -38,30 +38,42 @@ bool any_file_has(const TableShare& share, std::optional<std::size_t> ColumnMap:
   return std::ranges::any_of(share.maps, [&](const ColumnMap& map) { return (map.*column).has_value(); });
 }
 
+constexpr std::size_t kEntryBytes = sizeof(double) + sizeof(std::int32_t);
+
+// Of the features, if they are held.
+double bytes_per_row(const TablePlan& plan) {
+  const TableShare& share = plan.share;
+  if (!share.is_sparse()) return static_cast<double>(plan.features.kinds.size() * sizeof(double));
+  const double entries = static_cast<double>(share.most_entries({0, share.total_rows})) /
+                         static_cast<double>(std::max<std::int64_t>(share.total_rows, 1));
+  return (entries + static_cast<double>(plan.features.non_numbers.size())) * kEntryBytes +
+         sizeof(std::int64_t);
+}
+
 bool streams(const TableSource& source, const Table& table) {
-  const double bytes =
-      static_cast<double>(table.local_rows) * static_cast<double>(table.features.columns * sizeof(double));
+  const double bytes = static_cast<double>(table.local_rows) * table.row_bytes;
   return source.may_stream && source.stream.value_or(bytes > kMostHeldFeatureBytes);
 }
 
-// Before the cells are looked at, since a sparse file of a few megabytes can stand for terabytes.
+// Before the cells are looked at, since a compressed file of a few megabytes can stand for terabytes.
 void check_size(const TableShare& share, const Table& table, bool streamed) {
   constexpr double kGiB = 1 << 30;
   const std::size_t columns = table.features.columns;
-  const std::size_t bytes_per_feature = !streamed ? sizeof(double) : table.labels.empty() ? 0 : 1;
-  const double needed =
-      static_cast<double>(table.local_rows) *
-      static_cast<double>(columns * bytes_per_feature + table.labels.size() * sizeof(double));
-  const auto installed = static_cast<double>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
   if (columns > kMostFeatureColumns) {
     throw InputError(fmt::format(
         "{}: {} rows of {} features are wider than the limit of {} features; use fewer, or renumber them",
         share.name(), table.total_rows, columns, kMostFeatureColumns));
   }
+  // What streams is binned, which takes an eighth at least.
+  const double held_share = !streamed ? 1 : table.labels.empty() ? 0 : 1.0 / sizeof(double);
+  const double needed =
+      static_cast<double>(table.local_rows) *
+      (table.row_bytes * held_share + static_cast<double>(table.labels.size() * sizeof(double)));
+  const auto installed = static_cast<double>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
   if (needed <= installed) return;
   throw InputError(
-      fmt::format("{}: held densely, {} rows of {} features take {:.1f} GiB, and this host has {:.1f} GiB; "
-                  "use fewer features or more hosts",
+      fmt::format("{}: {} rows of {} features take {:.1f} GiB, and this host has {:.1f} GiB; use fewer "
+                  "features or more hosts",
                   share.name(), table.local_rows, columns, needed / kGiB, installed / kGiB));
 }
 
@@ -222,6 +234,12 @@ void settle_features(Communicator& ranks, const TableSource& source, TablePlan& 
 }
 
 void hold_features(const FileFeatures& features, int threads, Table& table) {
+  if (table.features.is_sparse()) {
+    auto entries = std::make_shared<SparseMatrix>(features.read_entries(threads));
+    table.features = entries->view();
+    table.feature_storage = std::move(entries);
+    return;
+  }
   // Left unwritten, so that the threads that parse are also the ones that fault the pages in.
   auto values = std::make_unique_for_overwrite<double[]>(table.local_rows * table.features.columns);
   features.read_all(values.get(), threads);
@@ -237,8 +255,9 @@ void fill_table(Communicator& ranks, const TableSource& source, TablePlan plan, 
   table.local_rows = share.mine.size();
   table.first_row = share.mine.begin;
   table.total_rows = share.total_rows;
-  table.features = MatrixView::row_major(static_cast<const double*>(nullptr), table.local_rows,
-                                         table.schema.features.size());
+  index_sparse_files(share, plan.features);
+  table.features.columns = table.schema.features.size();
+  table.row_bytes = bytes_per_row(plan);
   const bool streamed = streams(source, table);
   fail_together(ranks, [&] {
     for (std::size_t file = 0; file < share.files.size(); ++file)
@@ -257,6 +276,7 @@ void fill_table(Communicator& ranks, const TableSource& source, TablePlan plan, 
   const TableRows mine = share.mine;
   auto features = std::make_shared<FileFeatures>(
       std::make_shared<CheckedTable>(CheckedTable{std::move(share), std::move(plan.features)}), mine);
+  table.features = features->shape();
   fail_together(ranks, [&] {
     if (!streamed) hold_features(*features, source.threads, table);
   });
@@ -326,6 +346,7 @@ Table read_training_table(Communicator& ranks, const TableSource& source, const 
     for (const auto& file : share.files) share.maps.push_back(follow_columns(*file, first, chosen));
     if (roles.initial_schema) return follow_initial_schema(*roles.initial_schema, plan, table);
     plan.features = declared_rules(share, named_categorical(first, chosen, roles));
+    plan.features.follows_order = roles.follows_order;
   });
   fill_table(ranks, reading, std::move(plan), table);
   return table;

@@ -101,6 +101,7 @@ void number_rows(std::span<const SurveyedChunk> all, TableShare& share) {
     chunk.starts_in_quotes = chunk.begin == 0 ? 0 : in_quotes;
     chunk.first_row = share.total_rows;
     chunk.rows = survey.rows[chunk.starts_in_quotes];
+    chunk.entries = survey.entries;
     in_quotes = survey.ends_in_quotes[chunk.starts_in_quotes];
     if (chunk.rows > 0) share.chunks.push_back(chunk);
     share.file_rows[chunk.file] += chunk.rows;
@@ -121,6 +122,16 @@ std::span<const Chunk> TableShare::chunks_of(TableRows rows) const {
     return std::ranges::upper_bound(chunks, row, {}, &Chunk::first_row);
   };
   return {after(rows.begin) - 1, after(rows.end - 1)};
+}
+
+bool TableShare::is_sparse() const {
+  return std::ranges::all_of(files, [](const auto& file) { return file->columns().sparse; });
+}
+
+std::size_t TableShare::most_entries(TableRows rows) const {
+  std::size_t entries = 0;
+  for (const Chunk& chunk : chunks_of(rows)) entries += chunk.entries;
+  return entries;
 }
 
 std::string TableShare::place(std::int64_t row) const {
@@ -172,6 +183,7 @@ Row ChunkReader::without_markers(Row row) {
   for (std::string_view& cell : cells_) {
     if (missing_->has(cell, file_->style())) cell = cell.substr(0, 0);
   }
+  if (!row.positions.empty() && missing_->has(0.0)) row.absent = row.absent.substr(0, 0);
   std::ranges::replace_if(
       numbers_, [&](double value) { return missing_->has(value); }, NAN);
   row.cells = cells_;

@@ -36,6 +36,8 @@ struct TableShare {
   // For a message: "a.csv", or "a.csv and 3 more".
   [[nodiscard]] std::string name() const;
   [[nodiscard]] std::span<const Chunk> chunks_of(TableRows rows) const;
+  [[nodiscard]] bool is_sparse() const;  // all of its files
+  [[nodiscard]] std::size_t most_entries(TableRows rows) const;
   // Starts a message about a row, as in "a.csv:12".
   [[nodiscard]] std::string place(std::int64_t row) const;
 };

@@ -76,21 +76,27 @@ class LibsvmCursor final : public RowCursor {
   // `absent` is the cell that stands for an entry that is left out.
   LibsvmCursor(std::string_view file, std::string_view lines, const FileColumns& columns,
                std::string_view absent)
-      : file_(file),
-        lines_(lines),
-        columns_(&columns),
-        absent_(absent),
-        cells_(columns.positions(), absent) {}
+      : file_(file), lines_(lines), columns_(&columns), absent_(absent) {}
 
   Row next() override {
-    for (const std::size_t index : given_) cells_[index] = absent_;
-    given_.clear();
+    entries_.clear();
+    query_id_ = {};
     std::string_view line = take_row(lines_);
     start_ = line.data() - file_.data();
-    cells_[columns_->sparse_label()] = take_label(line);
-    cells_[columns_->sparse_query_id()] = {};
+    const std::string_view label = take_label(line);
     while (!line.empty()) store(take_word(line));
-    return {cells_, {}, file_.data() + file_.size() - lines_.data() >= std::ssize(kZeroWithSlack)};
+    put_in_order();
+    entries_.insert(entries_.end(),
+                    {{columns_->sparse_label(), label}, {columns_->sparse_query_id(), query_id_}});
+    positions_.resize(entries_.size());
+    cells_.resize(entries_.size());
+    std::ranges::transform(entries_, positions_.begin(), &Entry::index);
+    std::ranges::transform(entries_, cells_.begin(), &Entry::value);
+    return {.cells = cells_,
+            .numbers = {},
+            .has_slack = file_.data() + file_.size() - lines_.data() >= std::ssize(kZeroWithSlack),
+            .positions = positions_,
+            .absent = absent_};
   }
 
   void skip(std::size_t rows) override {
@@ -102,7 +108,7 @@ class LibsvmCursor final : public RowCursor {
  private:
   void store(std::string_view word) {
     if (is_query_id(word)) {
-      cells_[columns_->sparse_query_id()] = word.substr(kQueryIdPrefix.size());
+      query_id_ = word.substr(kQueryIdPrefix.size());
       return;
     }
     const std::optional<Entry> entry = parse_entry(word);
@@ -111,10 +117,13 @@ class LibsvmCursor final : public RowCursor {
       throw BadRow(fmt::format("feature {} is beyond the limit of {} columns; renumber the features",
                                entry->index, kMostColumns));
     }
-    std::string_view& cell = cells_[entry->index];
-    if (cell.data() != absent_.data()) throw BadRow(fmt::format("feature {} is given twice", entry->index));
-    cell = entry->value;
-    given_.push_back(entry->index);
+    entries_.push_back(*entry);
+  }
+
+  void put_in_order() {
+    if (!std::ranges::is_sorted(entries_, {}, &Entry::index)) std::ranges::sort(entries_, {}, &Entry::index);
+    const auto repeated = std::ranges::adjacent_find(entries_, {}, &Entry::index);
+    if (repeated != entries_.end()) throw BadRow(fmt::format("feature {} is given twice", repeated->index));
   }
 
   std::string_view file_;
@@ -122,7 +131,9 @@ class LibsvmCursor final : public RowCursor {
   const FileColumns* columns_;
   std::string_view absent_;
   std::vector<std::string_view> cells_;
-  std::vector<std::size_t> given_;
+  std::vector<std::size_t> positions_;
+  std::vector<Entry> entries_;
+  std::string_view query_id_;
   std::size_t start_ = 0;
 };
 
@@ -133,6 +144,7 @@ class LibsvmFile final : public TableFile {
     body_ = after_header(head.text, head.start, source.header);
     std::string_view rows = head.text.substr(body_);
     columns_.sparse = true;
+    columns_.absent_is_missing = source.absent_is_missing;
     columns_.has_query_ids = take_row(rows).find(kQueryIdPrefix) != std::string_view::npos;
   }
 
@@ -146,6 +158,7 @@ class LibsvmFile final : public TableFile {
     for (std::string_view row; !(row = take_row(lines)).empty(); ++survey.rows[0]) {
       while (!row.empty()) {
         const std::optional<Entry> entry = parse_entry(take_word(row));
+        ++survey.entries;
         // The cursor will say what is wrong with any other.
         if (entry && entry->index < kMostColumns) survey.columns = std::max(survey.columns, entry->index + 1);
       }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/model/shap.hpp"
+#include "core/util/interruption.hpp"
 #include "cuda/device_array.hpp"
 #include "run/pool/process.hpp"
 #include "shardboost/error.hpp"
@@ -46,10 +47,14 @@ std::vector<double> predict_with(Backend* backend, const Model& model, const Fea
 }
 
 void on_gpu(const DeviceChoice& device, int threads, const std::function<void(Backend&)>& work) {
-  lease_workers({{device, threads}})->run([&](Worker& worker, Caller&) {
+  const auto task = [&](Worker& worker, Caller& caller) {
+    const Interruption interruption([&] {
+      if (caller.has_failed()) throw InputError("the prediction was interrupted");
+    });
     Log unheard;
     work(worker.context.open(*worker.context.group_of(1), unheard));
-  });
+  };
+  lease_workers({{device, threads}})->run(task, [](double, const std::string&) { Interruption::poll(); });
 }
 
 }  // namespace
@@ -65,7 +70,9 @@ std::vector<double> predict(const Model& model, const Features& features, Output
   const bool is_on_gpu = features.gpu() >= 0;
   const double walks = static_cast<double>(features.rows() * model.trees.size()) *
                        (output == Output::shap ? kWalksPerExplanation : 1);
-  if (is_on_gpu || (output != Output::leaves && walks >= kWalksWorthAGpu && has_gpu_for(switches.device))) {
+  const bool gpu_can_help =
+      output == Output::shap || (output != Output::leaves && !features.view().is_sparse());
+  if (is_on_gpu || (gpu_can_help && walks >= kWalksWorthAGpu && has_gpu_for(switches.device))) {
     std::vector<double> results;
     try {
       on_gpu(is_on_gpu ? DeviceChoice{DeviceKind::cuda, {features.gpu()}} : switches.device, switches.threads,

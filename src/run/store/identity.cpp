@@ -7,6 +7,7 @@
 #include <numeric>
 #include <vector>
 
+#include "core/data/sparse_rows.hpp"
 #include "core/params/convert.hpp"
 #include "core/params/table.hpp"
 #include "core/util/parallel.hpp"
@@ -101,13 +102,41 @@ std::uint64_t hash_of_value(std::uint64_t key, double value) {
   return hash_of(key, std::isnan(value) ? 1 : bits_as<std::uint64_t>(value + 0.0));  // -0 + 0 is 0
 }
 
+// A sum over a row's cells, in which a zero counts nothing and a missing value counts a multiple of the key.
+// So a sparse row's follows from its entries, and is that of the dense row. `all_columns` sums those
+// multiples.
+std::uint64_t hash_of_entries(std::uint64_t key, const MatrixView& run, std::size_t row,
+                              std::uint64_t all_columns) {
+  const auto term = [key](std::size_t column, double value) -> std::uint64_t {
+    if (std::isnan(value)) return key * mix(column + 1);
+    return value == 0 ? 0 : hash_of_value(hash_of(key, column), value);
+  };
+  std::uint64_t sum = 0;
+  if (run.is_sparse()) {
+    const double absent = run.sparse().absent;
+    sum = std::isnan(absent) ? key * all_columns : 0;
+    for_each_entry(run, row, [&](std::size_t column, double value) {
+      sum += term(column, value) - term(column, absent);
+    });
+  } else {
+    for (std::size_t column = 0; column < run.columns; ++column) sum += term(column, run.at(row, column));
+  }
+  return hash_of(key, sum);
+}
+
 std::string digest_values(Communicator& ranks, const MatrixView& values,
-                          const FeatureSource* source = nullptr) {
+                          const FeatureSource* source = nullptr, bool by_entries = false) {
   RowDigest digest(ranks, values.rows);
+  std::uint64_t all_columns = 0;
+  for (std::size_t column = 0; by_entries && column < values.columns; ++column)
+    all_columns += mix(column + 1);
   const auto add_run = [&](std::size_t first_row, const MatrixView& run) {
     digest.add(first_row, run.rows, [&](std::uint64_t key, std::size_t row) {
-      for (std::size_t column = 0; column < run.columns; ++column)
-        key = hash_of_value(key, run.at(row, column));
+      if (by_entries) return hash_of_entries(key, run, row, all_columns);
+      thread_local std::vector<double> cells;
+      cells.resize(run.columns);
+      copy_row(run, row, cells.data());
+      for (const double value : cells) key = hash_of_value(key, value);
       return key;
     });
   };
@@ -139,7 +168,12 @@ std::uint64_t hash_of_tree(std::uint64_t key, const Tree& tree) {
 }
 
 // Everything about these rows but their labels.
-Identity identity_of_rows(Communicator& ranks, const LabeledRows& rows, const std::string& whose) {
+Identity identity_of_rows(Communicator& ranks, const LabeledRows& rows, const std::string& whose,
+                          int rules_version) {
+  constexpr std::size_t kMostCellsInTurn = 1024;  // of a row; a wider table may well be sparse
+  const auto columns =
+      reduce_over_ranks(ranks, static_cast<std::int64_t>(rows.features.columns), Reduction::max);
+  const bool by_entries = rules_version >= 2 && std::cmp_greater(columns, kMostCellsInTurn);
   const auto hash_weight = [&](std::uint64_t key, std::size_t row) {
     return hash_of_value(key, rows.weight(row));
   };
@@ -149,7 +183,7 @@ Identity identity_of_rows(Communicator& ranks, const LabeledRows& rows, const st
   };
   const auto count = static_cast<std::int64_t>(rows.size());
   return {{whose + " row count", std::to_string(reduce_over_ranks(ranks, count, Reduction::sum))},
-          {whose + " feature values", digest_values(ranks, rows.features, rows.source)},
+          {whose + " feature values", digest_values(ranks, rows.features, rows.source, by_entries)},
           {whose + " weights", digest_rows(ranks, rows.size(), hash_weight)},
           {whose + " offsets", digest_values(ranks, rows.offsets)},
           {whose + " queries", digest_rows(ranks, rows.queries.rows, hash_query)}};
@@ -251,15 +285,16 @@ Identity unpack_identity(std::string_view bytes) {
   return identity;
 }
 
-Identity identity_of_features(const Dataset& data) {
-  Identity identity = identity_of_rows(data.ranks(), data.given_training(), "the data's");
+Identity identity_of_features(const Dataset& data, int rules_version) {
+  Identity identity = identity_of_rows(data.ranks(), data.given_training(), "the data's", rules_version);
   identity["the data's feature names"] = digest_of(data.schema().features);
   identity["the data's categories"] = digest_types(data.schema());
   return identity;
 }
 
-Identity identity_of_validation(const Dataset& data) {
-  Identity identity = identity_of_rows(data.ranks(), data.validation(), "the validation set's");
+Identity identity_of_validation(const Dataset& data, int rules_version) {
+  Identity identity =
+      identity_of_rows(data.ranks(), data.validation(), "the validation set's", rules_version);
   identity["the validation set's labels"] = digest_values(data.ranks(), data.validation().labels);
   return identity;
 }

@@ -41,9 +41,9 @@ std::string pack(const Identity& identity);
 Identity unpack_identity(std::string_view bytes);
 
 // Each is collective, and does not depend on how rows are divided among ranks, nor on the files' format.
-Identity identity_of_features(const Dataset& data);
+Identity identity_of_features(const Dataset& data, int rules_version = kNewestRules);
 Identity identity_of_labels(const Dataset& data, std::span<const Fold> folds);
-Identity identity_of_validation(const Dataset& data);
+Identity identity_of_validation(const Dataset& data, int rules_version = kNewestRules);
 
 Identity identity_of_initial_model(const Model& model);
 

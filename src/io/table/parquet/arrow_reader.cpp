@@ -164,6 +164,32 @@ class ArrowReader final : public ParquetReader {
       first_rows_.push_back(rows);
       rows += declared;
     }
+    for (std::size_t position = 0; position < leaves_.size(); ++position) {
+      const arrow::DataType& type = *file->manifest().schema_fields[position].field->type();
+      if (contents_.types[position] == StorageType::category &&
+          static_cast<const arrow::DictionaryType&>(type).ordered())
+        contents_.ordered_levels[position] = first_dictionary(position);
+    }
+  }
+
+  // Each row group repeats an ordered column's whole dictionary.
+  [[nodiscard]] std::vector<std::string> first_dictionary(std::size_t position) const {
+    const std::vector<std::int64_t>& rows = contents_.group_rows;
+    const auto group = std::ranges::find_if(rows, [](std::int64_t count) { return count > 0; });
+    if (group == rows.end()) return {};
+    const auto file = open_file(kValuesPerBatch);
+    const auto batches =
+        checked(file->GetRecordBatchReader({static_cast<int>(group - rows.begin())}, {leaves_[position]}));
+    const auto batch = checked(batches->Next());
+    if (!batch) return {};
+    PARQUET_THROW_NOT_OK(batch->Validate());
+    const arrow::Array& dictionary =
+        *static_cast<const arrow::DictionaryArray&>(*batch->columns()[0]).dictionary();
+    std::vector<std::string> levels;
+    std::string spelling;
+    for (std::int64_t i = 0; i < dictionary.length(); ++i)
+      levels.emplace_back(cell_at(dictionary, i, spelling));
+    return levels;
   }
 
   std::string name_;

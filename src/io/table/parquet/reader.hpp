@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -19,6 +20,7 @@ struct ParquetContents {
   std::vector<std::string> names;
   std::vector<StorageType> types;
   std::vector<std::int64_t> group_rows;
+  std::map<std::size_t, std::vector<std::string>> ordered_levels;  // as in FileColumns
 };
 
 // Damage is an InputError, here and in the cursors.

@@ -1,0 +1,259 @@
+#include "core/data/column_storage.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <atomic>
+#include <cmath>
+#include <memory>
+#include <numeric>
+
+#include "core/data/sparse_rows.hpp"
+#include "core/params/wording.hpp"
+#include "core/util/interruption.hpp"
+#include "core/util/parallel.hpp"
+#include "shardboost/error.hpp"
+
+namespace shardboost {
+namespace {
+
+constexpr std::size_t kValuesPerTask = std::size_t{1} << 15;
+constexpr std::size_t kValuesPerStore = std::size_t{1} << 21;
+
+std::uint32_t bin_within(const FeatureCuts& cuts, double value) {
+  const std::array<std::size_t, 2> starts{0, cuts.thresholds.size()};
+  return CutsView{cuts.thresholds.data(), starts.data()}.bin_of(0, value);
+}
+
+// A column as if it were sparse.
+struct AbsentBin {
+  std::uint32_t bin = kMissingBin;
+  double entry_share = 1;  // of the sample's rows
+};
+
+// A dense table has no `absent` value, so each column takes 0 or missing, whichever it has more of.
+AbsentBin absent_bin_of(const FeatureCuts& cuts, std::optional<double> absent) {
+  const std::uint32_t zero = bin_within(cuts, 0);
+  const double values = std::reduce(cuts.sampled_rows.begin(), cuts.sampled_rows.end(), 0.0);
+  const double zeros = (1 - cuts.missing_share) * cuts.sampled_rows[zero - 1] / std::max(values, 1.0);
+  if (absent ? std::isnan(*absent) : cuts.missing_share > zeros) return {kMissingBin, 1 - cuts.missing_share};
+  return {zero, 1 - zeros};
+}
+
+// About how many values reading a row takes.
+std::size_t values_per_row(const MatrixView& run) {
+  if (!run.is_sparse()) return run.columns + 1;
+  const std::int64_t* starts = run.sparse().starts;
+  const std::size_t first = run.sparse_row(0);
+  const std::size_t end = run.sparse_row(run.rows - 1) + 1;
+  return (starts[end] - starts[first]) / (end - first) + 1;
+}
+
+// Sets each flag that any rank has set.
+void unite_over_ranks(Communicator& ranks, std::vector<std::uint8_t>& flags) {
+  if (ranks.size() == 1) return;
+  Bytes bits(divide_up<std::size_t>(flags.size(), 8));
+  for (std::size_t i = 0; i < flags.size(); ++i) bits[i / 8] |= std::byte{flags[i]} << i % 8;
+  for (const Bytes& theirs : ranks.allgather(bits)) {
+    for (std::size_t i = 0; i < flags.size(); ++i)
+      flags[i] |= std::to_integer<int>(theirs[i / 8] >> i % 8) & 1;
+  }
+}
+
+}  // namespace
+
+// Tells the dense features' values of a run of rows from the sparse features' entries.
+class ColumnStorage::RowReader {
+ public:
+  RowReader(const ColumnStorage& storage, const Cuts& cuts, const MatrixView& run)
+      : bins_(storage.bins_), cuts_(cuts), run_(run), by_entries_(run.is_sparse()) {
+    for (std::uint32_t feature = 0; by_entries_ && feature < bins_.size(); ++feature) {
+      const FeatureBins own = bins_[feature];
+      by_entries_ = own.first == kNone || bin_of(own, feature, run.sparse().absent) == own.absent;
+    }
+  }
+
+  [[nodiscard]] std::size_t cost() const { return by_entries_ ? values_per_row(run_) : run_.columns; }
+
+  // Calls dense(the table's feature, value) and sparse(bin). Absent cells of sparse rows may be left out.
+  template <class Dense, class Sparse>
+  void read(std::size_t row, Dense dense, Sparse sparse) const {
+    const auto take = [&, bins = bins_](std::uint32_t feature, double value) {
+      if (bins.empty()) return dense(feature, value);
+      const FeatureBins own = bins[feature];
+      if (own.first == kNone) return dense(own.absent, value);
+      if (const std::uint32_t bin = bin_of(own, feature, value); bin != own.absent) sparse(bin);
+    };
+    if (by_entries_) return for_each_entry(run_, row, take);
+    for (std::uint32_t feature = 0; feature < run_.columns; ++feature) take(feature, run_.at(row, feature));
+  }
+
+ private:
+  [[nodiscard]] std::uint32_t bin_of(const FeatureBins& own, std::uint32_t feature, double value) const {
+    if (value == 1) return own.one;
+    if (value == 0) return own.zero;
+    return std::isnan(value) ? own.first : own.first + bin_within(cuts_[feature], value);
+  }
+
+  std::span<const FeatureBins> bins_;
+  const Cuts& cuts_;
+  MatrixView run_;
+  bool by_entries_;
+};
+
+ColumnStorage::ColumnStorage(const Dataset& data, const Cuts& cuts, SparseCosts costs,
+                             std::optional<double> most_share)
+    : dense_(cuts.size()) {
+  const bool is_on_gpu = data.training().features.gpu >= 0 || data.validation().features.gpu >= 0;
+  std::array<std::int64_t, 3> worst{costs.entry, costs.row, is_on_gpu ? 1 : 0};
+  data.ranks().allreduce(worst, Reduction::max);
+  const auto entry_cost = static_cast<double>(worst[0]);
+  const auto features = static_cast<double>(cuts.size());
+  auto cost = static_cast<double>(worst[1]);
+  // Entries are found on the host, where a GPU's array would have to go first.
+  if (!most_share && (worst[2] != 0 || 2 * cost > features)) return;
+
+  const std::optional<double> absent = agree_on_absent(data.ranks(), data.training().features);
+  std::vector<AbsentBin> choices(cuts.size());
+  parallel_ranges(cuts.size(), kRowsPerChunk, default_threads(),
+                  [&](std::size_t begin, std::size_t end, int) {
+                    for (std::size_t i = begin; i < end; ++i) choices[i] = absent_bin_of(cuts[i], absent);
+                  });
+  const auto is_sparse = [&](std::size_t feature) {
+    return !cuts[feature].codes && choices[feature].entry_share <= most_share.value_or(1 / entry_cost);
+  };
+  for (std::uint32_t feature = 0; feature < cuts.size(); ++feature) {
+    cost += is_sparse(feature) ? entry_cost * choices[feature].entry_share : 1;
+    if (!is_sparse(feature)) features_.push_back(feature);
+  }
+  // The stages count on one group at least.
+  if (features_.empty())
+    features_.push_back(std::ranges::max_element(choices, {}, &AbsentBin::entry_share) - choices.begin());
+  if (features_.size() == cuts.size() || (!most_share && 2 * cost > features)) {
+    features_ = {};
+    return;
+  }
+
+  dense_ = features_.size();
+  bins_.resize(cuts.size());
+  std::size_t all_bins = 0;
+  for (std::uint32_t feature = 0, place = 0; feature < cuts.size(); ++feature) {
+    if (place < dense_ && features_[place] == feature) {
+      bins_[feature].absent = place++;
+      continue;
+    }
+    const auto first = static_cast<std::uint32_t>(all_bins);
+    bins_[feature] = {first, first + choices[feature].bin, first + bin_within(cuts[feature], 0),
+                      first + bin_within(cuts[feature], 1)};
+    all_bins += cuts[feature].sampled_rows.size() + 1;
+  }
+  if (all_bins > SparseTable::kMostCells) {
+    throw InputError(fmt::format("the sparse columns have {} bins in all, and the limit is {}; lower {}",
+                                 all_bins, SparseTable::kMostCells, option_name("max_bin")));
+  }
+  features_.resize(divide_up(dense_, kGroupWidth) * kGroupWidth, kNone);
+  number_cells(data, cuts, all_bins);
+}
+
+// One pass over the table counts its entries, and finds the bins that they are in.
+void ColumnStorage::number_cells(const Dataset& data, const Cuts& cuts, std::size_t all_bins) {
+  std::vector<std::uint8_t> used(all_bins);
+  const auto survey = [&](std::size_t, const MatrixView& run) {
+    const RowReader reader(*this, cuts, run);
+    const auto survey_rows = [&](std::size_t begin, std::size_t end, int) {
+      std::size_t entries = 0;
+      const auto mark = [&entries, flags = used.data()](std::uint32_t bin) {
+        ++entries;
+        const std::atomic_ref flag(flags[bin]);
+        if (flag.load(std::memory_order_relaxed) == 0) flag.store(1, std::memory_order_relaxed);
+      };
+      const auto ignore = [](std::uint32_t, double) {};
+      for (std::size_t row = begin; row < end; ++row) reader.read(row, ignore, mark);
+      std::atomic_ref(entries_) += entries;
+    };
+    parallel_ranges(run.rows, divide_up(kValuesPerTask, reader.cost()), default_threads(), survey_rows);
+  };
+  interruptibly(data.ranks(), [&] {
+    for (const LabeledRows* rows : {&data.training(), &data.validation()})
+      scan_on_host(rows->features, rows->source, survey);
+  });
+  unite_over_ranks(data.ranks(), used);
+
+  cell_of_.assign(all_bins, kNone);
+  std::vector<std::uint32_t> without_cells;
+  for (std::uint32_t feature = 0; feature < bins_.size(); ++feature) {
+    const FeatureBins own = bins_[feature];
+    if (own.first == kNone) continue;
+    const std::uint32_t first_cell = cells();
+    for (std::uint32_t bin = 0; bin <= cuts[feature].sampled_rows.size(); ++bin) {
+      if (used[own.first + bin] == 0) continue;
+      cell_of_[own.first + bin] = cells();
+      cell_bins_.push_back(bin);
+    }
+    (cells() > first_cell ? features_ : without_cells).push_back(feature);
+    if (cells() > first_cell) columns_.push_back({first_cell, own.absent - own.first});
+  }
+  if (!columns_.empty()) columns_.push_back({cells()});
+  features_.insert(features_.end(), without_cells.begin(), without_cells.end());
+}
+
+std::size_t ColumnStorage::host_bytes() const {
+  const auto bytes = [](const auto& items) { return std::span(items).size_bytes(); };
+  const std::size_t buffers = features_.empty() ? 0 : kValuesPerStore * sizeof(double);
+  return bytes(features_) + bytes(bins_) + bytes(cell_of_) + bytes(columns_) + bytes(cell_bins_) + buffers;
+}
+
+void ColumnStorage::store(const LabeledRows& rows, const Cuts& cuts,
+                          const std::function<void(std::size_t, const StoredRows&)>& visit) const {
+  const auto store_rows = [&](std::size_t first, const MatrixView& run) {
+    if (features_.empty() && !run.is_sparse()) return visit(first, {run});
+    const auto visit_part = [&](std::size_t within, const StoredRows& part) { visit(first + within, part); };
+    if ((run.is_sparse() ? run.sparse().type : run.type) == ValueType::float32)
+      return store_run<float>(run, cuts, visit_part);
+    store_run<double>(run, cuts, visit_part);
+  };
+  (features_.empty() ? scan_features : scan_on_host)(rows.features, rows.source, store_rows);
+}
+
+template <class Value>
+void ColumnStorage::store_run(const MatrixView& run, const Cuts& cuts,
+                              const std::function<void(std::size_t, const StoredRows&)>& visit) const {
+  const RowReader reader(*this, cuts, run);
+  const std::size_t task_rows = divide_up(kValuesPerTask, reader.cost() + dense_);
+  const std::size_t most_rows = std::min(run.rows, divide_up(kValuesPerStore, reader.cost() + dense_));
+  const auto absent = static_cast<Value>(run.is_sparse() ? run.sparse().absent : 0);
+  const auto values = std::make_unique_for_overwrite<Value[]>(most_rows * dense_);
+  std::vector<std::vector<std::uint32_t>> by_task(divide_up(most_rows, task_rows));
+  std::vector<std::uint64_t> row_ends(most_rows);
+  std::vector<std::uint32_t> entries;
+  for (std::size_t first = 0; first < run.rows; first += most_rows) {
+    const std::size_t rows = std::min(most_rows, run.rows - first);
+    parallel_ranges(rows, task_rows, default_threads(), [&](std::size_t begin, std::size_t end, int) {
+      std::vector<std::uint32_t> own = std::move(by_task[begin / task_rows]);
+      own.clear();
+      for (std::size_t row = begin; row < end; ++row) {
+        Value* const dense = &values[row * dense_];
+        std::fill_n(dense, dense_, absent);
+        const std::size_t before = own.size();
+        reader.read(
+            first + row,
+            [=](std::uint32_t feature, double value) { dense[feature] = static_cast<Value>(value); },
+            [&](std::uint32_t bin) { own.push_back(cell_of_[bin]); });
+        row_ends[row] = own.size() - before;
+      }
+      if (std::ranges::count(own, kNone) != 0) throw InputError("the features were changed while in use");
+      by_task[begin / task_rows] = std::move(own);
+    });
+    const std::span ends(row_ends.data(), rows);
+    std::inclusive_scan(ends.begin(), ends.end(), ends.begin());
+    entries.resize(std::max<std::size_t>(entries.size(), ends.back()));
+    parallel_ranges(rows, task_rows, default_threads(), [&](std::size_t begin, std::size_t, int) {
+      std::ranges::copy(by_task[begin / task_rows], entries.data() + (begin == 0 ? 0 : ends[begin - 1]));
+    });
+    visit(first, {MatrixView::row_major(values.get(), rows, dense_),
+                  ends.first(columns_.empty() ? 0 : rows),
+                  {entries.data(), ends.back()}});
+  }
+}
+
+}  // namespace shardboost
