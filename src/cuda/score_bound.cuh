@@ -74,24 +74,4 @@ class ScoreBound {
   float alpha_;
 };
 
-// A thread's best split so far, as SplitSearch::offer() would keep it. True if this one is.
-__device__ __forceinline__ bool keep_if_best(const SplitSearch& search, SplitCondition condition,
-                                             const Sums& left, Split& best) {
-  const Split split{search.gain_of(condition.feature, left), condition, left};
-  if (!split.exists() || !split.beats(best)) return false;
-  best = split;
-  return true;
-}
-
-// As SplitSearch::consider(). It is one loop, since the formula is long.
-__device__ __forceinline__ void consider_threshold(const SplitSearch& search, std::uint32_t feature,
-                                                   std::uint32_t bin, const Sums& below, const Sums& missing,
-                                                   Split& best) {
-#pragma unroll 1
-  for (std::uint32_t side = 0; side <= (missing.rows != 0 ? 1 : 0); ++side) {
-    keep_if_best(search, search.condition_at(feature, bin, below.rows, missing.rows, side != 0),
-                 side != 0 ? below + missing : below, best);
-  }
-}
-
 }  // namespace shardboost::cuda

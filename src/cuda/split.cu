@@ -67,70 +67,35 @@ struct EarlierBins {
   }
 };
 
-// The search of one lane's feature. The exact formula is slow, so the most promising split waits, and mostly
-// a better one takes its place. Only those that could still win get the formula.
-class LaneSearch {
- public:
-  // It reads `search` only when it is given splits.
-  __device__ LaneSearch(const SplitSearch& search, bool tight, std::uint32_t feature, const Sums& missing)
-      : search_(search),
-        sure_share_(tight ? ScoreBound<Sums>::kLeastShare : 0),
-        feature_(feature),
-        missing_(missing) {}
-
-  // The whole warp must call it. bin_of(k) gives the threshold of split k.
-  template <std::uint32_t kCount, class BinOf>
-  __device__ void take(const Sums (&below)[kCount], float (&bounds)[kCount], BinOf bin_of) {
-    bar_ = fmaxf(bar_, round_bar(search_.bar()));
-    while (true) {
-      float top = bounds[0];
+// Shows `search` each lane's most promising splits first, until none is left that could reach the warp's bar.
+// bin_of(k) gives the threshold of split k.
+template <std::uint32_t kCount, class BinOf>
+__device__ void search_bins(SplitSearch& search, float& bar, std::uint32_t feature,
+                            const Sums (&below)[kCount], const Sums& missing, float (&bounds)[kCount],
+                            BinOf bin_of) {
+  while (true) {
+    float top = bounds[0];
 #pragma unroll
-      for (std::uint32_t k = 1; k < kCount; ++k) top = fmaxf(top, bounds[k]);
-      bar_ = bits_as<float>(warp_max(bits_as<std::uint32_t>(fmaxf(bar_, fminf(top, 0x1p90F) * sure_share_))));
-      if (__any_sync(kWholeWarp, top >= bar_) == 0) return;
-      std::uint32_t chosen = 0;
+    for (std::uint32_t k = 1; k < kCount; ++k) top = fmaxf(top, bounds[k]);
+    if (__any_sync(kWholeWarp, top >= bar) == 0) return;
+    std::uint32_t chosen = 0;
 #pragma unroll
-      for (std::uint32_t k = 1; k < kCount; ++k) chosen = bounds[k] == top ? k : chosen;
-      Sums chosen_below = below[0];
+    for (std::uint32_t k = 1; k < kCount; ++k) chosen = bounds[k] == top ? k : chosen;
+    Sums chosen_below = below[0];
 #pragma unroll
-      for (std::uint32_t k = 0; k < kCount; ++k) {
-        chosen_below = k == chosen ? below[k] : chosen_below;
-        bounds[k] = k == chosen ? kRuledOut : bounds[k];
-      }
-      if (top < bar_) continue;
-      settle();
-      waiting_ = {top, bin_of(chosen), chosen_below};
+    for (std::uint32_t k = 0; k < kCount; ++k) {
+      chosen_below = k == chosen ? below[k] : chosen_below;
+      bounds[k] = k == chosen ? kRuledOut : bounds[k];
     }
+    if (top >= bar) search.consider(feature, bin_of(chosen), chosen_below, missing);
+    bar = bits_as<float>(warp_max(bits_as<std::uint32_t>(round_bar(search.bar()))));
   }
-
-  __device__ const Split& best() {
-    settle();
-    return best_;
-  }
-
- private:
-  __device__ void settle() {
-    if (waiting_.bound < bar_) return;
-    consider_threshold(search_, feature_, waiting_.bin, waiting_.below, missing_, best_);
-    bar_ = fmaxf(bar_, round_bar(search_.bar_for(best_.gain)));
-  }
-
-  const SplitSearch& search_;
-  float sure_share_;  // of its bound, that a split is sure to score
-  std::uint32_t feature_;
-  Sums missing_;
-  float bar_ = 0;
-  Split best_;
-  struct {
-    float bound = kRuledOut;
-    std::uint32_t bin = 0;
-    Sums below;
-  } waiting_;
-};
+}
 
 // Half of the block takes the built node and half its sibling, so subtracting, keeping, searching and
 // clearing all share one pass over the histograms. Each occupied bin stands for the split just below it,
-// whose threshold follows from the occupied bin before.
+// whose threshold follows from the occupied bin before. The missing bin stands for the split between it and
+// all others.
 template <std::uint32_t kPlanes, std::uint32_t kFeatures, std::uint32_t kNodeWarps, bool kBounded>
 __global__ void __launch_bounds__(2 * kNodeWarps * kWarpSize, 8 / kNodeWarps)
     search_builds(const Wave wave, SplitMerger* mergers) {
@@ -139,7 +104,6 @@ __global__ void __launch_bounds__(2 * kNodeWarps * kWarpSize, 8 / kNodeWarps)
   constexpr std::uint32_t kPassBins = kNodeThreads / kFeatures * kThreadBins;
   constexpr std::uint32_t kParts = kGroupWidth / kFeatures;
   __shared__ cub::Uninitialized<EarlierBins> by_warp[2][2 * kNodeWarps][kFeatures];  // passes take turns
-  __shared__ cub::Uninitialized<SplitSearch> formulas[2];
   follow_earlier_kernels();
   const HistogramSearch item(wave, blockIdx.x / kParts);
   const std::uint32_t column = threadIdx.x % kFeatures;
@@ -149,11 +113,9 @@ __global__ void __launch_bounds__(2 * kNodeWarps * kWarpSize, 8 / kNodeWarps)
   const SearchedNode searched = is_sibling ? item.sibling : item.own;
   const std::uint32_t bins = searched.node != nullptr ? item.bins : 0;
   const std::uint32_t feature = item.group * kGroupWidth + lane;
-  const bool may_use = searched.may_use(*item.task, feature);
+  const bool may_use = searched.may_use(*item.task, feature) && !wave.table.is_category(feature);
   const std::uint32_t drawn =
-      kBounded && may_use && item.task->extra_trees && !wave.table.is_category(feature)
-          ? item.task->drawn_bin(feature, searched.node->path)
-          : 0;
+      kBounded && may_use && item.task->extra_trees ? item.task->drawn_bin(feature, searched.node->path) : 0;
   const auto offset_of = [&](std::uint32_t bin) { return bin * kPlanes * kGroupWidth + lane; };
   // No branch may come between the loads, or each would wait for the last.
   const auto load_cells = [&]<std::uint32_t kCount>(Sums(&cells)[kCount], std::uint32_t first_bin) {
@@ -176,10 +138,8 @@ __global__ void __launch_bounds__(2 * kNodeWarps * kWarpSize, 8 / kNodeWarps)
   Sums first_cell[1];
   load_cells(first_cell, kMissingBin);
   const Sums missing = first_cell[0];
-  SplitSearch& formula = formulas[is_sibling].Alias();
-  if (threadIdx.x % kNodeThreads == 0 && searched.splittable)
-    formula = {limits, total, kBounded ? searched.guard(*item.task) : Guard{}};
-  LaneSearch search(formula, !kBounded && bound.is_tight(limits), feature, missing);
+  SplitSearch search(limits, total, kBounded && searched.splittable ? searched.guard(*item.task) : Guard{});
+  float bar = round_bar(search.bar());
   const bool any_missing = __any_sync(kWholeWarp, missing.rows != 0) != 0;
   EarlierBins before_pass{Sums{} - missing};
   for (std::uint32_t pass = 0; pass * kPassBins < item.bins; ++pass) {
@@ -217,10 +177,10 @@ __global__ void __launch_bounds__(2 * kNodeWarps * kWarpSize, 8 / kNodeWarps)
       if (bin < bins && searched.kept != nullptr)
         write_cell(searched.kept + offset_of(bin), kPlanes, cells[k]);
       if (bin < bins && !is_sibling) write_cell(item.built + offset_of(bin), kPlanes, {});
-      const bool candidate = drawn != 0 ? bin == drawn + 1 : cells[k].rows != 0 && below.rows > 0;
+      const bool candidate = drawn != 0 ? bin == drawn + 1 : cells[k].rows != 0 && below.rows != 0;
       bounds[k] = may_use && candidate ? 0 : kRuledOut;
       const Sums own = cells[k];
-      cells[k] = below;
+      cells[k] = k == 0 && first_bin == kMissingBin ? total - missing : below;
       below += own;
       if (kPlanes <= kHessianPlane) cells[k].hessian = cells[k].rows;  // which spares their registers
     }
@@ -231,17 +191,12 @@ __global__ void __launch_bounds__(2 * kNodeWarps * kWarpSize, 8 / kNodeWarps)
           any_missing ? fmaxf(bound.of(cells[k]), bound.of(cells[k] + missing)) : bound.of(cells[k]);
       bounds[k] = bounds[k] == 0 ? best : kRuledOut;
     }
-    search.take(cells, bounds, [&](std::uint32_t k) -> std::uint32_t {
+    search_bins(search, bar, feature, cells, missing, bounds, [&](std::uint32_t k) -> std::uint32_t {
       if (drawn != 0) return drawn;
+      if (first_bin + k == kMissingBin) return kLastBin;
       const unsigned earlier = occupied & ((1U << k) - 1);
       return item.task->threshold_bin(earlier != 0 ? last_of(earlier) : before.last_occupied, first_bin + k);
     });
-  }
-  // The split between the missing values and all others.
-  if (any_missing && warp == 0 && searched.splittable) {
-    const Sums all_values[] = {before_pass.sums};
-    float its_bound[] = {may_use && drawn == 0 && missing.rows != 0 ? bound.of(all_values[0]) : kRuledOut};
-    search.take(all_values, its_bound, [](std::uint32_t) { return kLastBin; });
   }
   Split best = best_of_node<2, kNodeWarps>(search.best());
   if (threadIdx.x % kNodeThreads != 0 || !searched.splittable) return;

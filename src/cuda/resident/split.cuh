@@ -40,6 +40,17 @@ struct Stretch {
   }
 };
 
+// As SplitSearch::consider(). It is one loop, since the formula is long.
+__device__ __forceinline__ void consider_threshold(const SplitSearch& search, std::uint32_t feature,
+                                                   std::uint32_t bin, const Sums& below, const Sums& missing,
+                                                   Split& best) {
+#pragma unroll 1
+  for (std::uint32_t side = 0; side <= (missing.rows != 0 ? 1 : 0); ++side) {
+    keep_if_best(search, search.condition_at(feature, bin, below.rows, missing.rows, side != 0),
+                 side != 0 ? below + missing : below, best);
+  }
+}
+
 // The best split of a block of numbers, if it is in this thread's stretch. Only the most promising by
 // ScoreBound get the exact formula, and others only if they could still win.
 template <class Word>

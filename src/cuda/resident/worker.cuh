@@ -6,7 +6,6 @@
 #include "core/tree/level_splits.hpp"
 #include "cuda/block_team.cuh"
 #include "cuda/resident/scratch.hpp"
-#include "cuda/score_bound.cuh"
 #include "cuda/warp.cuh"
 
 namespace shardboost::cuda::resident {
@@ -174,6 +173,15 @@ struct ByteColumn {
 
   __device__ std::uint32_t operator[](RowIndex row) const { return __ldg(first + std::size_t{row} * stride); }
 };
+
+// A thread's best split so far, as SplitSearch::offer() would keep it. True if this one is.
+__device__ __forceinline__ bool keep_if_best(const SplitSearch& search, SplitCondition condition,
+                                             const Sums& left, Split& best) {
+  const Split split{search.gain_of(condition.feature, left), condition, left};
+  if (!split.exists() || !split.beats(best)) return false;
+  best = split;
+  return true;
+}
 
 // Copies between device and shared memory with a thread for each word, from `first_thread` on.
 template <class T>
