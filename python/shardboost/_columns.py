@@ -15,6 +15,8 @@ from ._core import InputError, Kind, Notation
 
 def as_text(value: Any) -> str:
     """What is not Unicode is escaped, so that different values stay apart."""
+    if type(value) is int or (type(value) is str and value.isascii()):
+        return str(value)
     raw = value if isinstance(value, bytes) else str(value).encode(errors="backslashreplace")
     return raw.decode(errors="backslashreplace")
 

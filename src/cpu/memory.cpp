@@ -44,7 +44,8 @@ CpuBackend::CpuBackend(Communicator& ranks, int threads)
 BackendTraits CpuBackend::traits(std::size_t histogram_words_per_group) const {
   // Below this, adding a node's rows in the cache is faster than subtracting histograms in memory.
   const std::size_t small_rows = std::min<std::size_t>(histogram_words_per_group / 8, 4096);
-  return {.row_groups_to_fill = std::int64_t{threads_} << 16,
+  // Threads wait for each other at the end of a wave, which matters less the more trees each has had.
+  return {.row_groups_to_fill = std::int64_t{threads_} * std::min(threads_, 4) << 16,
           .histogram_bytes = std::size_t{1} << 30,
           .small_rows = static_cast<std::uint32_t>(small_rows),
           .build_overhead = 512,
