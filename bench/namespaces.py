@@ -60,14 +60,15 @@ class Hosts:
     holders: list[int]
     folder: Path
 
-    def command(self, arguments: list[str], slots: list[int]) -> list[str]:
+    def command(self, arguments: list[str], slots: list[int], options: tuple[str, ...] = ()) -> list[str]:
         """Runs the launch script on the first host, with so many ranks on each."""
         host_file = self.folder / "hosts.txt"
         host_file.write_text("".join(f"{SUBNET}.{i + 1} slots={count}\n" for i, count in enumerate(slots)))
         agent = self.folder / "enter"
         settings = [f"OMPI_MCA_plm_rsh_agent={agent}", f"PRTE_MCA_plm_ssh_agent={agent}"]  # Open MPI 4, and 5
         settings += ["SHARDBOOST_NETWORK=eth0", "OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,vader,tcp"]
-        return [*inside(self.holders[0]), "env", *settings, str(LAUNCH_SCRIPT), str(host_file), *arguments]
+        script = [str(LAUNCH_SCRIPT), *options, str(host_file)]
+        return [*inside(self.holders[0]), "env", *settings, *script, *arguments]
 
     def set_link(self, host: int, works: bool) -> None:
         """The host is not told: its packets just stop arriving."""

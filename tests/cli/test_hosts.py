@@ -20,7 +20,7 @@ from harness import (
     wait_for_file,
     wait_for_trials,
 )
-from namespaces import LAUNCH_SCRIPT, Unavailable, made_hosts, processes_beside
+from namespaces import LAUNCH_SCRIPT, SUBNET, Unavailable, made_hosts, processes_beside
 
 DATA = "--data t.csv --label y --weight w --device cpu --threads 1"
 
@@ -36,10 +36,10 @@ def hosts(tmp_path):
         pytest.skip(f"network namespaces cannot be made here: {reason}")
 
 
-def launch(hosts, arguments, slots=(1, 1, 1)):
+def launch(hosts, arguments, slots=(1, 1, 1), options=()):
     return subprocess.Popen(
-        hosts.command(shlex.split(arguments), list(slots)),
-        env=os.environ | ENVIRONMENT | {"SHARDBOOST": str(PROGRAM)},
+        hosts.command(shlex.split(arguments), list(slots), options),
+        env=os.environ | ENVIRONMENT | {"SHARDBOOST": str(PROGRAM), "SHARDBOOST_PROBE_SECONDS": "8"},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -99,6 +99,21 @@ def test_a_sweep_that_loses_a_link_ends_and_resumes_to_one_ranks_results(hosts):
     assert (resumed["ranks"], resumed["shards"]) == (3, 1)
     assert 2 <= resumed["resumed_trials"] < 60
     assert results("out") == results("one")
+
+
+def test_a_training_that_loses_a_host_for_good_finishes_on_the_others(hosts):
+    train = f"train {DATA} --rounds 150 --max-leaves 7 --subsample 0.8"
+    run(f"{train} --model one.json")
+    train += " --model m.json --checkpoint saved --checkpoint-every 0.01 --timeout 2 --json"
+    process = launch(hosts, train, options=("--restarts", "2"))
+    wait_for_file(process, "saved/train-0.checkpoint")
+    hosts.set_link(1, works=False)
+    output, errors = process.communicate(timeout=180)
+    assert process.returncode == 0, errors
+    assert f"{SUBNET}.2 does not answer" in errors and "restart 1 of 2" in errors
+    resumed = json.loads(output)
+    assert resumed["ranks"] == 2 and 0 < resumed["resumed_rounds"] < 150
+    assert Path("m.json").read_bytes() == Path("one.json").read_bytes()
 
 
 def test_the_script_passes_on_a_signal_to_stop_and_the_status(hosts):
