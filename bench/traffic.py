@@ -1,81 +1,41 @@
-"""Counts the bytes and collectives per tree of a sharded training, and projects its time on many GPUs.
+"""Counts the bytes and collectives per tree when two workers share a workload's rows.
 
-python3 bench/traffic.py [--inputs bench/projection.toml]
+python3 bench/traffic.py [tall wide deep_sweep] [--device cuda:0,0] [--shrink 20]
 
-The counts are measured on CPU workers with fewer rows: a histogram's size does not depend on the rows. The
-times are a projection from those counts, one GPU's profile and assumed links, and are not measurements.
+The counts are the same on any device. They depend a little on the rows, which decide how wide the sums are.
 """
 
 import argparse
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
-import tomllib
 from commands import PROGRAM, report_of, training
+from workloads import WORKLOADS
 
-WORKERS = 2
 MIB = 1 << 20
-GROUP_FEATURES = 32
-
-
-@dataclass(frozen=True)
-class Job:
-    """projection.toml explains the members."""
-
-    title: str
-    workload: str
-    counted_rows: int
-    counted_trees: int
-    trees: int
-    seconds: float
-    row_stages: float
-    split_search: float
-    other_stages: float
-
-
-@dataclass(frozen=True)
-class Link:
-    title: str
-    gpus: int
-    seconds_per_call: float
-    bytes_per_second: float
-
-
-def projected_seconds(job: Job, link: Link, calls: float, size: float, feature_groups: int) -> float:
-    """With `feature_groups` above 1 the histograms are scattered, in parts that are padded to the largest."""
-    share = -(-feature_groups // link.gpus) / feature_groups
-    stages = job.row_stages / link.gpus + job.split_search * share + job.other_stages
-    computing = job.seconds * stages / (job.row_stages + job.split_search + job.other_stages)
-    sent = size * (link.gpus - 1) * (share if feature_groups > 1 else 2 / link.gpus)
-    return computing + job.trees * (calls * link.seconds_per_call + sent / link.bytes_per_second)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--inputs", type=Path, default=Path(__file__).with_name("projection.toml"))
-    inputs = tomllib.loads(parser.parse_args().inputs.read_text())
-    jobs, links = [Job(**job) for job in inputs["jobs"]], [Link(**link) for link in inputs["links"]]
+    parser.add_argument("workloads", nargs="*", default=["tall", "wide", "bins300", "deep_sweep"])
+    parser.add_argument("--device", default="cpu:2")
+    parser.add_argument("--shrink", type=int, default=1, help="divides the rows")
+    parser.add_argument("--rounds", type=int, default=2)
+    args = parser.parse_args()
 
-    projected = " | ".join(f"Projected: {link.title}" for link in links)
-    print(f"| Job | Exchange | MiB per tree | Collectives | Given: 1 GPU | {projected} |")
-    for job in jobs:
+    print("| Workload | Rows | MiB per tree | Collectives per tree |")
+    for name in args.workloads:
+        workload = WORKLOADS[name]
+        rows, counts = workload.rows // args.shrink, []
         with tempfile.TemporaryDirectory() as folder:
-            command = [
-                PROGRAM,
-                *training(job.workload, Path(folder), job.counted_rows, job.counted_trees),
-                "--profile",
-            ]
-            for exchange in ["allreduce", "scatter"] if job.workload == "wide" else ["allreduce"]:
-                report = report_of([*command, "--device", f"cpu:{WORKERS}", "--exchange", exchange])
-                calls, size = report["traffic"]["calls_per_tree"], report["traffic"]["bytes_per_tree"]
-                groups = -(-report["features"] // GROUP_FEATURES) if exchange == "scatter" else 1
-                times = " | ".join(
-                    f"{projected_seconds(job, link, calls, size, groups):.2f}" for link in links
-                )
-                print(
-                    f"| {job.title} | {exchange} | {size / MIB:.1f} | {calls:.1f} | {job.seconds} | {times} |"
-                )
+            command = [PROGRAM, *training(name, Path(folder), rows, args.rounds), "--device", args.device]
+            for trial in workload.trials:
+                command[command.index("--max-depth") + 1] = str(trial.max_depth)
+                command[command.index("--max-leaves") + 1] = str(trial.max_leaves)
+                sampling = f"--subsample {trial.subsample} --colsample-bytree {trial.colsample}"
+                counts.append(report_of([*command, *sampling.split(), "--profile"])["traffic"])
+        size, calls = (sum(each[key] for each in counts) / len(counts) for key in ("bytes", "calls"))
+        print(f"| {name} | {rows} | {size / args.rounds / MIB:.1f} | {calls / args.rounds:.1f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,14 @@ import os
 
 import pytest
 
-NEEDS = ("gpu", "nccl", "cupy", "torch", "mpi", "data")
+NEEDS = ("gpu", "nccl", "posing", "cupy", "torch", "mpi", "data")
+# From NCCL 2.30 on, these let threads share a GPU.
+NCCL_THREADS = {"NCCL_MULTI_RANK_GPU_ENABLE": "1", "NCCL_MAX_CTAS": "2", "CUDA_DEVICE_MAX_CONNECTIONS": "32"}
+
+
+def posing(devices):
+    """The environment in which a test build's first GPU poses as so many."""
+    return {"SHARDBOOST_TEST_DEVICES": str(devices)}
 
 
 def required():

@@ -14,7 +14,7 @@ launch/setup.sh libgtest-dev libgmock-dev python3 python3-dev python3-venv iprou
 [[ -x .venv/bin/pip ]] || python3 -m venv .venv
 .venv/bin/pip install --quiet --disable-pip-version-check --requirement tests/requirements.txt
 
-launch/build.sh "$build" -DSHARDBOOST_TESTS=ON -DSHARDBOOST_BENCH=ON \
+launch/build.sh "$build" -DSHARDBOOST_TESTS=ON -DSHARDBOOST_BENCH=ON -DSHARDBOOST_POSING=ON \
   -DSHARDBOOST_PYTHON=ON -DPython_EXECUTABLE="$PWD/.venv/bin/python" "$@"
 
 SHARDBOOST_TEST_DATA=$(realpath -m "${SHARDBOOST_TEST_DATA:-../shared/data}")

@@ -6,6 +6,7 @@
 #include "core/params/convert.hpp"
 #include "core/params/names.hpp"
 #include "core/params/wording.hpp"
+#include "dist/nccl_communicator.hpp"
 #include "run/pool/labels.hpp"
 #include "run/pool/process.hpp"
 #include "run/runner.hpp"
@@ -92,6 +93,12 @@ void bind_params(nb::module_& module) {
 }
 
 void bind_process(nb::module_& module) {
+  module.def("look_for_nccl_in", [](const std::vector<nb::bytes>& folders) {
+    std::vector<std::filesystem::path> paths;
+    paths.reserve(folders.size());
+    for (const nb::bytes& folder : folders) paths.emplace_back(folder.c_str());
+    look_for_nccl_in(paths);
+  });
   module.def(
       "rank_and_size",
       [] {

@@ -9,6 +9,7 @@ from . import _core, _ranks
 from ._arrays import Array, as_floats, as_offsets, is_on_gpu, is_sparse, join, library_of, to_host
 from ._classes import Classes
 from ._core import InputError
+from ._current_gpu import gpu_of
 from ._dataset import Dataset
 from ._table import core_features
 
@@ -48,7 +49,8 @@ def joined(sets: list[Encoded]) -> Encoded:
 
         matrix = vstack(matrices, format="csr")
     elif all(is_on_gpu(each) and library_of(each) == library_of(matrices[0]) for each in matrices):
-        matrix = join(matrices, 0)
+        with gpu_of(matrices[0]):
+            matrix = join(matrices, 0)
     else:
         matrix = np.concatenate([each.dense() for each in sets])
 

@@ -15,6 +15,7 @@ from . import _core
 from ._arrays import Array, is_on_gpu, join, like, to_host
 from ._classes import Classes, count_numbered
 from ._core import InputError
+from ._current_gpu import gpu_of
 from ._dataset import Dataset
 from ._model import Model
 from ._parts import Part
@@ -282,11 +283,12 @@ class ClassifierBase(ClassifierMixin, Estimator):  # type: ignore[misc]
                 config, np.ascontiguousarray(to_host(values).reshape(len(values), -1))
             )
             values = like(values, on_host.reshape(values.shape))
-        if values.ndim == 1:
-            values = join([1 - values[:, None], values[:, None]], 1)
         assert model.classes is not None
         order = np.argsort(model.classes).tolist()  # numbers as text are in another order in the model
-        return values if order == sorted(order) else values[:, order]
+        with gpu_of(values):
+            if values.ndim == 1:
+                values = join([1 - values[:, None], values[:, None]], 1)
+            return values if order == sorted(order) else values[:, order]
 
 
 def shares(importances: Array) -> Array:

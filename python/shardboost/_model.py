@@ -12,6 +12,7 @@ from ._arrays import Array, as_offsets, doubles_on_gpu, is_on_gpu, like, to_host
 from ._classes import Classes
 from ._core import InputError, Output
 from ._core import Model as CoreModel
+from ._current_gpu import on_gpu_of_table
 from ._recipe import engine_values, merged
 from ._table import Table, core_features
 from ._warnings import warn
@@ -190,6 +191,7 @@ class Model:
         """
         return self[first_rounds(rounds)]._predict(Table(x), output, offset, {"device": device})
 
+    @on_gpu_of_table(1)
     def _predict(
         self, table: Table, name: str, offset: Any = None, switches: Any = None, takes_offset: bool = True
     ) -> Any:

@@ -43,6 +43,7 @@ class Pool:
         shards: how many devices share one trial's rows. By default trials are spread over the devices.
         threads: CPU threads per device.
         timeout: seconds to wait for another rank, or for another process's share of the GPU.
+        collectives: what sums over GPUs: `nccl`, `host`, or by default the host only if NCCL cannot start.
     """
 
     def __init__(
@@ -59,6 +60,7 @@ class Pool:
         shards: int | Literal["auto"] | None = None,
         threads: int | None = None,
         timeout: float | None = None,
+        collectives: Literal["auto", "nccl", "host"] | None = None,
     ) -> None:
         self._placement = {
             "device": device,
@@ -66,6 +68,7 @@ class Pool:
             "shards": shards,
             "threads": threads,
             "timeout": timeout,
+            "collectives": collectives,
         }
         self._params = with_defaults_of(data, params)
         self._data: Dataset | None = data

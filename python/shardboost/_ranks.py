@@ -2,6 +2,7 @@
 
 import atexit
 import json
+import os
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
@@ -12,6 +13,8 @@ import numpy as np
 
 from . import _core
 from ._arrays import is_sparse, to_host
+
+_core.look_for_nccl_in([os.fsencode(folder) for folder in sys.path if os.path.isabs(folder)])
 
 
 def rank() -> int:

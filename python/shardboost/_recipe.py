@@ -21,7 +21,8 @@ Objective: TypeAlias = Callable[[Array, Part], tuple[Any, Any]]
 # Gives any number of (name, value, whether higher is better).
 Judge: TypeAlias = Callable[[Array, Part], list[tuple[str, float, bool]]]
 
-TRAINING_OPTIONS = ("memory", "shards", "timeout", "exchange")  # the others are for folds and searches
+# The other options are for folds and searches.
+TRAINING_OPTIONS = ("memory", "shards", "timeout", "exchange", "collectives")
 _LISTS = ("class_weight", "interaction_constraints", "monotone_constraints")
 
 

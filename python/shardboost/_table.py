@@ -32,6 +32,7 @@ from ._columns import (
     spelled_alike,
 )
 from ._core import FeatureType, InputError, Kind, Notation, Schema
+from ._current_gpu import gpu_of, on_gpu_of_table
 from ._sparse import canonical_csr, csr_of_columns, fill_of_frame, is_sparse_on_gpu, stored_entries
 from ._warnings import warn
 
@@ -86,7 +87,8 @@ def column_names(x: Any) -> list[str] | None:
 def core_features(matrix: Any, absent: float) -> _core.Features:
     """The engine's view of what Table.encode() gave."""
     if not is_sparse(matrix):
-        return _core.Features(matrix)
+        with gpu_of(matrix):
+            return _core.Features(matrix)
     starts, indexes = (
         np.ascontiguousarray(matrix.indptr, np.int64),
         np.ascontiguousarray(matrix.indices, np.int32),
@@ -125,6 +127,7 @@ class Table:
     def _markers(self, notation: Notation) -> list[float]:
         return notation.missing_numbers() + ([] if math.isnan(self.missing) else [self.missing])
 
+    @on_gpu_of_table(0)
     def take(self, rows: Array) -> "Table":
         library = library_of(self.x)
         taken = self.x.take(rows) if library in ("pandas", "pyarrow") else self.x[like(self.x, rows)]
@@ -256,6 +259,7 @@ class Table:
         places = {name: place for place, name in enumerate(self.names)}
         return [places[name] for name in wanted]
 
+    @on_gpu_of_table(0)
     def encode(self, schema: Schema, warn_of_unseen: bool = True, unseen: float = np.nan) -> Any:
         """The schema's features as floats: in a NumPy array, a CSR matrix, or an array on the same GPU."""
         places, notation = self._places(schema), schema.notation

@@ -41,15 +41,12 @@ double seconds_to_sum(Backend& backend, std::int64_t* words, std::size_t count, 
 }
 
 // Collective. Sums known words in the devices' memory, as training sums histograms.
-SumTest test_sums(Backend& backend, Communicator& ranks) {
+SumTest test_sums_in(std::int64_t* words, Backend& backend, Communicator& ranks) {
   const auto word_at = [](std::size_t index, std::uint64_t times) {
     return static_cast<std::int64_t>(hash_of(0, index) * times);
   };
   std::vector<std::int64_t> host(SumTest::kBytes / kWordBytes);
   for (std::size_t i = 0; i < host.size(); ++i) host[i] = word_at(i, ranks.rank() + 1);
-  DeviceMemory memory{nullptr, nullptr};
-  fail_together(ranks, [&] { memory = backend.allocate(SumTest::kBytes); });
-  auto* words = reinterpret_cast<std::int64_t*>(memory.get());
   upload<std::int64_t>(backend, words, host);
   sum_over_ranks(backend, words, host.size());
   backend.download(host.data(), words, SumTest::kBytes);
@@ -57,9 +54,21 @@ SumTest test_sums(Backend& backend, Communicator& ranks) {
   const std::uint64_t size = ranks.size();
   std::int64_t wrong = 0;
   for (std::size_t i = 0; i < host.size(); ++i) wrong += host[i] != word_at(i, size * (size + 1) / 2) ? 1 : 0;
-  return {.exact = reduce_over_ranks(ranks, wrong, Reduction::sum) == 0,
-          .seconds_for_one_word = seconds_to_sum(backend, words, 1, 10),
-          .bytes_per_second = SumTest::kBytes / seconds_to_sum(backend, words, host.size(), 2)};
+  SumTest test{.seconds_for_one_word = seconds_to_sum(backend, words, 1, 10),
+               .bytes_per_second = SumTest::kBytes / seconds_to_sum(backend, words, host.size(), 2)};
+  test.exact = reduce_over_ranks(ranks, wrong, Reduction::sum) == 0;  // last, so that all ranks end together
+  return test;
+}
+
+SumTest test_sums(const OpenedBackend& opened, Communicator& ranks) {
+  DeviceMemory memory{nullptr, nullptr};
+  fail_together(ranks, [&] { memory = opened.backend->allocate(SumTest::kBytes); });
+  try {
+    return test_sums_in(reinterpret_cast<std::int64_t*>(memory.get()), *opened.backend, ranks);
+  } catch (const std::exception& failure) {
+    opened.abandon_after(failure);
+    throw;
+  }
 }
 
 Json describe_this_rank(const Invocation& invocation, const std::optional<Gpu>& gpu) {
@@ -145,9 +154,9 @@ void run_doctor(const Invocation& invocation) {
   for (const std::string& warning : warnings) console.warn(warning);
 
   StoredLog log;
-  const OpenedBackend opened = open_backend(world, world, gpu, invocation.threads, log);
+  const OpenedBackend opened = open_backend(world, world, gpu, invocation.devices, invocation.threads, log);
   for (const StoredLog::Line& line : log.take()) console.warn(warnings.emplace_back(line.text));
-  const SumTest test = test_sums(*opened.backend, world);
+  const SumTest test = test_sums(opened, world);
   const Json report = {{"command", invocation.command},
                        {"ranks", world.is_one_process() ? 1 : world.size()},
                        {"workers", world.size()},

@@ -74,17 +74,14 @@ int run_into(Runner& runner, Observer& observer, Summary& summary) {
                       summary);
 }
 
-}  // namespace
-
-void run_training_command(const Invocation& invocation) {
-  const RunSpec& spec = *invocation.spec;
-  if (spec.can_resume() && !spec.only_plans) stop_gently(spec.seconds_until_stop, invocation.clock.seconds());
-  WorkerContext worker(invocation.world, spec.devices);
-  Runner runner(worker, spec, make_file_source(spec), invocation.console);
+void plan_and_run(Runner& runner, const Invocation& invocation) {
+  const RunSpec& spec = runner.spec();
   runner.plan();
 
   Summary summary;
   if (!runner.folds().empty()) summary.facts.push_back({"folds", std::ssize(runner.folds())});
+  if (const int groups = runner.cohort().size() / runner.group().size(); groups > 1)
+    summary.facts.push_back({"fold_groups", std::int64_t{groups}});
   if (spec.only_plans && spec.space)
     summary.facts.push_back({"trials", Strategy(*spec.space, spec.search).length()});
   const int stop = spec.only_plans ? 0 : run_into(runner, invocation.console, summary);
@@ -93,6 +90,23 @@ void run_training_command(const Invocation& invocation) {
   if (stop == 0) return;
   invocation.console.warn("stopped with work left; the same command resumes");
   throw Stopped{stop};
+}
+
+}  // namespace
+
+void run_training_command(const Invocation& invocation) {
+  const RunSpec& spec = *invocation.spec;
+  if (spec.can_resume() && !spec.only_plans) stop_gently(spec.seconds_until_stop, invocation.clock.seconds());
+  WorkerContext worker(invocation.world, spec.devices);
+  Runner runner(worker, spec, make_file_source(spec), invocation.console);
+  if (runner.is_dismissed()) return;
+  try {
+    plan_and_run(runner, {invocation.command, runner.world(), invocation.options, invocation.devices, &spec,
+                          invocation.console, worker.threads(), invocation.clock});
+  } catch (const std::exception& failure) {
+    worker.abandon_after(failure);
+    throw;
+  }
 }
 
 }  // namespace shardboost

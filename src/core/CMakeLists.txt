@@ -2,6 +2,8 @@ find_package(nlohmann_json 3 REQUIRED)
 
 shardboost_component(core
   communicator.cpp
+  gpu_turns.cpp
+  boosting/cohort.cpp
   boosting/job.cpp
   boosting/row_margins.cpp
   boosting/running_trial.cpp

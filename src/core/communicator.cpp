@@ -1,5 +1,6 @@
 #include "core/communicator.hpp"
 
+#include <exception>
 #include <stdexcept>
 #include <string>
 
@@ -48,8 +49,21 @@ void fail_together(Communicator& ranks, const std::function<void()>& work) {
     if (text[0] == input)
       throw InputError(message, static_cast<ErrorCode>(text[1]), text.substr(2, option_end - 2));
     if (text[0] == device_memory) throw OutOfDeviceMemory(message);
-    throw std::runtime_error(message);
+    throw SharedFailure(message);
   }
+}
+
+void refuse_together(Communicator& ranks, const std::function<void()>& work) {
+  // Any other failure may be one rank's alone, whose group would never come to compare.
+  std::exception_ptr refusal;
+  try {
+    work();
+  } catch (const InputError&) {
+    refusal = std::current_exception();
+  }
+  fail_together(ranks, [&] {
+    if (refusal) std::rethrow_exception(refusal);
+  });
 }
 
 }  // namespace shardboost

@@ -5,6 +5,8 @@
 #include <cstring>
 #include <functional>
 #include <span>
+#include <stdexcept>
+#include <string>
 #include <type_traits>
 #include <vector>
 
@@ -52,6 +54,27 @@ class DeviceCommunicator {
   }
   // Throws if a peer has failed, or if `seconds_waited` for the stream is past the deadline.
   virtual void check(double seconds_waited) = 0;
+  // Every reduction that it has queued has ended.
+  virtual void note_idle() = 0;
+  // This rank has failed. Tells the others, and ends the reductions that are under way, so that memory can
+  // be freed without waiting for them.
+  virtual void abandon(const std::string& why) = 0;
+};
+
+// A GPU's memory and a stream, on which a DeviceCommunicator can make its connections.
+class WarmUpBuffer {
+ public:
+  virtual ~WarmUpBuffer() = default;
+
+  [[nodiscard]] virtual std::span<std::int64_t> words() const = 0;
+  [[nodiscard]] virtual void* stream() const = 0;
+  [[nodiscard]] virtual bool is_idle() const = 0;
+};
+
+// Every rank of a communicator throws it, so none is left waiting.
+class SharedFailure : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
 };
 
 // Every rank's values, joined in rank order.
@@ -74,7 +97,9 @@ std::int64_t reduce_over_ranks(Communicator& ranks, std::int64_t mine, Reduction
 std::vector<std::int64_t> sum_over_earlier_ranks(Communicator& ranks, std::span<const std::int64_t> counts);
 
 // Runs `work`, which must not communicate. If it throws on any rank, every rank throws the lowest rank's
-// error: an InputError or OutOfDeviceMemory as such, anything else as std::runtime_error.
+// error: an InputError or OutOfDeviceMemory as such, anything else as a SharedFailure.
 void fail_together(Communicator& ranks, const std::function<void()>& work);
+// Runs `work`, which may communicate within a group of the ranks. An InputError in any group is one in all.
+void refuse_together(Communicator& ranks, const std::function<void()>& work);
 
 }  // namespace shardboost

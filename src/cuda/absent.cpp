@@ -14,6 +14,8 @@ GpuSurvey survey_gpus() { return {{}, {kNoCuda}}; }
 
 void select_gpu(int /*ordinal*/) { throw InputError(kNoCuda); }
 
+std::unique_ptr<WarmUpBuffer> make_warm_up_buffer(int /*ordinal*/) { throw InputError(kNoCuda); }
+
 std::unique_ptr<Backend> make_cuda_backend(Communicator& /*ranks*/, int /*ordinal*/,
                                            std::unique_ptr<DeviceCommunicator> /*peers*/,
                                            const KernelChoices& /*choices*/) {

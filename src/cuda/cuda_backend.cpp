@@ -73,7 +73,8 @@ std::size_t CudaBackend::free_bytes() const {
 }
 
 DeviceMemory CudaBackend::allocate_uncounted(std::size_t bytes) {
-  return {allocate_on_device<std::byte>(bytes).release(), [](std::byte* memory) { cudaFree(memory); }};
+  return {allocate_on_device<std::byte>(bytes).release(),
+          [](std::byte* memory) { Free<cudaFree>()(memory); }};
 }
 
 void CudaBackend::copy(void* to, const void* from, std::size_t bytes) {

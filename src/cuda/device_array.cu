@@ -77,11 +77,16 @@ template void pack_rows_on_gpu(Stream&, const MatrixView&, std::size_t, std::siz
 
 namespace shardboost {
 
-void wait_for_gpu() { cuda::check(cudaDeviceSynchronize(), "waiting for a device array"); }
+void wait_for_gpu() {
+  const BetweenCollectives waiting;
+  cuda::check(cudaDeviceSynchronize(), "waiting for a device array");
+}
 
 std::vector<double> download_rows(const MatrixView& matrix, std::span<const std::uint32_t> rows) {
   std::vector<double> values(rows.size() * matrix.columns);
   if (values.empty()) return values;
+  select_gpu(matrix.gpu);  // a time column is read before any backend is opened
+  wait_for_gpu();
   const std::size_t run =
       std::min(rows.size(), divide_up(cuda::Stream::kStagingBytes, matrix.columns * sizeof(double)));
   const auto picked = cuda::copy_on_device(rows);

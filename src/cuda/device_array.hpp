@@ -14,7 +14,7 @@ namespace shardboost {
 // Waits for the work of every stream, so that the arrays hold their values whoever wrote them.
 void wait_for_gpu();
 
-// These rows of a view of GPU memory, row-major.
+// These rows of a view of GPU memory, row-major. That GPU becomes the calling thread's.
 std::vector<double> download_rows(const MatrixView& matrix, std::span<const std::uint32_t> rows);
 
 // Sets each of `rows` rows of `margins`, which are [row][output], to the host's `base`, or adds that to

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "cuda/architectures.hpp"
 #include "cuda/cuda_backend.hpp"
 
 namespace shardboost {
@@ -17,6 +18,10 @@ std::string objection_to(const cudaDeviceProp& gpu, int ordinal) {
   if (capability < kOldestCapability) {
     return fmt::format("it is sm_{}, and this build needs sm_{} (a build with CUDA 12 reaches sm_60)",
                        capability, kOldestCapability);
+  }
+  if (!has_kernels_for(SHARDBOOST_ARCHITECTURES, capability)) {
+    return fmt::format("it is sm_{}, and this build has kernels only for {}; build with -DSHARDBOOST_GPU=all",
+                       capability, SHARDBOOST_ARCHITECTURES);
   }
   int mode = cudaComputeModeDefault;
   cuda::check(cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, ordinal), "describing the GPU");
@@ -37,6 +42,27 @@ std::string explain(cudaError_t status) {
   return fmt::format("the NVIDIA driver supports CUDA {}, and this build needs {}", driver / 1000,
                      CUDART_VERSION / 1000);
 }
+
+// It lives within its communicator's turn, on a thread that is not a rank's, so it waits for no turn itself.
+class DeviceWarmUpBuffer final : public WarmUpBuffer {
+ public:
+  DeviceWarmUpBuffer() {
+    void* memory = nullptr;
+    cuda::check(cudaMalloc(&memory, kWords * kWordBytes), "allocating device memory");
+    words_.reset(static_cast<std::int64_t*>(memory));
+    cuda::check(cudaMemsetAsync(memory, 0, kWords * kWordBytes, stream_.get()), "clearing memory");
+  }
+
+  [[nodiscard]] std::span<std::int64_t> words() const override { return {words_.get(), kWords}; }
+  [[nodiscard]] void* stream() const override { return stream_.get(); }
+  [[nodiscard]] bool is_idle() const override { return cuda::is_done(cudaStreamQuery(stream_.get())); }
+
+ private:
+  static constexpr std::size_t kWords = std::size_t{1} << 22;
+
+  cuda::StreamHandle stream_ = cuda::make_stream();
+  std::unique_ptr<std::int64_t, cuda::Release<cudaFree>> words_;
+};
 
 }  // namespace
 
@@ -63,9 +89,15 @@ GpuSurvey survey_gpus() {
 
 void select_gpu(int ordinal) { cuda::check(cudaSetDevice(ordinal), "opening the GPU"); }
 
+std::unique_ptr<WarmUpBuffer> make_warm_up_buffer(int ordinal) {
+  select_gpu(ordinal);
+  return std::make_unique<DeviceWarmUpBuffer>();
+}
+
 std::unique_ptr<Backend> make_cuda_backend(Communicator& ranks, int ordinal,
                                            std::unique_ptr<DeviceCommunicator> peers,
                                            const KernelChoices& choices) {
+  const BetweenCollectives loading_kernels;
   select_gpu(ordinal);
   return std::make_unique<cuda::CudaBackend>(ranks, ordinal, std::move(peers), choices);
 }

@@ -28,6 +28,9 @@ GpuSurvey survey_gpus();
 // Makes it the calling thread's GPU, as NCCL needs before it starts.
 void select_gpu(int ordinal);
 
+// Selects the GPU first.
+std::unique_ptr<WarmUpBuffer> make_warm_up_buffer(int ordinal);
+
 enum class Growth : std::uint8_t { fastest, stepwise, resident };
 
 // For tests and benchmarks. None of it changes a result.

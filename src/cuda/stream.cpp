@@ -14,22 +14,10 @@
 namespace shardboost::cuda {
 namespace {
 
-bool is_done(cudaError_t query) {
-  if (query == cudaErrorNotReady) return false;
-  check(query, "running kernels");
-  return true;
-}
-
 EventHandle make_event() {
   cudaEvent_t event = nullptr;
   check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
   return EventHandle(event);
-}
-
-StreamHandle make_stream(int priority) {
-  cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, priority), "creating a stream");
-  return StreamHandle(stream);
 }
 
 void copy_in_parallel(void* to, const void* from, std::size_t bytes) {
@@ -50,8 +38,20 @@ void check(cudaError_t status, const char* doing) {
   throw std::runtime_error(message);
 }
 
+StreamHandle make_stream(int priority) {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, priority), "creating a stream");
+  return StreamHandle(stream);
+}
+
+bool is_done(cudaError_t query) {
+  if (query == cudaErrorNotReady) return false;
+  check(query, "running kernels");
+  return true;
+}
+
 Stream::Stream(Communicator& ranks, std::unique_ptr<DeviceCommunicator> peers)
-    : ranks_(&ranks), stream_(make_stream(0)), for_sums_(handle()), peers_(std::move(peers)) {
+    : ranks_(&ranks), stream_(make_stream()), for_sums_(handle()), peers_(std::move(peers)) {
   if (peers_) {
     constexpr int kAheadOfKernels = -1;
     side_ = make_stream(kAheadOfKernels);
@@ -148,6 +148,7 @@ void Stream::sum_aside(int lane, const std::function<void()>& sum) {
   if (!peers_) return sum();
   check(cudaEventRecord(packed_.get(), handle()), "queuing a sum");
   check(cudaStreamWaitEvent(side_.get(), packed_.get()), "queuing a sum");
+  ++sums_aside_;
   for_sums_ = side_.get();
   sum();
   for_sums_ = handle();
@@ -155,11 +156,14 @@ void Stream::sum_aside(int lane, const std::function<void()>& sum) {
 }
 
 void Stream::join_sum(int lane) {
-  if (peers_) check(cudaStreamWaitEvent(handle(), summed_.at(lane).get()), "queuing a sum");
+  if (!peers_) return;
+  check(cudaStreamWaitEvent(handle(), summed_.at(lane).get()), "queuing a sum");
+  --sums_aside_;
 }
 
 void Stream::wait() {
   wait_until([&] { return is_done(cudaStreamQuery(handle())); });
+  if (peers_ && sums_aside_ == 0) peers_->note_idle();
 }
 
 void Stream::wait_until(const std::function<bool()>& done) {

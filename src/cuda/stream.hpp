@@ -64,6 +64,7 @@ class Stream {
   StreamHandle stream_;
   StreamHandle side_;  // for collectives that run beside the stream's kernels
   cudaStream_t for_sums_ = nullptr;
+  int sums_aside_ = 0;
   EventHandle packed_;
   std::array<EventHandle, 2> summed_;  // by lane
   std::array<Staging, 3> staging_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 #include "core/communicator.hpp"
 
@@ -19,6 +20,8 @@ class Group : public Communicator {
   virtual void check_on_peers(double seconds_waited) = 0;
   // Call it when that link has failed. Throws if that is because a rank is gone, which takes a moment to see.
   virtual void look_for_lost_peer() = 0;
+  // This rank will come to no further collective, so the others' waits for it throw.
+  virtual void give_up(const std::string& why) = 0;
 };
 
 }  // namespace shardboost

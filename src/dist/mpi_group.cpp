@@ -91,6 +91,10 @@ void MpiGroup::look_for_lost_peer() {
   if (link_->watchdog != nullptr) link_->watchdog->look_for_lost_rank();
 }
 
+void MpiGroup::give_up(const std::string& why) {
+  if (link_->watchdog != nullptr) link_->watchdog->report_failure(why);
+}
+
 // Whichever way a failure is reported, the link closes before the caller's buffers are freed.
 void MpiGroup::run_collective(const std::function<void()>& collective) {
   try {

@@ -29,6 +29,7 @@ class MpiGroup final : public Group {
 
   void check_on_peers(double seconds_waited) override;
   void look_for_lost_peer() override;
+  void give_up(const std::string& why) override;
 
  private:
   using Words = std::span<std::int64_t>;

@@ -64,6 +64,7 @@ class MpiWorld final : public World {
   std::vector<Bytes> allgather(std::span<const std::byte> mine) override { return all_->allgather(mine); }
   void check_on_peers(double seconds_waited) override { all_->check_on_peers(seconds_waited); }
   void look_for_lost_peer() override { all_->look_for_lost_peer(); }
+  void give_up(const std::string& why) override { all_->give_up(why); }
 
   std::unique_ptr<Group> split(int group_size) override {
     if (group_size == 1) return make_lone_world();

@@ -1,5 +1,5 @@
 if(SHARDBOOST_HAS_NCCL)
-  target_sources(shardboost_dist PRIVATE nccl_communicator.cpp)
+  target_sources(shardboost_dist PRIVATE nccl_communicator.cpp nccl_library.cpp)
   target_include_directories(shardboost_dist SYSTEM PRIVATE ${NCCL_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
   target_link_libraries(shardboost_dist PRIVATE ${CMAKE_DL_LIBS})
 else()

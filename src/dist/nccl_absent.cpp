@@ -3,11 +3,13 @@
 
 namespace shardboost {
 
-std::unique_ptr<DeviceCommunicator> make_nccl_communicator(Group& /*ranks*/, const std::string& /*gpu_uuid*/,
+std::unique_ptr<DeviceCommunicator> make_nccl_communicator(Group& /*ranks*/, const NcclStart& /*start*/,
                                                            std::string& why_not) {
   why_not = "this build has no NCCL support";
   return nullptr;
 }
+
+void look_for_nccl_in(const std::vector<std::filesystem::path>& /*folders*/) {}
 
 std::string nccl_version() { return {}; }
 

@@ -1,165 +1,268 @@
 #include "dist/nccl_communicator.hpp"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
-#include <nccl.h>
 
-#include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
 #include <cstdlib>
+#include <future>
 #include <set>
 #include <stdexcept>
+#include <string_view>
 #include <thread>
+#include <utility>
 
+#include "core/gpu_turns.hpp"
+#include "dist/nccl_library.hpp"
 #include "dist/stopwatch.hpp"
 #include "dist/world.hpp"
 
+// The communicator is a blocking one, since NCCL starts a thread for every collective of a non-blocking one.
+// Once it is connected, a collective only queues a kernel. The calls that can wait for a peer, which are
+// those that start and end it, run on threads that can be left behind.
 namespace shardboost {
 namespace {
 
-void* open_nccl() {
-  // Connect at the start and not in the first collectives, so that NCCL takes its memory before we plan ours.
-  setenv("NCCL_RUNTIME_CONNECT", "0", 0);
-  return dlopen("libnccl.so.2", RTLD_NOW | RTLD_LOCAL);
+constexpr std::chrono::seconds kPatienceAtEnd{3};
+
+const NcclLibrary& nccl() { return NcclLibrary::get(); }
+
+template <class Work>
+auto start_detached(Work work) {
+  std::packaged_task<decltype(work())()> task(std::move(work));
+  auto result = task.get_future();
+  std::thread(std::move(task)).detach();
+  return result;
 }
 
-// NCCL is opened at run time, so that one binary also starts on hosts without it. It stays open, since its
-// threads may outlive a communicator.
-struct NcclLibrary {
-  void* handle = open_nccl();
-  bool complete = handle != nullptr;
-
-  decltype(&ncclGetUniqueId) get_unique_id = find<decltype(ncclGetUniqueId)>("ncclGetUniqueId");
-  decltype(&ncclCommInitRankConfig) init_rank =
-      find<decltype(ncclCommInitRankConfig)>("ncclCommInitRankConfig");
-  decltype(&ncclAllReduce) allreduce = find<decltype(ncclAllReduce)>("ncclAllReduce");
-  decltype(&ncclReduceScatter) reduce_scatter = find<decltype(ncclReduceScatter)>("ncclReduceScatter");
-  decltype(&ncclGetVersion) get_version = find<decltype(ncclGetVersion)>("ncclGetVersion");
-  decltype(&ncclCommGetAsyncError) get_state = find<decltype(ncclCommGetAsyncError)>("ncclCommGetAsyncError");
-  decltype(&ncclCommAbort) abort = find<decltype(ncclCommAbort)>("ncclCommAbort");
-  decltype(&ncclGetErrorString) describe = find<decltype(ncclGetErrorString)>("ncclGetErrorString");
-
-  template <class Function>
-  Function* find(const char* name) {
-    void* symbol = handle != nullptr ? dlsym(handle, name) : nullptr;
-    complete = complete && symbol != nullptr;
-    return reinterpret_cast<Function*>(symbol);
+// Aborting ends the kernels of collectives that can no longer finish.
+struct AbortNccl {
+  void operator()(ncclComm_t handle) const {
+    start_detached([handle] { nccl().abort(handle); }).wait_for(kPatienceAtEnd);
   }
 };
+using NcclHandle = std::unique_ptr<ncclComm, AbortNccl>;
 
-const NcclLibrary& nccl() {
-  static const NcclLibrary library;
-  return library;
+void require_nccl(ncclResult_t result) {
+  if (result == ncclSuccess || result == ncclInProgress) return;
+  const std::string_view warning = nccl().last_warning(nullptr);
+  throw std::runtime_error(fmt::format("NCCL failed: {}{}{}", nccl().describe(result),
+                                       warning.empty() ? "" : ": ", warning.substr(0, warning.find('\n'))));
 }
 
-// Non-blocking, so that every wait can have a deadline.
+ncclResult_t state_of(ncclComm_t handle) {
+  ncclResult_t state = ncclSuccess;
+  const ncclResult_t asked = nccl().get_state(handle, &state);
+  return asked != ncclSuccess ? asked : state;
+}
+
+// NCCL_COMM_BLOCKING=0 makes any call return before it is done.
+template <class WhileWaiting>
+ncclResult_t completed(ncclComm_t handle, ncclResult_t result, WhileWaiting while_waiting) {
+  for (; result == ncclInProgress; result = state_of(handle)) {
+    std::this_thread::yield();
+    while_waiting();
+  }
+  return result;
+}
+
+// NCCL connects each of its algorithms, and takes memory for it, when a message of some size first needs it.
+// That must come before the plan, and while the ranks can still fall back.
+NcclHandle connect_nccl(const NcclStart& start, const ncclUniqueId& id, int rank, int ranks,
+                        const std::atomic<bool>& is_given_up) {
+  const std::unique_ptr<WarmUpBuffer> buffer = start.open_gpu();
+  ncclComm_t made = nullptr;
+  const ncclResult_t started = nccl().init_rank(&made, ranks, id, rank);
+  NcclHandle handle(made);  // after the buffer, since freeing that would wait for a kernel that hangs
+  const auto go_on = [&] {
+    if (is_given_up) throw std::runtime_error("the start was given up");
+  };
+  const auto finish = [&](ncclResult_t result) {
+    require_nccl(completed(made, result, go_on));
+    for (go_on(); !buffer->is_idle(); go_on()) {
+      require_nccl(state_of(made));
+      std::this_thread::yield();
+    }
+  };
+  finish(started);
+  const std::span<std::int64_t> words = buffer->words();
+  auto* const stream = static_cast<cudaStream_t>(buffer->stream());
+  for (std::size_t part = words.size() / ranks; part > 0; part /= 8) {
+    finish(nccl().allreduce(words.data(), words.data(), part * ranks, ncclInt64, ncclSum, made, stream));
+    finish(nccl().reduce_scatter(words.data(), &words[rank * part], part, ncclInt64, ncclSum, made, stream));
+  }
+  finish(nccl().allreduce(words.data(), words.data(), 1, ncclInt64, ncclMax, made, stream));
+  return handle;
+}
+
+// Collective. The lowest rank's reason, or nothing if no rank has one.
+std::string first_reason(Communicator& ranks, const std::string& own) {
+  const std::vector<std::string> reasons = gather_text(ranks, own);
+  for (std::size_t rank = 0; rank < reasons.size(); ++rank) {
+    if (!reasons[rank].empty()) return fmt::format("on rank {}, {}", rank, reasons[rank]);
+  }
+  return {};
+}
+
 class NcclCommunicator final : public DeviceCommunicator {
  public:
-  explicit NcclCommunicator(Group& ranks) : ranks_(ranks) {
-    ncclUniqueId id{};
-    fail_together(ranks, [&] {
-      if (ranks.rank() == 0) throw_if_failed(nccl().get_unique_id(&id));
+  NcclCommunicator(Group& ranks, const ncclUniqueId& id, std::vector<std::string> gpus)
+      : ranks_(ranks), turn_({id.internal, sizeof id.internal}, std::move(gpus)) {}
+  NcclCommunicator(const NcclCommunicator&) = delete;
+  NcclCommunicator& operator=(const NcclCommunicator&) = delete;
+
+  // Finalizing lets a slower peer finish the last collective, which an abort could fail.
+  ~NcclCommunicator() override {
+    if (!handle_ || turn_.is_held()) return;
+    const BetweenCollectives freeing;
+    const auto end = [handle = handle_.release()] {
+      const bool is_flushed = completed(handle, nccl().finalize(handle), [] {}) == ncclSuccess;
+      (is_flushed ? nccl().destroy : nccl().abort)(handle);
+    };
+    start_detached(end).wait_for(kPatienceAtEnd);
+  }
+
+  // Collective. Returns why it failed on some rank, if it did.
+  std::string connect(const NcclStart& start, const ncclUniqueId& id) {
+    const auto is_given_up = std::make_shared<std::atomic<bool>>(false);
+    turn_.take();
+    std::future<NcclHandle> connecting = start_detached([=, rank = ranks_.rank(), ranks = ranks_.size()] {
+      return connect_nccl(start, id, rank, ranks, *is_given_up);
     });
-    id = concatenate_over_ranks<ncclUniqueId>(ranks, {&id, 1}).front();
-    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
-    config.blocking = 0;
-    ncclComm_t handle = nullptr;
-    const ncclResult_t started = nccl().init_rank(&handle, ranks.size(), id, ranks.rank(), &config);
-    handle_.reset(handle);
-    constexpr double kSecondsToConnect = 60;  // beyond the timeout, which may be far shorter
-    complete(started, kSecondsToConnect);
+    std::string failure;
+    try {
+      failure = await_all(connecting, start.seconds);
+    } catch (...) {
+      *is_given_up = true;
+      throw;
+    }
+    if (!failure.empty()) {
+      *is_given_up = true;
+      handle_.reset();
+      if (connecting.valid()) connecting.wait_for(kPatienceAtEnd);
+    }
+    turn_.release();
+    return failure;
   }
 
   void allreduce(std::int64_t* values, std::size_t count, Reduction reduction, void* stream) override {
-    complete(nccl().allreduce(values, values, count, ncclInt64,
-                              reduction == Reduction::sum ? ncclSum : ncclMax, handle(),
-                              static_cast<cudaStream_t>(stream)));
+    queue([&](ncclComm_t handle) {
+      return nccl().allreduce(values, values, count, ncclInt64,
+                              reduction == Reduction::sum ? ncclSum : ncclMax, handle,
+                              static_cast<cudaStream_t>(stream));
+    });
   }
 
   void reduce_scatter(std::int64_t* values, std::size_t count, void* stream) override {
     const std::size_t part = count / ranks_.size();
-    complete(nccl().reduce_scatter(values, values + ranks_.rank() * part, part, ncclInt64, ncclSum, handle(),
-                                   static_cast<cudaStream_t>(stream)));
+    queue([&](ncclComm_t handle) {
+      return nccl().reduce_scatter(values, values + ranks_.rank() * part, part, ncclInt64, ncclSum, handle,
+                                   static_cast<cudaStream_t>(stream));
+    });
   }
 
   void check(double seconds_waited) override {
-    if (handle_) poll(seconds_waited);
+    if (!handle_) return;
+    fail_unless(state_of(handle_.get()));
+    abandon_on_error([&] { ranks_.check_on_peers(seconds_waited); });
+  }
+
+  void note_idle() override { turn_.release(); }
+
+  // The peers hear of it first, since an abort may wait for their kernels.
+  void abandon(const std::string& why) override {
+    if (!handle_) return;
+    ranks_.give_up(why);
+    handle_.reset();
+    turn_.release();
   }
 
  private:
-  struct Abort {
-    void operator()(ncclComm_t handle) const { nccl().abort(handle); }
-  };
-
-  [[nodiscard]] ncclComm_t handle() const {
-    if (!handle_) throw std::runtime_error("the GPUs' communicator has failed");
-    return handle_.get();
-  }
-
-  // Aborting frees the stream of a collective that can no longer finish.
-  void throw_if_failed(ncclResult_t result) {
-    if (result == ncclSuccess || result == ncclInProgress) return;
-    handle_.reset();
-    ranks_.look_for_lost_peer();
-    throw std::runtime_error(
-        fmt::format("NCCL failed: {}; shardboost doctor checks the links, and NCCL_DEBUG=WARN says more",
-                    nccl().describe(result)));
-  }
-
-  ncclResult_t poll(double seconds_waited) {
-    ncclResult_t state = ncclSuccess;
-    throw_if_failed(nccl().get_state(handle_.get(), &state));
-    throw_if_failed(state);
-    try {
-      ranks_.check_on_peers(seconds_waited);
-    } catch (...) {
-      handle_.reset();
-      throw;
+  // A rank that fails leaves the others inside NCCL, so they ask each other how it goes.
+  std::string await_all(std::future<NcclHandle>& connecting, double seconds) {
+    constexpr std::chrono::milliseconds kBetweenLooks{5};
+    std::string failure;
+    for (const Stopwatch clock;;) {
+      if (connecting.valid() && connecting.wait_for(kBetweenLooks) == std::future_status::ready) {
+        try {
+          handle_ = connecting.get();
+        } catch (const std::exception& error) {
+          failure = error.what();
+        }
+      } else if (connecting.valid() && clock.seconds() > seconds) {
+        failure = fmt::format("NCCL has not started in {} s", seconds);
+      }
+      std::array<std::int64_t, 2> any{failure.empty() ? 0 : 1, handle_ ? 0 : 1};
+      ranks_.allreduce(any, Reduction::max);
+      if (any[0] != 0) return first_reason(ranks_, failure);
+      if (any[1] == 0) return {};
     }
-    return state;
   }
 
-  // A call in progress may not have reached the stream yet.
-  void complete(ncclResult_t result, double free_seconds = 0) {
-    throw_if_failed(result);
+  template <class Call>
+  void queue(Call call) {
+    if (!handle_) throw std::runtime_error("the GPUs' communicator has failed");
+    turn_.take();
     const Stopwatch clock;
-    while (result == ncclInProgress) {
-      std::this_thread::yield();
-      result = poll(std::max(clock.seconds() - free_seconds, 0.0));
+    fail_unless(completed(handle_.get(), call(handle_.get()), [&] { check(clock.seconds()); }));
+  }
+
+  void fail_unless(ncclResult_t result) {
+    if (result == ncclSuccess || result == ncclInProgress) return;
+    abandon_on_error([&] {
+      ranks_.look_for_lost_peer();
+      require_nccl(result);
+    });
+  }
+
+  template <class Work>
+  void abandon_on_error(Work work) {
+    try {
+      work();
+    } catch (const std::exception& error) {
+      abandon(error.what());
+      throw;
     }
   }
 
   Group& ranks_;
-  std::unique_ptr<ncclComm, Abort> handle_;
+  GpuTurn turn_;
+  NcclHandle handle_;
 };
 
-// NCCL refuses two ranks on one GPU, unless NCCL_HOSTID tells it that they are on different hosts.
-bool ranks_share_a_gpu(Communicator& ranks, const std::string& gpu_uuid) {
+// NCCL refuses two ranks on one GPU, unless it is told to allow that, or that they are on different hosts.
+bool nccl_takes_for_one(Communicator& ranks, const std::string& gpu_uuid) {
   const char* host = std::getenv("NCCL_HOSTID");
-  const std::string place = gpu_uuid + (host != nullptr ? host : "");
-  const std::vector<std::string> places = gather_text(ranks, place);
+  const char* allowed = std::getenv("NCCL_MULTI_RANK_GPU_ENABLE");
+  const bool may_share = allowed != nullptr && std::string_view(allowed) == "1";
+  const std::vector<std::string> places =
+      gather_text(ranks, may_share ? std::to_string(ranks.rank()) : gpu_uuid + (host != nullptr ? host : ""));
   return std::set(places.begin(), places.end()).size() < places.size();
 }
 
 }  // namespace
 
-std::unique_ptr<DeviceCommunicator> make_nccl_communicator(Group& ranks, const std::string& gpu_uuid,
+std::unique_ptr<DeviceCommunicator> make_nccl_communicator(Group& ranks, const NcclStart& start,
                                                            std::string& why_not) {
-  if (ranks_share_a_gpu(ranks, gpu_uuid)) {
+  if (nccl_takes_for_one(ranks, start.gpu_uuid)) {
     why_not = "several ranks share a GPU";
     return nullptr;
   }
-  if (const auto lacking = reduce_over_ranks(ranks, nccl().complete ? -1 : ranks.rank(), Reduction::max);
-      lacking >= 0) {
-    why_not = fmt::format("rank {} cannot load libnccl.so.2, version 2.14 or later", lacking);
-    return nullptr;
+  ncclUniqueId id{};
+  std::string fault = nccl().fault;
+  try {
+    if (fault.empty() && ranks.rank() == 0) require_nccl(nccl().get_unique_id(&id));
+  } catch (const std::runtime_error& error) {
+    fault = error.what();
   }
-  return std::make_unique<NcclCommunicator>(ranks);
-}
+  why_not = first_reason(ranks, fault);
+  if (!why_not.empty()) return nullptr;
 
-std::string nccl_version() {
-  int code = 0;
-  if (!nccl().complete || nccl().get_version(&code) != ncclSuccess) return {};
-  return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
+  id = concatenate_over_ranks<ncclUniqueId>(ranks, {&id, 1}).front();
+  auto communicator = std::make_unique<NcclCommunicator>(ranks, id, gather_text(ranks, start.gpu_uuid));
+  why_not = communicator->connect(start, id);
+  return why_not.empty() ? std::move(communicator) : nullptr;
 }
 
 }  // namespace shardboost

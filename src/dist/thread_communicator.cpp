@@ -33,6 +33,7 @@ class ThreadWorld final : public World {
   std::vector<Bytes> allgather(std::span<const std::byte> mine) override { return all_.allgather(mine); }
   void check_on_peers(double seconds_waited) override { all_.check_on_peers(seconds_waited); }
   void look_for_lost_peer() override { all_.look_for_lost_peer(); }
+  void give_up(const std::string& why) override { all_.give_up(why); }
 
   std::unique_ptr<Group> split(int group_size) override {
     auto meetings = std::make_shared<std::deque<Meeting>>();
@@ -88,6 +89,12 @@ class FirstFailure {
 
 std::unique_ptr<World> make_lone_world() {
   return std::make_unique<ThreadWorld>(std::make_shared<Meeting>(1), std::make_shared<MessageQueues>(1), 0);
+}
+
+std::unique_ptr<World> world_of_first_threads(World& threads, int count) {
+  const auto meeting = share_from_first_thread(threads, std::make_shared<Meeting>(count));
+  if (threads.rank() >= count) return nullptr;
+  return std::make_unique<ThreadWorld>(meeting, std::make_shared<MessageQueues>(count), threads.rank());
 }
 
 void run_on_threads(int count, const std::function<void(World&)>& work) {

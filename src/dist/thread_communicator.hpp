@@ -13,6 +13,10 @@ namespace shardboost {
 // is rethrown here. A rank that returns while others still communicate is an error too.
 void run_on_threads(int count, const std::function<void(World&)>& work);
 
+// Collective, among threads. A world of the first `count` of them for collectives alone, or null on the
+// others.
+std::unique_ptr<World> world_of_first_threads(World& threads, int count);
+
 // A world of the calling thread alone.
 std::unique_ptr<World> make_lone_world();
 

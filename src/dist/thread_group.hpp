@@ -27,6 +27,7 @@ class ThreadGroup final : public Group {
 
   void check_on_peers(double seconds_waited) override;
   void look_for_lost_peer() override;
+  void give_up(const std::string& /*why*/) override { meeting_->leave(); }
 
   [[nodiscard]] double timeout() const { return timeout_seconds_; }
   void set_timeout(double seconds) { timeout_seconds_ = seconds; }

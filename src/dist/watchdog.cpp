@@ -63,6 +63,16 @@ void Watchdog::look_for_lost_rank() {
   check();
 }
 
+void Watchdog::report_failure(const std::string& why) {
+  if (has_verdict_) return;
+  try {
+    messenger_.send(0, Box::watchdog,
+                    fmt::format("{}rank {} on {}: {}", kVerdictMark, rank_, host_name(), why));
+  } catch (const std::runtime_error&) {
+    return;  // a broken link shows as silence
+  }
+}
+
 void Watchdog::take_leave() {
   thread_ = {};
   tell_contacts({kFarewellMark});

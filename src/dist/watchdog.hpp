@@ -32,6 +32,8 @@ class Watchdog {
   void check() const;
   // After a link has failed: waits a moment for a rank to prove lost, and throws LostRank if one does.
   void look_for_lost_rank();
+  // Ends the job, although this rank's heartbeats go on.
+  void report_failure(const std::string& why);
 
   // Collective, once all ranks are done. Stops, and leaves no heartbeat under way.
   void take_leave();

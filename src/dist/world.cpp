@@ -5,7 +5,6 @@
 
 #include <array>
 #include <climits>
-#include <exception>
 #include <utility>
 
 #include "dist/launcher.hpp"
@@ -30,19 +29,6 @@ std::string host_name() {
 void on_first_rank(Communicator& ranks, const std::function<void()>& work) {
   fail_together(ranks, [&] {
     if (ranks.rank() == 0) work();
-  });
-}
-
-void refuse_together(World& world, const std::function<void()>& work) {
-  // Any other failure may be one rank's alone, whose group would never come to compare.
-  std::exception_ptr refusal;
-  try {
-    work();
-  } catch (const InputError&) {
-    refusal = std::current_exception();
-  }
-  fail_together(world, [&] {
-    if (refusal) std::rethrow_exception(refusal);
   });
 }
 

@@ -52,8 +52,6 @@ std::string host_name();
 
 // Collective. Runs `work` on rank 0 alone. If it throws, all ranks do.
 void on_first_rank(Communicator& ranks, const std::function<void()>& work);
-// Collective. Runs `work`, which may communicate within a group. An InputError in any group is one in all.
-void refuse_together(World& world, const std::function<void()>& work);
 
 // Collective. Every rank's text, in rank order.
 std::vector<std::string> gather_text(Communicator& ranks, std::string_view mine);

@@ -11,11 +11,13 @@ shardboost_component(run
   devices.cpp
   option_table.cpp
   options.cpp
+  placement.cpp
   runner.cpp
   scheduler.cpp
   search.cpp
   select.cpp
   spec.cpp
+  spread_jobs.cpp
   sweep.cpp
   training.cpp
   units.cpp

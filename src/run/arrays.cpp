@@ -29,6 +29,8 @@ class ArraySource final : public DataSource {
  public:
   ArraySource(const Arrays& arrays, const RunSpec& spec) : arrays_(arrays), spec_(spec) {}
 
+  [[nodiscard]] TableShape shape() const override { return arrays_.shape(); }
+
   Shard read(Communicator& group) override {
     const RowRun run = arrays_.own_run(arrays_.training, group);
     const auto own = std::make_shared<std::pair<Rows, Rows>>(

@@ -47,6 +47,8 @@ class FileSource final : public DataSource {
     row_bytes_ = training.row_bytes;
   }
 
+  [[nodiscard]] TableShape shape() const override { return {static_cast<std::size_t>(rows_), features_}; }
+
   [[nodiscard]] bool fits_hosts(int group_size) const override {
     constexpr double kShareForTables = 0.6;  // the rest is for training
     constexpr double kBytesPerRow = 32;      // for labels, weights and folds

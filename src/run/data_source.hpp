@@ -8,6 +8,7 @@
 #include "core/data/folds.hpp"
 #include "io/table/table.hpp"
 #include "run/devices.hpp"
+#include "run/placement.hpp"
 #include "run/spec.hpp"
 
 namespace shardboost {
@@ -34,6 +35,8 @@ class DataSource {
 
   // Collective in the world, and called first. Training goes on from `initial_model`, unless that is null.
   virtual void open(const WorkerContext& /*worker*/, const Model* /*initial_model*/, Log& /*log*/) {}
+  // Of the training table, once it is open.
+  [[nodiscard]] virtual TableShape shape() const = 0;
   // Collective in the world. Whether every host has the memory for its ranks' rows, in groups of this size.
   [[nodiscard]] virtual bool fits_hosts(int /*group_size*/) const { return true; }
   // Collective in the group, whose ranks divide the whole table among them. An InputError is the group's

@@ -13,6 +13,7 @@
 #include "core/params/words.hpp"
 #include "cpu/backend.hpp"
 #include "dist/nccl_communicator.hpp"
+#include "dist/thread_communicator.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
@@ -45,6 +46,26 @@ void note_idle_gpus(const std::vector<GpuOffer>& offers, const std::vector<std::
   log.note(fmt::format(
       "using {} of {} GPUs, since a rank drives one; start on each host as many ranks as it has GPUs",
       used.size(), seen.size()));
+}
+
+// Collective. Null if sums are to pass through the host.
+std::unique_ptr<DeviceCommunicator> connect_gpus(Group& group, const std::optional<Gpu>& gpu,
+                                                 const DeviceSpec& spec, Log& log) {
+  constexpr double kSecondsToConnect = 60;  // however short the timeout is
+  if (spec.collectives == Collectives::host) return nullptr;
+  std::string why_not = "the workers are not GPUs";
+  if (gpu) {
+    const NcclStart start{gpu->uuid, [ordinal = gpu->ordinal] { return make_warm_up_buffer(ordinal); },
+                          std::max(spec.timeout_seconds, kSecondsToConnect)};
+    if (auto peers = make_nccl_communicator(group, start, why_not)) return peers;
+  }
+  if (spec.collectives == Collectives::nccl) {
+    throw InputError(fmt::format("NCCL was asked for, but {}; {} sums through the host instead", why_not,
+                                 option_set_to("collectives", "auto")),
+                     ErrorCode::bad_value, "collectives");
+  }
+  if (gpu) log.warn("sums over GPUs pass through the host, which is slower than NCCL: " + why_not);
+  return nullptr;
 }
 
 }  // namespace
@@ -131,24 +152,30 @@ std::optional<Gpu> choose_gpu(World& world, const DeviceChoice& choice, Log& log
   return survey.usable[taken[world.rank()]];
 }
 
-OpenedBackend open_backend(const World& world, Group& group, const std::optional<Gpu>& gpu, int threads,
-                           Log& log) {
-  const std::string over_host = group.size() == 1 ? "none" : world.is_one_process() ? "threads" : "mpi";
-  if (!gpu) return {make_cpu_backend(group, threads), over_host};
+void OpenedBackend::abandon_after(const std::exception& failure) const {
+  const bool is_on_all_ranks = dynamic_cast<const InputError*>(&failure) != nullptr ||
+                               dynamic_cast<const OutOfDeviceMemory*>(&failure) != nullptr ||
+                               dynamic_cast<const SharedFailure*>(&failure) != nullptr;
+  if (peers != nullptr && !is_on_all_ranks) peers->abandon(failure.what());
+}
 
-  fail_together(group, [&] { select_gpu(gpu->ordinal); });
+OpenedBackend open_backend(const World& world, Group& group, const std::optional<Gpu>& gpu,
+                           const DeviceSpec& spec, int threads, Log& log) {
   std::unique_ptr<DeviceCommunicator> peers;
-  if (group.size() > 1) {
-    std::string why_not;
-    peers = make_nccl_communicator(group, gpu->uuid, why_not);
-    if (!peers) log.warn("sums over GPUs pass through the host, which is slower than NCCL: " + why_not);
-  }
-  std::string collectives = peers ? "nccl" : over_host;
-  return {make_cuda_backend(group, gpu->ordinal, std::move(peers)), std::move(collectives)};
+  if (gpu) fail_together(group, [&] { select_gpu(gpu->ordinal); });
+  if (group.size() > 1) peers = connect_gpus(group, gpu, spec, log);
+
+  const char* over_host = group.size() == 1 ? "none" : world.is_one_process() ? "threads" : "mpi";
+  OpenedBackend opened{nullptr, peers ? "nccl" : over_host, peers.get()};
+  fail_together(group, [&] {
+    opened.backend =
+        gpu ? make_cuda_backend(group, gpu->ordinal, std::move(peers)) : make_cpu_backend(group, threads);
+  });
+  return opened;
 }
 
 WorkerContext::WorkerContext(World& world, const DeviceSpec& spec)
-    : world_(world), threads_(take_cores(world, spec.threads)) {
+    : world_(&world), spec_(spec), threads_(take_cores(world, spec.threads)) {
   world.set_timeout(spec.timeout_seconds);
   StoredLog log;
   gpu_ = choose_gpu(world, spec.choice, log);
@@ -156,15 +183,29 @@ WorkerContext::WorkerContext(World& world, const DeviceSpec& spec)
   notes_ = log.take();
 }
 
+bool WorkerContext::keep_first_threads(int count) {
+  fewer_threads_ = world_of_first_threads(*world_, count);
+  if (!fewer_threads_) return false;
+  world_ = fewer_threads_.get();
+  world_->set_timeout(spec_.timeout_seconds);
+  threads_ = take_cores(*world_, spec_.threads);
+  sharers_ = ranks_on_device(*world_, gpu_);
+  return true;
+}
+
 std::shared_ptr<DeviceGroup> WorkerContext::group_of(int shards) {
   if (group_ && group_->ranks->size() == shards) return group_;
   group_.reset();
-  return group_ = std::make_shared<DeviceGroup>(DeviceGroup{world_.split(shards)});
+  return group_ = std::make_shared<DeviceGroup>(DeviceGroup{world_->split(shards)});
 }
 
 Backend& WorkerContext::open(DeviceGroup& group, Log& log) const {
-  if (!group.opened.backend) group.opened = open_backend(world_, *group.ranks, gpu_, threads_, log);
+  if (!group.opened.backend) group.opened = open_backend(*world_, *group.ranks, gpu_, spec_, threads_, log);
   return *group.opened.backend;
+}
+
+void WorkerContext::abandon_after(const std::exception& failure) const {
+  if (group_) group_->opened.abandon_after(failure);
 }
 
 std::size_t WorkerContext::budget_on(const Backend& backend, std::size_t budget_bytes) const {

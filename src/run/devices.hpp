@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <exception>
 #include <memory>
 #include <optional>
 #include <string>
@@ -31,10 +33,14 @@ struct GpuPlacement {
 // A rank, and another on its host whose GPU it cannot see, as when a scheduler isolates GPUs by task.
 std::optional<std::pair<int, int>> find_hidden_gpu(const std::vector<GpuPlacement>& placements);
 
+// What sums over GPUs. The first is NCCL where that starts, and else the host.
+enum class Collectives : std::uint8_t { automatic, nccl, host };
+
 struct DeviceSpec {
   DeviceChoice choice{};
   int threads = 0;  // per rank; 0 is its share of the cores
   double timeout_seconds = kDefaultTimeoutSeconds;
+  Collectives collectives = Collectives::automatic;
 
   bool operator==(const DeviceSpec&) const = default;
 };
@@ -51,12 +57,16 @@ std::optional<Gpu> choose_gpu(World& world, const DeviceChoice& choice, Log& log
 
 struct OpenedBackend {
   std::unique_ptr<Backend> backend;
-  std::string collectives;  // what sums histograms over ranks: "nccl", "mpi", "threads" or "none"
+  std::string collectives;              // what sums histograms over ranks: "nccl", "mpi", "threads" or "none"
+  DeviceCommunicator* peers = nullptr;  // the backend's, if it has one
+
+  // Call it when an exception is caught, before any of the backend's memory is freed.
+  void abandon_after(const std::exception& failure) const;
 };
 
 // Collective in the group, which must outlive the backend. Takes what choose_gpu() gave.
-OpenedBackend open_backend(const World& world, Group& group, const std::optional<Gpu>& gpu, int threads,
-                           Log& log);
+OpenedBackend open_backend(const World& world, Group& group, const std::optional<Gpu>& gpu,
+                           const DeviceSpec& spec, int threads, Log& log);
 
 // The ranks that share one trial's rows, and this one's backend. The backend relies on the group.
 struct DeviceGroup {
@@ -70,23 +80,30 @@ class WorkerContext {
   // Collective. Throws as choose_gpu() does.
   WorkerContext(World& world, const DeviceSpec& spec);
 
-  [[nodiscard]] World& world() const { return world_; }
+  [[nodiscard]] World& world() const { return *world_; }
   [[nodiscard]] int threads() const { return threads_; }
   [[nodiscard]] const std::optional<Gpu>& gpu() const { return gpu_; }
   // Such as why a GPU was passed over.
   [[nodiscard]] const std::vector<StoredLog::Line>& notes() const { return notes_; }
 
+  // Collective, among threads that have no group yet. The first `count` become the world, and take the
+  // others' cores. False on the others.
+  bool keep_first_threads(int count);
   // Collective. Cuts the world into groups of this size, unless the last call did.
   std::shared_ptr<DeviceGroup> group_of(int shards);
   // Collective in the group. Opens its backend, unless that has been done.
   Backend& open(DeviceGroup& group, Log& log) const;
+  // As OpenedBackend::abandon_after(), for the last group.
+  void abandon_after(const std::exception& failure) const;
   // This rank's part of so many bytes, where several ranks take memory from one GPU or host.
   [[nodiscard]] std::size_t share_of(std::size_t bytes) const { return bytes / sharers_; }
   // `budget_bytes`, where 0 is all that is free, cut to this rank's share.
   [[nodiscard]] std::size_t budget_on(const Backend& backend, std::size_t budget_bytes) const;
 
  private:
-  World& world_;
+  World* world_;
+  std::unique_ptr<World> fewer_threads_;
+  DeviceSpec spec_;
   int threads_;
   std::optional<Gpu> gpu_;
   int sharers_ = 1;

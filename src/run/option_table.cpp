@@ -107,10 +107,12 @@ constexpr auto kTable = std::to_array<OptionSpec>({
     {"memory", "pool", "memory", value, "SIZE", kReaders,
      "The most that training may take per device, such as 8GiB."},
     {"shards", "pool", "shards", value, "N", kReaders,
-     "Devices that share a trial's rows. Under auto a sweep takes the fewest that hold the table, and other "
-     "commands all."},
+     "Devices that share a trial's rows. Under auto, devices go to trials and folds first, and share rows "
+     "where that is faster or needed to fit."},
     {"exchange", "pool", "exchange", value, "NAME", kTrainers,
      "How shards sum histograms: auto (default), allreduce, or scatter, which gives each some features."},
+    {"collectives", "pool", "collectives", value, "NAME", "train cv sweep select doctor",
+     "What sums over GPUs: nccl, host, or auto (default), which takes the host if NCCL cannot start."},
     {"timeout", "pool", "timeout", value, "SECONDS", kDeviceUsers,
      "How long a rank may be silent; 300 by default."},
 

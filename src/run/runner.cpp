@@ -20,16 +20,12 @@
 namespace shardboost {
 namespace {
 
-// The sizes of group that the run may use, the largest first.
-std::vector<int> group_sizes(const RunSpec& spec, int ranks) {
-  std::vector<int> sizes;
-  for (int size = ranks; size >= (spec.spreads_trials ? 1 : ranks); --size) {
-    if (ranks % size == 0 && (spec.shards == 0 || spec.shards == size)) sizes.push_back(size);
-  }
-  if (!sizes.empty()) return sizes;
+void check_shards(const RunSpec& spec, int ranks) {
+  const bool may_divide = spec.spreads != Spread::rows;
+  if (spec.shards == 0 || spec.shards == ranks || (may_divide && ranks % spec.shards == 0)) return;
   refuse_value(*spec.options.find("shards"),
                fmt::format("auto or {}{}, which is the number of ranks or devices (mpirun -n N starts N)",
-                           spec.spreads_trials ? "a divisor of " : "", ranks));
+                           may_divide ? "a divisor of " : "", ranks));
 }
 
 Params with_more_leaves(Params params) {
@@ -41,13 +37,9 @@ Params with_more_leaves(Params params) {
 }  // namespace
 
 Runner::Runner(WorkerContext& worker, const RunSpec& spec, std::unique_ptr<DataSource> source, Log& log)
-    : worker_(worker),
-      spec_(spec),
-      log_(log),
-      source_(std::move(source)),
-      larger_groups_(group_sizes(spec, world().size())),
-      demand_(spec.demand) {
+    : worker_(worker), spec_(spec), log_(log), source_(std::move(source)), demand_(spec.demand) {
   // What is quick to refuse comes before the rows are read.
+  check_shards(spec, world().size());
   if (!spec.only_plans) check_destinations(world(), spec);
   for (const StoredLog::Line& line : worker.notes()) log.note(line.text);
   for (const std::string& note : spec.notes) log.note(note);
@@ -55,20 +47,63 @@ Runner::Runner(WorkerContext& worker, const RunSpec& spec, std::unique_ptr<DataS
   if (!spec.initial_model.empty())
     fail_together(world(), [&] { initial_model_ = std::make_shared<Model>(load_model(spec.initial_model)); });
   source_->open(worker, initial_model_.get(), log);
+  if (!choose_layouts()) return;
   load_next_size();
   check_rows();
   advise_on_rows();
 }
 
+// Collective. All ranks must come to the same choice, so each figure is the least of theirs.
+Hardware Runner::describe_hardware() const {
+  const std::optional<Gpu>& gpu = worker_.gpu();
+  std::size_t bytes = gpu ? worker_.share_of(gpu->total_bytes) : 0;
+  if (spec_.budget_bytes != 0) bytes = std::min(bytes, spec_.budget_bytes);
+  std::array<std::int64_t, 3> least{-world().local_size(), -worker_.threads(),
+                                    -static_cast<std::int64_t>(bytes)};
+  world().allreduce(least, Reduction::max);
+  return {.devices = world().size(),
+          .devices_on_host = static_cast<int>(-least[0]),
+          .gpus = gpu.has_value(),
+          .threads = static_cast<int>(-least[1]),
+          .device_bytes = static_cast<std::size_t>(-least[2]),
+          .reads_files_per_group = !world().is_one_process() && !spec_.is_library_call,
+          .starts_nccl = !spec_.is_library_call};
+}
+
+// False if this rank is dismissed.
+bool Runner::choose_layouts() {
+  layouts_ = {Layout()};
+  if (world().size() == 1) return true;
+  workload_ = workload_of(spec_, source_->shape());
+  Hardware hardware = describe_hardware();
+  if (world().is_one_process() && !spec_.is_library_call && spec_.may_pass_over_gpus()) {
+    if (const int used = devices_worth_using(workload_, hardware); used < hardware.devices) {
+      log_.note(fewer_devices_note(used, hardware.devices));
+      if (!worker_.keep_first_threads(used)) return false;
+      hardware.devices = used;
+    }
+  }
+  for (const Layout& layout :
+       spec_.only_plans ? layouts_by_shards(workload_, hardware) : std::vector<Layout>())
+    log_.note(fmt::format("estimated at {:.3g} s {}", layout.seconds, layout.describe()));
+  const std::vector<Layout> layouts = layouts_to_try(workload_, hardware);
+  layouts_.assign(layouts.begin(), layouts.end());
+  return true;
+}
+
 void Runner::load_next_size() {
-  while (larger_groups_.size() > 1 && !source_->fits_hosts(larger_groups_.back())) larger_groups_.pop_back();
+  while (layouts_.size() > 1 && !source_->fits_hosts(layouts_.front().shards)) layouts_.pop_front();
+  layout_ = layouts_.front();
+  layouts_.pop_front();
   trainer_.reset();
   folds_.clear();
   data_.clear();
   shard_ = {};
   devices_.reset();
-  devices_ = worker_.group_of(larger_groups_.back());
-  larger_groups_.pop_back();
+  devices_ = worker_.group_of(layout_.shards);
+  // A pool's trials come later, and a lone one may have all the groups.
+  const int groups = spec_.spreads == Spread::trials && !spec_.space ? group_count() : layout_.groups;
+  cohort_ = groups > 1 ? world().split(groups * layout_.shards) : nullptr;
   refuse_together(world(), [&] {
     shard_ = source_->read(group());
     for (const Shard::Label& label : shard_.labels) {
@@ -159,18 +194,17 @@ void Runner::plan(const std::function<bool()>& is_cancelled) {
   while (true) {
     Demand demand = spec_.demand;
     demand.trials = 1 + (demand.trials - 1) / group_count();
-    demand.may_page = larger_groups_.empty();  // more shards are faster than streaming
+    demand.may_page = layouts_.empty();  // more shards are faster than streaming
     for (std::size_t label = 1; label < data_.size(); ++label) {
       demand.classes = std::max(demand.classes, data_[label].schema().classes.size());
       demand.held_out_rows = std::max(demand.held_out_rows, most_held_out_rows(data_[label], folds_[label]));
     }
     try {
-      refuse_together(world(), [&] { make_trainer(demand, is_cancelled, larger_groups_.empty()); });
+      refuse_together(world(), [&] { make_trainer(demand, is_cancelled, layouts_.empty()); });
       if (!spec_.space) advise_on_weights(spec_.params);
       return advise_on_plan();
     } catch (const InputError&) {
-      if (larger_groups_.empty() || reduce_over_ranks(world(), is_cancelled() ? 1 : 0, Reduction::max) != 0)
-        throw;
+      if (layouts_.empty() || reduce_over_ranks(world(), is_cancelled() ? 1 : 0, Reduction::max) != 0) throw;
     }
     load_next_size();
   }
@@ -183,19 +217,35 @@ void Runner::advise_on_plan() const {
                     "more {} or more shards would be faster",
                     bytes_text(paged), option_name("memory")));
   }
+  if (layout_.groups > 1 || (layout_.shards > 1 && spec_.shards == 0 && spec_.spreads != Spread::rows))
+    log_.note("running " + layout_.describe());
   if (!spec_.space) return;
   const SearchSpec& search = spec_.search;
-  if (search.adapts() && search.lookahead < std::min<std::int64_t>(group_count(), search.trials)) {
-    log_.warn(fmt::format(
-        "lookahead {0} leaves {1} of the {2} groups of devices idle; {3} {2} fills "
-        "them, and more keeps them full when trials are unequal",
-        search.lookahead, group_count() - search.lookahead, group_count(), option_name("lookahead")));
-  }
+  if (search.adapts() && group_count() > 1) advise_on_lookahead();
   const std::optional<std::int64_t> points = spec_.space->size();
   if (points && search.sampler == SamplerKind::grid && search.trials < points)
     log_.note(fmt::format("trying the first {} of the grid's {} points", search.trials, *points));
   if (points && search.sampler != SamplerKind::grid && search.trials > points)
     log_.note(fmt::format("the search ends once it has tried all {} points of its space", *points));
+}
+
+void Runner::advise_on_lookahead() const {
+  const SearchSpec& search = spec_.search;
+  const std::int64_t advised = lookahead_to_keep_busy(workload_, group_count());
+  if (search.lookahead >= std::min(advised, search.trials)) return;
+  const std::string advice =
+      fmt::format("{} {} keeps them busy although trials are unequal, but each trial then learns from fewer",
+                  option_name("lookahead"), advised);
+  if (search.lookahead >= group_count())
+    return log_.note(
+        fmt::format("the {} groups of devices will often wait for a long trial; {}", group_count(), advice));
+  const std::int64_t idle = group_count() - search.lookahead * workload_.jobs;
+  log_.warn(
+      fmt::format("lookahead {0} allows fewer trials at once than the {1} groups of devices, so {2}; {3} {1} "
+                  "fills them, and {4}",
+                  search.lookahead, group_count(),
+                  idle > 0 ? fmt::format("{} are idle", idle) : "they divide each trial's folds",
+                  option_name("lookahead"), advice));
 }
 
 void Runner::plan_for(const Params& next, std::span<const Params> waiting,

@@ -17,12 +17,15 @@
 namespace shardboost {
 
 // One rank's part of a run: its group, its rows, their folds, and the trainer of the latest plan. The ranks
-// are cut into groups of `shards`, each with the whole table; by default the smallest in which that fits. The
-// worker, the spec and the log must outlive it.
+// are cut into groups, each with the whole table, and into cohorts of groups; see placement.hpp. The worker,
+// the spec and the log must outlive it.
 class Runner {
  public:
   // Collective in the world. Checks where results will go, reads the rows and makes the folds.
   Runner(WorkerContext& worker, const RunSpec& spec, std::unique_ptr<DataSource> source, Log& log);
+
+  // If the command is as fast without this thread's GPU, it has left the world, and must do nothing more.
+  [[nodiscard]] bool is_dismissed() const { return !devices_; }
 
   [[nodiscard]] const RunSpec& spec() const { return spec_; }
   [[nodiscard]] const WorkerContext& worker() const { return worker_; }
@@ -30,6 +33,9 @@ class Runner {
   [[nodiscard]] World& world() const { return worker_.world(); }
   [[nodiscard]] Communicator& group() const { return *devices_->ranks; }
   [[nodiscard]] int group_count() const { return world().size() / group().size(); }
+  [[nodiscard]] bool is_in_first_group() const { return world().rank() < group().size(); }
+  // The groups that can divide a trial's jobs; see SpreadJobs.
+  [[nodiscard]] Communicator& cohort() const { return cohort_ ? *cohort_ : group(); }
   [[nodiscard]] const OpenedBackend& opened() const { return devices_->opened; }
 
   // Each is of the label in use.
@@ -43,6 +49,7 @@ class Runner {
   // they do not fit. A library's run waits, until it is cancelled or its timeout is up, for other processes
   // to free a GPU.
   void plan(const std::function<bool()>& is_cancelled = [] { return false; });
+  [[nodiscard]] bool plan_covers(const Params& params) const { return demand_.covers(params); }
   // Collective in the group, for trials that come one by one. Plans anew unless `next` fits the plan. The new
   // one is also for those `waiting` and for all that came before, if they fit too.
   void plan_for(const Params& next, std::span<const Params> waiting,
@@ -73,11 +80,14 @@ class Runner {
   [[nodiscard]] std::vector<double> predict_held_out(std::span<const Model> models) const;
 
  private:
+  [[nodiscard]] Hardware describe_hardware() const;
+  bool choose_layouts();
   void load_next_size();
   [[nodiscard]] std::vector<Fold> given_folds() const;
   void check_rows() const;
   void advise_on_rows() const;
   void advise_on_plan() const;
+  void advise_on_lookahead() const;
   void make_trainer(const Demand& demand, const std::function<bool()>& is_cancelled, bool waits);
   bool wait_for_memory(std::size_t needed_bytes, const Stopwatch& waited,
                        const std::function<bool()>& is_cancelled) const;
@@ -87,10 +97,13 @@ class Runner {
   Log& log_;
   std::shared_ptr<const Model> initial_model_;
   std::unique_ptr<DataSource> source_;
-  std::vector<int> larger_groups_;  // the sizes left to try, the largest first
+  Workload workload_;           // only if there are several ranks
+  std::deque<Layout> layouts_;  // those left to try
+  Layout layout_;
 
   // Each member relies on those before it.
   std::shared_ptr<DeviceGroup> devices_;
+  std::unique_ptr<Group> cohort_;  // null if it is one group
   Shard shard_;
   std::deque<Dataset> data_;              // by label
   std::vector<std::vector<Fold>> folds_;  // likewise

@@ -67,16 +67,25 @@ double seconds_covered(std::vector<std::pair<double, double>> spans, double from
   return covered;
 }
 
+// What the coordinator needs of rank 0.
+struct CoordinatorRank {
+  World& world;
+  Observer& observer;
+  int group_size = 1;
+  const CheckpointSpec* checkpoints = nullptr;
+  CheckpointFolder* checkpoint_folder = nullptr;
+};
+
 // Rank 0's part. Hands out trials and collects their records, until every group has been dismissed or
 // `abandoned` is set. `room` is how many trials each group can run at once.
 class Coordinator {
  public:
-  Coordinator(const SearchRank& rank, const Strategy& strategy, std::span<const int> room,
+  Coordinator(const CoordinatorRank& rank, const Strategy& strategy, std::span<const int> room,
               const SearchClock& clock, History history, const SearchEvents& events)
       : rank_(rank), strategy_(strategy), clock_(clock), events_(events), history_(std::move(history)) {
     for (const auto& [number, trial] : history_.trials()) tried_.insert(trial.point);
     for (const int trials : room) {
-      groups_.push_back({static_cast<int>(groups_.size()) * rank.group.size(), trials});
+      groups_.push_back({static_cast<int>(groups_.size()) * rank.group_size, trials});
     }
   }
 
@@ -201,7 +210,7 @@ class Coordinator {
     return busy / (static_cast<double>(groups_.size()) * (*last_handed_out_ - began_));
   }
 
-  const SearchRank& rank_;
+  CoordinatorRank rank_;
   const Strategy& strategy_;
   const SearchClock& clock_;
   const SearchEvents& events_;
@@ -245,7 +254,7 @@ class SearchWorker final : public TrialSource {
         clock_(clock),
         abandoned_(abandoned),
         store_(rank.world, abandoned) {
-    if (rank.checkpoints != nullptr) checkpoints_.emplace(*rank.checkpoints, store_, kTrialStem);
+    if (rank.checkpoints != nullptr) checkpoints_.emplace(*rank.checkpoints, store_, kTrialStem, &rank.group);
   }
 
   // Until the group is dismissed. Returns at once, on this rank alone, when `abandoned` is set.
@@ -368,10 +377,18 @@ SearchClock start_clock(World& world, const History& history) {
 
 }  // namespace
 
+SearchOutcome coordinate_search(World& world, std::span<const int> room, const Strategy& strategy,
+                                const SearchEvents& events) {
+  Observer observer;
+  const SearchClock clock(0);
+  return Coordinator({world, observer}, strategy, room, clock, {}, events).run({});
+}
+
 SearchOutcome run_search(const SearchRank& rank, const Strategy& strategy, History history,
                          const SearchEvents& events) {
-  const std::vector<int> room = concatenate_over_ranks<int>(
-      rank.world, {&rank.trainer.plan().trials_at_once, rank.group.rank() == 0 ? 1U : 0U});
+  const int own_room = rank.trainer.trials_at_once();
+  const std::vector<int> room =
+      concatenate_over_ranks<int>(rank.world, {&own_room, rank.group.rank() == 0 ? 1U : 0U});
   const SearchClock clock = start_clock(rank.world, history);
 
   // On a thread of its own, so that no group waits for rank 0's round, nor rank 0's device for the disk.
@@ -382,7 +399,9 @@ SearchOutcome run_search(const SearchRank& rank, const Strategy& strategy, Histo
   if (rank.world.rank() == 0) {
     coordinator = std::jthread([&](const std::stop_token& abandoned) {
       try {
-        outcome = Coordinator(rank, strategy, room, clock, std::move(history), events).run(abandoned);
+        const CoordinatorRank first{rank.world, rank.observer, rank.group.size(), rank.checkpoints,
+                                    rank.checkpoint_folder};
+        outcome = Coordinator(first, strategy, room, clock, std::move(history), events).run(abandoned);
       } catch (const InputError& error) {  // which would be taken for one that all ranks have
         failure = std::make_exception_ptr(std::runtime_error(error.what()));
         has_failed = true;

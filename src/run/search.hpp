@@ -14,7 +14,8 @@
 
 namespace shardboost {
 
-// One rank's part in a search. The world is cut into equal runs of ranks, each a group with the whole table.
+// One rank's part in a search. The world is cut into equal runs of ranks, each a group with the whole table,
+// or a cohort of such groups, which then counts as one.
 struct SearchRank {
   World& world;
   Communicator& group;
@@ -49,5 +50,9 @@ struct SearchOutcome {
 // they have room, and trains too. A trial that fails is recorded with its reason, and the search goes on.
 SearchOutcome run_search(const SearchRank& rank, const Strategy& strategy, History history = {},
                          const SearchEvents& events = {});
+
+// Rank 0's part alone, for workers that something else plays. Each is one rank, with room for so many trials.
+SearchOutcome coordinate_search(World& world, std::span<const int> room, const Strategy& strategy,
+                                const SearchEvents& events);
 
 }  // namespace shardboost

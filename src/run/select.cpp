@@ -12,6 +12,7 @@
 #include "run/commands.hpp"
 #include "run/destinations.hpp"
 #include "run/options.hpp"
+#include "run/spread_jobs.hpp"
 #include "run/store/sweep_folder.hpp"
 #include "shardboost/model_file.hpp"
 
@@ -216,7 +217,7 @@ class Selection final : public TrialSource {
     identity.merge(
         Identity{{"step", std::to_string(spec_.step)}, {"min_features", std::to_string(spec_.min_features)}});
     checkpoints_.emplace(checkpoint_spec_.emplace(checkpoint_spec(runner_, observer_, identity)), folder_,
-                         kSelectStem);
+                         kSelectStem, &runner_.cohort());
     identity.merge(identity_of(spec_.params));
     on_first_rank(runner_.world(), [&] {
       make_output_folder(spec_.out);
@@ -266,6 +267,9 @@ class Selection final : public TrialSource {
 
 }  // namespace
 
-SelectResult run_select(Runner& runner, Observer& observer) { return Selection(runner, observer).run(); }
+SelectResult run_select(Runner& runner, Observer& observer) {
+  const SpreadJobs spread(runner);
+  return Selection(runner, observer).run();
+}
 
 }  // namespace shardboost

@@ -259,7 +259,9 @@ void read_placement(RunSpec& spec) {
                                                             {"allreduce", Exchange::allreduce},
                                                             {"scatter", Exchange::scatter}})
                              .value_or(Exchange::automatic);
-  spec.spreads_trials = spec.command == "sweep";
+  spec.spreads = spec.command == "sweep"   ? Spread::trials
+                 : spec.command == "train" ? Spread::rows
+                                           : Spread::folds;
   spec.profiles = options.is_on("profile");
 }
 
@@ -394,11 +396,17 @@ std::string score_comment(const RunSpec& spec, double score) {
 
 DeviceSpec device_spec(const Options& options) {
   const Switches switches = switches_from(options.settings);
-  return {switches.device, switches.threads, options.seconds("timeout").value_or(kDefaultTimeoutSeconds)};
+  return {switches.device, switches.threads, options.seconds("timeout").value_or(kDefaultTimeoutSeconds),
+          options
+              .choice<Collectives>("collectives", {{"auto", Collectives::automatic},
+                                                   {"nccl", Collectives::nccl},
+                                                   {"host", Collectives::host}})
+              .value_or(Collectives::automatic)};
 }
 
 int RunSpec::count_workers(int device_count) const {
-  return spreads_trials || shards == 0 ? device_count : std::min(shards, device_count);
+  if (spreads == Spread::trials || shards == 0 || shards > device_count) return device_count;
+  return spreads == Spread::rows ? shards : device_count - device_count % shards;
 }
 
 RunSpec make_run_spec(std::string_view command, Options options, const std::optional<LibraryCall>& call) {
@@ -428,7 +436,7 @@ RunSpec make_run_spec(std::string_view command, Options options, const std::opti
   if (call && call->is_pool) {
     if (!spec.out.empty())
       refuse(*spec.options.find("out"), "a pool does not take out", ErrorCode::unknown_option);
-    spec.spreads_trials = true;
+    spec.spreads = Spread::trials;
   }
   if (call && !is_one_of(command, "sweep select"))
     spec.demand = {.exchange = spec.demand.exchange};  // trials bring their own

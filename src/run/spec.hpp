@@ -28,6 +28,9 @@ struct LibraryCall {
   bool has_folds = false;  // of the caller's own making
 };
 
+// The coarsest work that a run's devices may divide.
+enum class Spread : std::uint8_t { rows, folds, trials };
+
 // All that a run is asked to do, checked and typed. It is the same from every front end.
 struct RunSpec {
   std::string command;  // train, cv, sweep or select
@@ -56,7 +59,7 @@ struct RunSpec {
   DeviceSpec devices{};
   std::size_t budget_bytes = 0;  // per device; 0 is what is free
   int shards = 0;                // devices that share a trial's rows; 0 leaves it open
-  bool spreads_trials = false;   // over groups of devices; else all are one group
+  Spread spreads = Spread::rows;
   Demand demand{};
   bool leaves_room = false;  // in a pool's plan, for larger trees than were seen, which spares later plans
   bool profiles = false;
@@ -79,6 +82,11 @@ struct RunSpec {
   [[nodiscard]] bool lists_labels() const { return !label_folders.empty() && label_folders.front() != out; }
   // The threads with which a lone process drives so many devices.
   [[nodiscard]] int count_workers(int device_count) const;
+  // Whether it may leave GPUs idle, since neither they nor their number were given.
+  [[nodiscard]] bool may_pass_over_gpus() const {
+    return shards == 0 && spreads != Spread::trials && devices.choice.kind != DeviceKind::cpu &&
+           devices.choice.ordinals.empty();
+  }
 };
 
 // Throws InputError for a bad option, or two that do not go together. It reads no file.

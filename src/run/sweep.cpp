@@ -13,6 +13,7 @@
 #include "run/commands.hpp"
 #include "run/options.hpp"
 #include "run/search.hpp"
+#include "run/spread_jobs.hpp"
 #include "run/store/packer.hpp"
 #include "run/store/sweep_folder.hpp"
 #include "run/units.hpp"
@@ -160,8 +161,9 @@ class LabelSweep {
       observer_.on_progress(done / trials, [&] { return status(history); });
     };
 
+    const SpreadJobs spread(runner_);
     SearchRank rank{world_,
-                    runner_.group(),
+                    runner_.cohort(),
                     runner_.trainer(),
                     observer_,
                     runner_.opened().backend->name(),

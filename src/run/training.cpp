@@ -7,6 +7,7 @@
 #include "io/table/prediction_writer.hpp"
 #include "run/commands.hpp"
 #include "run/destinations.hpp"
+#include "run/spread_jobs.hpp"
 #include "run/store/sweep_folder.hpp"
 #include "run/units.hpp"
 #include "shardboost/model_file.hpp"
@@ -68,8 +69,8 @@ TrainingResult train_alone(Runner& runner, Observer& observer, Trial trial, Chec
       });
     }
     if (may_stop)
-      result.stop_status =
-          static_cast<int>(reduce_over_ranks(runner.group(), observer.stop_status(), Reduction::max));
+      result.stop_status = static_cast<int>(
+          reduce_over_ranks(runner.trainer().ranks(), observer.stop_status(), Reduction::max));
     return result.stop_status == 0;
   };
   std::vector<Trial> alone;
@@ -101,9 +102,13 @@ TrainingResult run_train(Runner& runner, Observer& observer) {
 TrainingResult run_cv(Runner& runner, Observer& observer) {
   TrialRequest request = runner.request_for(runner.spec().params);
   request.keep_models = !runner.spec().out.empty();
+  const SpreadJobs spread(runner);
   TrainingResult result = train_alone(runner, observer, {request});
   const std::vector<Model>& models = result.trial.models;
-  if (!models.empty()) result.files = save_cv(runner, models, runner.predict_held_out(models));
+  refuse_together(runner.world(), [&] {
+    if (!models.empty() && runner.is_in_first_group())
+      result.files = save_cv(runner, models, runner.predict_held_out(models));
+  });
   return result;
 }
 

@@ -101,6 +101,21 @@ TEST(SilentMpiRank, IsNamedAtTheDeadline) {
   FAIL() << "the sum ended without rank 1";
 }
 
+// Its heartbeats go on, as they do while it is stuck in freeing a GPU's memory.
+TEST(FailedMpiRank, EndsTheOthersWaitWithItsReason) {
+  if (world->rank() == 1) {
+    world->give_up("its GPU failed");
+    std::this_thread::sleep_for(std::chrono::minutes(10));
+  }
+  try {
+    reduce_over_ranks(*world, 1, Reduction::sum);
+  } catch (const LostRank& error) {
+    std::puts(error.what());
+    world->abort(1);
+  }
+  FAIL() << "the sum ended without rank 1";
+}
+
 }  // namespace
 }  // namespace shardboost
 

@@ -75,8 +75,8 @@ void RunningTrial::order_scores(std::vector<ScoreOrder>& orders, const Schema& s
 std::vector<MetricScore> RunningTrial::take_scores(std::span<const double>& values) const {
   std::vector<MetricScore> scores;
   for (const Metric metric : metrics_of(request.params)) {
-    scores.push_back(summarize(metric, values.first(jobs.size())));
-    values = values.subspan(jobs.size());
+    scores.push_back(summarize(metric, values.first(share.groups.size())));
+    values = values.subspan(share.groups.size());
   }
   return scores;
 }

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "core/boosting/cohort.hpp"
 #include "core/boosting/job.hpp"
 #include "core/boosting/snapshot.hpp"
 
@@ -13,10 +14,12 @@ namespace shardboost {
 struct RunningTrial {
   TrialRequest request;
   TrialResult result;
-  std::vector<Job> jobs;
+  std::vector<Job> jobs;                      // this group's; see `share`
+  JobShare share{};
+  bool holds_out = false;  // rows that it scores
   int scored_round = -1;
 
-  [[nodiscard]] bool scored() const { return jobs.front().held_out != nullptr && result.failure.empty(); }
+  [[nodiscard]] bool scored() const { return holds_out && result.failure.empty(); }
   [[nodiscard]] bool scored_every_round() const {
     return request.keep_curve || request.params.early_stopping > 0;
   }

@@ -7,6 +7,7 @@
 
 #include "core/boosting/trial_check.hpp"
 #include "core/memory/host_room.hpp"
+#include "core/metric/metric_traits.hpp"
 #include "core/model/missing_values.hpp"
 #include "core/tree/constraints.hpp"
 #include "core/tree/tree_task.hpp"
@@ -95,8 +96,13 @@ MemoryUse Trainer::memory() const {
 }
 
 bool Trainer::has_room(const TrialRequest& request) const {
-  return idle() ||
-         (request.params.max_bin == table_->max_bin() && request.jobs(folds_.size()) <= free_jobs_.size());
+  const std::size_t room = cohort_ ? cohort_->free_room() : free_jobs_.size();
+  return idle() || (request.params.max_bin == table_->max_bin() && request.jobs(folds_.size()) <= room);
+}
+
+int Trainer::trials_at_once() const {
+  if (!cohort_) return plan_.trials_at_once;
+  return static_cast<int>(cohort_->free_room() / std::max<std::size_t>(folds_.size(), 1));
 }
 
 std::vector<const TrialResult*> Trainer::running() const {
@@ -113,12 +119,17 @@ void Trainer::start(TrialRequest request) {
   if (idle()) open_workspace(request.params.max_bin);
 
   RunningTrial trial{std::move(request), {}, {}};
+  trial.holds_out = (trial.request.score || trial.request.params.early_stopping > 0) &&
+                    (trial.request.rows == TrialRows::folds || data_->total_validation_rows() > 0);
   const std::size_t jobs = trial.request.jobs(folds_.size());
-  backend_->stage("base margins", [&] {
-    while (trial.jobs.size() < jobs)
+  trial.share = cohort_ ? cohort_->deal(jobs) : JobShare::whole(jobs);
+  const auto start_jobs = [&] {
+    while (trial.jobs.size() < trial.share.own.size())
       trial.jobs.push_back(start_job(trial, free_jobs_.rbegin()[std::ssize(trial.jobs)]));
-  });
-  free_jobs_.resize(free_jobs_.size() - jobs);
+  };
+  backend_->stage("base margins", [&] { cohort_ ? refuse_together(ranks(), start_jobs) : start_jobs(); });
+  free_jobs_.resize(free_jobs_.size() - trial.jobs.size());
+  if (cohort_) cohort_->take_room(trial.share);
   if (const auto snapshot = std::exchange(trial.request.resume, nullptr)) {
     const TrialResult& progress = snapshot->progress;
     trial.result = {
@@ -170,12 +181,11 @@ Baseline Trainer::baseline(const Fold* fold, const Params& params) {
 
 Job Trainer::start_job(const RunningTrial& trial, JobMemory memory) {
   const TrialRequest& request = trial.request;
-  const std::size_t index = trial.jobs.size();
+  const std::size_t index = trial.share.own[trial.jobs.size()];
   const Fold* fold = request.rows == TrialRows::folds ? &folds_[request.only_fold.value_or(index)] : nullptr;
   Job job{.lent = memory};
   if (fold != nullptr) job.roles = table_->roles(fold - folds_.data());
-  if ((request.score || request.params.early_stopping > 0) &&
-      (fold != nullptr || data_->total_validation_rows() > 0)) {
+  if (trial.holds_out) {
     if (!held_out_.contains(fold)) held_out_[fold] = summarize_held_out(*data_, fold);
     job.held_out = &held_out_[fold];
   }
@@ -195,6 +205,11 @@ std::vector<TrialResult> Trainer::advance() {
   grow_round();
   std::vector<RunningTrial*> all;
   for (RunningTrial& trial : trials_) all.push_back(&trial);
+  if (cohort_) {
+    std::vector<std::string*> failures;
+    for (RunningTrial& trial : trials_) failures.push_back(&trial.result.failure);
+    cohort_->merge_failures(failures);
+  }
   score_trials(all, false);
 
   std::vector<TrialResult> results;
@@ -209,9 +224,10 @@ void Trainer::grow_round() {
   // First, since the caller's function may throw.
   for (RunningTrial& trial : trials_) {
     if (trial.finished() || !trial.request.custom_objective) continue;
-    fail_together(data_->ranks(), [&] {
+    fail_together(ranks(), [&] {
       for (std::size_t job = 0; job < trial.jobs.size(); ++job)
-        trial.jobs[job].ask_derivatives(*backend_, trial.request.custom_objective, job, table_->view());
+        trial.jobs[job].ask_derivatives(*backend_, trial.request.custom_objective, trial.share.own[job],
+                                        table_->view());
     });
   }
 
@@ -261,6 +277,14 @@ void Trainer::score_trials(std::span<RunningTrial* const> trials, bool at_end) {
       values = score(*backend_, data_->ranks(), table_->view(), plan_.capacity, workspace_.scoring, orders);
     });
   }
+  if (cohort_) {
+    std::vector<const JobShare*> shares;  // by metric of each trial
+    for (const RunningTrial* trial : trials) {
+      if (is_due(*trial))
+        shares.insert(shares.end(), metrics_of(trial->request.params).size(), &trial->share);
+    }
+    values = cohort_->merge_values(shares, values);
+  }
   std::span<const double> rest = values;
   for (RunningTrial* trial : trials) {
     std::vector<MetricScore> scores = is_due(*trial) ? trial->take_scores(rest) : std::vector<MetricScore>();
@@ -276,7 +300,10 @@ Trainer::TrialList::iterator Trainer::find_trial(std::int64_t id) {
 }
 
 std::vector<double> Trainer::margins(std::int64_t id, std::size_t job) {
-  return find_trial(id)->jobs.at(job).margins(*backend_, table_->view().rows);
+  const RunningTrial& trial = *find_trial(id);
+  const auto own = std::ranges::find(trial.share.own, job);
+  if (own == trial.share.own.end()) return {};
+  return trial.jobs[own - trial.share.own.begin()].margins(*backend_, table_->view().rows);
 }
 
 TrialSnapshot Trainer::snapshot(std::int64_t id) {
@@ -292,6 +319,7 @@ TrialSnapshot Trainer::snapshot(std::int64_t id) {
     if (!trial.request.keep_models || means_)
       snapshot.margins.push_back(job.margins(*backend_, table_->view().rows));
   }
+  if (cohort_) cohort_->merge_snapshot(trial.share, snapshot);
   return snapshot;
 }
 
@@ -309,6 +337,8 @@ TrialResult Trainer::retire(TrialList::iterator trial) {
     if (means_) means_->translate(model);
     record_missing_values(model, had_missing_);
   }
+  if (cohort_) cohort_->return_room(trial->share);
+  if (cohort_ && trial->request.keep_models) cohort_->merge_models(trial->share, result.models);
   trials_.erase(trial);
   if (idle()) {
     backend_->wait();

@@ -53,6 +53,12 @@ class Trainer {
   void take_memory();
   void set_hooks(TrialHooks hooks) { hooks_ = std::move(hooks); }
 
+  // For an idle trainer. With a cohort, its ranks take the place of the data's in all that is collective.
+  void set_cohort(std::optional<Cohort> cohort) { cohort_ = std::move(cohort); }
+  [[nodiscard]] Communicator& ranks() const { return cohort_ ? cohort_->ranks() : data_->ranks(); }
+  // Of an idle trainer.
+  [[nodiscard]] int trials_at_once() const;
+
   // Turns an idle trainer to another label, and its folds, of the same features and weights. Target means
   // follow the label, so a table with any is planned and binned again.
   void use_labels(const Dataset& data, std::vector<Fold> folds);
@@ -61,8 +67,9 @@ class Trainer {
   void start(TrialRequest request);
   // Adds a round to every trial in flight, and returns those that have finished.
   std::vector<TrialResult> advance();
-  // Neither is collective. Margins are [output][row], for this rank's training rows and then its validation
-  // rows; those of rows that the job does not train on are kept up only if it scores them.
+  // It is not collective. Margins are [output][row], for this rank's training rows and then its validation
+  // rows; those of rows that the job does not train on are kept up only if it scores them. Another group's
+  // job has none.
   std::vector<double> margins(std::int64_t id, std::size_t job);
   TrialSnapshot snapshot(std::int64_t id);
   // Ends a trial as it stands.
@@ -94,6 +101,7 @@ class Trainer {
   std::vector<std::uint32_t> had_missing_;  // features
   Plan plan_;
   TrialHooks hooks_;
+  std::optional<Cohort> cohort_;
   std::map<std::tuple<const Fold*, Objective, double>, Baseline> baselines_;
   std::map<const Fold*, HeldOut> held_out_;
 

@@ -26,41 +26,49 @@ class CallbackLink {
     // If the callback fails, these stand for the round in which the trial is abandoned.
     std::vector<double> all_gradients(all.size(), 0);
     std::vector<double> all_hessians(all.size(), 1);
-    call([&] { callbacks_.objective(folds_[job], all, all_gradients, all_hessians); });
+    call(runner_.group(), [&] { callbacks_.objective(folds_[job], all, all_gradients, all_hessians); });
     if (runner_.world().is_one_process()) {
-      broadcast(all_gradients);
-      broadcast(all_hessians);
+      broadcast(runner_.group(), all_gradients);
+      broadcast(runner_.group(), all_hessians);
     }
     take_own(all_gradients, gradients);
     take_own(all_hessians, hessians);
   }
 
   Verdict after_round(const TrialResult& running, std::vector<MetricScore>& scores, bool reports) {
+    Communicator& ranks = runner_.trainer().ranks();
     RoundReply reply;
     if (reports && running.failure.empty()) {
       Round round{running.rounds_run, folds_, scores};
       for (std::size_t job = 0; callbacks_.wants_margins && job < folds_.size(); ++job)
-        round.margins.push_back(gather_margins(runner_.trainer().margins(running.id, job), true));
-      call([&] { reply = callbacks_.after_round(std::move(round)); });
-      broadcast(reply.deciding);
+        round.margins.push_back(margins_of(running.id, job));
+      call(ranks, [&] { reply = callbacks_.after_round(std::move(round)); });
+      broadcast(ranks, reply.deciding);
       if (!scores.empty() && reply.deciding.size() == folds_.size())
         scores.front() = summarize(scores.front().metric, reply.deciding);
     }
     const Verdict own = has_missed_a_call_ ? Verdict::abandon : reply.stop ? Verdict::stop : Verdict::go_on;
-    return static_cast<Verdict>(
-        reduce_over_ranks(runner_.group(), static_cast<std::int64_t>(own), Reduction::max));
+    return static_cast<Verdict>(reduce_over_ranks(ranks, static_cast<std::int64_t>(own), Reduction::max));
   }
 
  private:
-  void call(const std::function<void()>& callback) {
-    if (answers_for_group(runner_) && !caller_.call(callback)) has_missed_a_call_ = true;
+  void call(const Communicator& ranks, const std::function<void()>& callback) {
+    if (answers_for(ranks, runner_) && !caller_.call(callback)) has_missed_a_call_ = true;
   }
 
-  void broadcast(std::vector<double>& values) const {
-    Communicator& group = runner_.group();
-    if (group.size() == 1) return;
-    if (group.rank() != 0) values.clear();
-    values = concatenate_over_ranks<double>(group, values);
+  static void broadcast(Communicator& ranks, std::vector<double>& values) {
+    if (ranks.size() == 1) return;
+    if (ranks.rank() != 0) values.clear();
+    values = concatenate_over_ranks<double>(ranks, values);
+  }
+
+  // From whichever group has the job.
+  [[nodiscard]] std::vector<double> margins_of(std::int64_t trial, std::size_t job) const {
+    Communicator& ranks = runner_.trainer().ranks();
+    std::vector<double> margins = gather_margins(runner_.trainer().margins(trial, job), true);
+    if (ranks.size() == runner_.group().size()) return margins;
+    if (runner_.group().rank() != 0) margins.clear();
+    return concatenate_over_ranks<double>(ranks, margins);
   }
 
   [[nodiscard]] std::vector<double> gather_margins(std::span<const double> own, bool with_validation) const {

@@ -17,9 +17,6 @@
 namespace shardboost {
 namespace {
 
-// Below this many cells a device, summing histograms over GPUs costs more than it saves.
-constexpr std::size_t kCellsWorthADevice = std::size_t{1} << 26;
-
 // Rows that are on a GPU are trained on there.
 DeviceChoice device_for(const DeviceChoice& asked, const Arrays& arrays) {
   const int gpu = std::max(arrays.training.features.gpu(), arrays.validation.features.gpu());
@@ -34,18 +31,24 @@ DeviceChoice device_for(const DeviceChoice& asked, const Arrays& arrays) {
   return {DeviceKind::cuda, {gpu}};
 }
 
-ThreadsSpec threads_for(const RunSpec& spec, const Arrays& arrays) {
+// A library's workers outlast its calls, so starting them is not counted.
+int gpus_worth_using(const RunSpec& spec, const Arrays& arrays, const DeviceChoice& choice, int gpus) {
+  std::size_t bytes = std::ranges::min(survey_chosen(choice).usable, {}, &Gpu::total_bytes).total_bytes;
+  if (spec.budget_bytes != 0) bytes = std::min(bytes, spec.budget_bytes);
+  return devices_worth_using(workload_of(spec, arrays.shape()),
+                             {.devices = gpus, .devices_on_host = gpus, .gpus = true, .device_bytes = bytes});
+}
+
+ThreadsSpec threads_for(const RunSpec& spec, const Arrays& arrays, Log& log) {
   ThreadsSpec threads{.devices = spec.devices, .processes = launched_processes()};
   const DeviceChoice& choice = threads.devices.choice = device_for(spec.devices.choice, arrays);
   int devices = devices_for(choice);
   if (threads.processes != nullptr) return threads;
   if (spec.shards != 0 && spec.shards <= devices) devices -= devices % spec.shards;
-  if (spec.shards == 0 && !spec.spreads_trials && choice.kind != DeviceKind::cpu && choice.ordinals.empty()) {
-    const std::size_t worthwhile =
-        arrays.training.size() * arrays.schema.features.size() / kCellsWorthADevice;
-    devices = static_cast<int>(std::clamp<std::size_t>(worthwhile, 1, devices));
-  }
   threads.workers = spec.count_workers(devices);
+  if (devices == 1 || !spec.may_pass_over_gpus()) return threads;
+  threads.workers = gpus_worth_using(spec, arrays, choice, devices);
+  if (threads.workers < devices) log.note(fewer_devices_note(threads.workers, devices));
   return threads;
 }
 
@@ -65,6 +68,16 @@ void check_same_trials(World& processes, std::span<const PoolTrial> trials) {
       fmt::format("rank {} has other parameters than rank 0; under mpirun every rank passes the same",
                   odd - all.begin()));
 }
+
+struct CountedCall {
+  explicit CountedCall(std::atomic<int>& calls) : count(calls), is_first(calls++ == 0) {}
+  CountedCall(const CountedCall&) = delete;
+  CountedCall& operator=(const CountedCall&) = delete;
+  ~CountedCall() { --count; }
+
+  std::atomic<int>& count;
+  bool is_first;
+};
 
 // Passes a sweep or a select on to the thread that waits for it.
 class CallerObserver final : public Observer {
@@ -125,7 +138,7 @@ Pool::Pool(RunSpec spec, Arrays arrays)
                           [&](const Fold& fold) { return fold.size() != arrays_.training.size(); }))
     throw InputError("a fold needs a role for each training row");
   // Every process has a caller who wants every outcome, so only a sweep can spread its trials over them.
-  if (launched_processes() != nullptr && (!spec_.space || arrays_.local_rows)) spec_.spreads_trials = false;
+  if (launched_processes() != nullptr && (!spec_.space || arrays_.local_rows)) spec_.spreads = Spread::rows;
   workers();
 }
 
@@ -154,12 +167,16 @@ std::shared_ptr<WorkerThreads> Pool::workers() {
   if (workers_ && workers_->is_calling_back())
     throw InputError("a callback cannot use the pool that is waiting for it; use it afterwards");
   if (workers_ && !workers_->is_broken()) return workers_;
-  const std::shared_ptr<WorkerThreads> leased = lease_workers(threads_for(spec_, arrays_));
+  const std::shared_ptr<WorkerThreads> leased = lease_workers(threads_for(spec_, arrays_, log_));
   if (leased->is_calling_back()) throw InputError("under mpirun a callback cannot train; do it afterwards");
   leased->run([&](Worker& worker, Caller&) {
     Log& log = answers_for_all(worker.context.world()) ? log_ : unheard_;
     worker.runners.erase(this);
-    worker.runners.try_emplace(this, worker.context, spec_, make_array_source(arrays_, spec_), log);
+    const Runner& runner =
+        worker.runners.try_emplace(this, worker.context, spec_, make_array_source(arrays_, spec_), log)
+            .first->second;
+    if (runner.world().rank() == 0)
+      groups_ = runner.cohort().size() == runner.world().size() ? runner.group_count() : 1;
   });
   queue_ = std::make_shared<TrialQueue>();
   return workers_ = leased;
@@ -178,13 +195,19 @@ std::vector<Outcome> Pool::evaluate(std::span<const PoolTrial> trials, Poll poll
     queue->add(trials, outcomes, caller);
     threads->post([this, queue](Worker& worker) { queue->drain(worker.runners.at(this), arrays_); });
   };
+  const CountedCall call(calls_);
+  const auto has_folds = [](const PoolTrial& trial) { return trial.request.rows == TrialRows::folds; };
   if (World* processes = threads->spec().processes) {
     // Ranks must see the same trials waiting, so each call has a queue of its own.
     threads->run([&](Worker&, Caller&) { check_same_trials(*processes, trials); });
     post(std::make_shared<TrialQueue>());
   } else {
     const std::lock_guard lock(mutex_);
-    if (threads == workers_) post(queue_);  // else they are broken, which waiting reports
+    // Too few trials to go round, with no others to come from other threads, divide their folds.
+    const bool spreads =
+        call.is_first && std::ssize(trials) < groups_ && std::ranges::any_of(trials, has_folds);
+    // If the threads are no longer the pool's they are broken, which waiting reports.
+    if (threads == workers_) post(spreads ? std::make_shared<TrialQueue>(Spread::folds) : queue_);
   }
   threads->wait_for(*caller);
   return outcomes;
@@ -193,7 +216,7 @@ std::vector<Outcome> Pool::evaluate(std::span<const PoolTrial> trials, Poll poll
 std::vector<double> Pool::conclude_cv(std::span<const Model> models) {
   std::vector<double> all;
   on_runners([&](Runner& runner, Caller&) {
-    if (runner.world().rank() >= runner.group().size()) return;  // the first group is enough
+    if (!runner.is_in_first_group()) return;
     const std::vector<double> own = runner.predict_held_out(models);
     if (!spec_.out.empty()) save_cv(runner, models, own);
     std::vector<double> gathered = concatenate_over_ranks<double>(runner.group(), own);

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -78,6 +79,8 @@ class Pool {
   std::mutex mutex_;
   std::shared_ptr<WorkerThreads> workers_;
   std::shared_ptr<TrialQueue> queue_;
+  int groups_ = 1;              // that can divide a trial's folds
+  std::atomic<int> calls_ = 0;  // to evaluate(), under way
 };
 
 }  // namespace shardboost

@@ -1,8 +1,11 @@
 #include "run/pool/trial_queue.hpp"
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <utility>
+
+#include "run/spread_jobs.hpp"
 
 namespace shardboost {
 
@@ -11,25 +14,38 @@ namespace shardboost {
 class TrialQueue::Source final : public TrialSource {
  public:
   Source(TrialQueue& queue, Runner& runner, const Arrays& arrays)
-      : queue_(queue), runner_(runner), arrays_(arrays) {}
+      : queue_(queue),
+        runner_(runner),
+        ranks_(queue.spreads_folds_ ? runner.cohort() : runner.group()),
+        arrays_(arrays) {}
 
   void drain() {
     while (const Order* order = open_next()) {
       try {
-        runner_.plan_for(order->trial->request.params, order->waiting,
-                         [&] { return order->caller->has_failed(); });
+        refuse_together(ranks_, [&] {
+          runner_.plan_for(order->trial->request.params, order->waiting,
+                           [&] { return order->caller->has_failed(); });
+        });
       } catch (const InputError& refusal) {
         finish(Outcome::refused(order->id, refusal));
         continue;
       }
       planned_for_ = order;
+      std::optional<SpreadJobs> spread;
+      if (queue_.spreads_folds_) {
+        // Each group has a plan of its own, and the first rank knows only whether a trial fits its group's.
+        const auto is_covered = [&](const Params& params) { return runner_.plan_covers(params); };
+        runs_one_trial_ = any_rank(!std::ranges::all_of(order->waiting, is_covered));
+        spread.emplace(runner_);
+      }
       run_trials(runner_.trainer(), *this);
     }
   }
 
   std::optional<Trial> next() override {
-    const Order* order =
-        open_.empty() || planned_for_ != nullptr ? std::exchange(planned_for_, nullptr) : open_next();
+    const Order* order = open_.empty() || runs_one_trial_ || planned_for_ != nullptr
+                             ? std::exchange(planned_for_, nullptr)
+                             : open_next();
     if (order == nullptr) return std::nullopt;
     Trial trial{.request = order->trial->request, .keeps_history = order->trial->request.keep_curve};
     trial.request.id = order->id;
@@ -40,13 +56,13 @@ class TrialQueue::Source final : public TrialSource {
   bool cancels(const TrialResult& running) override {
     Order& order = *open_.at(running.id);
     count_rounds(order, running.rounds_run);
-    return runner_.any_rank(order.caller->has_failed());
+    return any_rank(order.caller->has_failed());
   }
 
   void finish(Outcome outcome) override {
     const std::shared_ptr<Order> order = std::move(open_.extract(outcome.result.id).mapped());
-    (void)runner_.any_rank(false);  // no rank may still read the trial once its caller has it back
-    if (!answers_for_group(runner_)) return;
+    (void)any_rank(false);  // no rank may still read the trial once its caller has it back
+    if (!answers_for(ranks_, runner_)) return;
     if (outcome.end == TrialEnd::abandoned) order->caller->fail_with_others();
     count_rounds(*order, order->trial->request.params.rounds);
     *order->outcome = std::move(outcome);
@@ -56,17 +72,21 @@ class TrialQueue::Source final : public TrialSource {
   bool is_done() override { return open_.empty(); }
 
  private:
+  [[nodiscard]] bool any_rank(bool condition) const {
+    return reduce_over_ranks(ranks_, condition ? 1 : 0, Reduction::max) != 0;
+  }
+
   // The next order whose caller still wants it. Processes have equal queues of their own, and threads have
   // one between them.
   const Order* open_next() {
     while (true) {
       std::shared_ptr<Order> order =
-          answers_for_group(runner_) ? queue_.take(runner_, open_.size()) : nullptr;
-      if (runner_.world().is_one_process() && runner_.group().size() > 1)
-        order = share_from_first_thread(runner_.group(), order);
+          answers_for(ranks_, runner_) ? queue_.take(runner_, open_.size()) : nullptr;
+      if (runner_.world().is_one_process() && ranks_.size() > 1)
+        order = share_from_first_thread(ranks_, order);
       if (!order) return nullptr;
       open_[order->id] = order;
-      if (!runner_.any_rank(order->caller->has_failed())) return order.get();
+      if (!any_rank(order->caller->has_failed())) return order.get();
       Outcome unstarted{.end = TrialEnd::abandoned};
       unstarted.result.id = order->id;
       finish(std::move(unstarted));
@@ -74,16 +94,18 @@ class TrialQueue::Source final : public TrialSource {
   }
 
   void count_rounds(Order& order, int rounds) const {
-    if (answers_for_group(runner_))
+    if (answers_for(ranks_, runner_))
       order.caller->share_done +=
           order.share_per_round * (rounds - std::exchange(order.rounds_counted, rounds));
   }
 
   TrialQueue& queue_;
   Runner& runner_;
+  Communicator& ranks_;  // that run the same trials
   const Arrays& arrays_;
   std::map<std::int64_t, std::shared_ptr<Order>> open_;
   const Order* planned_for_ = nullptr;  // and not yet started
+  bool runs_one_trial_ = false;
 };
 
 void TrialQueue::add(std::span<const PoolTrial> trials, std::span<Outcome> outcomes,
@@ -96,7 +118,7 @@ void TrialQueue::add(std::span<const PoolTrial> trials, std::span<Outcome> outco
 }
 
 std::shared_ptr<TrialQueue::Order> TrialQueue::take(const Runner& runner, std::size_t running) {
-  const std::size_t groups = runner.world().is_one_process() ? runner.group_count() : 1;
+  const std::size_t groups = runner.world().is_one_process() && !spreads_folds_ ? runner.group_count() : 1;
   const std::lock_guard lock(mutex_);
   // A group leaves enough for the others to be as busy as it is.
   if (orders_.size() <= running * (groups - 1) || !runner.has_room(orders_.front()->trial->request))

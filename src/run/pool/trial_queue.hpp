@@ -20,6 +20,9 @@ struct PoolTrial {
 // The trials that wait for a pool's workers, from any number of callers.
 class TrialQueue {
  public:
+  // Either each group takes trials of its own, or all take every trial and divide its folds.
+  explicit TrialQueue(Spread spreads = Spread::trials) : spreads_folds_(spreads == Spread::folds) {}
+
   // The trials and their outcomes must last until the caller has seen one part finished for each.
   void add(std::span<const PoolTrial> trials, std::span<Outcome> outcomes,
            const std::shared_ptr<Caller>& caller);
@@ -41,6 +44,7 @@ class TrialQueue {
 
   std::shared_ptr<Order> take(const Runner& runner, std::size_t running);
 
+  bool spreads_folds_;
   std::mutex mutex_;
   std::deque<std::shared_ptr<Order>> orders_;
   std::int64_t added_ = 0;

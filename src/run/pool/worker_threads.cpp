@@ -129,7 +129,14 @@ void WorkerThreads::dismiss() {
 void WorkerThreads::work(World& world) {
   try {
     Worker worker{{world, spec_.devices}};
-    while (const Task task = next_task(world.is_one_process() ? world.rank() : 0)) task(worker);
+    while (const Task task = next_task(world.is_one_process() ? world.rank() : 0)) {
+      try {
+        task(worker);
+      } catch (const std::exception& failure) {
+        worker.context.abandon_after(failure);
+        throw;
+      }
+    }
   } catch (...) {
     dismiss();  // the other workers may be idle
     throw;

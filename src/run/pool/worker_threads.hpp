@@ -75,9 +75,9 @@ struct Worker {
   std::map<const void*, Runner> runners{};  // by pool
 };
 
-// Whether this rank speaks for its group, or for all groups, to the callers in its process.
-inline bool answers_for_group(const Runner& runner) {
-  return !runner.world().is_one_process() || runner.group().rank() == 0;
+// Whether this rank speaks for some of the ranks, or for all, to the callers in its process.
+inline bool answers_for(const Communicator& ranks, const Runner& runner) {
+  return !runner.world().is_one_process() || ranks.rank() == 0;
 }
 inline bool answers_for_all(const World& world) { return !world.is_one_process() || world.rank() == 0; }
 

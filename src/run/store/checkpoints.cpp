@@ -82,10 +82,11 @@ std::vector<MarginRun> margin_runs(const Dataset& data, std::size_t outputs) {
   return runs;
 }
 
-std::size_t count_outputs(const Dataset& data, const TrialSnapshot& snapshot) {
+std::size_t count_outputs(Communicator& ranks, const Dataset& data, const TrialSnapshot& snapshot) {
   const std::size_t rows = data.training().size() + data.validation().size();
-  const std::size_t mine = rows == 0 || snapshot.margins.empty() ? 0 : snapshot.margins.front().size() / rows;
-  return reduce_over_ranks(data.ranks(), static_cast<std::int64_t>(mine), Reduction::max);
+  std::size_t mine = 0;
+  for (const std::vector<double>& margins : snapshot.margins) mine = std::max(mine, margins.size());
+  return reduce_over_ranks(ranks, static_cast<std::int64_t>(rows == 0 ? 0 : mine / rows), Reduction::max);
 }
 
 std::string pack_state(const Checkpoint& checkpoint, std::size_t outputs) {
@@ -209,8 +210,12 @@ std::string checkpoint_name(std::string_view stem, std::int64_t id) {
   return fmt::format("{}-{}.checkpoint", stem, id);
 }
 
-Checkpoints::Checkpoints(const CheckpointSpec& spec, CheckpointStore& store, std::string stem)
-    : spec_(spec), store_(store), stem_(std::move(stem)) {}
+Checkpoints::Checkpoints(const CheckpointSpec& spec, CheckpointStore& store, std::string stem,
+                         Communicator* cohort)
+    : spec_(spec),
+      ranks_(cohort != nullptr ? *cohort : spec.data.ranks()),
+      store_(store),
+      stem_(std::move(stem)) {}
 
 bool Checkpoints::is_due(double unsaved_seconds) const {
   constexpr double kUsualSeconds = 60;
@@ -232,9 +237,9 @@ Identity Checkpoints::identity_for(const TrialRequest& request) const {
 void Checkpoints::save(const TrialRequest& request, const Checkpoint& checkpoint) {
   spec_.before_saving();
   const Stopwatch saving;
-  Communicator& ranks = spec_.data.ranks();
+  Communicator& ranks = ranks_;
   const TrialSnapshot& snapshot = checkpoint.snapshot;
-  const std::size_t outputs = count_outputs(spec_.data, snapshot);
+  const std::size_t outputs = count_outputs(ranks, spec_.data, snapshot);
   const std::vector<MarginRun> runs = margin_runs(spec_.data, outputs);
 
   CheckpointWriter file(ranks, store_, checkpoint_name(stem_, request.id));
@@ -244,9 +249,8 @@ void Checkpoints::save(const TrialRequest& request, const Checkpoint& checkpoint
     file.write(ranks.rank() == 0 ? model_to_json(model) : "");
   for (const std::span<const double> margins : snapshot.margins) {
     for (const MarginRun& run : runs) {
-      file.write(Packer()
-                     .reals(concatenate_over_ranks(ranks, margins.subspan(run.first_here, run.rows_here)))
-                     .take());
+      const std::span own = margins.empty() ? margins : margins.subspan(run.first_here, run.rows_here);
+      file.write(Packer().reals(concatenate_over_ranks(ranks, own)).take());
     }
   }
   file.commit();
@@ -254,7 +258,7 @@ void Checkpoints::save(const TrialRequest& request, const Checkpoint& checkpoint
 }
 
 std::optional<Checkpoint> Checkpoints::load(const TrialRequest& request) {
-  CheckpointReader file(spec_.data.ranks(), store_, checkpoint_name(stem_, request.id));
+  CheckpointReader file(ranks_, store_, checkpoint_name(stem_, request.id));
   if (!file.exists()) return std::nullopt;
   try {
     const std::string changes = differences(unpack_identity(file.read()), identity_for(request));

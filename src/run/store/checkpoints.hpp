@@ -83,14 +83,16 @@ std::string checkpoint_name(std::string_view stem, std::int64_t id);
 // whole table, and pass through the first rank a piece at a time; no other rank uses its store.
 class Checkpoints {
  public:
-  // The spec and the store must outlive it.
-  Checkpoints(const CheckpointSpec& spec, CheckpointStore& store, std::string stem);
+  // The spec and the store must outlive it. A `cohort`, whose groups divide the jobs, takes the place of the
+  // data's ranks.
+  Checkpoints(const CheckpointSpec& spec, CheckpointStore& store, std::string stem,
+              Communicator* cohort = nullptr);
 
   // Whether so much work is worth saving now. Ranks may differ on this.
   [[nodiscard]] bool is_due(double unsaved_seconds) const;
-  [[nodiscard]] Communicator& ranks() const { return spec_.data.ranks(); }
+  [[nodiscard]] Communicator& ranks() const { return ranks_; }
 
-  // Each is collective among the data's ranks.
+  // Each is collective among its ranks.
 
   void save(const TrialRequest& request, const Checkpoint& checkpoint);
   // Empty if there is none. Throws InputError, with a phrase such as "is damaged", for one that is unusable
@@ -103,6 +105,7 @@ class Checkpoints {
   [[nodiscard]] Identity identity_for(const TrialRequest& request) const;
 
   const CheckpointSpec& spec_;
+  Communicator& ranks_;
   CheckpointStore& store_;
   std::string stem_;
   Stopwatch age_;
