@@ -43,6 +43,7 @@ std::shared_ptr<std::byte> map_divided([[maybe_unused]] int ordinal, [[maybe_unu
   const auto mapped = std::make_shared<std::size_t>(0);
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver gives addresses as integers
   std::shared_ptr<std::byte> memory(reinterpret_cast<std::byte*>(start), [=](std::byte*) {
+    const BetweenCollectives freeing;
     cudaDeviceSynchronize();  // as cudaFree() would
     if (*mapped != 0) unmap(start, *mapped);
     free(start, bytes);
@@ -75,6 +76,7 @@ std::shared_ptr<std::byte> map_divided([[maybe_unused]] int ordinal, [[maybe_unu
 }  // namespace
 
 std::shared_ptr<std::byte> CudaBackend::allocate_outside(std::size_t bytes, std::size_t kept_bytes) {
+  const BetweenCollectives allocating;
   std::shared_ptr<std::byte> memory = kept_bytes != 0 ? map_divided(ordinal_, bytes, kept_bytes) : nullptr;
   return memory ? memory : allocate_pinned<std::byte>(bytes);
 }

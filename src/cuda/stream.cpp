@@ -92,7 +92,9 @@ void Stream::upload(void* to, const void* host, std::size_t bytes) {
 void Stream::download(void* host, const void* from, std::size_t bytes) {
   if (SmallCopies::suits(from, bytes)) {
     small_.start_download(*this, host, from, bytes);
-    return small_.finish_downloads(*this);
+    small_.finish_downloads(*this);
+    if (peers_) wait();  // which ends their turn
+    return;
   }
   std::byte* staged = staging_.front().memory.get();  // the stream's order keeps it from any upload
   for (std::size_t done = 0; done < bytes; done += kStagingBytes) {

@@ -84,6 +84,13 @@ Features Features::slice(std::size_t first, std::size_t count) const {
   return Features(slice_of_rows(matrix_, first, count));
 }
 
+TableShape Arrays::shape() const {
+  const MatrixView rows = training.features.view();
+  if (!rows.is_sparse() || rows.rows == 0) return {rows.rows, rows.columns, folds.size()};
+  const std::size_t entries = rows.sparse().starts[rows.sparse_row(rows.rows)];
+  return {rows.rows, divide_up(entries, rows.rows), folds.size()};
+}
+
 LabeledRows Rows::labeled() const {
   return {features.view(), labels, weights, offsets, queries, features.source()};
 }

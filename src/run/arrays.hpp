@@ -70,7 +70,7 @@ struct Arrays {
   std::vector<Fold> folds{};  // of the caller's own making: a role for each training row, of weight zero too
   FoldKeys fold_keys{};       // if they are neither the queries nor a feature
 
-  [[nodiscard]] TableShape shape() const { return {training.size(), schema.features.size(), folds.size()}; }
+  [[nodiscard]] TableShape shape() const;
   // The run of these rows that is this rank's.
   [[nodiscard]] RowRun own_run(const Rows& rows, const Communicator& group) const {
     return local_rows ? RowRun{0, rows.size()} : rows.part(group.rank(), group.size());

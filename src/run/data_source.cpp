@@ -47,7 +47,9 @@ class FileSource final : public DataSource {
     row_bytes_ = training.row_bytes;
   }
 
-  [[nodiscard]] TableShape shape() const override { return {static_cast<std::size_t>(rows_), features_}; }
+  [[nodiscard]] TableShape shape() const override {
+    return {static_cast<std::size_t>(rows_), static_cast<std::size_t>(row_bytes_) / sizeof(double)};
+  }
 
   [[nodiscard]] bool fits_hosts(int group_size) const override {
     constexpr double kShareForTables = 0.6;  // the rest is for training

@@ -15,7 +15,7 @@ struct RunSpec;
 
 struct TableShape {
   std::size_t rows = 0;
-  std::size_t features = 0;
+  std::size_t features = 0;     // of a sparse table, about as many as a row has entries
   std::size_t given_folds = 0;  // of a caller's own making
 };
 

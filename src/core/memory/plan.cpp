@@ -95,7 +95,7 @@ void size_table(Capacity& capacity, const Dataset& data, const Cuts& cuts, const
   if (scatters && capacity.level_columns == 0 && capacity.features == capacity.schema_features)
     capacity.parts = ranks;
   capacity.ranks = ranks;
-  capacity.part_cells = packed_part_cells(layout, capacity.parts);
+  capacity.part_cells = packed_part_cells(layout, capacity.parts) + capacity.sparse_cells;
 }
 
 void size_trees(Capacity& capacity, const Dataset& data, const Demand& demand, const BackendTraits& traits) {

@@ -14,7 +14,7 @@ Grower::Grower(Backend& backend, const DeviceTable& table, const Workspace& work
       table_(&table),
       workspace_(&workspace),
       wave_(workspace.wave),
-      exchange_(backend, workspace, table.layout(), rank) {
+      exchange_(backend, workspace, table.layout(), table.sparse().cells, rank) {
   wave_.table = table.view();
   wave_.sparse = table.sparse();
   wave_.histogram_words = table.layout().histogram_words(wave_.planes) + sparse_words();
@@ -170,17 +170,8 @@ void Grower::add_up_histograms(const Wave& wave, const Load& load) {
   backend_->stage("histograms", [&] { backend_->build_histograms(wave, load); });
   if (wave.table.level_count != 0)
     backend_->stage("level histograms", [&] { backend_->build_levels(wave, load); });
-  if (wave.sparse.count != 0) add_up_sparse_cells(wave, load);
-}
-
-void Grower::add_up_sparse_cells(const Wave& wave, const Load& load) {
-  backend_->stage("sparse histograms", [&] { backend_->build_sparse(wave, load); });
-  if (wave.capacity->ranks == 1) return;
-  // Each build's cells are a large message already.
-  backend_->stage("sums over ranks", [&] {
-    for (std::size_t build = 1; build <= load.builds; ++build)
-      sum_over_ranks(*backend_, wave.built + build * wave.histogram_words - sparse_words(), sparse_words());
-  });
+  if (wave.sparse.count != 0)
+    backend_->stage("sparse histograms", [&] { backend_->build_sparse(wave, load); });
 }
 
 void Grower::search_histograms(const Wave& wave, const Load& load) {

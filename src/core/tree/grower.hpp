@@ -43,7 +43,6 @@ class Grower {
   void finish_step(const Lane& lane);
   void add_up_histograms(const Wave& wave, const Load& load);
   void search_histograms(const Wave& wave, const Load& load);
-  void add_up_sparse_cells(const Wave& wave, const Load& load);
   [[nodiscard]] std::size_t sparse_words() const { return std::size_t{wave_.sparse.cells} * wave_.planes; }
   void set_leaves(std::uint32_t nodes);
   void find_medians(std::uint32_t nodes);

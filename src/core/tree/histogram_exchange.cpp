@@ -75,7 +75,7 @@ Packing take_packing(Arena& arena, const Capacity& capacity) {
 }
 
 HistogramExchange::HistogramExchange(Backend& backend, const Workspace& workspace, const BinLayout& layout,
-                                     int rank)
+                                     std::size_t sparse_cells, int rank)
     : backend_(&backend),
       packing_(workspace.packing),
       part_cells_(packing_.most_cells),
@@ -87,6 +87,12 @@ HistogramExchange::HistogramExchange(Backend& backend, const Workspace& workspac
     const Cell cell{static_cast<std::uint32_t>(place), static_cast<std::uint32_t>(feature)};
     cells_[part_of(cell.feature, packing_.parts)].push_back(cell);
   });
+  // These are sent whether a tree samples their columns or not.
+  const std::size_t planes = workspace.wave.planes;
+  for (std::size_t cell = 0; cell < sparse_cells; ++cell) {
+    cells_.front().push_back({static_cast<std::uint32_t>(layout.histogram_words(planes) + cell * planes),
+                              static_cast<std::uint32_t>(features_)});
+  }
 }
 
 bool HistogramExchange::lists_serve(std::span<const FeatureSample> samples) {
@@ -94,6 +100,7 @@ bool HistogramExchange::lists_serve(std::span<const FeatureSample> samples) {
   for (const FeatureSample& sample : samples) {
     for (std::uint32_t feature = 0; feature < features_; ++feature)
       sampled.push_back(sample.tree_has(feature) ? 1 : 0);
+    sampled.push_back(1);
   }
   return std::exchange(sampled_, sampled) == sampled;
 }
@@ -104,7 +111,7 @@ void HistogramExchange::start_wave(std::span<const FeatureSample> samples) {
   std::vector<std::uint32_t> places(samples.size() * packing_.parts * part_cells_);
   std::size_t end = 0;
   for (std::size_t tree = 0; tree < samples.size(); ++tree) {
-    const char* sampled = &sampled_[tree * features_];
+    const char* sampled = &sampled_[tree * (features_ + 1)];
     for (const std::vector<Cell>& cells : cells_) {
       const std::size_t first = end;
       for (const Cell& cell : cells) {

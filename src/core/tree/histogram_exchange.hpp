@@ -11,7 +11,7 @@
 
 namespace shardboost {
 
-// The cells in the fullest of `parts` parts of a histogram.
+// The cells of dense columns in the fullest of `parts` parts of a histogram. Sparse ones need a single part.
 std::size_t packed_part_cells(const BinLayout& layout, std::uint32_t parts);
 
 // Empty on a lone rank.
@@ -33,7 +33,8 @@ struct Lane {
 // all ranks have. On a lone rank it does nothing.
 class HistogramExchange {
  public:
-  HistogramExchange(Backend& backend, const Workspace& workspace, const BinLayout& layout, int rank);
+  HistogramExchange(Backend& backend, const Workspace& workspace, const BinLayout& layout,
+                    std::size_t sparse_cells, int rank);
 
   // The samples' places must be in host memory.
   void start_wave(std::span<const FeatureSample> samples);
@@ -64,8 +65,8 @@ class HistogramExchange {
   std::size_t part_cells_;
   std::size_t features_;
   std::vector<std::vector<Cell>> cells_;  // by part
-  std::vector<char> sampled_;             // [tree][feature], as the device's lists have it
-  std::vector<bool> skipping_pays_;       // by step, when it was last tried
+  std::vector<char> sampled_;  // [tree][dense feature, and all sparse ones], as the device's lists have it
+  std::vector<bool> skipping_pays_;  // by step, when it was last tried
   std::size_t waves_ = 0;
   std::size_t sent_words_ = 0;  // in this wave
   std::size_t sent_steps_ = 0;
