@@ -118,7 +118,8 @@ def test_doctor_lists_every_worker_and_tests_their_sum(device, ranks, collective
     ("status", "restarts", "requeued"), [(0, 0, False), (1, 0, False), (75, 0, True), (75, 100, False)]
 )
 def test_the_slurm_script_requeues_only_while_work_is_left(status, restarts, requeued):
-    for name, script in [("srun", f"exit {status}"), ("scontrol", 'echo "$@"')]:
+    srun = f'case "$*" in *" true") ;; *) exit {status} ;; esac'  # every node answers
+    for name, script in [("srun", srun), ("scontrol", 'echo "$@"')]:
         Path(name).write_text(f"#!/bin/sh\n{script}\n")
         Path(name).chmod(0o755)
     job = {"SLURM_JOB_ID": "7", "SLURM_RESTART_COUNT": str(restarts), "SHARDBOOST": command_line("")[0]}
