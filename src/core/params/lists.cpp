@@ -27,123 +27,51 @@ std::string_view inside(std::string_view bracketed) {
 }
 bool is_control(char letter) { return static_cast<unsigned char>(letter) < 0x20; }
 
-class ListCursor {
- public:
-  ListCursor(const Setting& setting, std::string_view expected, std::string_view text)
-      : setting_(&setting), expected_(expected), rest_(text) {}
+std::string escaped(char letter) {
+  if (is_control(letter)) return fmt::format("\\u{:04x}", int{letter});
+  return letter == '"' || letter == '\\' ? std::string{'\\', letter} : std::string{letter};
+}
 
-  std::vector<NamedNumber> named_numbers() {
-    std::vector<NamedNumber> numbers;
-    while (!rest_.empty()) {
-      numbers.push_back(named_number());
-      require(numbers.back().name.empty() == numbers.front().name.empty());
-      require(take(',') || rest_.empty());
-    }
-    return numbers;
+// Takes a name in either kind of quotes, or else all before the first of `ends`, and gives a JSON string.
+std::string take_json_string(std::string_view& text, std::string_view ends) {
+  const char quote = text.starts_with('"') || text.starts_with('\'') ? text.front() : '\0';
+  std::string json = "\"";
+  std::size_t end = quote != 0 ? 1 : std::min(text.find_first_of(ends), text.size());
+  for (const char letter : stripped(text.substr(0, quote != 0 ? 0 : end))) json += escaped(letter);
+  for (; quote != 0 && end < text.size() && text[end] != quote; ++end) {
+    const bool escapes = text[end] == '\\' && ++end < text.size();
+    if (end < text.size())
+      json += escapes && text[end] != '\'' ? std::string{'\\', text[end]} : escaped(text[end]);
   }
+  const bool is_whole = quote == 0 ? end != 0 : end++ < text.size();
+  text = stripped(text.substr(std::min(end, text.size())));
+  return is_whole ? json + '"' : "?";
+}
 
-  std::vector<FeatureSet> sets() {
-    if (closer_of(rest_) == 0) return {names_until('\0')};
-    std::vector<FeatureSet> all;
-    while (!rest_.empty()) {
-      const char closer = closer_of(rest_);
-      require(closer != 0);
-      take(rest_.front());
-      all.push_back(names_until(closer));
-      require(take(',') || rest_.empty());
-    }
-    return all;
-  }
-
- private:
-  void require(bool holds) const {
-    if (!holds) refuse_value(*setting_, expected_);
-  }
-
-  bool take(char mark) {
-    if (!rest_.starts_with(mark)) return false;
-    rest_ = stripped(rest_.substr(1));
-    return true;
-  }
-
-  char next() {
-    require(!rest_.empty());
-    const char letter = rest_.front();
-    rest_.remove_prefix(1);
-    return letter;
-  }
-
-  std::string_view bare_until(char closer) {
-    const std::size_t end = std::min({rest_.find(','), rest_.find(closer), rest_.size()});
-    const std::string_view text = stripped(rest_.substr(0, end));
-    rest_.remove_prefix(end);
-    require(!text.empty());
-    return text;
-  }
-
-  // A whole run of JSON's escapes, since two may make one character. Python's \' is none of them.
-  std::string escapes() {
-    std::size_t length = 0;
-    while (length + 1 < rest_.size() && rest_[length] == '\\' && rest_[length + 1] != '\'')
-      length += rest_[length + 1] == 'u' ? 6 : 2;
-    require(length > 0 && length <= rest_.size());
-    const auto text = nlohmann::json::parse(fmt::format("\"{}\"", rest_.substr(0, length)), nullptr, false);
-    require(text.is_string());
-    rest_.remove_prefix(length);
-    return text.get<std::string>();
-  }
-
-  [[nodiscard]] bool at_quote() const { return rest_.starts_with('"') || rest_.starts_with('\''); }
-
-  std::string quoted_name() {
-    const char quote = next();
-    std::string name;
-    while (!rest_.starts_with(quote)) {
-      if (rest_.starts_with("\\'")) next();
-      name += rest_.starts_with('\\') ? escapes() : std::string(1, next());
-    }
-    take(quote);
-    return name;
-  }
-
-  NamedNumber named_number() {
-    NamedNumber entry;
-    std::string_view number;
-    if (at_quote()) {
-      entry.name = quoted_name();
-      require(!entry.name.empty() && take(':'));
-      number = bare_until(',');
+// Items between commas as a JSON array, in which each is a string, or a pair if a colon follows its quotes.
+// With `nests`, an item in any kind of brackets is an array too.
+nlohmann::json parse_list(std::string_view text, bool nests) {
+  std::string json = "[";
+  const auto drop_last_comma = [&] {
+    json.resize(json.size() - (json.ends_with(',') && !json.ends_with("[,") ? 1 : 0));
+  };
+  for (char closer = 0; !text.empty();) {
+    if (const char opens = nests ? closer_of(text) : '\0';
+        opens != 0 || text.front() == ',' || text.front() == closer) {
+      if (text.front() == closer) drop_last_comma();
+      json += opens != 0 ? '[' : text.front() == ',' ? ',' : ']';
+      closer = text.front() == ',' ? closer : opens;
+      text = stripped(text.substr(1));
+    } else if (const std::string item = take_json_string(text, std::string{',', closer});
+               !nests && text.starts_with(':')) {
+      json += fmt::format("[{},{}]", item, take_json_string(text, ","));
     } else {
-      number = bare_until(',');
-      if (const std::size_t colon = number.rfind(':'); colon != std::string_view::npos) {
-        entry.name = stripped(number.substr(0, colon));
-        require(!entry.name.empty());
-        number.remove_prefix(colon + 1);
-      }
+      json += item;
     }
-    const auto value = as_real(std::string(number));
-    require(value.has_value());
-    entry.value = *value == 0 ? 0 : *value;  // -0.0 would be written differently
-    return entry;
   }
-
-  // A closer of 0 is the end of the text.
-  FeatureSet names_until(char closer) {
-    const auto take_end = [&] { return closer == 0 ? rest_.empty() : take(closer); };
-    FeatureSet names;
-    while (!take_end()) {
-      require(closer_of(rest_) == 0);
-      names.push_back(at_quote() ? quoted_name() : std::string(bare_until(closer)));
-      if (take_end()) break;
-      require(take(','));
-    }
-    return names;
-  }
-
-  const Setting* setting_;
-  std::string_view expected_;
-  std::string_view rest_;
-};
+  drop_last_comma();
+  return nlohmann::json::parse(json + ']', nullptr, false);
+}
 
 }  // namespace
 
@@ -156,13 +84,22 @@ std::vector<NamedNumber> parse_named_numbers(const Setting& setting, std::string
   if (is_nothing(setting.value)) return {};
   const std::string whole = to_text(setting.value);
   const std::string_view text = stripped(whole);
-  std::vector<NamedNumber> numbers =
-      ListCursor(setting, expected, is_bracketed(text) ? inside(text) : text).named_numbers();
-  std::set<std::string_view> seen;
-  for (const NamedNumber& entry : numbers) {
-    if (!entry.name.empty() && !seen.insert(entry.name).second) {
-      refuse(setting, fmt::format("{} names \"{}\" twice; give it once", setting.name, entry.name));
-    }
+  const nlohmann::json items = parse_list(is_bracketed(text) ? inside(text) : text, false);
+  if (items.is_discarded()) refuse_value(setting, expected);
+  std::vector<NamedNumber> numbers;
+  std::set<std::string> seen;
+  for (const nlohmann::json& item : items) {
+    const std::string last = item.back();
+    const std::size_t colon = item.is_array() ? 0 : last.rfind(':');
+    const bool has_name = colon != std::string::npos;
+    const std::string name = item.is_array() ? item.front().get<std::string>()
+                                             : std::string(stripped(last.substr(0, has_name ? colon : 0)));
+    const auto value = as_real(last.substr(colon + 1));
+    if (!value || name.empty() == has_name || (!numbers.empty() && name.empty() != numbers[0].name.empty()))
+      refuse_value(setting, expected);
+    if (!name.empty() && !seen.insert(name).second)
+      refuse(setting, fmt::format("{} names \"{}\" twice; give it once", setting.name, name));
+    numbers.push_back({name, *value + 0.0});  // -0.0 would be written differently
   }
   return numbers;
 }
@@ -172,7 +109,12 @@ std::vector<FeatureSet> parse_feature_sets(const Setting& setting, std::string_v
   const std::string whole = to_text(setting.value);
   const std::string_view text = stripped(whole);
   const bool is_nested = is_bracketed(text) && closer_of(inside(text)) != 0;
-  return ListCursor(setting, expected, is_nested ? inside(text) : text).sets();
+  const nlohmann::json items = parse_list(is_nested ? inside(text) : text, true);
+  try {
+    return closer_of(text) != 0 ? items : nlohmann::json::array({items});
+  } catch (const nlohmann::json::type_error&) {
+    refuse_value(setting, expected);
+  }
 }
 
 std::string name_in_list(std::string_view name) {
@@ -180,10 +122,7 @@ std::string name_in_list(std::string_view name) {
                         name.find_first_of("[](){},:'\"\\") == std::string_view::npos;
   if (is_plain) return std::string(name);
   std::string text = "\"";
-  for (const char letter : name) {
-    if (letter == '"' || letter == '\\') text += '\\';
-    text += is_control(letter) ? fmt::format("\\u{:04x}", int{letter}) : std::string(1, letter);
-  }
+  for (const char letter : name) text += escaped(letter);
   return text + '"';
 }
 

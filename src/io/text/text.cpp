@@ -11,12 +11,18 @@
 #include <memory>
 #include <system_error>
 
+#include "core/params/words.hpp"
+
 namespace shardboost {
 namespace {
 
 constexpr std::string_view kNoBreakSpace = "\u00a0";
 
 bool is_continuation(char c) { return (static_cast<std::uint8_t>(c) & 0xC0) == 0x80; }
+
+const utf8proc_uint8_t* bytes_of(std::string_view text) {
+  return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+}
 
 // Opening one takes a global lock, so each thread keeps its own.
 iconv_t decoder_of(Encoding encoding) {
@@ -51,13 +57,7 @@ std::string_view trimmed(std::string_view text) {
   return text;
 }
 
-std::string folded(std::string_view text) {
-  std::string result(trimmed(text));
-  for (char& c : result) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
-  return result;
-}
+std::string folded(std::string_view text) { return lower_case(trimmed(text)); }
 
 std::string name_key(std::string_view name) { return folded(name.substr(name.starts_with("# ") ? 2 : 0)); }
 
@@ -97,18 +97,15 @@ std::string decoded(std::string_view bytes, Encoding encoding) {
 }
 
 std::string as_utf8(std::string_view text) {
-  // iconv lets codes beyond Unicode's last pass, which would make a model file invalid JSON.
-  const auto is_too_high = [](std::uint8_t lead, std::uint8_t next) { return 256 * lead + next >= 0xF490; };
-  const bool is_utf8 = is_ascii(text) || (decoded(text, Encoding::utf8) == text &&
-                                          std::ranges::adjacent_find(text, is_too_high) == text.end());
+  const bool is_utf8 =
+      is_ascii(text) || utf8proc_decompose(bytes_of(text), std::ssize(text), nullptr, 0, {}) >= 0;
   return is_utf8 ? std::string(text) : decoded(text, Encoding::windows1252);
 }
 
 std::string composed(std::string_view text) {
   if (is_ascii(text)) return std::string(text);
   utf8proc_uint8_t* bytes = nullptr;
-  const auto size = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),
-                                 &bytes, UTF8PROC_COMPOSE);
+  const auto size = utf8proc_map(bytes_of(text), std::ssize(text), &bytes, UTF8PROC_COMPOSE);
   const std::unique_ptr<void, void (*)(void*)> owner(bytes, std::free);
   return size < 0 ? std::string(text) : std::string(bytes, bytes + size);
 }
