@@ -59,6 +59,7 @@ typedef struct {
   const double* queries;           /* neighbours with equal values are one query */
   const char* const* names;        /* by column */
   const unsigned char* categories; /* by column: not 0 if its numbers stand for levels */
+  size_t label_columns;            /* if above 1, `labels` has that many values per row, row by row */
 } shardboost_rows;
 
 shardboost_status shardboost_table_from_memory(const shardboost_rows* rows, shardboost_table** table);
@@ -78,7 +79,7 @@ shardboost_status shardboost_table_from_sparse(const shardboost_rows* rows, cons
 
 /* A file or folder that the command line can read. It is read when it is used, since the objective or the
  * model decides how. The settings are the command's options for a file's columns, such as label and ignore,
- * and for how it is written, such as header and separator. Give missing once for each marker. */
+ * and for how it is written, such as header and separator. Give label and missing once for each. */
 shardboost_status shardboost_table_from_file(const char* path, const shardboost_setting* settings,
                                              shardboost_table** table);
 
@@ -139,9 +140,10 @@ shardboost_status shardboost_pool_evaluate(shardboost_pool* pool, const shardboo
 typedef enum {
   SHARDBOOST_VALUE = 0, /* for binary, the probability of the last class; for multiclass, a column each */
   SHARDBOOST_MARGIN = 1,
-  SHARDBOOST_CLASS = 2, /* an index for shardboost_model_class() */
-  SHARDBOOST_LEAF = 3,  /* a column per tree */
-  SHARDBOOST_SHAP = 4   /* for each output, a column per feature and then the bias */
+  SHARDBOOST_CLASS = 2,            /* an index for shardboost_model_class() */
+  SHARDBOOST_LEAF = 3,             /* a column per tree */
+  SHARDBOOST_SHAP = 4,             /* for each output, a column per feature and then the bias */
+  SHARDBOOST_SHAP_INTERACTIONS = 5 /* for each output, a square of those columns */
 } shardboost_output;
 
 typedef struct {

@@ -13,6 +13,11 @@ namespace shardboost {
 std::vector<double> predict_shap(const Model& model, const MatrixView& features,
                                  const PredictOptions& options = {});
 
+// rows x outputs x (features + 1) x (features + 1): each pair's interaction, half on either side of the
+// diagonal. A feature's line sums to its SHAP value, and the last corner is the bias.
+std::vector<double> predict_shap_interactions(const Model& model, const MatrixView& features,
+                                              const PredictOptions& options = {});
+
 // Sums over a feature's splits.
 struct FeatureImportance {
   double gain = 0;

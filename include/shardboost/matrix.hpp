@@ -58,6 +58,14 @@ struct MatrixView {
     return row_major(values.data(), values.size(), 1);
   }
 
+  [[nodiscard]] MatrixView only_column(std::size_t index) const {
+    MatrixView view = *this;
+    view.columns = 1;
+    view.data = static_cast<const char*>(data) +
+                index * column_stride * (type == ValueType::float32 ? sizeof(float) : sizeof(double));
+    return view;
+  }
+
   [[nodiscard]] std::size_t offset_of(std::size_t row) const {
     return (picked_rows != nullptr ? picked_rows[row] : row) * row_stride;
   }

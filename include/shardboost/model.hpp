@@ -40,6 +40,7 @@ struct Tree {
   std::vector<LevelSet> level_sets{};  // in the order of their nodes
   // By node: an index into Model::means for a split of SplitKind::means, or else -1. Empty if there is none.
   std::vector<std::int32_t> mean_tables{};
+  bool unseen_right = false;  // a number that is no code goes right, as XGBoost's models need
 
   [[nodiscard]] std::size_t size() const { return nodes.size(); }
   [[nodiscard]] const TreeNode& operator[](std::size_t node) const { return nodes[node]; }
@@ -99,10 +100,13 @@ struct Schema {
   Notation notation{};
   // The features, ascending, that had missing values in training although none of their splits shows it.
   std::vector<std::uint32_t> had_missing{};
+  // The label's columns, if it has several: one for each output, or under aft the bounds of a time.
+  std::vector<std::string> targets{};
 
   [[nodiscard]] bool is_category(std::size_t feature) const {
     return !types.empty() && types[feature].kind == FeatureType::Kind::category;
   }
+  [[nodiscard]] std::size_t label_columns() const { return std::max<std::size_t>(targets.size(), 1); }
   bool operator==(const Schema&) const = default;
 };
 
@@ -123,12 +127,15 @@ struct MeanTable {
 struct Model {
   Params params;
   Schema schema;
-  std::vector<double> base_margins;  // one per output: per class for multiclass, else one
+  std::vector<double> base_margins;  // one per output: per class, target or quantile, or else one
   std::vector<Tree> trees;           // tree i adds to output i % outputs()
   std::vector<MeanTable> means{};
 
   [[nodiscard]] std::size_t outputs() const { return base_margins.size(); }
-  [[nodiscard]] std::size_t rounds() const { return trees.size() / outputs(); }
+  [[nodiscard]] std::size_t trees_per_round() const {
+    return outputs() * static_cast<std::size_t>(params.num_parallel_tree);
+  }
+  [[nodiscard]] std::size_t rounds() const { return trees.size() / trees_per_round(); }
   bool operator==(const Model&) const = default;
 };
 
@@ -147,7 +154,7 @@ std::vector<double> predict_margins(const Model& model, const MatrixView& featur
 // rows x outputs predictions; for classes, probabilities (binary: of the last class).
 std::vector<double> predict_values(const Model& model, const MatrixView& features,
                                    const PredictOptions& options = {});
-// For each row, an index into schema.classes.
+// For each row, an index into schema.classes; with several targets, one for each.
 std::vector<std::uint32_t> predict_classes(const Model& model, const MatrixView& features,
                                            const PredictOptions& options = {});
 // rows x trees indexes of the node that the row ends in.

@@ -18,6 +18,7 @@ Model model_from_json(std::string_view json, const std::string& origin);
 
 // Replaces the file atomically.
 void save_model(const Model& model, const std::filesystem::path& path);
+// Also reads LightGBM's text files, and XGBoost's JSON and UBJSON.
 Model load_model(const std::filesystem::path& path);
 
 }  // namespace shardboost

@@ -20,6 +20,13 @@ enum class Objective : std::uint8_t {
   multiclass,
   lambdarank,
   custom,  // the caller gives the derivatives, and predictions are margins
+  mape,
+  rmsle,
+  pseudo_huber,
+  cross_entropy,
+  pairwise,
+  cox,
+  aft,
 };
 
 struct Metric {
@@ -38,6 +45,15 @@ struct Metric {
     aucpr,
     ndcg,
     map,
+    r2,
+    mape,
+    rmsle,
+    pseudo_huber,
+    f1,
+    gini,
+    cox,
+    aft,
+    concordance,
   };
 
   // NOLINTNEXTLINE(google-explicit-constructor): so that Metric::auc is a metric
@@ -51,6 +67,12 @@ struct Metric {
 
 enum class RowSampling : std::uint8_t { bagging, goss };
 enum class CategoryEncoding : std::uint8_t { sets, means, both };
+enum class Boosting : std::uint8_t { gbdt, dart, rf };
+enum class GrowPolicy : std::uint8_t { lossguide, depthwise };
+// How DART weighs a new tree against those that were dropped for it.
+enum class DropNormalization : std::uint8_t { average, tree, forest };
+// Of the errors in the logarithm of a survival time.
+enum class AftDistribution : std::uint8_t { normal, logistic, extreme };
 
 // A number for a feature or a class. In a list without names, each is for the one at its position.
 struct NamedNumber {
@@ -126,6 +148,31 @@ struct Params {
   bool extra_trees = false;  // a node tries one random split of each feature
   std::optional<std::int64_t> extra_seed{};
   double path_smooth = 0;  // how many rows a parent's step counts for in its child's
+
+  std::vector<double> quantiles{};  // two or more, in place of `quantile`; the model has an output for each
+  bool sort_quantiles = true;       // in each row's predictions, so that they never cross
+  AftDistribution aft_distribution = AftDistribution::normal;
+  double aft_scale = 1;
+  std::optional<double> base_score{};  // the prediction before the first tree
+  // The rate of each round, or of the rounds from the one that an entry names. The last one stays.
+  std::vector<NamedNumber> learning_rate_schedule{};
+  double early_stopping_min_delta = 0;
+  GrowPolicy grow_policy = GrowPolicy::lossguide;
+  double pos_bagging_fraction = 1;  // if either is below 1, they take the place of subsample
+  double neg_bagging_fraction = 1;
+  std::vector<NamedNumber> feature_weights{};  // for column sampling; a feature that is left out has 1
+  bool use_missing = true;                     // else a missing number counts as 0
+  bool zero_as_missing = false;
+
+  Boosting boosting = Boosting::gbdt;
+  int num_parallel_tree = 1;  // for each output, in a round
+  double drop_rate = 0.1;
+  int max_drop = 50;  // 0: no limit
+  double skip_drop = 0.5;
+  bool uniform_drop = false;
+  bool one_drop = false;
+  DropNormalization normalize_type = DropNormalization::average;
+  std::optional<std::int64_t> drop_seed{};
 
   bool operator==(const Params&) const = default;
 };

@@ -7,6 +7,7 @@
 #include "bindings.hpp"
 #include "core/data/levels.hpp"
 #include "core/model/predict.hpp"
+#include "core/objective/outputs.hpp"
 #include "io/table/class_map.hpp"
 #include "io/text/cells.hpp"
 #include "run/pool/labels.hpp"
@@ -72,6 +73,7 @@ void bind_data(nb::module_& module) {
       .def_rw("named_features", &Schema::named_features)
       .def_rw("label", &Schema::label)
       .def_rw("classes", &Schema::classes)
+      .def_rw("targets", &Schema::targets)
       .def_rw("types", &Schema::types)
       .def_rw("absent_is_missing", &Schema::absent_is_missing)
       .def_prop_ro("width", [](const Schema& self) { return self.features.size(); })
@@ -109,6 +111,8 @@ void bind_data(nb::module_& module) {
                for (const std::string& name : names) found.push_back(map.find(name));
                return found;
              });
+  module.def("count_outputs",
+             [](const Config& config, const Schema& schema) { return outputs_of(config.params, schema); });
   module.def("count_class_indexes", [](const Array& labels) { return count_class_indexes(view_of(labels)); });
 
   nb::class_<HeldFeatures>(module, "Features")

@@ -4,6 +4,7 @@
 #include "core/model/missing_values.hpp"
 #include "core/util/interruption.hpp"
 #include "io/model/export.hpp"
+#include "io/model/import.hpp"
 #include "run/pool/prediction.hpp"
 #include "shardboost/explain.hpp"
 #include "shardboost/model_file.hpp"
@@ -50,7 +51,8 @@ void bind_model(nb::module_& module) {
       .value("margins", Output::margins)
       .value("classes", Output::classes)
       .value("leaves", Output::leaves)
-      .value("shap", Output::shap);
+      .value("shap", Output::shap)
+      .value("shap_interactions", Output::shap_interactions);
   nb::class_<Predictor>(module, "Predictor")
       .def(nb::init<const Model&>(), nb::keep_alive<1, 2>(), WithoutGil());
   module.attr("UNSEEN_LEVEL") = kUnseenLevel;
@@ -72,6 +74,13 @@ void bind_model(nb::module_& module) {
       .def_static(
           "from_json", [](const std::string& json) { return model_from_json(json, "the model"); },
           WithoutGil())
+      .def_static("from_bytes",
+                  [](const nb::bytes& bytes) {
+                    ImportedModel imported = model_from_any({bytes.c_str(), bytes.size()}, "the model");
+                    return std::pair(std::move(imported.model),
+                                     std::vector<std::pair<std::string, std::string>>(imported.notes.begin(),
+                                                                                      imported.notes.end()));
+                  })
       .def_static("load", [](const nb::bytes& path) { return load_model(path.c_str()); })
       .def_static("constant",
                   [](const Config& config, const Schema& schema, const std::vector<double>& margins) {
@@ -86,10 +95,17 @@ void bind_model(nb::module_& module) {
              save_export(exported, path.c_str());
              return std::move(exported.warnings);
            })
+      .def("exported",
+           [](const Model& self, bool for_xgboost) {
+             Export exported =
+                 export_model(self, for_xgboost ? ExportFormat::xgboost : ExportFormat::lightgbm);
+             return std::pair(std::move(exported.model), std::move(exported.warnings));
+           })
       .def_ro("schema", &Model::schema)
       .def_prop_ro("params", [](const Model& self) { return values_of(self.params); })
       .def_prop_ro("rounds", &Model::rounds)
       .def_prop_ro("outputs", &Model::outputs)
+      .def_prop_ro("trees_per_round", &Model::trees_per_round)
       .def("slice", &rounds_of)
       .def("without_base",
            [](Model model) {

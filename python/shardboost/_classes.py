@@ -43,6 +43,10 @@ class Classes:
         return Classes([str(index) for index in range(count)], np.arange(count).astype(dtype))
 
     @staticmethod
+    def in_order(values: Array) -> "Classes":
+        return Classes([_name_of(value) for value in values.tolist()], values)
+
+    @staticmethod
     def named(names: list[str]) -> "Classes":
         """For a model from a file, which has only the names."""
         if names == ["False", "True"]:
@@ -54,7 +58,11 @@ class Classes:
 
     @staticmethod
     def of(labels: Array, counted: Array | None, local_rows: bool) -> "Classes":
-        """Those of the counted rows."""
+        """Those of the counted rows. Several labels share theirs."""
+        if labels.ndim == 2:
+            return Classes.of(
+                labels.ravel("F"), None if counted is None else np.tile(counted, labels.shape[1]), local_rows
+            )
         if counted is None and not local_rows and (count := count_numbered(labels)):
             return Classes.numbered(count, labels.dtype)
         with _ranks.failing_together():
@@ -69,6 +77,8 @@ class Classes:
         return Classes(names, np.array([by_name[name] for name in names], dtype))
 
     def indexes_of(self, labels: Array, counted: Array | None) -> Array:
+        if labels.ndim == 2:
+            return np.column_stack([self.indexes_of(column, counted) for column in labels.T])
         if (count := count_numbered(labels)) and self.names[:count] == Classes.numbered(count).names:
             return labels
         column, used = _used_levels(labels, counted)

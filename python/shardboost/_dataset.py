@@ -8,7 +8,7 @@ import numpy as np
 
 from ._arrays import Array, as_column, as_floats, sizes_of_runs, to_host
 from ._core import InputError
-from ._table import Table
+from ._table import Table, column_names
 
 
 class Version:
@@ -52,7 +52,8 @@ class Dataset:
 
     Args:
         x: a NumPy, CuPy or PyTorch array, a SciPy or CuPy sparse matrix, or a pandas, Polars or Arrow table.
-        y: the labels. For classification, any values.
+        y: the labels. For classification, any values. Several columns give an output for each, or under
+            `aft` the bounds of a time.
         weight: one for each row. A row of weight 0 is as good as deleted.
         max_bin: unless the parameters give another.
         offset: added to the margins; one column per class for multiclass.
@@ -66,6 +67,7 @@ class Dataset:
     """
 
     _keeps_missing = True  # in XGBoost the marker belongs to each matrix, and not to the model
+    _targets: Sequence[str] = ()  # the names of several labels
 
     def __init__(
         self,
@@ -111,10 +113,19 @@ class Dataset:
         return part
 
     def _set_label(self, y: Any) -> None:
-        self._label = None if y is None else as_column(y, "the labels", len(self))
-        name = getattr(y, "name", "")
-        self._label_name = name if isinstance(name, str) else ""
+        labels = None if y is None else to_host(y)
+        if labels is not None and not (labels.ndim == 2 and len(labels) == len(self) and labels.shape[1] > 1):
+            labels = as_column(labels, "the labels", len(self))
+        self._label = labels
+        self._name_label(y)
         self._version = Version()
+
+    def _name_label(self, y: Any) -> None:
+        self._targets = ()
+        if self._label is not None and self._label.ndim == 2:
+            self._targets = column_names(y) or [f"y{place}" for place in range(self._label.shape[1])]
+        name = self._targets[0] if self._targets else getattr(y, "name", "")
+        self._label_name = name if isinstance(name, str) else ""
 
     def _set_weight(self, weight: Any) -> None:
         self._weight = (

@@ -83,11 +83,6 @@ def labels_of(data: Dataset) -> Array:
     return data._label
 
 
-def count_outputs(config: _core.Config, classes: Classes | None) -> int:
-    count = len(classes.names) if classes else 1
-    return count if config.objective == "multiclass" or count > 2 else 1
-
-
 def encode(
     data: Dataset, schema: _core.Schema, classes: Classes | None, outputs: int, is_training: bool
 ) -> Encoded:

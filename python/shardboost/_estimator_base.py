@@ -76,6 +76,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     _passes_weights_by_position: ClassVar[bool] = False
     _regresses_probabilities: ClassVar[bool] = False  # whether a regressor takes the objective binary
+    _takes_several_labels: ClassVar[bool] = True
     _takes_offset = True  # at prediction
     model_: Model
 
@@ -158,7 +159,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _labels(self, y: Any) -> Array:
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        return column_or_1d(to_host(y), warn=True)  # type: ignore[no-any-return]
+        labels = to_host(y)
+        if self._takes_several_labels and labels.ndim == 2 and labels.shape[1] > 1:
+            return labels
+        return column_or_1d(labels, warn=True)  # type: ignore[no-any-return]
 
     def _table_options(self) -> dict[str, Any]:
         return {}
@@ -166,7 +170,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _dataset(self, x: Any, y: Any, weight: Any, **options: Any) -> Dataset:
         data = Dataset(self._features(x), self._labels(y), weight, None, **self._table_options(), **options)
         data._keeps_missing = False  # the estimator gives it again at prediction
-        data._label_name = y.name if isinstance(getattr(y, "name", None), str) else ""
+        data._name_label(y)
         return data
 
     def _is_training_set(self, own: Mapping[str, Any], training: Mapping[str, Any]) -> bool:
@@ -267,22 +271,29 @@ class ClassifierBase(ClassifierMixin, Estimator):  # type: ignore[misc]
         objective = value_of(params, "objective")
         if callable(objective):
             return merged({"metric": "logloss"}, params)
-        if objective is not None and _core.Config([("objective", objective)]).objective != "binary":
+        if objective is not None and _core.Config([("objective", objective)]).objective not in (
+            "binary",
+            "cross_entropy",
+        ):
             return params
         count = len(Classes.of(data._label, data._counted(), False).names)
         if count < 2 and data._counted() is None:
             raise InputError(f"a classifier needs two classes or more, and the labels have {count} class")
-        return merged(params, {"objective": "multiclass" if count > 2 else "binary"})
+        return merged(params, {"objective": "multiclass" if count > 2 and not data._targets else "binary"})
 
     def _probabilities(self, x: Any, model: Model, offset: Any = None, by_name: bool = True) -> Any:
         values = self._predict(x, "value", model, offset, by_name)
         # A custom objective's margins are taken for log-odds, as its metrics take them.
         if model.params["objective"] == "custom":
-            config = _core.Config([("objective", "binary" if values.ndim == 1 else "multiclass")])
+            config = _core.Config(
+                [("objective", "multiclass" if len(model._core.schema.classes) > 2 else "binary")]
+            )
             on_host = _core.values_from(
                 config, np.ascontiguousarray(to_host(values).reshape(len(values), -1))
             )
             values = like(values, on_host.reshape(values.shape))
+        if model._core.schema.targets:
+            return values
         assert model.classes is not None
         order = np.argsort(model.classes).tolist()  # numbers as text are in another order in the model
         with gpu_of(values):

@@ -18,9 +18,9 @@ from ._table import Table, core_features
 from ._warnings import warn
 
 Path: TypeAlias = str | os.PathLike[str]
-OutputName: TypeAlias = Literal["value", "margin", "class", "leaf", "shap"]
+OutputName: TypeAlias = Literal["value", "margin", "class", "leaf", "shap", "shap_interactions"]
 
-_OUTPUTS = dict(zip(("value", "margin", "class", "leaf", "shap"), Output, strict=True))
+_OUTPUTS = dict(zip(("value", "margin", "class", "leaf", "shap", "shap_interactions"), Output, strict=True))
 _IMPORTANCES = ("gain", "split", "cover")
 
 
@@ -82,7 +82,8 @@ class Model:
 
     @staticmethod
     def from_json(text: str) -> "Model":
-        return Model(_core.Model.from_json(text))
+        """Also takes the text of a model file of LightGBM or XGBoost."""
+        return Model(_core.Model.from_bytes(text.encode())[0])
 
     def to_json(self) -> str:
         """What `save` writes."""
@@ -169,6 +170,24 @@ class Model:
         for warning in self._core.export(_file_name(path), format == "xgboost"):
             warn(warning)
 
+    def _exported(self, for_xgboost: bool) -> str:
+        text, warnings = self._core.exported(for_xgboost)
+        for warning in warnings:
+            warn(warning)
+        return text
+
+    def to_lightgbm(self) -> Any:
+        """The export as a `lightgbm.Booster`, for tools that insist on one."""
+        import lightgbm
+
+        return lightgbm.Booster(model_str=self._exported(for_xgboost=False))
+
+    def to_xgboost(self) -> Any:
+        """The export as an `xgboost.Booster`, for tools that insist on one."""
+        import xgboost
+
+        return xgboost.Booster(model_file=bytearray(self._exported(for_xgboost=True).encode()))
+
     def predict(
         self,
         x: Any,
@@ -182,9 +201,9 @@ class Model:
 
         Args:
             x: any table that `Dataset` takes. Named columns are matched by name, and others by position.
-            output: `value` (for binary, the probability of the last class; for multiclass, a column per
-                class), `margin`, `class`, `leaf` (a column per tree) or `shap` (a column per feature and then
-                the bias; for multiclass, that for each class).
+            output: `value` (for binary, the probability of the last class; with several outputs, a column for
+                each), `margin`, `class`, `leaf` (a column per tree), `shap` (a column per feature and then
+                the bias, for each output) or `shap_interactions` (a square of those).
             rounds: use only this many of the first rounds.
             offset: added to the margins.
             device: by default, a GPU for large jobs unless training was told to use the CPU.
@@ -213,29 +232,28 @@ class Model:
             for warning in self._watch.warnings(schema, counts, table.rows):
                 warn(warning)
 
-        if is_on_gpu(matrix) and output not in (Output.leaves, Output.shap):
+        explains = output in (Output.shap, Output.shap_interactions)
+        if is_on_gpu(matrix) and output is not Output.leaves and not explains:
             if offset is not None and not is_on_gpu(offset):
                 offset = like(matrix, as_offsets(offset, table.rows, outputs))
             shape = (table.rows, outputs)
             values = doubles_on_gpu(matrix, shape, None if offset is None else offset.reshape(shape))
             self._core.predict_on_gpu(matrix, output, values, offset is not None)
             if output is Output.classes:
-                return self._labels(values.argmax(1) if outputs > 1 else (values[:, 0] > 0) * 1)
+                return self._favoured(values if outputs > 1 else values[:, 0], 0)
             return values if outputs > 1 else values[:, 0]
 
         offsets = None if offset is None else as_offsets(offset, table.rows, outputs)
         config = self._prepared.config(self._switches, switches)
-        on_host = None if output is Output.shap else self._prepared.predictor
+        on_host = None if explains else self._prepared.predictor
         values = self._core.predict(core_features(matrix, absent), output, offsets, config, on_host)
         if output is Output.classes:
-            return self._labels(values[:, 0].astype(np.intp))
+            return self._labels((values if schema.targets else values[:, 0]).astype(np.intp))
         if output is Output.leaves:
             return like(matrix, values.astype(np.int32))
-        if output is Output.shap:
-            return like(
-                matrix,
-                values.reshape(table.rows, outputs, len(schema.features) + 1) if outputs > 1 else values,
-            )
+        if explains:
+            sides = [schema.width + 1] * (1 if output is Output.shap else 2)
+            return like(matrix, values.reshape(table.rows, *[outputs] * (outputs > 1), *sides))
         return values if outputs > 1 else values[:, 0]
 
     def _count_missing(self, matrix: Any, absent: float) -> list[int]:
@@ -253,6 +271,11 @@ class Model:
             counts = np.bincount(matrix.indices[matrix.data != matrix.data], minlength=matrix.shape[1])
         return list(map(int, counts[features]))
 
+    def _favoured(self, scores: Any, boundary: float) -> Any:
+        """The classes that margins or probabilities favour."""
+        is_by_class = scores.ndim > 1 and not self._core.schema.targets
+        return self._labels(scores.argmax(1) if is_by_class else (scores > boundary) * 1)
+
     def _labels(self, indexes: Any) -> Any:
         assert self.classes is not None
         if self.classes.dtype.kind in "biuf":
@@ -260,13 +283,34 @@ class Model:
         return self.classes[to_host(indexes)]  # a GPU holds no text
 
 
-def _file_name(path: Path) -> bytes:
+def _file_name(path: Path | bytes) -> bytes:
     name = os.fsencode(path)
     if b"\0" in name:
         raise InputError(f"{path!r} is no file's name, as it holds a null character")
     return name
 
 
-def load(path: Path) -> Model:
-    """Reads a model that `Model.save` or the command line wrote."""
-    return Model(_core.Model.load(_file_name(path)))
+def _of_estimator(estimator: Any, model: Model) -> Model:
+    """Adds what a rival's estimator knows and its booster does not."""
+    schema, classes = _core.Schema(model._core.schema), None
+    if (missing := getattr(estimator, "missing", None)) is not None and not np.isnan(missing):
+        schema.notation.add_missing(_core.canonical_number(float(missing)))
+    if schema.classes and not schema.targets and hasattr(estimator, "classes_"):
+        classes = Classes.in_order(np.asarray(estimator.classes_))
+        schema.classes = classes.names
+    return Model(model._core.with_schema(schema), classes)
+
+
+def load(path: Any) -> Model:
+    """Reads a model file of ours, LightGBM's or XGBoost's, or takes one of their boosters or estimators."""
+    if isinstance(path, str | bytes | os.PathLike):
+        return Model(_core.Model.load(_file_name(path)))
+    if hasattr(path, "model_to_string"):
+        return Model.from_json(path.model_to_string())
+    if hasattr(path, "save_raw"):
+        return Model(_core.Model.from_bytes(bytes(path.save_raw("ubj")))[0])
+    if hasattr(path, "booster_"):
+        return _of_estimator(path, load(path.booster_))
+    if hasattr(path, "get_booster"):
+        return _of_estimator(path, load(path.get_booster())[: getattr(path, "best_iteration", 2**31) + 1])
+    raise TypeError(f"load takes a path, or a rival's booster or fitted estimator, not {type(path).__name__}")

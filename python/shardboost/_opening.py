@@ -13,7 +13,7 @@ from ._arrays import Array
 from ._classes import Classes
 from ._core import InputError
 from ._dataset import Dataset
-from ._encoding import Encoded, count_outputs, encode, joined, labels_of
+from ._encoding import Encoded, encode, joined, labels_of
 from ._folds import Folds
 from ._model import Model
 from ._parts import Part
@@ -116,9 +116,11 @@ def _open(datasets: list[Dataset], setup: Setup) -> _Opened:
         schema.notation.add_missing(_core.canonical_number(float(data._table.missing)))
     classes = _classes_for(data, setup)
     schema.classes, schema.label = classes.names if classes else [], data._label_name
+    schema.targets = list(data._targets)
     with _ranks.failing_together():
         encoded = [
-            encode(each, schema, classes, count_outputs(config, classes), each is data) for each in datasets
+            encode(each, schema, classes, _core.count_outputs(config, schema), each is data)
+            for each in datasets
         ]
     options = [*setup.recipe.options, *setup.folds.options]
     if _ranks.ranks() > 1:
@@ -222,7 +224,7 @@ class OpenData:
             (warn if is_warning else _log.info)(line)
 
     def outputs(self, config: _core.Config) -> int:
-        return count_outputs(config, self.classes)
+        return _core.count_outputs(config, self.schema)
 
     def fetch_folds(self) -> None:
         if self._roles is None:

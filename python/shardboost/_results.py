@@ -127,7 +127,7 @@ class Result:
         if output != "class":
             return mean
         boundary = 0 if first.params["objective"] == "custom" else 0.5  # whose values are margins
-        return first._labels(mean.argmax(1) if mean.ndim > 1 else (mean > boundary) * 1)
+        return first._favoured(mean, boundary)
 
     def to_frame(self) -> Any:
         """A pandas DataFrame with a row for each round: every metric's mean and standard deviation."""

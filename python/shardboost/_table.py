@@ -252,6 +252,9 @@ class Table:
                 raise InputError(f"the model has {schema.width} features and the data has {self.width}")
             return range(self.width)
         wanted, counts = schema.features, Counter(self.names)
+        if any(name not in counts for name in wanted):  # LightGBM's models have underscores for spaces
+            spaced = {name.replace(" ", "_"): name for name in counts.keys() - set(wanted)}
+            wanted = [name if name in counts else spaced.get(name, name) for name in wanted]
         for name in wanted:
             if counts[name] != 1:
                 found = "no column is" if counts[name] == 0 else f"{counts[name]} columns are"

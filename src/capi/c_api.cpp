@@ -60,7 +60,7 @@ shardboost_status shardboost_predict(const shardboost_model* model, const shardb
   return guarded([&] {
     shardboost_predictions& made = needed(predictions, "predictions");
     const Model& own = needed(model, "model").model;
-    if (output > SHARDBOOST_SHAP) throw InputError("there is no such output");
+    if (output > SHARDBOOST_SHAP_INTERACTIONS) throw InputError("there is no such output");
     const auto kind = static_cast<Output>(output);
     const ReadRows read = needed(table, "table").for_prediction(own.schema);
     std::ranges::for_each(read.warnings, add_warning);

@@ -52,6 +52,7 @@ class FileTable final : public shardboost_table {
     own.settings = spec.options.settings;
     own.space = spec.options.space;
     ColumnRoles roles = column_roles(own, spec.has_classes, nullptr);
+    roles.joins_labels = !training.targets.empty();
     roles.initial_schema = training;  // new levels get later codes, which count as missing
     LoneCommunicator alone;
     return rows_of_table(read_training_table(alone, source(), roles));

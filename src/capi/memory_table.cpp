@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstddef>
 #include <cstring>
 #include <limits>
 #include <optional>
@@ -45,6 +46,11 @@ class MemoryTable final : public shardboost_table {
       return values != nullptr ? std::vector<double>(values, values + rows.rows) : std::vector<double>();
     };
     columns_ = {copy(rows.labels), copy(rows.weights), copy(rows.offsets), copy(rows.queries)};
+    if (rows.labels != nullptr && rows.label_columns > 1) {
+      columns_.labels.assign(rows.labels, rows.labels + rows.rows * rows.label_columns);
+      for (std::size_t place = 0; place < rows.label_columns; ++place)
+        schema_.targets.push_back(fmt::format("y{}", place));
+    }
     schema_.named_features = rows.names != nullptr;
     for (std::size_t column = 0; column < rows.columns; ++column) {
       if (rows.names != nullptr && rows.names[column] == nullptr)
@@ -64,8 +70,8 @@ class MemoryTable final : public shardboost_table {
     Schema schema = schema_;
     if (spec.has_classes) {
       std::set<double> labels;
-      for (std::size_t row = 0; row < columns_.labels.size(); ++row) {
-        if (counts(row) && !std::isnan(columns_.labels[row])) labels.insert(columns_.labels[row]);
+      for (std::size_t i = 0; i < columns_.labels.size(); ++i) {
+        if (counts(i / label_columns()) && !std::isnan(columns_.labels[i])) labels.insert(columns_.labels[i]);
       }
       for (const double label : labels) schema.classes.push_back(canonical_level(label));
     }
@@ -73,6 +79,8 @@ class MemoryTable final : public shardboost_table {
   }
 
   [[nodiscard]] ReadRows for_validation(const RunSpec& /*spec*/, const Schema& training) const override {
+    if (schema_.targets.size() != training.targets.size())
+      throw InputError("the table has another number of labels per row than the training rows");
     const auto columns = std::make_shared<Columns>(columns_);
     if (!training.classes.empty()) encode_classes(columns->labels, training);
     return read(training, columns, kMissingValue);
@@ -108,6 +116,12 @@ class MemoryTable final : public shardboost_table {
     return columns_.weights.empty() || columns_.weights[row] > 0;
   }
 
+  [[nodiscard]] std::size_t label_columns() const { return std::max<std::size_t>(schema_.targets.size(), 1); }
+
+  [[nodiscard]] MatrixView view_of(const std::vector<double>& labels) const {
+    return MatrixView::row_major(labels.data(), labels.size() / label_columns(), label_columns());
+  }
+
   [[nodiscard]] std::vector<std::string> levels_of(std::size_t column) const {
     LevelCounts levels;
     for (std::size_t row = 0; row < features_.rows; ++row) {
@@ -120,8 +134,9 @@ class MemoryTable final : public shardboost_table {
   void encode_classes(std::vector<double>& labels, const Schema& schema) const {
     const ClassMap classes(schema.classes);
     std::unordered_map<double, double> known;
-    for (std::size_t row = 0; row < labels.size(); ++row) {
-      double& label = labels[row];
+    for (std::size_t i = 0; i < labels.size(); ++i) {
+      const std::size_t row = i / label_columns();
+      double& label = labels[i];
       if (counts(row) && !known.contains(label)) {
         const auto index = std::isnan(label) ? std::nullopt : classes.find(canonical_level(label));
         if (!index)
@@ -221,7 +236,7 @@ class MemoryTable final : public shardboost_table {
     columns->in_order = in_order_;
     const Features features = encode_features(schema, *columns, unseen_level, warnings);
     return {schema,
-            {features, MatrixView::column(columns->labels), MatrixView::column(columns->weights),
+            {features, view_of(columns->labels), MatrixView::column(columns->weights),
              MatrixView::column(columns->offsets), MatrixView::column(columns->queries)},
             columns,
             {},
@@ -237,11 +252,13 @@ class MemoryTable final : public shardboost_table {
 
 }  // namespace
 
-std::unique_ptr<shardboost_table> make_memory_table(const shardboost_rows& rows,
+std::unique_ptr<shardboost_table> make_memory_table(const shardboost_rows& given,
                                                     const shardboost_entries* entries) {
-  // A later version takes each size that the struct has had, and zeros for the members beyond it.
-  if (rows.struct_size != sizeof(shardboost_rows))
+  // Each size that the struct has had is taken, with zeros for the members beyond it.
+  if (given.struct_size != sizeof given && given.struct_size != offsetof(shardboost_rows, label_columns))
     throw InputError("struct_size must be sizeof(shardboost_rows), from a header no newer than the library");
+  shardboost_rows rows{};
+  std::memcpy(&rows, &given, given.struct_size);
   unsigned type = 0;  // C lets it hold any number, which C++ must not read as the enumeration
   std::memcpy(&type, &rows.type, sizeof type);
   if (type > SHARDBOOST_DOUBLE) throw InputError("the type must be SHARDBOOST_FLOAT or SHARDBOOST_DOUBLE");

@@ -42,7 +42,7 @@ struct shardboost_table {
 
 namespace shardboost::capi {
 
-std::unique_ptr<shardboost_table> make_memory_table(const shardboost_rows& rows,
+std::unique_ptr<shardboost_table> make_memory_table(const shardboost_rows& given,
                                                     const shardboost_entries* entries = nullptr);
 std::unique_ptr<shardboost_table> make_file_table(const std::string& path, const Settings& settings);
 

@@ -29,6 +29,7 @@ Settings size_of(const Model& model) {
                    {"trees", std::ssize(model.trees)},
                    {"leaves", leaves}};
   if (!model.schema.classes.empty()) size.push_back({"classes", model.schema.classes});
+  if (!model.schema.targets.empty()) size.push_back({"labels", model.schema.targets});
   std::vector<std::string> categorical;
   for (std::size_t feature = 0; feature < model.schema.features.size(); ++feature) {
     if (model.schema.is_category(feature)) categorical.push_back(model.schema.features[feature]);

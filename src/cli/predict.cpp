@@ -34,7 +34,7 @@ bool is_worth_a_gpu(const Model& model, const PredictionRequest& request, std::i
   if (request.kind == PredictionKind::leaf) return false;
   double walks = 0;  // down a tree, for one row; SHAP takes about as long for each node
   for (const Tree& tree : trees_of(model, request.rounds))
-    walks += request.kind == PredictionKind::shap ? static_cast<double>(tree.size()) : 1;
+    walks += request.kind >= PredictionKind::shap ? static_cast<double>(tree.size()) : 1;
   return walks * static_cast<double>(rows) > kWalksWorthAGpu;
 }
 
@@ -46,13 +46,15 @@ void run_predict(const Invocation& invocation) {
   source.threads = invocation.threads;
   source.may_stream = true;
   options.require("model");
-  const PredictionKind kind = options
-                                  .choice<PredictionKind>("output", {{"value", PredictionKind::value},
-                                                                     {"margin", PredictionKind::margin},
-                                                                     {"class", PredictionKind::class_label},
-                                                                     {"leaf", PredictionKind::leaf},
-                                                                     {"shap", PredictionKind::shap}})
-                                  .value_or(PredictionKind::value);
+  const PredictionKind kind =
+      options
+          .choice<PredictionKind>("output", {{"value", PredictionKind::value},
+                                             {"margin", PredictionKind::margin},
+                                             {"class", PredictionKind::class_label},
+                                             {"leaf", PredictionKind::leaf},
+                                             {"shap", PredictionKind::shap},
+                                             {"shap_interactions", PredictionKind::shap_interactions}})
+          .value_or(PredictionKind::value);
   const std::string out = options.text("out");
   if (!out.empty()) check_output_file(invocation.world, invocation.command, options, "out");
   // Only rank 0 writes, so only its standard output matters.

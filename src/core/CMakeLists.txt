@@ -5,6 +5,7 @@ shardboost_component(core
   gpu_turns.cpp
   boosting/cohort.cpp
   boosting/job.cpp
+  boosting/reweighting.cpp
   boosting/row_margins.cpp
   boosting/running_trial.cpp
   boosting/trainer.cpp
@@ -18,6 +19,7 @@ shardboost_component(core
   data/feature_source.cpp
   data/folds.cpp
   data/levels.cpp
+  data/recoded_data.cpp
   data/sparse_rows.cpp
   data/sparse_sample.cpp
   means/cells.cpp
@@ -39,8 +41,10 @@ shardboost_component(core
   model/predict.cpp
   model/shap.cpp
   objective/base_margins.cpp
+  objective/survival.cpp
   tree/assemble_tree.cpp
   tree/constraints.cpp
+  tree/feature_weights.cpp
   tree/grower.cpp
   tree/histogram_exchange.cpp
   tree/tree_task.cpp

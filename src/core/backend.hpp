@@ -21,6 +21,7 @@
 
 namespace shardboost {
 
+struct BinnedTrees;
 struct Capacity;
 struct ShapFrame;
 struct ShapView;
@@ -165,6 +166,12 @@ class Backend {
   virtual void narrow_medians(const Wave& wave, std::uint32_t nodes, int pass) = 0;
   virtual void add_outputs(const Wave& wave, std::uint32_t nodes) = 0;
 
+  // Between rounds, for DART and forests. The first adds to `sums`, by row; see binned_trees.hpp.
+  virtual void add_binned_trees(const BinnedTable& table, const BinnedTrees& trees, double* sums) = 0;
+  // Sets each of `to` to own_share times itself, plus other_share times its `other`.
+  virtual void blend(double* to, double own_share, const double* other, double other_share,
+                     std::size_t count) = 0;
+
   // Metrics; see metric.hpp and auc.hpp. They add to their sums.
   // On a lone rank this many threads may call them and fill() at once, each with scratch of its own.
   [[nodiscard]] virtual int scoring_threads() const { return 1; }
@@ -180,7 +187,7 @@ class Backend {
 
   // Prediction; see forest.hpp. Adds to `margins`, which are [row][output].
   virtual void add_forest(const ForestView& forest, const MatrixView& host, double* margins) = 0;
-  // See tree_shap.hpp. Adds to `values`, which are [row][output][feature, then the bias]. It may use
+  // See tree_shap.hpp. Adds to `values`, which have ShapView::width() for each row and output. It may use
   // view.frames of `frames` for each row and output.
   virtual void add_shap(const ShapView& view, const MatrixView& host, ShapFrame* frames, double* values) = 0;
 
@@ -198,6 +205,12 @@ inline constexpr std::size_t kWordBytes = 8;
 template <class T>
 void upload(Backend& backend, T* to, std::span<const T> host) {
   backend.upload(to, host.data(), host.size_bytes());
+}
+
+// Each of the matrix's columns goes `stride` after the one before.
+inline void upload_columns(Backend& backend, double* to, std::size_t stride, const MatrixView& host) {
+  for (std::size_t column = 0; host.rows != 0 && column < host.columns; ++column)
+    backend.upload_column(to + column * stride, host.only_column(column));
 }
 
 template <class T>

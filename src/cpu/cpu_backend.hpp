@@ -69,6 +69,9 @@ class CpuBackend final : public Backend {
   void vote_for_medians(const Wave& wave, int pass) override;
   void narrow_medians(const Wave& wave, std::uint32_t nodes, int pass) override;
   void add_outputs(const Wave& wave, std::uint32_t nodes) override;
+  void add_binned_trees(const BinnedTable& table, const BinnedTrees& trees, double* sums) override;
+  void blend(double* to, double own_share, const double* other, double other_share,
+             std::size_t count) override;
 
   [[nodiscard]] int scoring_threads() const override { return threads_; }
   void sum_losses(const BinnedTable& table, const ScoreTask* tasks, std::uint32_t count,

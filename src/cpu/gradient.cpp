@@ -23,6 +23,7 @@ void find_derivatives(const BinnedTable& table, const TreeTask& task, RowIndex f
       TreeTask known = task;
       known.loss.objective = Descriptor::kSpec.choice.value;
       if (!is_softmax(known.loss.objective)) known.normalizers = nullptr;
+      if (!is_survival(known.loss.objective)) known.loss.has_bounds = false;
       for (std::size_t i = 0; i < out.size(); ++i)
         out[i] = unweighted_derivatives(own_table, known, first + i);
     });

@@ -78,7 +78,7 @@ void launch_walks(const Stream& stream, const ForestView& forest, const Value* v
 
 // A thread per row and output, which takes its trees in order, as the host does. Neighbours have the same
 // output, so they walk the same edges in step, and their frames of one depth lie side by side.
-template <class Value, bool kSharedStack>
+template <class Value, bool kSharedStack, bool kInteractions>
 __global__ void __launch_bounds__(kPredictThreads)
     explain_rows(const ShapView view, const Value* values, std::size_t rows, std::size_t columns,
                  ShapFrame* frames, double* shap) {
@@ -90,11 +90,23 @@ __global__ void __launch_bounds__(kPredictThreads)
   const ShapStack stack =
       kSharedStack ? ShapStack(reinterpret_cast<ShapFrame*>(staged_memory), threadIdx.x, kPredictThreads)
                    : ShapStack(frames, walker, walkers);
-  double* own = shap + (row * view.outputs + output) * (columns + 1);
+  double* own = shap + (row * view.outputs + output) * view.width(columns);
   // No other thread adds there, but an atomic is not waited for, and keeps the order.
-  const auto add = [own](std::uint32_t feature, double amount) { atomicAdd(own + feature, amount); };
+  const auto add = [own](std::size_t cell, double amount) { atomicAdd(own + cell, amount); };
   for (std::size_t tree = output; tree < view.tree_count; tree += view.outputs)
-    add_tree_shap(view, view.trees[tree], values + row * columns, stack, add);
+    add_tree_shap<kInteractions>(view, view.trees[tree], values + row * columns, columns, stack, add);
+}
+
+// With `stack_bytes` of 0 the frames are in device memory.
+template <bool kInteractions, class Value>
+void launch_explanations(const Stream& stream, const ShapView& view, const Value* values, std::size_t rows,
+                         std::size_t columns, std::size_t stack_bytes, ShapFrame* frames, double* shap) {
+  const Shape shape{dim3(divide_up<std::size_t>(rows * view.outputs, kPredictThreads)), kPredictThreads,
+                    stack_bytes};
+  if (stack_bytes == 0)
+    return launch<explain_rows<Value, false, kInteractions>>(stream, shape, view, values, rows, columns,
+                                                             frames, shap);
+  launch<explain_rows<Value, true, kInteractions>>(stream, shape, view, values, rows, columns, frames, shap);
 }
 
 }  // namespace
@@ -112,14 +124,12 @@ void CudaBackend::add_forest(const ForestView& forest, const MatrixView& host, d
 
 void CudaBackend::add_shap(const ShapView& view, const MatrixView& host, ShapFrame* frames, double* values) {
   const auto explain = [&]<class Value>(const Value* uploaded, std::size_t first, std::size_t rows) {
-    const dim3 blocks(divide_up<std::size_t>(rows * view.outputs, kPredictThreads));
-    double* own = values + first * view.outputs * (host.columns + 1);
-    const std::size_t stack_bytes = view.frames * sizeof(ShapFrame) * kPredictThreads;
-    if (stack_bytes > std::min(kMostStackBytes, shared_bytes_per_block_))
-      return launch<explain_rows<Value, false>>(stream_, {blocks, kPredictThreads}, view, uploaded, rows,
-                                                host.columns, frames, own);
-    launch<explain_rows<Value, true>>(stream_, {blocks, kPredictThreads, stack_bytes}, view, uploaded, rows,
-                                      host.columns, frames, own);
+    double* own = values + first * view.outputs * view.width(host.columns);
+    std::size_t stack_bytes = view.frames * sizeof(ShapFrame) * kPredictThreads;
+    if (stack_bytes > std::min(kMostStackBytes, shared_bytes_per_block_)) stack_bytes = 0;
+    if (view.interactions)
+      return launch_explanations<true>(stream_, view, uploaded, rows, host.columns, stack_bytes, frames, own);
+    launch_explanations<false>(stream_, view, uploaded, rows, host.columns, stack_bytes, frames, own);
   };
   for_each_uploaded_chunk(stream_, host, raw_values_.get(), explain);
 }

@@ -12,12 +12,13 @@ __device__ __forceinline__ void for_rows_of_tree(const Wave& wave, RowIndex rows
   const Objective objective = any.loss.objective;
   const bool common = objective == Objective::l2 || objective == Objective::l1 ||
                       objective == Objective::binary || objective == Objective::multiclass;
-  if (!common || any.stored != nullptr || any.class_weights != nullptr)
+  if (!common || any.stored != nullptr || any.class_weights != nullptr || any.samples_by_class)
     return grid_stride(rows, [&](RowIndex row) { work(any, row); });
 
   TreeTask task = any;
   task.stored = nullptr;
   task.class_weights = nullptr;
+  task.samples_by_class = false;
   task.goss = {};
   const auto with_objective = [&](Objective known) {
     task.loss.objective = known;

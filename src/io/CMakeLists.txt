@@ -14,6 +14,9 @@ shardboost_component(io
   model/export.cpp
   model/export_lightgbm.cpp
   model/export_xgboost.cpp
+  model/import.cpp
+  model/import_lightgbm.cpp
+  model/import_xgboost.cpp
   model/model_file.cpp
   report/report.cpp
   table/class_map.cpp

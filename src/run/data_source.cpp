@@ -67,7 +67,7 @@ class FileSource final : public DataSource {
   Shard read(Communicator& group) override {
     const std::shared_ptr<const Tables> tables = tables_for(group);
     Shard shard{.fold_keys = tables->fold_keys, .storage = tables};
-    for (std::size_t label = 0; label < tables->training.labels.size(); ++label) {
+    for (std::size_t label = 0; label < tables->training.label_sets(); ++label) {
       shard.labels.push_back({tables->training.schema_for(label), tables->training.labeled_rows(label),
                               spec_.has_validation ? tables->validation.labeled_rows(label) : LabeledRows()});
     }

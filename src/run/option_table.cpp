@@ -21,7 +21,8 @@ constexpr auto kTable = std::to_array<OptionSpec>({
     {"valid", "data", "valid", paths, "PATH...", "train cv sweep",
      "Rows to score on, and to stop early by. In cv and sweep they take the place of folds."},
     {"label", "data", "label", values, "COLUMN", kTrainers,
-     "By name or by 0-based position. LibSVM needs none. Repeat it for a sweep of each label."},
+     "By name or by 0-based position. LibSVM needs none. Repeat it for several outputs, or a sweep of each "
+     "label."},
     {"weight", "data", "weight", value, "COLUMN", kTrainers,
      "Row weights. By default FILE.weight, if it exists."},
     {"group", "data", "group", value, "COLUMN", kTrainers,
@@ -58,7 +59,8 @@ constexpr auto kTable = std::to_array<OptionSpec>({
     {"model", "", "model", path, "FILE", "train predict export inspect", "The model file."},
     {"out", "", "out", path, "PATH", "predict cv sweep select report export",
      "Where results go: a file for export and predict (by default standard output), else a folder."},
-    {"output", "", "output", value, "KIND", "predict", "value (default), margin, class, leaf or shap."},
+    {"output", "", "output", value, "KIND", "predict",
+     "value (default), margin, class, leaf, shap or shap_interactions."},
     {"format", "", "format", value, "xgboost|lightgbm", "export", "XGBoost's JSON, or LightGBM's text."},
 
     {"folds", "cv", "folds", value, "N", kValidators, "How many folds; 5 by default."},

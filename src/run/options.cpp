@@ -89,10 +89,10 @@ void Options::add_table_settings(const Settings& given) {
   for (const Setting& setting : given) {
     if (const OptionSpec* spec = find_option(setting.name); spec != nullptr && spec->is_for_tables()) {
       Setting whole = setting;
-      if (spec->flag == "missing") {  // each adds a marker, which may hold a comma
-        std::vector<std::string> markers = list("missing");
-        markers.push_back(to_text(setting.value));
-        whole.value = std::move(markers);
+      if (spec->flag == "missing" || spec->flag == "label") {  // each adds one, which may hold a comma
+        std::vector<std::string> all = list(spec->flag);
+        all.push_back(to_text(setting.value));
+        whole.value = std::move(all);
       }
       set(*spec, std::move(whole));
       continue;

@@ -264,8 +264,8 @@ void Runner::plan_for(const Params& next, std::span<const Params> waiting,
     generous.include(params);
     if (spec_.leaves_room) generous.include(with_more_leaves(params));
   };
-  include(next);
   std::ranges::for_each(waiting, include);
+  include(next);  // last, since it decides how the table is binned
   try {
     return make_trainer(generous, is_cancelled, generous == least);
   } catch (const InputError&) {

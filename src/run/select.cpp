@@ -59,12 +59,15 @@ Settings chosen_constraints(const Elimination& found, const Params& params, cons
   constexpr std::size_t kSetsPerMask = 64;
   const std::vector<std::int8_t> directions = monotone_directions(params, schema);
   const std::vector<std::uint64_t> masks = interaction_masks(params, schema);
+  const std::vector<double> stated_weights = stated_feature_weights(params, schema);
   std::vector<NamedNumber> monotone;
+  std::vector<NamedNumber> weights;
   std::vector<FeatureSet> sets(params.interaction_constraints.size());
   for (const std::uint32_t feature : found.chosen()) {
     const std::string& name = schema.features[feature];
     if (!directions.empty() && directions[feature] != 0)
       monotone.push_back({name, static_cast<double>(directions[feature])});
+    if (!stated_weights.empty()) weights.push_back({name, stated_weights[feature]});
     bool is_alone = !params.interaction_constraints.empty();
     for (std::size_t set = 0; set < params.interaction_constraints.size(); ++set) {
       const std::uint64_t mask = masks[feature * interaction_words(params) + set / kSetsPerMask];
@@ -77,6 +80,7 @@ Settings chosen_constraints(const Elimination& found, const Params& params, cons
   std::erase(sets, FeatureSet());
   Settings settings;
   if (!monotone.empty()) settings.push_back({"monotone_constraints", list_text(monotone)});
+  if (!weights.empty()) settings.push_back({"feature_weights", list_text(weights)});
   if (!sets.empty()) settings.push_back({"interaction_constraints", list_text(sets)});
   return settings;
 }

@@ -155,7 +155,8 @@ void read_folds(RunSpec& spec, const std::optional<LibraryCall>& call) {
   folds.shuffle = options.toggle("shuffle").value_or(folds.shuffle);
   folds.seed = options.integer("fold-seed").value_or(folds.seed);
   spec.time_column = options.text("time-column");
-  spec.folds.assign(std::max<std::size_t>(options.list("label").size(), 1), folds);
+  spec.folds.assign(spec.columns.joins_labels ? 1 : std::max<std::size_t>(options.list("label").size(), 1),
+                    folds);
   for (std::size_t label = 0; label < spec.folds.size(); ++label) {
     if (const std::optional<Setting> gap = options.for_label("gap", label)) read_gap(*gap, spec.folds[label]);
   }
@@ -232,8 +233,6 @@ void read_params(RunSpec& spec) {
   const Options& options = spec.options;
   if (!options.space.empty())
     spec.warnings.push_back(fmt::format("{} does not search [space]; sweep does", spec.command));
-  if (options.list("label").size() > 1)
-    refuse(*options.find("label"), fmt::format("{} takes one label; only sweep takes several", spec.command));
   spec.params = normalized(params_from(options.settings));
   spec.has_classes = is_classification(spec.params.objective);
   spec.metric = {metrics_of(spec.params).front()};
@@ -347,6 +346,10 @@ ColumnRoles column_roles(const Options& options, bool classes, const FoldSpec* f
   if (const std::vector<std::string> labels = options.list("label"); !labels.empty()) {
     roles.label = labels.front();
     roles.more_labels.assign(labels.begin() + 1, labels.end());
+    for (const std::string& label : labels) {
+      if (std::ranges::count(labels, label) > 1)
+        refuse(*options.find("label"), fmt::format("the label \"{}\" is listed twice", label));
+    }
   }
   roles.classes = classes;
   roles.weight = options.text("weight");
@@ -372,10 +375,18 @@ ColumnRoles column_roles(const Options& options, bool classes, const FoldSpec* f
   return roles;
 }
 
+bool sweeps_labels_together(const Options& options) {
+  return options.list("label").size() > 1 &&
+         (is_given(options, "multi_strategy") ||
+          std::ranges::count(objectives_given(options), Objective::aft) != 0);
+}
+
 std::vector<std::filesystem::path> label_folders(const Options& options) {
   const std::filesystem::path out = options.text("out");
   const Setting* given = options.find("label");
-  if (given == nullptr || !std::holds_alternative<std::vector<std::string>>(given->value)) return {out};
+  if (given == nullptr || !std::holds_alternative<std::vector<std::string>>(given->value) ||
+      sweeps_labels_together(options))
+    return {out};
   std::vector<std::filesystem::path> folders;
   for (const std::string& label : options.list("label")) {
     if (label.empty()) refuse(*given, "a label's name is empty; give its position");
@@ -427,9 +438,12 @@ RunSpec make_run_spec(std::string_view command, Options options, const std::opti
                                  option_name("valid"), option_name("early_stopping")),
                      ErrorCode::missing_option, "valid");
   }
+  const bool joins = spec.columns.joins_labels =
+      spec.options.list("label").size() > 1 && (command != "sweep" || sweeps_labels_together(spec.options));
   read_folds(spec, call);
   spec.columns =
       column_roles(spec.options, spec.has_classes, spec.folds.empty() ? nullptr : spec.folds.data());
+  spec.columns.joins_labels = joins;
   read_placement(spec);
   read_paths(spec);
   read_times(spec);

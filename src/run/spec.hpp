@@ -96,6 +96,8 @@ RunSpec make_run_spec(std::string_view command, Options options, const std::opti
 std::string score_comment(const RunSpec& spec, double score);
 
 DeviceSpec device_spec(const Options& options);
+// Whether a sweep fits one model to all its labels, as the other commands do.
+bool sweeps_labels_together(const Options& options);
 // One for each label: `out` itself, or a folder in it if the labels are a list.
 std::vector<std::filesystem::path> label_folders(const Options& options);
 // How the files are written. `flag` is "data" or "valid".

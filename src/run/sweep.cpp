@@ -35,7 +35,8 @@ std::string full_path(const std::filesystem::path& path) {
 // An option's value as it applies to one label. Paths are absolute, so that the file can be moved.
 std::optional<ParamValue> value_for_label(const Options& options, const OptionSpec& spec, std::size_t label) {
   std::vector<std::string> items = options.list(spec.flag);
-  if (spec.flag == "ignore") {
+  if (sweeps_labels_together(options) && spec.flag == "label") return items;
+  if (spec.flag == "ignore" && !sweeps_labels_together(options)) {
     const std::vector<std::string> labels = options.list("label");
     std::ranges::copy_if(labels, std::back_inserter(items),
                          [&](const std::string& other) { return other != labels[label]; });
@@ -64,7 +65,7 @@ std::string config_section(const Options& options, std::string_view section, std
 
 std::string best_config(const RunSpec& spec, std::size_t label, const TrialRecord& best) {
   Settings settings = settings_of(final_params(*spec.space, best));
-  std::erase_if(settings, [](const Setting& setting) { return setting.name == "early_stopping"; });
+  std::erase_if(settings, [](const Setting& setting) { return setting.name.starts_with("early_stopping"); });
   return fmt::format("# Trial {}, with {}.\n{}{}{}", best.number,
                      score_comment(spec, best.scores.front().mean),
                      config_section(spec.options, "data", label), toml_table("params", settings),

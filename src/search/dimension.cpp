@@ -106,6 +106,8 @@ std::vector<ParamValue> Dimension::extremes() const {
     }
   }
   if (const ParamSpec& spec = *find_param(parameter_); !spec.is_real() && !spec.is_integer()) return values;
+  if (!std::ranges::all_of(values, [](const ParamValue& value) { return as_real(value).has_value(); }))
+    return values;  // lists of quantiles
 
   const auto number = [](const ParamValue& value) { return as_real(value).value(); };
   std::ranges::stable_sort(values, {}, number);

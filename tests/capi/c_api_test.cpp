@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cmath>
+#include <cstddef>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -74,7 +75,7 @@ class CApi : public testing::Test {
       file << size << ',' << code << ',' << labels.back() << '\n';
     }
     rows = {sizeof rows, features.data(), SHARDBOOST_DOUBLE, kRows, 2, 0, 0, labels.data(), nullptr, nullptr,
-            nullptr,     names.data(),    categories.data()};
+            nullptr,     names.data(),    categories.data(), 0};
   }
   ~CApi() override { std::filesystem::remove(path); }
 
@@ -122,8 +123,8 @@ TEST_F(CApi, ReadsColumnMajorFloatsAndMatchesColumnsByName) {
     swapped[(1 - i % 2) * kRows + i / 2] = static_cast<float>(features[i]);
   const std::array other_names{"code", "size"};
   const shardboost_rows other{
-      sizeof other, swapped.data(), SHARDBOOST_FLOAT,   kRows,  2, 1, kRows, nullptr, nullptr,
-      nullptr,      nullptr,        other_names.data(), nullptr};
+      sizeof other, swapped.data(), SHARDBOOST_FLOAT,   kRows,   2, 1, kRows, nullptr, nullptr,
+      nullptr,      nullptr,        other_names.data(), nullptr, 0};
   EXPECT_EQ(predict(model.get(), table_of(other)), predict(model.get(), table_of(rows)));
 }
 
@@ -254,6 +255,30 @@ TEST_F(CApi, RefusesWhatALaterVersionMightGiveAMeaning) {
   expect_refused(shardboost_table_from_memory(&rows, &other), "the type must be");
   rows.struct_size += sizeof(void*);
   expect_refused(shardboost_table_from_memory(&rows, &other), "struct_size");
+}
+
+TEST_F(CApi, FitsSeveralLabelsAsItFitsEachAlone) {
+  std::vector<double> both;
+  for (const double label : labels) both.insert(both.end(), {label == 3 ? 5.0 : 2.0, label == 7 ? 5.0 : 2.0});
+  shardboost_rows wide = rows;
+  wide.labels = both.data();
+  wide.label_columns = 2;
+  const auto settings = with({{"objective", "binary"}});
+  const Table table = table_of(wide);
+  const Model model = train(table, settings);
+  const std::vector<double> together = predict(model.get(), table);
+  EXPECT_EQ(predict(model.get(), table, SHARDBOOST_SHAP_INTERACTIONS).size(), kRows * 2 * 3 * 3);
+
+  for (double& label : labels) label = label == 7 ? 5 : 2;
+  rows.label_columns = 2;
+  rows.struct_size = offsetof(shardboost_rows, label_columns);  // as a program that was compiled before it
+  const std::vector<double> alone = predict(train(table_of(rows), settings).get(), table);
+  ASSERT_EQ(together.size(), 2 * alone.size());
+  for (std::size_t row = 0; row < kRows; ++row) EXPECT_NEAR(together[2 * row + 1], alone[row], 1e-4);
+
+  shardboost_model* other = nullptr;
+  expect_refused(shardboost_train(table.get(), table_of(rows).get(), settings.data(), &other, nullptr),
+                 "another number of labels");
 }
 
 TEST_F(CApi, ReadsAFileAsItsSettingsSay) {

@@ -43,10 +43,11 @@ def test_the_selected_config_constrains_the_same_features():
     write_csv("t.csv", flat=np.ones(400), a=x[:, 0], b=x[:, 1], c=x[:, 2], y=x.sum(axis=1) + x[:, 0] ** 2)
     flags = "--data t.csv --label y --device cpu --threads 1 --rounds 9 --eta 0.5 --max-leaves 4"
     constraints = "--monotone-constraints 1,1,0,0 --interaction-constraints [[0],[1,2]]"
-    run(f"select {flags} {constraints} --folds 2 --out out")
+    run(f"select {flags} {constraints} --feature-weights 1,2,3,4 --folds 2 --out out")
     run(f"train {flags} --config out/selected.toml --model m.json")
     params = model("m.json")["params"]
     assert (params["monotone_constraints"], params["interaction_constraints"]) == ("a:1", "[[a,b],[c]]")
+    assert params["feature_weights"] == "a:2,b:3,c:4"
     first, second = (run(f"predict --data t.csv --model {m}").stdout for m in ("m.json", "out/model.json"))
     assert first == second
 

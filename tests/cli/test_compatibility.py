@@ -89,3 +89,10 @@ def test_a_newer_format_is_refused_by_its_version_and_left_as_it_is(name, mark, 
     assert message in error
     assert "this shardboost reads" in error
     assert every_file() == before
+
+
+@pytest.mark.parametrize("kind", ["labels", "quantiles", "xgboost"])
+def test_a_kept_model_of_format_version_3_predicts_as_it_did(kind):
+    kept = ROOT / "tests/compatibility/model-format-3"
+    said = run(f"predict --data '{kept}/outputs-new.csv' --model '{kept}/{kind}.json' --device cpu").stdout
+    assert said == (kept / f"{kind}-predictions.csv").read_text()

@@ -87,3 +87,19 @@ def test_nccl_cannot_be_required_of_cpu_workers():
     train = f"train {DATA} --rounds 1 --model m.json --device cpu:2"
     assert "NCCL was asked for" in refusal(f"{train} --collectives nccl")
     assert report(f"{train} --collectives host")["collectives"] == "threads"
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "--boosting dart --drop-rate 0.5",
+        "--boosting rf --subsample 0.6",
+        "--objective quantile --quantile 0.2,0.8",
+    ],
+)
+def test_spread_folds_of_other_kinds_of_model_write_the_same_files(kind):
+    make_table("t.csv")
+    cv = f"cv {DATA} {kind} --folds 2 --rounds 8 --max-leaves 5"
+    run(f"{cv} --device cpu --out one")
+    assert report(f"{cv} --device cpu --out many", ranks=2)["fold_groups"] == 2
+    assert contents("many") == contents("one")

@@ -18,11 +18,13 @@ add_link_options(-fsanitize=fuzzer,address,undefined)
 file(GLOB_RECURSE core CONFIGURE_DEPENDS ${src}/core/*.cpp)
 add_library(core STATIC ${core})
 
-file(GLOB io CONFIGURE_DEPENDS ${src}/io/*.cpp ${src}/io/table/*.cpp ${src}/io/text/*.cpp)
+file(GLOB io CONFIGURE_DEPENDS ${src}/io/*.cpp ${src}/io/table/*.cpp ${src}/io/text/*.cpp ${src}/io/model/import*.cpp)
 add_library(readers STATIC ${io} ${src}/io/model/model_file.cpp table_checks.cpp)
 target_link_libraries(readers PUBLIC core)
 
-foreach(reader text libsvm model)
-  add_executable(fuzz_${reader} ${reader}_fuzzer.cpp)
+# One function reads every kind of model, so those fuzzers differ only in their seeds.
+foreach(reader text libsvm model lightgbm xgboost)
+  string(REGEX REPLACE "lightgbm|xgboost" model source ${reader})
+  add_executable(fuzz_${reader} ${source}_fuzzer.cpp)
   target_link_libraries(fuzz_${reader} PRIVATE readers)
 endforeach()

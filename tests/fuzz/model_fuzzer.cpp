@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <string>
 
+#include "io/model/import.hpp"
 #include "shardboost/error.hpp"
 #include "shardboost/model_file.hpp"
 
@@ -32,7 +33,7 @@ bool is_safe_to_walk(const shardboost::Model& model) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   shardboost::Model model;
   try {
-    model = shardboost::model_from_json({reinterpret_cast<const char*>(data), size}, "input");
+    model = shardboost::model_from_any({reinterpret_cast<const char*>(data), size}, "input").model;
   } catch (const shardboost::InputError&) {
     return 0;
   }

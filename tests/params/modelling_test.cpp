@@ -37,8 +37,8 @@ TEST(Objectives, HaveTheRivalsSpellings) {
 }
 
 TEST(Objectives, OneThatOnlyLooksLikeOursIsRefusedWithTheNearest) {
-  EXPECT_THAT(refusal("objective=reg:pseudohubererror"), HasSubstr("the nearest is huber"));
-  EXPECT_THAT(refusal("objective=rank:pairwise"), HasSubstr("the nearest is lambdarank"));
+  EXPECT_THAT(refusal("objective=fair"), HasSubstr("the nearest is pseudo_huber"));
+  EXPECT_THAT(refusal("objective=rank:map"), HasSubstr("the nearest is lambdarank"));
   EXPECT_THAT(refusal("objective=multiclass metric=auc_mu"), HasSubstr("the nearest is auc"));
   EXPECT_THAT(refusal("objective=quantile alpha=0.9"), HasSubstr("reg_alpha, quantile or huber_delta"));
 }
@@ -149,7 +149,6 @@ TEST(Lists, BadOnesAreRefusedByName) {
 TEST(RivalParams, AreRefusedOnlyWhereTheyWouldMatter) {
   for (const auto& [setting, context] : {std::pair{"mc_method=advanced", " mc=1"},
                                          {"monotone_penalty=2", " mc=1"},
-                                         {"huber_slope=3", " objective=huber"},
                                          {"label_gain=0,1,2", " objective=lambdarank"},
                                          {"lambdarank_norm=false", " objective=lambdarank"}}) {
     EXPECT_EQ(refusal(setting), "accepted");

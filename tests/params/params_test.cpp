@@ -66,7 +66,27 @@ TEST(Params, EveryMemberSurvivesTheTripThroughSettingsAndText) {
                       .category_pairs = 2,
                       .extra_trees = true,
                       .extra_seed = 4,
-                      .path_smooth = 0.5};
+                      .path_smooth = 0.5,
+                      .aft_distribution = AftDistribution::extreme,
+                      .aft_scale = 0.3,
+                      .base_score = 0.25,
+                      .learning_rate_schedule = {{"5", 0.1}, {"20", 0.01}},
+                      .early_stopping_min_delta = 1e-3,
+                      .grow_policy = GrowPolicy::depthwise,
+                      .pos_bagging_fraction = 0.9,
+                      .neg_bagging_fraction = 0.1,
+                      .feature_weights = {{"a", 0}},
+                      .use_missing = false,
+                      .zero_as_missing = true,
+                      .boosting = Boosting::dart,
+                      .num_parallel_tree = 3,
+                      .drop_rate = 1,
+                      .max_drop = 0,
+                      .skip_drop = 0,
+                      .uniform_drop = true,
+                      .one_drop = true,
+                      .normalize_type = DropNormalization::forest,
+                      .drop_seed = 4};
   Settings settings = settings_of(params);
   EXPECT_EQ(std::ssize(settings), std::ranges::count(param_table(), false, &ParamSpec::is_amendment));
   EXPECT_EQ(params_from(settings), params);
@@ -142,8 +162,8 @@ TEST(Params, WhatWouldChangeTheModelIsRefusedAsUnsupported) {
   for (const std::string_view text :
        split("objective=fair objective=rank:map objective=binary:logitraw metric=ndcg@5- metric=map- "
              "metric=pre@3 "
-             "metric=error@0.7 metric=ndcg@0 metric=tweedie-nloglik@1.2 boosting=dart booster=gblinear "
-             "tree_method=exact sampling_method=gradient_based grow_policy=depthwise base_score=0.5")) {
+             "metric=error@0.7 metric=ndcg@0 metric=tweedie-nloglik@1.2 booster=gblinear "
+             "tree_method=exact sampling_method=gradient_based multi_strategy=multi_output_tree")) {
     EXPECT_THAT(refusal(text), HasSubstr("is not supported")) << text;
   }
   EXPECT_THAT(refusal("first_metric_only=false early_stopping=5 metric=l1,l2"),
@@ -162,7 +182,7 @@ TEST(Params, ValuesThatChangeNothingAreAccepted) {
 }
 
 TEST(Params, AMetricMustSuitTheObjective) {
-  EXPECT_THAT(refusal("metric=auc"), HasSubstr("auc does not apply to objective l2"));
+  EXPECT_THAT(refusal("metric=cox"), HasSubstr("cox does not apply to objective l2"));
   EXPECT_THAT(refusal("metric=logloss,rmse objective=multiclass"), HasSubstr("rmse does not apply"));
 }
 

@@ -213,18 +213,11 @@ def test_early_stopping_cuts_lightgbms_booster_and_marks_xgboosts(capsys):
     ("name", "use"),
     [
         ("plot_importance", lambda: lgb.plot_importance),
-        ("XGBRFClassifier", lambda: xgb.XGBRFClassifier),
-        ("LearningRateScheduler", lambda: xgb.callback.LearningRateScheduler),
         ("save_binary", lambda: lgb.Dataset(X, Y).save_binary),
         ("trees_to_dataframe", lambda: lgb.train({}, lgb.Dataset(X, Y), 1).trees_to_dataframe),
         ("fpreproc", lambda: lgb.cv({}, lgb.Dataset(X, Y), fpreproc=print)),
-        ("label_lower_bound", lambda: xgb.DMatrix(X, label_lower_bound=Y)),
-        (
-            "pred_interactions",
-            lambda: xgb.train({}, xgb.DMatrix(X, Y), 1).predict(xgb.DMatrix(X), pred_interactions=True),
-        ),
-        ("dart", lambda: lgb.LGBMRegressor(boosting_type="dart").fit(X, Y)),
-        ("depthwise", lambda: xgb.XGBRegressor(max_leaves=8).fit(X, Y)),
+        ("gblinear", lambda: xgb.XGBRegressor(booster="gblinear").fit(X, Y)),
+        ("multi_output_tree", lambda: xgb.XGBRegressor(multi_strategy="multi_output_tree").fit(X, Y)),
     ],
 )
 def test_what_is_lacking_is_named(name, use):

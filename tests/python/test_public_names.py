@@ -10,7 +10,8 @@ import shardboost.xgboost as xgb
 
 MEMBERS = {
     sb.Dataset: "subset",
-    sb.Model: "classes export feature_importance feature_names from_json params predict rounds save to_json",
+    sb.Model: "classes export feature_importance feature_names from_json params predict rounds save to_json "
+    "to_lightgbm to_xgboost",
     sb.Pool: "close evaluate status",
     sb.Part: "group subset",
 }

@@ -246,10 +246,10 @@ def test_a_booster_can_be_told_where_to_predict_and_nothing_else():
 
 
 @pytest.mark.parametrize("library", [lgb, xgb])
-def test_a_rivals_own_model_file_is_refused_with_the_reason(library):
-    sb.train({"rounds": 1}, sb.Dataset(X, Y)).export("theirs", library.__name__.partition(".")[2])
-    with pytest.raises(sb.InputError, match="itself saved cannot be loaded"):
-        library.Booster(model_file="theirs")
+def test_a_rivals_own_model_file_is_loaded(library):
+    model = sb.train({"rounds": 1}, sb.Dataset(X, Y))
+    model.export("theirs", library.__name__.partition(".")[2])
+    assert library.Booster(model_file="theirs").model.predict(X) == pytest.approx(model.predict(X))
 
 
 @pytest.mark.parametrize(("library", "least"), [(lgb, "4"), (xgb, "2")])

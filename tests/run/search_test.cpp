@@ -133,7 +133,7 @@ TEST(Search, KeepsTheRepeatsOfAnEarlierVersionAndThenTriesWhatIsLeft) {
 
 TEST(Search, GoesOnAfterAFailedTrial) {
   const Space space({{"rounds", 400}, {"max_leaves", 2}},
-                    {{"learning_rate", Values{1000, 0.1}}, {"metric", Values{"auc", "rmse"}}});
+                    {{"learning_rate", Values{1000, 0.1}}, {"metric", Values{"cox", "rmse"}}});
   const History history = search(space, {.sampler = SamplerKind::grid}, 1, 4);
 
   EXPECT_EQ(history.count(TrialState::failed), 3);
@@ -142,7 +142,7 @@ TEST(Search, GoesOnAfterAFailedTrial) {
   EXPECT_EQ(history.best()->number, 3);
   EXPECT_TRUE(trials_csv(space, history)
                   .starts_with("trial,state,score,score_std,best_round,learning_rate,metric\n"
-                               "0,failed,,,,1000,auc\n1,failed,,,,1000,rmse\n"));
+                               "0,failed,,,,1000,cox\n1,failed,,,,1000,rmse\n"));
 }
 
 TEST(Search, AFailureToRecordEndsEveryGroup) {

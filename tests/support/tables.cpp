@@ -19,8 +19,10 @@ LabeledRows TestTable::shard(int rank, int ranks) const {
   const auto run_of = [&](const std::vector<double>& column) {
     return column.empty() ? MatrixView{} : MatrixView::row_major(column.data() + first, count, 1);
   };
-  return {MatrixView::row_major(values.data() + first * columns, count, columns), run_of(labels),
-          run_of(weights), run_of(offsets), run_of(queries)};
+  return {
+      MatrixView::row_major(values.data() + first * columns, count, columns),
+      label_pairs.empty() ? run_of(labels) : MatrixView::row_major(label_pairs.data() + 2 * first, count, 2),
+      run_of(weights), run_of(offsets), run_of(queries)};
 }
 
 Schema TestTable::schema() const {
@@ -32,6 +34,7 @@ Schema TestTable::schema() const {
     if (count != 0) type.kind = FeatureType::Kind::category;
     for (std::size_t level = 0; level < count; ++level) type.levels.push_back(std::to_string(level));
   }
+  if (!label_pairs.empty()) names.targets = {"first", "second"};
   return names;
 }
 

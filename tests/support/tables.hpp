@@ -18,6 +18,7 @@ struct TestTable {
   std::vector<double> offsets{};
   std::vector<double> queries{};
   std::vector<std::size_t> levels{};  // by column, 0 for a number; or empty
+  std::vector<double> label_pairs{};  // [row][2], which then take the place of `labels`; or empty
 
   [[nodiscard]] std::size_t rows() const { return labels.size(); }
   [[nodiscard]] double weight(std::size_t row) const { return weights.empty() ? 1 : weights[row]; }

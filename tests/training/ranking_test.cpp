@@ -54,7 +54,7 @@ struct OneQuery {
     TreeTask task;
     task.top_places = top_places;
     task.roles = roles.data();
-    task.margins = margins.data();
+    task.fitted = margins.data();
     task.stored = found.data();
     store_lambdarank(team, table, task, {0, rows}, RankedQuery(memory.data(), rows));
     return found;

@@ -1,10 +1,6 @@
 """Errors that name what the rivals have and we lack."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, NoReturn
-
-from .._core import InputError
 
 
 class Unsupported(NotImplementedError):
@@ -26,16 +22,6 @@ def refuse_given(owner: str, **arguments: Any) -> None:
     for name, value in arguments.items():
         if value is not None and value is not False:
             raise Unsupported(f"{name} of {owner} is not supported by shardboost; leave it out")
-
-
-@contextmanager
-def loading_no_files_of(rival: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(
-            f"{error} (a model that {rival} itself saved cannot be loaded; train it again)"
-        ) from None
 
 
 class NamesWhatItLacks:

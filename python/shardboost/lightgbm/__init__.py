@@ -7,7 +7,14 @@ from .._lookalike.lacking import Unsupported
 from .._lookalike.lacking import lacks as _lacks
 from . import basic, callback
 from .basic import Booster, Dataset, LightGBMError
-from .callback import EarlyStopException, EvalResult, early_stopping, log_evaluation, record_evaluation
+from .callback import (
+    EarlyStopException,
+    EvalResult,
+    early_stopping,
+    log_evaluation,
+    record_evaluation,
+    reset_parameter,
+)
 from .engine import CVBooster, cv, train
 from .sklearn import LGBMClassifier, LGBMModel, LGBMRanker, LGBMRegressor
 
@@ -33,6 +40,7 @@ __all__ = [
     "early_stopping",
     "log_evaluation",
     "record_evaluation",
+    "reset_parameter",
     "train",
 ]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._arrays import Array, like, to_host
 from .._core import InputError
-from .._lookalike.lacking import NamesWhatItLacks, Unsupported, loading_no_files_of, refuse_given
+from .._lookalike.lacking import NamesWhatItLacks, Unsupported, refuse_given
 from .._model import Model, Path, load
 from .._recipe import given
 from .._table import Table, column_names
@@ -32,7 +32,8 @@ def in_lightgbms_form(values: Any, output: str, model: Model) -> Any:
 def matches_by_name(data: Any, model: Model, validate_features: bool) -> bool:
     """LightGBM goes by position, so a table that has none of the features' names is read that way."""
     names = column_names(data)
-    return bool(validate_features or (names and set(names) & set(model.feature_names)))
+    spellings = {spelled for name in names or () for spelled in (name, name.replace(" ", "_"))}
+    return bool(validate_features or spellings & set(model.feature_names))
 
 
 def refuse_prediction_options(options: dict[str, Any]) -> None:
@@ -41,7 +42,7 @@ def refuse_prediction_options(options: dict[str, Any]) -> None:
 
 
 class Booster(NamesWhatItLacks):
-    """As lightgbm.Booster, once trained. Its files are shardboost's; `model.export` writes LightGBM's.
+    """As lightgbm.Booster, once trained. It loads LightGBM's files too, and `model.export` writes them.
 
     Attributes:
         model: the shardboost `Model`.
@@ -58,11 +59,10 @@ class Booster(NamesWhatItLacks):
         *,
         model: Model | None = None,
     ) -> None:
-        with loading_no_files_of("LightGBM"):
-            if model_file is not None:
-                model = load(model_file)
-            elif model_str is not None:
-                model = Model.from_json(model_str)
+        if model_file is not None:
+            model = load(model_file)
+        elif model_str is not None:
+            model = Model.from_json(model_str)
         if model is None or train_set is not None:
             raise Unsupported(
                 "Booster(train_set=...) and update() are not supported by shardboost; use train()"
@@ -143,7 +143,7 @@ class Booster(NamesWhatItLacks):
         return self.model.rounds
 
     def num_model_per_iteration(self) -> int:
-        return self.model._core.outputs
+        return self.model._core.trees_per_round
 
     def num_trees(self) -> int:
         return self.current_iteration() * self.num_model_per_iteration()
@@ -154,5 +154,5 @@ class Booster(NamesWhatItLacks):
 
 
 def initial_model(init_model: Any) -> Model | None:
-    init_model = getattr(init_model, "booster_", init_model)
-    return init_model.model if isinstance(init_model, Booster) else as_model(init_model)
+    booster = getattr(init_model, "booster_", init_model)
+    return booster.model if isinstance(booster, Booster) else as_model(init_model)

@@ -55,7 +55,7 @@ def translate(params: Params) -> tuple[dict[str, Any], bool]:
         metrics, shows_metrics = [], False
     if not metrics and objective == "l2" and spelled not in ("rmse", "l2_root", "root_mean_squared_error"):
         metrics = ["l2"]
-    ranks = objective == "lambdarank" and not metrics
+    ranks = objective in ("lambdarank", "pairwise") and not metrics
     if ranks or any(each in ("ndcg", "map") for each in metrics):
         params = merged({"eval_at": [1, 2, 3, 4, 5]}, params)
     return params | {"metric": ["ndcg"] if ranks else metrics}, shows_metrics
@@ -90,7 +90,8 @@ def with_start(params: Params, data: Dataset) -> tuple[dict[str, Any], float | N
         params, start = _weighing_classes(params, data)
     elif objective != "binary":
         drop_unused(params, "balance_classes", "under this objective, as in LightGBM", "0")
-        drop_unused(params, "scale_pos_weight", "under this objective, as in LightGBM")
+        for name in ("scale_pos_weight", "pos_bagging_fraction", "neg_bagging_fraction"):
+            drop_unused(params, name, "under this objective, as in LightGBM")
     if objective == "huber" and has_rows:
         labels = np.nan_to_num(
             as_floats(labels_of(data), "the labels")
@@ -103,4 +104,5 @@ def with_start(params: Params, data: Dataset) -> tuple[dict[str, Any], float | N
 
 def metric_names(config: _core.Config) -> dict[str, str]:
     kind = "multi" if is_multiclass(config) else "binary"
-    return _METRIC_NAMES | {name: f"{kind}_{name}" for name in ("logloss", "error")}
+    names = _METRIC_NAMES | {name: f"{kind}_{name}" for name in ("logloss", "error")}
+    return names | {"logloss": "cross_entropy"} if config.objective == "cross_entropy" else names

@@ -10,10 +10,11 @@ from .._lookalike.scores import renamed
 from .._model import Model
 from .._recipe import Judge, Params, Recipe, take
 from .._results import Callback, Evaluation, Result, Round
+from .._warnings import warn
 from ._booster import Booster
 from ._evaluations import EvalResult, Evaluations
 from ._params import metric_names, translate, with_start
-from .callback import CallbackEnv, EarlyStopException, early_stopping
+from .callback import CallbackEnv, EarlyStopException, _EarlyStopper, _RateSchedule, early_stopping
 
 
 class Run:
@@ -36,11 +37,15 @@ class Run:
             take(own, "early_stopping_min_delta", 0.0),
         )
         patience = int(take(own, "early_stopping", 0))
+        for schedule in self._take_callbacks(_RateSchedule):
+            own["learning_rate_schedule"] = schedule.rates(Recipe(own).configure().rounds)
         self.recipe = Recipe(own, judges, start)
         self._config = self.recipe.configure()
         self._names = metric_names(self._config) if shows_metrics else None
         if patience > 0:
             self._callbacks.append(early_stopping(patience, first_only, not self._config.quiet, min_delta))
+        if dict(self._config.values)["boosting"] == "dart" and self._take_callbacks(_EarlyStopper):
+            warn("early stopping is off under dart, as in LightGBM; shardboost.train has it")
         for callback in self._callbacks:
             if getattr(callback, "before_iteration", False):
                 raise Unsupported(
@@ -53,6 +58,11 @@ class Run:
         self._model = ModelInTraining()
         vars(self._model)["_train_data_name"] = train_name
         self.stop: EarlyStopException | None = None
+
+    def _take_callbacks(self, kind: type) -> list[Any]:
+        taken = [each for each in self._callbacks if isinstance(each, kind)]
+        self._callbacks = [each for each in self._callbacks if not isinstance(each, kind)]
+        return taken
 
     def numbered_classes(self, data: Dataset) -> int | None:
         """Binary labels may also be -1 and 1."""

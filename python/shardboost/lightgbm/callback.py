@@ -1,12 +1,13 @@
 """LightGBM's callbacks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from .._core import InputError
-from .._lookalike.lacking import lacks
+from .._lookalike.lacking import lacks, refuse_given
 from .._lookalike.scores import Best
+from .._recipe import take
 from ._evaluations import EvalResult, Evaluations, columns_of
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "early_stopping",
     "log_evaluation",
     "record_evaluation",
+    "reset_parameter",
 ]
 
 
@@ -106,6 +108,32 @@ class _EarlyStopper:
                 print("Stopped early." if is_stale else "Ran all rounds.", "The best:")
                 print(_line(best.iteration, best.report))
             raise EarlyStopException(best.iteration, best.report)
+
+
+@dataclass(eq=False)
+class _RateSchedule:
+    """The engine gets all the rates before the first round, so there is nothing to do in between."""
+
+    learning_rate: Sequence[float] | Callable[[int], float]
+
+    def rates(self, rounds: int) -> list[float]:
+        if callable(self.learning_rate):
+            return [self.learning_rate(each) for each in range(rounds)]
+        if len(self.learning_rate) != rounds:
+            raise InputError(f"there are {len(self.learning_rate)} learning rates for {rounds} rounds")
+        return list(self.learning_rate)
+
+    def __call__(self, env: CallbackEnv) -> None:
+        pass
+
+
+def reset_parameter(**kwargs: Any) -> Callable[[CallbackEnv], None]:
+    """Only for `learning_rate`: a list with a rate for each round, or a function of the round from 0."""
+    rates = take(kwargs, "learning_rate")
+    refuse_given("reset_parameter", **kwargs)
+    if rates is None:
+        raise InputError("reset_parameter needs learning_rate")
+    return _RateSchedule(rates)
 
 
 def log_evaluation(period: int = 1, show_stdv: bool = True) -> Callable[[CallbackEnv], None]:

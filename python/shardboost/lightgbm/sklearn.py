@@ -57,6 +57,7 @@ class LGBMModel(Estimator):
     """As lightgbm.LGBMModel. Any other parameter can be given under any spelling."""
 
     _passes_weights_by_position = _regresses_probabilities = True
+    _takes_several_labels = False
     _takes_offset = False  # LightGBM leaves init_score out of predictions
     importance_type: str
 

@@ -7,7 +7,7 @@ from .._lookalike.lacking import Unsupported
 from .._lookalike.lacking import lacks as _lacks
 from . import callback, core
 from .core import Booster, DMatrix, QuantileDMatrix
-from .sklearn import XGBClassifier, XGBModel, XGBRanker, XGBRegressor
+from .sklearn import XGBClassifier, XGBModel, XGBRanker, XGBRegressor, XGBRFClassifier, XGBRFRegressor
 from .training import cv, train
 
 # Scripts and tuners choose their calls by it, so it starts with the release whose interface this follows.
@@ -20,6 +20,8 @@ __all__ = [
     "Unsupported",
     "XGBClassifier",
     "XGBModel",
+    "XGBRFClassifier",
+    "XGBRFRegressor",
     "XGBRanker",
     "XGBRegressor",
     "__version__",

@@ -11,7 +11,7 @@ from .. import _core
 from .._arrays import Array
 from .._core import InputError
 from .._dataset import Dataset
-from .._lookalike.lacking import NamesWhatItLacks, Unsupported, loading_no_files_of, refuse_given
+from .._lookalike.lacking import NamesWhatItLacks, Unsupported, refuse_given
 from .._model import Model, Path, load
 from .._recipe import canonical, given, merged, take
 from .._table import Table
@@ -33,7 +33,7 @@ def _under(model: Model, margin: Any) -> Model:
 
 
 class Booster(NamesWhatItLacks):
-    """As xgboost.Booster, once trained. Its files are shardboost's; `model.export` writes XGBoost's.
+    """As xgboost.Booster, once trained. It loads XGBoost's files too, and `model.export` writes them.
 
     Attributes:
         model: the shardboost `Model`.
@@ -115,12 +115,14 @@ class Booster(NamesWhatItLacks):
         iteration_range: tuple[int, int] = (0, 0),
         validate_features: bool = True,
         training: bool = False,
+        pred_interactions: bool = False,
         **unsupported: Any,
     ) -> Any:
         refuse_given("predict", **unsupported)
         if not isinstance(data, DMatrix):
             raise TypeError(f"predict takes a DMatrix, not {type(data).__name__}; inplace_predict takes rows")
         output = "shap" if pred_contribs else "leaf" if pred_leaf else "margin" if output_margin else "value"
+        output = "shap_interactions" if pred_interactions else output
         table = data._table if validate_features else data._table.by_position()
         return self._predict(table, output, iteration_range, data._offset)
 
@@ -191,11 +193,10 @@ class Booster(NamesWhatItLacks):
         return bytearray(text_with_notes(self.model, notes_of(self)).encode())
 
     def load_model(self, fname: Path | bytearray) -> None:
-        with loading_no_files_of("XGBoost"):
-            if isinstance(fname, bytes | bytearray):
-                model, text = Model.from_json(fname.decode(errors="replace")), bytes(fname)
-            else:
-                model, text = load(fname), pathlib.Path(fname).read_bytes()
+        if isinstance(fname, bytes | bytearray):
+            model, text = Model(_core.Model.from_bytes(bytes(fname))[0]), bytes(fname)
+        else:
+            model, text = load(fname), pathlib.Path(fname).read_bytes()
         for name in ("best_iteration", "best_score"):
             vars(self).pop(name, None)
         self._model = model

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array, sizes_of_runs, to_host
+from .._arrays import Array, as_column, sizes_of_runs, to_host
+from .._core import InputError
 from .._dataset import Dataset
 from .._lookalike.data import RivalDataset
 from .._lookalike.lacking import refuse_given
@@ -52,6 +53,9 @@ class DMatrix(RivalDataset):
         group: Any = None,
         qid: Any = None,
         enable_categorical: bool = False,
+        label_lower_bound: Any = None,
+        label_upper_bound: Any = None,
+        feature_weights: Any = None,
         **unsupported: Any,
     ) -> None:
         refuse_given(type(self).__name__, **unsupported)
@@ -69,6 +73,13 @@ class DMatrix(RivalDataset):
         )
         self.set_weight(weight)
         self.set_base_margin(base_margin)
+        self._bounds: dict[str, Array] = {}
+        self._feature_weights: Array | None = None
+        self.set_info(
+            label_lower_bound=label_lower_bound,
+            label_upper_bound=label_upper_bound,
+            feature_weights=feature_weights,
+        )
 
     @property
     def feature_names(self) -> list[str] | None:
@@ -120,6 +131,17 @@ class DMatrix(RivalDataset):
     def set_group(self, group: Any) -> None:
         self._set_queries(group)
 
+    def _set_bound(self, side: str, values: Any) -> None:
+        """The two become the labels."""
+        if self._label is not None and not self._bounds:
+            raise InputError("give a label, or label_lower_bound and label_upper_bound, and not both")
+        self._bounds = self._bounds | {side: as_column(values, f"label_{side}_bound", len(self))}
+        if len(self._bounds) == 2:
+            self._set_label(np.column_stack([self._bounds["lower"], self._bounds["upper"]]))
+
+    def set_float_info(self, field: str, data: Any) -> None:
+        self.set_info(**{field: data})
+
     def set_info(self, **info: Any) -> None:
         setters: dict[str, Callable[[Any], None]] = {
             "label": self.set_label,
@@ -127,6 +149,9 @@ class DMatrix(RivalDataset):
             "qid": lambda qid: self._set_queries(None, qid),
             "weight": self.set_weight,  # after the queries, which it may be for
             "base_margin": self.set_base_margin,
+            "label_lower_bound": lambda values: self._set_bound("lower", values),
+            "label_upper_bound": lambda values: self._set_bound("upper", values),
+            "feature_weights": lambda values: setattr(self, "_feature_weights", to_host(values)),
             "feature_names": self._set_feature_names,
             "feature_types": lambda kinds: self._set_categorical(categorical_of(kinds)),
         }

@@ -1,11 +1,13 @@
 """What a booster knows besides its trees. Its file is a model's, with one more member for these."""
 
+import contextlib
 import json
 import os
 import uuid
 from pathlib import Path
 from typing import Any
 
+from .. import _core
 from .._model import Model
 
 _MEMBER = "xgboost"
@@ -36,7 +38,11 @@ def text_with_notes(model: Model, notes: dict[str, Any]) -> str:
 
 
 def notes_in(text: bytes | bytearray) -> dict[str, Any]:
-    return dict(json.loads(text).get(_MEMBER, {}))
+    """Of our file, or of XGBoost's own."""
+    with contextlib.suppress(ValueError):
+        if "format" in (members := json.loads(text)):
+            return dict(members.get(_MEMBER, {}))
+    return {"predicts_classes": False} | dict(_core.Model.from_bytes(bytes(text))[1])
 
 
 def write_whole(path: Path, text: str) -> None:

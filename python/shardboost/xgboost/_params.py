@@ -9,6 +9,7 @@ from .. import _core
 from .._core import InputError
 from .._dataset import Dataset
 from .._lookalike.params import drop_unused, is_multiclass, limit_below, number_in
+from .._model import Model
 from .._recipe import Params, given, merged, take, value_of
 
 _DEFAULTS = {
@@ -23,8 +24,20 @@ _DEFAULTS = {
     "min_data_per_group": 0,
     "min_data_per_level": 0,
     "lambdarank_truncation_level": 32,
+    "drop_rate": 0,
+    "skip_drop": 0,
+    "max_drop": 0,
+    "uniform_drop": True,
+    "normalize_type": "tree",
 }
-_DEFAULT_METRICS = {"rank:ndcg": "ndcg@32", "reg:logistic": "rmse"}
+LOG_LINKED = ("poisson", "gamma", "tweedie", "cox", "aft")
+_METRIC_NAMES = {
+    "gamma": "gamma-deviance",
+    "pseudo_huber": "mphe",
+    "cox": "cox-nloglik",
+    "aft": "aft-nloglik",
+}
+_DEFAULT_METRICS = {"rank:ndcg": "ndcg@32", "rank:pairwise": "ndcg@32", "reg:logistic": "rmse"}
 
 
 def objective_named(name: Any) -> str:
@@ -49,8 +62,12 @@ def _for_doubled_hessians(params: Params) -> dict[str, Any]:
         ("reg_lambda", "min_child_weight", "cat_smooth", "min_weight_per_level"), 1
     )
     own = {name: number_in(params, name, default) / 2 for name, default in halved.items()}
+    schedule = {first: rate / 2 for first, rate in params.get("learning_rate_schedule", {}).items()}
     return merged(
-        params, own, {name: 2 * number_in(params, name, 0) for name in ("min_split_gain", "max_delta_step")}
+        params,
+        own,
+        {"learning_rate_schedule": schedule or None},
+        {name: 2 * number_in(params, name, 0) for name in ("min_split_gain", "max_delta_step")},
     )
 
 
@@ -67,7 +84,7 @@ def translate(params: Params) -> dict[str, Any]:
     drop_unused(params, "early_stopping", "among the parameters, as in XGBoost; give it as an argument", "0")
     if objective in ("multiclass", "custom"):
         drop_unused(params, "scale_pos_weight", "under this objective, as in XGBoost")
-    if objective == "lambdarank":
+    if objective in ("lambdarank", "pairwise"):
         params = _for_doubled_hessians(params)
     if objective == "poisson":
         step = number_in(params, "max_delta_step", 0.7)
@@ -75,12 +92,25 @@ def translate(params: Params) -> dict[str, Any]:
     return merged(params, {"objective": "binary"}) if spelled == "reg:logistic" else params
 
 
+def for_data(params: dict[str, Any], data: Dataset, initial: Model | None) -> dict[str, Any]:
+    """What XGBoost takes from the matrix. Its logistic objectives fit fractions as well as classes."""
+    objective, labels = objective_named(value_of(params, "objective")), data._label
+    if vars(data).get("_bounds") and objective != "aft":
+        raise InputError("label_lower_bound and label_upper_bound are for the objective survival:aft")
+    has_fractions = labels is not None and labels.dtype.kind == "f" and ((labels > 0) & (labels < 1)).any()
+    if objective == "binary" and (
+        has_fractions or (initial and initial.params["objective"] == "cross_entropy")
+    ):
+        params = merged(params, {"objective": "cross_entropy"})
+    return merged(params, {"feature_weights": vars(data).get("_feature_weights")})
+
+
 def _margin_of(score: Any, objective: str) -> float:
-    is_logged = objective in ("poisson", "gamma", "tweedie")
-    low, high = (0, 1) if objective == "binary" else (0 if is_logged else -math.inf, math.inf)
+    is_logged, is_logistic = objective in LOG_LINKED, objective in ("binary", "cross_entropy")
+    low, high = (0, 1) if is_logistic else (0 if is_logged else -math.inf, math.inf)
     if not isinstance(score, numbers.Real) or not low < float(score) < high:
         raise InputError(f"base_score must be a number between {low} and {high} here, not {score!r}")
-    if objective == "binary":
+    if is_logistic:
         return math.log(float(score) / (1 - float(score)))
     return math.log(score) if is_logged else float(score)
 
@@ -95,13 +125,14 @@ def take_start(params: dict[str, Any], data: Dataset, link: str | None) -> float
 
 
 def metric_names(config: _core.Config) -> dict[str, str]:
-    return (
-        {"logloss": "mlogloss", "error": "merror"} if is_multiclass(config) else {"gamma": "gamma-deviance"}
-    )
+    return {"logloss": "mlogloss", "error": "merror"} if is_multiclass(config) else _METRIC_NAMES
 
 
 def is_maximized(metric: str) -> bool:
-    return metric.startswith(("auc", "ndcg", "map", "pre")) and metric != "mape"
+    return (
+        metric.startswith(("auc", "ndcg", "map", "pre", "r2", "f1", "gini", "concordance"))
+        and metric != "mape"
+    )
 
 
 def as_xgboost_calls(metric: Callable[..., Any], params: dict[str, Any]) -> Callable[..., Any]:

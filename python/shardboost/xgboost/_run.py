@@ -8,10 +8,10 @@ from .._lookalike.lacking import ModelInTraining
 from .._lookalike.params import numbered_classes
 from .._lookalike.scores import renamed
 from .._model import Model
-from .._recipe import Judge, Params, Recipe, take, value_of
+from .._recipe import Judge, Params, Recipe, merged, take, value_of
 from .._results import Callback, Evaluation, Result, Round
-from ._params import metric_names, take_start, translate
-from .callback import EarlyStopping, EvalsLog, EvaluationMonitor, TrainingCallback
+from ._params import for_data, metric_names, take_start, translate
+from .callback import EarlyStopping, EvalsLog, EvaluationMonitor, LearningRateScheduler, TrainingCallback
 
 
 class _Model(ModelInTraining):
@@ -36,13 +36,17 @@ class Run:
         monitor: EvaluationMonitor | None,
         is_cv: bool = False,
     ) -> None:
-        own = translate(params)
+        callbacks = list(callbacks or ())
+        for scheduler in (each for each in callbacks if isinstance(each, LearningRateScheduler)):
+            rounds = Recipe({"rounds": value_of(params, "rounds")}).configure().rounds
+            params = merged(params, {"learning_rate_schedule": scheduler._rates(rounds)})
+        own = for_data(translate(params), data, initial)
         hides_metrics = take(own, "disable_default_eval_metric", False) and not value_of(params, "metric")
         start = take_start(own, data, link)
         self.recipe = Recipe(own, judges, start)
         self._config = self.recipe.configure()
         self._names = None if hides_metrics else metric_names(self._config)
-        self._callbacks = [each for each in (*(callbacks or ()), monitor, early_stopping) if each is not None]
+        self._callbacks = [each for each in (*callbacks, monitor, early_stopping) if each is not None]
         self._is_cv = is_cv
         self._model = _Model(initial.rounds if initial else 0)
         self._log: EvalsLog = {}

@@ -1,5 +1,6 @@
 """XGBoost's callbacks. The log has, by set and metric, each round's score: in cv its mean and deviation."""
 
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from .._core import InputError
@@ -7,7 +8,7 @@ from .._lookalike.lacking import lacks
 from .._lookalike.scores import Best
 from ._params import is_maximized
 
-__all__ = ["EarlyStopping", "EvaluationMonitor", "TrainingCallback"]
+__all__ = ["EarlyStopping", "EvaluationMonitor", "LearningRateScheduler", "TrainingCallback"]
 
 EvalsLog = dict[str, dict[str, list[Any]]]
 
@@ -29,6 +30,20 @@ class TrainingCallback:
 
     def after_training(self, model: Any) -> Any:
         return model
+
+
+class LearningRateScheduler(TrainingCallback):
+    """Sets the learning rate after each round, from a list or from a function of that round's number."""
+
+    def __init__(self, learning_rates: Callable[[int], float] | Sequence[float]) -> None:
+        self.learning_rates = learning_rates
+
+    def _rates(self, rounds: int) -> dict[int, float]:
+        """By the round that they are for. The engine gets them all before the first."""
+        given = self.learning_rates
+        if not callable(given) and len(given) < rounds - 1:
+            raise InputError(f"there are {len(given)} learning rates for {rounds} rounds")
+        return {epoch + 1: given(epoch) if callable(given) else given[epoch] for epoch in range(rounds - 1)}
 
 
 class EvaluationMonitor(TrainingCallback):

@@ -20,7 +20,6 @@ from .._estimator_base import (
     without,
 )
 from .._lookalike.functions import judge_of
-from .._lookalike.lacking import refuse_given
 from .._lookalike.params import listed
 from .._model import Model, Path
 from .._recipe import given, merged
@@ -30,7 +29,7 @@ from ._params import as_xgboost_calls
 from ._run import Run, monitor_for
 from .callback import EarlyStopping, EvalsLog, TrainingCallback
 
-__all__ = ["XGBClassifier", "XGBModel", "XGBRanker", "XGBRegressor"]
+__all__ = ["XGBClassifier", "XGBModel", "XGBRFClassifier", "XGBRFRegressor", "XGBRanker", "XGBRegressor"]
 
 _NOT_FOR_TRAINING = (
     "callbacks",
@@ -113,6 +112,9 @@ class XGBModel(Estimator):
         names = [each for each in listed(self.eval_metric) if not callable(each)]
         return params | ({"eval_metric": names} if names else {})
 
+    def _size(self) -> dict[str, Any]:
+        return {"n_estimators": vars(self)["n_estimators"]}
+
     def _table_options(self) -> dict[str, Any]:
         return {"missing": np.nan if self.missing is None else self.missing, "absent_is_missing": True}
 
@@ -139,7 +141,6 @@ class XGBModel(Estimator):
         eval_qid: Any = None,
         feature_weights: Any = None,
     ) -> Any:
-        refuse_given("fit", feature_weights=feature_weights)
         verbose = not isinstance(self, XGBRanker) if verbose is ... else verbose
         data, valid = self._datasets(
             {"x": X, "y": y, "weight": sample_weight, "offset": base_margin, "group": group, "qid": qid},
@@ -155,7 +156,7 @@ class XGBModel(Estimator):
         if isinstance(self, XGBRanker):
             require_queries([data, *valid])
         params = self._with_objective(
-            merged(self.get_xgb_params(), {"n_estimators": vars(self)["n_estimators"]}), data
+            merged(self.get_xgb_params(), self._size(), {"feature_weights": feature_weights}), data
         )
         judges = [
             judge_of(as_xgboost_calls(_named_loss(each), params), lambda _: False)
@@ -265,6 +266,38 @@ class XGBClassifier(XGBModel, ClassifierBase):
         iteration_range: tuple[int, int] | None = None,
     ) -> Any:
         return self._probabilities(X, self._cut(iteration_range, base_margin), base_margin, validate_features)
+
+
+class _RandomForest(XGBModel):
+    """One round, in which `n_estimators` trees are grown side by side."""
+
+    def __init__(
+        self,
+        *,
+        learning_rate: float = 1.0,
+        subsample: float = 0.8,
+        colsample_bynode: float = 0.8,
+        reg_lambda: float = 1e-5,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(
+            learning_rate=learning_rate,
+            subsample=subsample,
+            colsample_bynode=colsample_bynode,
+            reg_lambda=reg_lambda,
+            **kwargs,
+        )
+
+    def _size(self) -> dict[str, Any]:
+        return {"n_estimators": 1, "num_parallel_tree": vars(self)["n_estimators"] or 100}
+
+
+class XGBRFRegressor(_RandomForest, XGBRegressor):
+    """As xgboost.XGBRFRegressor."""
+
+
+class XGBRFClassifier(_RandomForest, XGBClassifier):
+    """As xgboost.XGBRFClassifier."""
 
 
 class XGBRanker(XGBModel):

@@ -15,7 +15,7 @@ from .._results import to_frame
 from .._training import cross_validate, fit
 from ._booster import Booster, booster_of, initial_model
 from ._dmatrix import DMatrix
-from ._params import as_xgboost_calls, is_maximized, objective_named
+from ._params import LOG_LINKED, as_xgboost_calls, is_maximized, objective_named
 from ._run import Run, monitor_for
 from .callback import EarlyStopping, TrainingCallback
 
@@ -35,7 +35,7 @@ def _link_of(params: dict[str, Any], obj: Callable[..., Any] | None) -> str | No
     if obj is None or named is None:
         return None
     objective = objective_named(named)
-    if objective in ("poisson", "gamma", "tweedie"):
+    if objective in LOG_LINKED:
         raise Unsupported(
             f"obj beside objective {named} is not supported by shardboost; leave the latter out"
         )

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/metric/metric_traits.hpp"
+#include "core/model/forest.hpp"
 
 namespace shardboost {
 
@@ -88,8 +89,12 @@ void RunningTrial::record_scores(std::vector<MetricScore> scores) {
     result.failure = "early stopping follows the first metric, which is undefined on the held-out rows";
   }
   if (scored_every_round() && result.rounds_run > 0) result.curve.push_back(deciding.mean);
-  if (!stops_early || result.scores.empty() ||
-      best_of(std::array<const MetricScore*, 2>{&result.scores.front(), &deciding}) == 1) {
+  const auto improves_on = [&](const MetricScore& best) {
+    const double least = request.params.early_stopping_min_delta;
+    return best_of(std::array{&best, &deciding}) == 1 &&
+           !(least > 0 && std::abs(deciding.mean - best.mean) <= least);
+  };
+  if (!stops_early || result.scores.empty() || improves_on(result.scores.front())) {
     result.scores = std::move(scores);
     result.best_round = result.rounds_run;
   }
@@ -101,9 +106,14 @@ TrialResult RunningTrial::conclude() {
   if (!result.failure.empty()) {
     result.scores.clear();
   } else if (request.keep_models) {
+    if (weights) weights.emplace(request.params, earlier_rounds(), result.best_round);
     for (Job& job : jobs) {
-      job.trees.resize(result.best_round * job.model.outputs());
+      job.trees.resize(result.best_round * job.model.trees_per_round());
       std::ranges::move(job.trees, std::back_inserter(job.model.trees));
+      for (std::size_t tree = 0; weights && tree < job.model.trees.size(); ++tree)
+        scale_leaves(job.model.trees[tree],
+                     weights->scale_of(static_cast<int>(tree / job.model.trees_per_round())));
+      send_missing_as_zero(job.model, earlier_trees());
       result.models.push_back(std::move(job.model));
     }
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct RunningTrial {
   JobShare share{};
   bool holds_out = false;  // rows that it scores
   int scored_round = -1;
+  std::optional<RoundWeights> weights{};  // under DART and rf
+  std::optional<Reweighting> change{};    // of the round that has begun
 
   [[nodiscard]] bool scored() const { return holds_out && result.failure.empty(); }
   [[nodiscard]] bool scored_every_round() const {
@@ -29,11 +32,15 @@ struct RunningTrial {
     return request.initial_model ? static_cast<int>(request.initial_model->rounds()) : 0;
   }
 
+  [[nodiscard]] std::size_t earlier_trees() const {
+    return request.initial_model ? request.initial_model->trees.size() : 0;
+  }
+
   void order_scores(std::vector<ScoreOrder>& orders, const Schema& schema) const;
   // Takes its own from the front of `values`, which answer the orders.
   [[nodiscard]] std::vector<MetricScore> take_scores(std::span<const double>& values) const;
   void record_scores(std::vector<MetricScore> scores);
-  // Cuts the models back to the best round.
+  // Cuts the models back to the best round, with the weights that their trees had then.
   TrialResult conclude();
 };
 

@@ -13,6 +13,7 @@ struct TrialSnapshot {
   // unless they were trained on target means, which are not those that they predict with.
   TrialResult progress;
   // Otherwise, by job: [output][row] for this rank's training rows and then its validation rows.
+  // DART and rf have both, with the trees as they were grown; see reweighting.hpp.
   std::vector<std::vector<double>> margins;
 };
 

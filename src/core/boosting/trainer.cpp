@@ -36,6 +36,7 @@ Trainer::Trainer(Backend& backend, const Dataset& data, std::vector<Fold> folds,
       budget_bytes_(budget_bytes) {
   if (demand.highest_max_bin == 0) throw std::invalid_argument("the demand includes no trial");
   check_folds(data, folds_);
+  if (demand.recoding != Recoding::none) recoded_.emplace(data, demand.recoding);
   plan_table();
 }
 
@@ -46,12 +47,14 @@ void Trainer::plan_table() {
   std::size_t host_bytes = available_host_bytes();
   if (traits.is_host && budget_bytes_ != 0) host_bytes = std::min(host_bytes, budget_bytes_);
   Cuts cuts;
-  backend_->stage("cuts", [&] { cuts = find_cuts(*data_, finest, demand_.rules_version, host_bytes / 2); });
+  backend_->stage("cuts",
+                  [&] { cuts = find_cuts(recoded_data(), finest, demand_.rules_version, host_bytes / 2); });
   had_missing_.clear();
   for (std::uint32_t feature = 0; feature < cuts.size(); ++feature) {
-    if (cuts[feature].has_missing) had_missing_.push_back(feature);
+    if (cuts[feature].has_missing || demand_.recoding == Recoding::missing_as_zero)
+      had_missing_.push_back(feature);
   }
-  means_ = TargetMeans::make(*data_, folds_, demand_);
+  means_ = TargetMeans::make(recoded_data(), folds_, demand_);
   if (means_) means_->add_cuts(cuts, finest, demand_.rules_version);
   cuts_ = std::make_shared<Cuts>(std::move(cuts));
   backend_->stage("choice of storage",
@@ -76,6 +79,7 @@ void Trainer::use_labels(const Dataset& data, std::vector<Fold> folds) {
     }
   });
   data_ = &data;
+  if (recoded_) recoded_.emplace(data, demand_.recoding);
   folds_ = std::move(folds);
   baselines_.clear();
   held_out_.clear();
@@ -113,6 +117,9 @@ std::vector<const TrialResult*> Trainer::running() const {
 
 void Trainer::start(TrialRequest request) {
   check_trial(request, *data_, folds_.size());
+  if (recoding_of(request.params) != demand_.recoding)
+    throw InputError(
+        "use_missing and zero_as_missing decide how the table is binned, so all trials must share them");
   if (!demand_.covers(request.params)) throw InputError("this trial needs more memory than was planned for");
   if (!has_room(request)) throw std::logic_error("there is no room for another trial");
   take_memory();
@@ -137,6 +144,8 @@ void Trainer::start(TrialRequest request) {
     if (trial.scored_every_round() && !progress.scores.empty()) trial.scored_round = progress.rounds_run;
   }
   trial.result.id = trial.request.id;
+  const Params& params = trial.request.params;
+  if (reweighs_rounds(params)) trial.weights.emplace(params, trial.earlier_rounds(), trial.result.rounds_run);
   trials_.push_back(std::move(trial));
 }
 
@@ -173,7 +182,8 @@ void Trainer::open_workspace(int max_bin) {
 }
 
 Baseline Trainer::baseline(const Fold* fold, const Params& params) {
-  if (!stated_class_weights(params, data_->schema()).empty()) return find_baseline(*data_, fold, params);
+  if (!stated_class_weights(params, data_->schema()).empty() || has_output_per_quantile(params))
+    return find_baseline(*data_, fold, params);
   Baseline& known = baselines_[{fold, params.objective, loss_of(params).shape}];
   if (known.margins.empty()) known = find_baseline(*data_, fold, params);
   return known;
@@ -186,17 +196,24 @@ Job Trainer::start_job(const RunningTrial& trial, JobMemory memory) {
   Job job{.lent = memory};
   if (fold != nullptr) job.roles = table_->roles(fold - folds_.data());
   if (trial.holds_out) {
-    if (!held_out_.contains(fold)) held_out_[fold] = summarize_held_out(*data_, fold);
-    job.held_out = &held_out_[fold];
+    const std::pair key(fold, HeldOutNeeds(request.params));
+    if (!held_out_.contains(key)) held_out_[key] = summarize_held_out(*data_, fold, key.second);
+    job.held_out = &held_out_[key];
   }
+  if (request.params.objective == Objective::cox)
+    job.survival.emplace(data_->ranks(), data_->training(), fold, Role::train);
   const Baseline start = baseline(fold, request.params);
   job.start_model(request, index, data_->schema(), start.margins);
   job.start_margins(*backend_, request, index, *data_);
   job.upload_rules(*backend_, request.params, data_->schema(), start.class_weights, means_.get(), *storage_);
   const std::optional<std::size_t> number =
       fold != nullptr ? std::optional<std::size_t>(fold - folds_.data()) : std::nullopt;
+  job.feature_weights = stated_feature_weights(request.params, data_->schema());
+  if (means_) means_->add_weights(job.feature_weights);
   job.upload_places(*backend_, means_ ? means_->features_for(request, number) : request.features, *storage_,
                     plan_.capacity.parts, data_->ranks().rank());
+  if (means_ && request.params.boosting == Boosting::dart)
+    means_->untranslate(job.trees, job.model.means, job.allowed_places);
   return job;
 }
 
@@ -221,36 +238,77 @@ std::vector<TrialResult> Trainer::advance() {
 }
 
 void Trainer::grow_round() {
+  std::vector<RunningTrial*> growing;
+  int parallel_trees = 0;
   // First, since the caller's function may throw.
   for (RunningTrial& trial : trials_) {
-    if (trial.finished() || !trial.request.custom_objective) continue;
-    fail_together(ranks(), [&] {
-      for (std::size_t job = 0; job < trial.jobs.size(); ++job)
-        trial.jobs[job].ask_derivatives(*backend_, trial.request.custom_objective, trial.share.own[job],
-                                        table_->view());
+    if (trial.finished()) continue;
+    begin_round(trial);
+    growing.push_back(&trial);
+    parallel_trees = std::max(parallel_trees, trial.request.params.num_parallel_tree);
+  }
+  for (RunningTrial* trial : growing) ++trial->result.rounds_run;
+  // They take turns, so that they add to the margins in one order.
+  for (int tree = 0; tree < parallel_trees; ++tree) grow_parallel_trees(growing, tree);
+  for (RunningTrial* trial : growing) {
+    for (const Job& job : trial->jobs) job.end_round(*backend_, table_->view().rows, *trial->change);
+    trial->change.reset();
+  }
+}
+
+void Trainer::begin_round(RunningTrial& trial) {
+  const BinnedTable& table = table_->view();
+  if (!trial.change) {
+    trial.change = trial.weights ? trial.weights->add_round() : Reweighting();
+    if (!trial.change->dropped.empty()) grower_->finish_trees();
+    for (Job& job : trial.jobs) job.begin_round(*backend_, *table_, workspace_.dropped_trees, *trial.change);
+  }
+  for (Job& job : trial.jobs) {
+    if (job.survival) job.find_cox_derivatives(*backend_, table);
+    if (!is_softmax(trial.request.params.objective)) continue;
+    // Fixed for the round, so that the classes' trees may be grown in any number of waves.
+    backend_->stage("gradients", [&] {
+      backend_->normalize(job.memory.normalizers, job.fitted(), table.rows, job.model.outputs());
     });
   }
+  if (!trial.request.custom_objective) return;
+  fail_together(ranks(), [&] {
+    for (std::size_t job = 0; job < trial.jobs.size(); ++job)
+      trial.jobs[job].ask_derivatives(*backend_, trial.request.custom_objective, trial.share.own[job], table);
+  });
+}
 
-  const RowIndex rows = table_->view().rows;
+void Trainer::grow_parallel_trees(std::span<RunningTrial* const> trials, int parallel_tree) {
+  const BinnedTable& table = table_->view();
   std::vector<TreeOrder> orders;
   std::vector<TrialResult*> owners;
-  for (RunningTrial& trial : trials_) {
-    if (trial.finished()) continue;
-    const int round = trial.earlier_rounds() + trial.result.rounds_run++;
-    for (Job& job : trial.jobs) {
-      const std::size_t outputs = job.model.outputs();
-      // Fixed for the round, so that the classes' trees may be grown in any number of waves.
-      if (outputs > 1) {
-        backend_->stage("gradients", [&] {
-          backend_->normalize(job.memory.normalizers, job.memory.margins, rows, outputs);
-        });
-      }
-      for (std::uint32_t output = 0; output < outputs; ++output) {
-        orders.push_back(job.order_tree(make_tree_task(trial.request, *data_, storage_->numbered_features(),
-                                                       job.allowed_features, round, output),
-                                        table_->view()));
-        if (trial.request.keep_models) orders.back().destination = &job.trees.emplace_back();
-        owners.push_back(&trial.result);
+  std::deque<std::vector<std::uint32_t>> drawn;  // features, by their weights
+  for (RunningTrial* trial : trials) {
+    const Params& params = trial->request.params;
+    if (parallel_tree >= params.num_parallel_tree) continue;
+    const int own_round = trial->result.rounds_run - 1;
+    for (Job& job : trial->jobs) {
+      FeatureSample weighted;
+      for (std::uint32_t output = 0; output < job.model.outputs(); ++output) {
+        TreeTask task =
+            make_tree_task(trial->request, *data_, storage_->numbered_features(), job.allowed_features,
+                           {trial->earlier_rounds() + own_round, own_round, parallel_tree, output});
+        task.learning_rate *= trial->change->own;
+        task.labels = table.labels +
+                      std::size_t{label_column_of(params.objective, data_->schema(), output)} * table.rows;
+        TreeOrder& order = orders.emplace_back(job.order_tree(task, table));
+        if (trial->request.keeps_trees()) order.destination = &job.trees.emplace_back();
+        owners.push_back(&trial->result);
+        if (job.feature_weights.empty()) continue;
+        // A job has room for one draw, which its outputs share.
+        if (output == 0) {
+          weighted = task.features;
+          drawn.push_back(
+              job.draw_features(*backend_, weighted, *storage_, plan_.capacity.parts, data_->ranks().rank()));
+        }
+        weighted.key = task.features.key;
+        order.task.features = weighted;
+        order.feature_places = drawn.back().data();
       }
     }
   }
@@ -311,12 +369,13 @@ TrialSnapshot Trainer::snapshot(std::int64_t id) {
   grower_->finish_trees();
   TrialSnapshot snapshot{trial.result, {}};
   for (const Job& job : trial.jobs) {
-    if (trial.request.keep_models) {
+    if (trial.request.keeps_trees()) {
       std::vector<Tree>& trees = snapshot.progress.models.emplace_back(job.model).trees;
       trees.insert(trees.end(), job.trees.begin(), job.trees.end());
+      send_missing_as_zero(snapshot.progress.models.back(), trial.earlier_trees());
       if (means_) means_->translate(snapshot.progress.models.back());
     }
-    if (!trial.request.keep_models || means_)
+    if (!trial.request.keep_models || means_ || trial.weights)
       snapshot.margins.push_back(job.margins(*backend_, table_->view().rows));
   }
   if (cohort_) cohort_->merge_snapshot(trial.share, snapshot);

@@ -15,6 +15,7 @@
 #include "core/boosting/snapshot.hpp"
 #include "core/boosting/trial.hpp"
 #include "core/data/device_table.hpp"
+#include "core/data/recoded_data.hpp"
 #include "core/memory/plan.hpp"
 #include "core/tree/grower.hpp"
 
@@ -81,12 +82,15 @@ class Trainer {
   using TrialList = std::list<RunningTrial>;
 
   void plan_table();
-  [[nodiscard]] const Dataset& table_data() const { return means_ ? means_->table() : *data_; }
+  [[nodiscard]] const Dataset& table_data() const { return means_ ? means_->table() : recoded_data(); }
   TrialList::iterator find_trial(std::int64_t id);
   void open_workspace(int max_bin);
   Baseline baseline(const Fold* fold, const Params& params);
   Job start_job(const RunningTrial& trial, JobMemory memory);
+  [[nodiscard]] const Dataset& recoded_data() const { return recoded_ ? recoded_->data() : *data_; }
   void grow_round();
+  void begin_round(RunningTrial& trial);
+  void grow_parallel_trees(std::span<RunningTrial* const> trials, int parallel_tree);
   void score_trials(std::span<RunningTrial* const> trials, bool at_end);
   TrialResult retire(TrialList::iterator trial);
 
@@ -94,6 +98,7 @@ class Trainer {
   const Dataset* data_;
   std::vector<Fold> folds_;
   Demand demand_;
+  std::optional<RecodedData> recoded_;
   std::size_t budget_bytes_;
   std::unique_ptr<TargetMeans> means_;  // null if the binned table has none
   std::shared_ptr<const Cuts> cuts_;
@@ -103,7 +108,7 @@ class Trainer {
   TrialHooks hooks_;
   std::optional<Cohort> cohort_;
   std::map<std::tuple<const Fold*, Objective, double>, Baseline> baselines_;
-  std::map<const Fold*, HeldOut> held_out_;
+  std::map<std::pair<const Fold*, HeldOutNeeds>, HeldOut> held_out_;
 
   DeviceMemory block_{nullptr, nullptr};
   std::shared_ptr<std::byte> pages_;

@@ -40,6 +40,8 @@ struct TrialRequest {
   // For Objective::custom, which has an output per class if there are more than two.
   CustomObjective custom_objective{};
 
+  // DART's and a forest's next round depends on all the trees so far.
+  [[nodiscard]] bool keeps_trees() const { return keep_models || params.boosting != Boosting::gbdt; }
   [[nodiscard]] std::size_t jobs(std::size_t folds) const {
     return rows == TrialRows::folds && !only_fold ? folds : 1;
   }

@@ -54,9 +54,9 @@ struct BinnedTable {
   void* columns = nullptr;  // [feature][row]; an optional copy that makes routing rows cheaper
   const std::uint32_t* group_starts = nullptr;  // the bins of all earlier groups; one per group, and the end
   const std::uint32_t* feature_bins = nullptr;  // by feature, the missing one included
-  const double* labels = nullptr;
-  const double* weights = nullptr;    // null if all are 1
-  const RowRange* queries = nullptr;  // by row, its query's rows; null if there are none
+  const double* labels = nullptr;               // [column][row]
+  const double* weights = nullptr;              // null if all are 1
+  const RowRange* queries = nullptr;            // by row, its query's rows; null if there are none
   // These are null without categorical features, whose lanes in `bins` hold kMissingBin.
   std::uint16_t* levels = nullptr;  // [row][column]
   const LevelColumn* level_columns = nullptr;

@@ -48,6 +48,13 @@ class ColumnStorage {
   [[nodiscard]] std::uint32_t schema_feature(std::uint32_t feature) const {
     return features_.empty() ? feature : features_[feature];
   }
+  // The reverse, for a feature that has several bins.
+  [[nodiscard]] std::uint32_t table_feature(std::uint32_t feature) const {
+    if (features_.empty()) return feature;
+    if (bins_[feature].first == kNone) return bins_[feature].absent;
+    const auto first = features_.begin() + std::ptrdiff_t{divide_up(dense_, kGroupWidth)} * kGroupWidth;
+    return std::lower_bound(first, first + sparse_columns(), feature) - features_.begin();
+  }
   [[nodiscard]] std::uint32_t numbered_features() const {
     return features_.empty() ? dense_ : features_.size();
   }

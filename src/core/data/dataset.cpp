@@ -31,6 +31,10 @@ void check_shapes(const LabeledRows& rows, const Schema& schema, std::string_vie
     throw InputError(
         fmt::format("the {} data has {} rows, and {} for {}", part, rows.size(), name, column->rows));
   }
+  if (rows.size() != 0 && rows.labels.columns != schema.label_columns()) {
+    throw InputError(fmt::format("the {} data has {} columns of labels where {} are expected", part,
+                                 rows.labels.columns, schema.label_columns()));
+  }
   if (rows.size() != 0 && rows.features.columns != schema.features.size()) {
     throw InputError(fmt::format("the {} data has {} features where {} are named", part,
                                  rows.features.columns, schema.features.size()));
@@ -50,7 +54,7 @@ struct ValueTally {
     any_zero = any_zero || other.any_zero;
     any_other = any_other || other.any_other;
     labels = {std::min(labels.lowest, other.labels.lowest), std::max(labels.highest, other.labels.highest),
-              labels.whole && other.labels.whole};
+              labels.whole && other.labels.whole, labels.intervals && other.labels.intervals};
   }
 };
 
@@ -62,19 +66,25 @@ ValueTally check_values(const LabeledRows& rows, const Schema& schema, std::int6
   };
   const auto tallies = tally_rows(rows.size(), ValueTally{}, [&](ValueTally& tally, std::size_t row) {
     const double weight = rows.weight(row);
-    const double label = rows.labels.at(row);
     if (!(weight >= 0 && weight <= kLargestWeight)) refuse(row, "weight", weight, "between 0 and 1e30");
     if (weight == 0) return tally.add({.any_zero = true});
-    if (!(std::abs(label) <= kLargestLabel)) refuse(row, "label", label, "between -1e75 and 1e75");
-    const bool whole =
-        std::abs(label) > 0x1p53 || label == static_cast<double>(static_cast<std::int64_t>(label));
-    if (classes > 0 && (label < 0 || label >= classes || !whole))
-      refuse(row, "label", label, "the index of a class");
+    for (std::size_t column = 0; column < rows.labels.columns; ++column) {
+      const double label = rows.labels.at(row, column);
+      const bool may_be_bound = column == 1 && rows.labels.columns == 2;
+      if (!(std::abs(label) <= kLargestLabel) && !(may_be_bound && label == HUGE_VAL))
+        refuse(row, "label", label, "between -1e75 and 1e75");
+      const bool whole =
+          std::abs(label) > 0x1p53 || label == static_cast<double>(static_cast<std::int64_t>(label));
+      if (classes > 0 && (label < 0 || label >= classes || !whole))
+        refuse(row, "label", label, "the index of a class");
+      const bool ends_interval =
+          !may_be_bound || (label > 0 && rows.labels.at(row) >= 0 && rows.labels.at(row) <= label);
+      tally.add({weight, false, weight != 1, {label, label, whole, ends_interval}});
+    }
     for (std::size_t column = 0; rows.offsets.rows != 0 && column < rows.offsets.columns; ++column) {
       const double offset = rows.offsets.at(row, column);
       if (!(std::abs(offset) <= kLargestLabel)) refuse(row, "offset", offset, "between -1e75 and 1e75");
     }
-    tally.add({weight, false, weight != 1, {label, label, whole}});
   });
   ValueTally all;
   for_each_query(rows, [&](std::size_t begin, std::size_t end) {

@@ -21,7 +21,7 @@ inline constexpr std::size_t kMostQueryRows =
 // One rank's rows. Ranks hold consecutive runs of the table in rank order, and a run may be empty.
 struct LabeledRows {
   MatrixView features;
-  MatrixView labels;     // one column; for classes, indexes into Schema::classes
+  MatrixView labels;     // Schema::label_columns(); for classes, indexes into Schema::classes
   MatrixView weights;    // one column, or no rows if every weight is 1
   MatrixView offsets{};  // added to the margins: one column per output, or no rows
   // One column, or no rows. Neighbours with equal values are one query, which must lie whole on one rank.
@@ -50,6 +50,7 @@ struct LabelSummary {
   double lowest = kLargestLabel;
   double highest = -kLargestLabel;
   bool whole = true;
+  bool intervals = true;  // of two columns: each row's are the bounds of a positive time
 };
 
 // Of all ranks' rows.

@@ -129,8 +129,8 @@ void DeviceTable::upload_cells(const Cuts* in_fine_bins) {
 }
 
 void DeviceTable::upload_labels(const Dataset& data, std::span<const Fold> folds) {
-  backend_->upload_column(memory_.labels, data.training().labels);
-  backend_->upload_column(memory_.labels + table_.training_rows, data.validation().labels);
+  upload_columns(*backend_, memory_.labels, table_.rows, data.training().labels);
+  upload_columns(*backend_, memory_.labels + table_.training_rows, table_.rows, data.validation().labels);
   for (std::size_t fold = 0; fold < folds.size(); ++fold) {
     upload<Role>(*backend_, memory_.roles + fold * table_.training_rows, folds[fold]);
   }

@@ -15,7 +15,7 @@ constexpr double kLeastSmoothing = 1;
 constexpr double kMostSmoothing = 100;
 
 double target_of(const Dataset& data, std::size_t row, std::size_t target) {
-  const double label = data.training().labels.at(row);
+  const double label = data.training().labels.at(row, data.schema().targets.empty() ? 0 : target);
   if (data.schema().classes.size() <= 2) return label;
   return static_cast<std::size_t>(label) % kMostTargets == target ? 1 : 0;
 }
@@ -34,6 +34,8 @@ std::vector<std::uint8_t> deal_inner_folds(const Dataset& data, const Fold* fold
 
 std::size_t count_targets(const Dataset& data) {
   const std::size_t classes = data.schema().classes.size();
+  if (data.labels().highest <= kLargestLabel && !data.schema().targets.empty())
+    return std::min(data.schema().targets.size(), kMostTargets);
   return classes <= 2 ? 1 : std::min(classes, kMostTargets);
 }
 

@@ -244,6 +244,11 @@ void TargetMeans::add_masks(std::vector<std::uint64_t>& masks) const {
   }
 }
 
+void TargetMeans::add_weights(std::vector<double>& weights) const {
+  if (weights.empty()) return;
+  for (const Column& column : columns_) weights.push_back(weights[column.cells->features.front()]);
+}
+
 MeanTable TargetMeans::table_of(const Column& column) {
   const Cells& cells = *column.cells;
   const std::vector<double>& values = column.values.back();
@@ -277,6 +282,25 @@ void TargetMeans::translate(Model& model) const {
       node.feature = table.features.front();
       node.missing_left = (table.is_pair() ? 0 : table.values.front()) <= node.value ? 1 : 0;
     }
+  }
+}
+
+void TargetMeans::untranslate(std::deque<Tree>& trees, std::span<const MeanTable> tables,
+                              std::span<const std::uint32_t> places) const {
+  if (trees.empty()) return;
+  std::vector<std::uint32_t> features(tables.size());
+  for (std::size_t feature = places.size(); feature-- > own_features_;) {
+    if (places[feature] == places.size()) continue;
+    const auto found = std::ranges::find(tables, table_of(columns_[feature - own_features_]));
+    if (found != tables.end()) features[found - tables.begin()] = feature;
+  }
+  for (Tree& tree : trees) {
+    for (std::size_t i = 0; i < tree.mean_tables.size(); ++i) {
+      if (tree.mean_tables[i] < 0) continue;
+      tree.nodes[i].kind = SplitKind::threshold;
+      tree.nodes[i].feature = features[tree.mean_tables[i]];
+    }
+    tree.mean_tables.clear();
   }
 }
 

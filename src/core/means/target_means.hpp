@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <memory>
 #include <optional>
@@ -41,8 +42,13 @@ class TargetMeans {
                                                         std::optional<std::size_t> fold) const;
   // Gives each column the sets of interacting features that all of its categories are in.
   void add_masks(std::vector<std::uint64_t>& masks) const;
+  // Gives each column the weight of its first category, unless there are no weights.
+  void add_weights(std::vector<double>& weights) const;
   // Turns a model's splits on these columns into splits of SplitKind::means, and drops unused tables.
   void translate(Model& model) const;
+  // The reverse, for the trees of a job with these FeatureSample::places, so that DART can walk them again.
+  void untranslate(std::deque<Tree>& trees, std::span<const MeanTable> tables,
+                   std::span<const std::uint32_t> places) const;
 
  private:
   class Source;

@@ -16,7 +16,13 @@ std::int64_t splits_within_depth(int max_depth) {
          1;
 }
 
+Recoding recoding_of(const Params& params) {
+  if (!params.use_missing) return Recoding::missing_as_zero;
+  return params.zero_as_missing ? Recoding::zero_as_missing : Recoding::none;
+}
+
 void Demand::include(const Params& params) {
+  recoding = recoding_of(params);
   rules_version = params.rules_version;
   lowest_max_bin = std::min(lowest_max_bin, params.max_bin);
   highest_max_bin = std::max(highest_max_bin, params.max_bin);
@@ -36,12 +42,17 @@ void Demand::include(const Params& params) {
   listed_levels = std::max<std::size_t>(listed_levels, params.max_cat_threshold);
   interaction_words = std::max(interaction_words, shardboost::interaction_words(params));
   multiclass = multiclass || is_softmax(params.objective) || is_custom(params.objective);
+  quantiles = std::max(quantiles, params.quantiles.size());
+  dropout = dropout || params.boosting == Boosting::dart;
+  forests = forests || params.boosting == Boosting::rf || params.num_parallel_tree > 1;
+  feature_weights = feature_weights || !params.feature_weights.empty();
+  ratios = ratios || std::ranges::any_of(asked, is_ratio);
   const bool goss = params.data_sample_strategy == RowSampling::goss;
   varying_hessian = varying_hessian || !has_unit_hessian(params.objective) || goss;
   medians = medians || has_median_leaves(params.objective);
   auc = auc || std::ranges::any_of(asked, is_auc);
   aucpr = aucpr || std::ranges::count(asked, Metric(Metric::aucpr)) > 0;
-  stored_derivatives = stored_derivatives || !is_pointwise(params.objective) || goss;
+  stored_derivatives = stored_derivatives || stores_derivatives(params.objective) || goss;
   bounds = bounds || bounds_leaves(params);
   target_means = target_means || params.category_encoding != CategoryEncoding::sets;
   category_pairs = std::max(category_pairs, params.category_pairs);

@@ -12,6 +12,11 @@ namespace shardboost {
 // How sharded histograms are summed: whole on every rank, or each rank those of its own features.
 enum class Exchange : std::uint8_t { automatic, allreduce, scatter };
 
+// What a number is taken for when it is binned; see use_missing and zero_as_missing.
+enum class Recoding : std::uint8_t { none, missing_as_zero, zero_as_missing };
+
+Recoding recoding_of(const Params& params);
+
 // The most that any trial of a run will ask of a device.
 struct Demand {
   std::int64_t trials = 1;  // how many could usefully run at once
@@ -22,7 +27,8 @@ struct Demand {
   Exchange exchange = Exchange::automatic;
   std::optional<double> sparse_share{};  // see ColumnStorage; unset, the plan chooses
 
-  int rules_version = kNewestRules;  // of the last trial included; cuts follow it, so all must share it
+  int rules_version = kNewestRules;    // of the last trial included; cuts follow it, so all must share it
+  Recoding recoding = Recoding::none;  // likewise
   int lowest_max_bin = std::numeric_limits<int>::max();
   int highest_max_bin = 0;
   std::int64_t fewest_leaf_rows = std::numeric_limits<std::int64_t>::max();
@@ -33,7 +39,12 @@ struct Demand {
   std::size_t metrics = 0;
   std::size_t listed_levels = 1;
   std::size_t interaction_words = 0;
+  std::size_t quantiles = 0;
   bool multiclass = false;
+  bool dropout = false;
+  bool forests = false;
+  bool feature_weights = false;
+  bool ratios = false;  // among the metrics
   bool varying_hessian = false;
   bool medians = false;
   bool auc = false;

@@ -119,6 +119,9 @@ void size_trees(Capacity& capacity, const Dataset& data, const Demand& demand, c
   capacity.trees = std::min(trees_to_fill, trials * trees_per_trial);
   capacity.nodes = nodes;
   capacity.best_first_splits = std::min(demand.best_first_splits, nodes / 2);
+  capacity.dropout = demand.dropout;
+  capacity.forests = demand.forests;
+  capacity.feature_weights = demand.feature_weights;
   capacity.medians = demand.medians;
   capacity.stored_derivatives = demand.stored_derivatives;
   capacity.bounds = demand.bounds;
@@ -269,6 +272,9 @@ void size_scoring(Capacity& capacity, const Backend& backend, const Dataset& dat
     capacity.query_scratch_bytes = reduce_over_ranks(ranks, static_cast<std::int64_t>(bytes), Reduction::max);
   }
   capacity.metrics = demand.metrics;
+  const bool by_output =
+      demand.auc || demand.ratios || demand.quantiles != 0 || !data.schema().targets.empty();
+  capacity.score_parts = (by_output ? capacity.outputs : 1) * (demand.ratios ? 2 : 1);
   if (!demand.auc) return;
   capacity.auc_rows = std::max<std::int64_t>(held_out_rows, 1);
   capacity.auc_chunk =
@@ -289,7 +295,8 @@ Plan make_plan(const Backend& backend, const Dataset& data, const Cuts& cuts, co
   capacity.rows = worst.rows;
   capacity.folds = folds.size();
   const std::size_t classes = std::max(data.schema().classes.size(), demand.classes);
-  if (demand.multiclass) capacity.outputs = std::max(classes, std::size_t{1});
+  capacity.label_columns = data.schema().label_columns();
+  capacity.outputs = std::max({demand.multiclass ? classes : 0, demand.quantiles, capacity.label_columns});
   capacity.classes = std::max<std::size_t>(capacity.outputs, 2);
   size_scoring(capacity, backend, data, demand, worst.held_out_rows);
   size_trees(capacity, data, demand, worst.traits);

@@ -71,13 +71,29 @@ Wave take_wave(Arena& arena, const Capacity& capacity) {
 }
 
 JobMemory take_job_memory(Arena& arena, const Capacity& capacity) {
-  return {.margins = arena.take<double>(capacity.outputs * capacity.rows, kMargins),
-          .normalizers = arena.take<double>(capacity.outputs > 1 ? capacity.rows : 0, kMargins),
-          .feature_places = arena.take<std::uint32_t>(capacity.numbered_features, kNodes),
-          .class_weights = arena.take<double>(capacity.classes, kLabels),
-          .directions = arena.take<std::int8_t>(capacity.bounds ? capacity.numbered_features : 0, kNodes),
-          .interaction_masks =
-              arena.take<std::uint64_t>(capacity.numbered_features * capacity.interaction_words, kNodes)};
+  return {
+      .margins = arena.take<double>(capacity.outputs * capacity.rows, kMargins),
+      .normalizers = arena.take<double>(capacity.outputs > 1 ? capacity.rows : 0, kMargins),
+      .feature_places = arena.take<std::uint32_t>(
+          capacity.feature_weights ? 2 * capacity.numbered_features + 1 : capacity.numbered_features, kNodes),
+      .class_weights = arena.take<double>(capacity.classes, kLabels),
+      .directions = arena.take<std::int8_t>(capacity.bounds ? capacity.numbered_features : 0, kNodes),
+      .interaction_masks =
+          arena.take<std::uint64_t>(capacity.numbered_features * capacity.interaction_words, kNodes),
+      .dropped = arena.take<double>(capacity.dropout ? capacity.outputs * capacity.rows : 0, kMargins),
+      .fitted = arena.take<double>(capacity.forests ? capacity.outputs * capacity.rows : 0, kMargins)};
+}
+
+TreeRoom take_tree_room(Arena& arena, const Capacity& capacity) {
+  constexpr std::size_t kTrees = 64;
+  constexpr std::size_t kAmpleNodes = std::size_t{1} << 16;
+  const std::size_t nodes = std::max(capacity.nodes, std::min(kTrees * capacity.nodes, kAmpleNodes));
+  const std::size_t levels = std::max(capacity.nodes * capacity.set_room, nodes);
+  return {{arena.take<BinnedRoot>(kTrees, kNodes), arena.take<BinnedNode>(nodes, kNodes),
+           arena.take<std::uint16_t>(levels, kNodes)},
+          kTrees,
+          nodes,
+          levels};
 }
 
 AucScratch take_auc_scratch(Arena& arena, const Capacity& capacity) {
@@ -97,7 +113,7 @@ AucScratch take_auc_scratch(Arena& arena, const Capacity& capacity) {
 }  // namespace
 
 ScoringMemory take_scoring_memory(Arena& arena, const Capacity& capacity) {
-  const std::size_t sums = capacity.jobs * capacity.metrics * (capacity.auc_rows != 0 ? capacity.outputs : 1);
+  const std::size_t sums = capacity.jobs * capacity.metrics * capacity.score_parts;
   ScoringMemory memory{
       .tasks = arena.take<ScoreTask>(sums, kMetrics),
       .sums = arena.take<ExactSum>(sums, kMetrics),
@@ -127,7 +143,7 @@ TableMemory take_table_memory(Arena& arena, Arena& outside, const Capacity& capa
           .column_of = arena.take<std::uint32_t>(capacity.level_columns != 0 ? capacity.features : 0, kTable),
           .thresholds = arena.take<double>(std::max(capacity.thresholds, capacity.fine_thresholds), kTable),
           .threshold_starts = arena.take<std::size_t>(capacity.features + 1, kTable),
-          .labels = arena.take<double>(capacity.rows, kLabels),
+          .labels = arena.take<double>(capacity.rows * capacity.label_columns, kLabels),
           .weights = arena.take<double>(capacity.weights ? capacity.rows : 0, kLabels),
           .queries = arena.take<RowRange>(capacity.queries ? capacity.rows : 0, kLabels),
           .roles = arena.take<Role>(capacity.folds * capacity.rows, kLabels),
@@ -149,6 +165,7 @@ Workspace take_workspace(Arena& arena, const Capacity& capacity) {
   workspace.wave = take_wave(arena, capacity);
   workspace.packing = take_packing(arena, capacity);
   workspace.scoring = take_scoring_memory(arena, capacity);
+  if (capacity.dropout) workspace.dropped_trees = take_tree_room(arena, capacity);
   return workspace;
 }
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "core/boosting/binned_trees.hpp"
 #include "core/memory/arena.hpp"
 #include "core/metric/auc.hpp"
 #include "core/tree/packing.hpp"
@@ -36,6 +37,10 @@ struct Capacity {
 
   std::size_t jobs = 0;
   std::size_t outputs = 1;
+  std::size_t label_columns = 1;
+  bool dropout = false;
+  bool forests = false;
+  bool feature_weights = false;
   std::size_t trees = 0;              // in a wave
   std::size_t nodes = 0;              // in a tree
   std::size_t best_first_splits = 0;  // the most that a limit on leaves allows, where one can bind
@@ -57,6 +62,7 @@ struct Capacity {
   std::size_t part_cells = 0;  // in the fullest of them
 
   std::size_t metrics = 0;
+  std::size_t score_parts = 1;  // the most sums that a metric takes
   std::size_t auc_rows = 0;
   std::size_t auc_chunk = 0;
   std::size_t aucs_at_once = 1;  // at most
@@ -84,7 +90,7 @@ struct TableMemory {
   std::uint32_t* column_of = nullptr;
   double* thresholds = nullptr;
   std::size_t* threshold_starts = nullptr;
-  double* labels = nullptr;
+  double* labels = nullptr;  // [column][row]
   double* weights = nullptr;
   RowRange* queries = nullptr;
   Role* roles = nullptr;  // [fold][row]
@@ -105,6 +111,16 @@ struct JobMemory {
   double* class_weights = nullptr;
   std::int8_t* directions = nullptr;
   std::uint64_t* interaction_masks = nullptr;
+  double* dropped = nullptr;  // as the margins: the sum of the trees that DART has taken out of them
+  double* fitted = nullptr;   // likewise: the margins that all the trees of a forest are fitted to
+};
+
+// Where finished trees go to be walked, and how much of each kind fits.
+struct TreeRoom {
+  BinnedTrees memory;
+  std::size_t trees = 0;
+  std::size_t nodes = 0;
+  std::size_t levels = 0;
 };
 
 struct ScoringMemory {
@@ -124,6 +140,7 @@ struct Workspace {
   Wave wave;
   Packing packing;
   ScoringMemory scoring;
+  TreeRoom dropped_trees;
 };
 
 // A paged table's bins come from `outside`.

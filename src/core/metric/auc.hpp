@@ -47,7 +47,7 @@ SHARDBOOST_HD void collect_for_auc(const BinnedTable& table, const ScoreTask& ta
   const std::uint64_t key =
       sort_key(task.outputs == 1 ? margins[0] : margins[task.positive_class] - task.normalizers[row]);
   const std::int64_t weight = integer_weight(table.weight(row), task.weight_scale);
-  const bool positive = table.labels[row] == task.positive_class;
+  const bool positive = task.label(table, row) == task.positive_class;
   if (positive == auc.sorts_positives) {
     const RowIndex place = increment(auc.counts[0]);
     auc.unsorted_keys[place] = key;

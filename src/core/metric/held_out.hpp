@@ -1,9 +1,12 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "core/data/folds.hpp"
+#include "core/objective/survival.hpp"
 
 namespace shardboost {
 
@@ -20,10 +23,23 @@ struct HeldOut {
   double weight = 0;
   double query_weight = 0;
   double weight_scale = 1;
-  std::vector<HeldOutClass> classes{};
+  std::vector<std::vector<HeldOutClass>> classes{};  // by column of the labels
+  std::vector<double> spreads{};                     // likewise: the weighted sum of squares about the mean
+  std::optional<SurvivalRows> survival{};
+  RowIndex first_row = 0;  // where those rows start in the binned table
+};
+
+// What only some metrics need of HeldOut.
+struct HeldOutNeeds {
+  bool classes = false;  // even of labels that are numbers
+  bool spreads = false;
+  bool survival = false;
+
+  explicit HeldOutNeeds(const Params& params);
+  auto operator<=>(const HeldOutNeeds&) const = default;  // NOLINT(modernize-use-nullptr): it compares with 0
 };
 
 // Collective. A null `fold` holds out the validation rows.
-HeldOut summarize_held_out(const Dataset& data, const Fold* fold);
+HeldOut summarize_held_out(const Dataset& data, const Fold* fold, const HeldOutNeeds& needs);
 
 }  // namespace shardboost

@@ -19,9 +19,18 @@ struct ScoreTask {
   double weight_scale = 1;
   const Role* roles = nullptr;
   const double* margins = nullptr;   // [output][row]
-  std::uint32_t positive_class = 1;  // for an area
+  std::uint32_t positive_class = 1;  // for an area or a ratio; among several quantiles, the one to score
   double* normalizers = nullptr;     // by row, room for the softmax's, which an area of several outputs fills
   bool averages_ties = true;         // else tied rows of a query rank in the table's order
+  std::uint8_t term = 0;             // of a ratio
+  bool has_bounds = false;           // as in Loss
+  AftDistribution distribution = AftDistribution::normal;
+  std::uint32_t label_column = 0;
+
+  [[nodiscard]] SHARDBOOST_HD double label(const BinnedTable& table, RowIndex row,
+                                           std::size_t later = 0) const {
+    return table.labels[(label_column + later) * table.rows + row];
+  }
 };
 
 // No earlier row is held out.
@@ -29,8 +38,15 @@ SHARDBOOST_HD RowIndex first_scored_row(const BinnedTable& table, const ScoreTas
   return task.roles == nullptr ? table.training_rows : 0;
 }
 
-SHARDBOOST_HD double row_loss(const ScoreTask& task, const Margins& margins, double label) {
-  const RowScore row{margins, label, task.shape, task.objective};
+SHARDBOOST_HD double row_loss(const ScoreTask& task, const Margins& margins, double label, double upper = 0) {
+  const RowScore row{margins,
+                     label,
+                     task.shape,
+                     task.objective,
+                     task.positive_class,
+                     task.term,
+                     task.has_bounds ? SurvivalTime{label, upper} : SurvivalTime::of_signed(label),
+                     task.distribution};
   return metrics::List::visit(task.metric.kind, [&](auto metric) {
     if constexpr (requires { metric.loss(row); }) {
       return metric.loss(row);
@@ -44,7 +60,8 @@ SHARDBOOST_HD double row_loss(const ScoreTask& task, const Margins& margins, dou
 template <class Sum>
 SHARDBOOST_HD void add_loss(const BinnedTable& table, const ScoreTask& task, RowIndex row, Sum& sum) {
   if (!is_mean_of_rows(task.metric) || table.role(task.roles, row) != Role::held_out) return;
-  sum.add(row_loss(task, {task.margins + row, table.rows, task.outputs}, table.labels[row]) *
+  sum.add(row_loss(task, {task.margins + row, table.rows, task.outputs}, task.label(table, row),
+                   task.has_bounds ? task.label(table, row, 1) : 0) *
           table.weight(row));
 }
 

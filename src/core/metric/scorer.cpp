@@ -27,13 +27,13 @@ class AucScorer {
         table_(table),
         memory_(memory),
         order_(order),
-        positives_(order.held_out->classes[order.task.positive_class]),
+        positives_(order.classes()[order.task.positive_class]),
         chunk_rows_(static_cast<std::int64_t>(capacity.auc_chunk)),
         auc_(memory.aucs[worker]) {}
 
   void add_to(ExactSum* sum) {
     sort_class(false);
-    if (order_.task.metric == Metric::auc) {
+    if (order_.task.metric != Metric::aucpr) {
       return pass_positives_by([&](const Positive* chunk, RowIndex count, const OwnPart&) {
         backend_.sum_wins(auc_, chunk, count, sum);
       });
@@ -54,7 +54,7 @@ class AucScorer {
 
   void sort_class(bool positive) {
     RowIndex rows = 0;
-    for (const HeldOutClass& each : order_.held_out->classes) rows += each.own_rows;
+    for (const HeldOutClass& each : order_.classes()) rows += each.own_rows;
     auc_.sorted_rows = positive ? positives_.own_rows : rows - positives_.own_rows;
     auc_.sorts_positives = positive;
     backend_.fill(auc_.counts, 1, 0);
@@ -99,21 +99,54 @@ class AucScorer {
   AucScratch auc_;
 };
 
-// With several outputs, an area is measured for each class.
-std::uint32_t parts_of(const ScoreTask& task) { return is_auc(task.metric) ? task.outputs : 1; }
+// A metric is the mean of these. Each target and quantile is scored alone, and each class for an area or a
+// ratio. A ratio's two terms follow one another.
+std::vector<ScoreOrder> parts_of(const ScoreOrder& whole, RowIndex rows) {
+  const Metric metric = whole.task.metric;
+  const bool by_output = whole.by_target || !whole.quantiles.empty() || is_auc(metric) || is_ratio(metric);
+  std::vector<ScoreOrder> parts;
+  for (std::uint32_t output = 0; output < (by_output ? whole.task.outputs : 1); ++output) {
+    ScoreTask& task = parts.emplace_back(whole).task;
+    if (whole.by_target) task.label_column = output;
+    if (!whole.quantiles.empty()) task.shape = whole.quantiles[output];
+    if (whole.by_target || (!whole.quantiles.empty() && task.objective != Objective::quantile)) {
+      task.margins += std::size_t{output} * rows;
+      task.outputs = 1;
+    }
+    if (task.outputs > 1) task.positive_class = output;
+    if (is_ratio(metric)) parts.emplace_back(ScoreOrder(parts.back())).task.term = 1;
+  }
+  return parts;
+}
 
-double metric_value(const ScoreOrder& order, double sum) {
-  const Metric metric = order.task.metric;
-  const HeldOut& held_out = *order.held_out;
-  double whole = needs_queries(metric) ? held_out.query_weight : held_out.weight;
-  if (is_auc(metric)) {
-    const std::int64_t positive = held_out.classes[order.task.positive_class].weight;
+// `sums` start with the part's own.
+double metric_value(const ScoreOrder& part, const ExactSum* sums) {
+  const Metric metric = part.task.metric;
+  const HeldOut& held_out = *part.held_out;
+  const Pooling pooling = spec_of(metric).pooling;
+  double whole = pooling == Pooling::queries ? held_out.query_weight : held_out.weight;
+  if (pooling == Pooling::explained) whole = held_out.spreads[part.task.label_column];
+  if (pooling == Pooling::ratio) whole = sums[1].value();
+  if (pooling == Pooling::area) {
+    const std::int64_t positive = part.classes()[part.task.positive_class].weight;
     std::int64_t negative = -positive;
-    for (const HeldOutClass& each : held_out.classes) negative += each.weight;
-    whole = static_cast<double>(positive) * (metric == Metric::auc ? 2 * static_cast<double>(negative) : 1);
+    for (const HeldOutClass& each : part.classes()) negative += each.weight;
+    whole = static_cast<double>(positive) * (metric == Metric::aucpr ? 1 : 2 * static_cast<double>(negative));
   }
   if (whole == 0) return kNoScore;
-  return spec_of(metric).pooling == Pooling::root_of_mean ? std::sqrt(sum / whole) : sum / whole;
+  const double share = sums->value() / whole;
+  if (metric == Metric::gini) return 2 * share - 1;
+  if (pooling == Pooling::explained) return 1 - share;
+  return pooling == Pooling::root_of_mean ? std::sqrt(share) : share;
+}
+
+// Collective.
+double value_by_time(Backend& backend, const BinnedTable& table, const ScoreOrder& order) {
+  const HeldOut& held_out = *order.held_out;
+  std::vector<double> margins(table.rows - held_out.first_row);
+  backend.download(margins.data(), order.task.margins + held_out.first_row, margins.size() * sizeof(double));
+  if (order.task.metric == Metric::cox) return held_out.survival->cox_loss(margins);
+  return held_out.survival->concordance(margins, order.task.objective == Objective::cox);
 }
 
 }  // namespace
@@ -126,12 +159,16 @@ Objective scored_as(Objective objective, const Schema& schema) {
 
 ScoreOrder order_score(Metric metric, const Params& params, const Schema& schema, const HeldOut& held_out) {
   return {{.metric = metric,
-           .objective = scored_as(params.objective, schema),
-           .outputs = outputs_of(params.objective, schema),
+           .objective = scored_as(predicted_as(params), schema),
+           .outputs = outputs_of(params, schema),
            .shape = real_param(params, spec_of(metric).parameter),
            .weight_scale = held_out.weight_scale,
-           .averages_ties = params.rules_version >= 2},
-          &held_out};
+           .averages_ties = params.rules_version >= 2,
+           .has_bounds = is_survival(params.objective) && !schema.targets.empty(),
+           .distribution = params.aft_distribution},
+          &held_out,
+          has_output_per_target(params.objective, schema),
+          has_output_per_quantile(params) ? params.quantiles : std::span<const double>()};
 }
 
 std::vector<double> score(Backend& backend, Communicator& ranks, const BinnedTable& table,
@@ -139,12 +176,10 @@ std::vector<double> score(Backend& backend, Communicator& ranks, const BinnedTab
                           std::span<const ScoreOrder> orders) {
   std::vector<ScoreOrder> parts;
   std::vector<ScoreTask> tasks;
-  for (ScoreOrder order : orders) {
-    for (std::uint32_t part = 0; part < parts_of(order.task); ++part) {
-      if (order.task.outputs > 1) order.task.positive_class = part;
-      parts.push_back(order);
-      tasks.push_back(order.task);
-    }
+  std::vector<std::size_t> ends;  // of each order's parts
+  for (const ScoreOrder& order : orders) {
+    for (const ScoreOrder& part : parts_of(order, table.rows)) tasks.push_back(parts.emplace_back(part).task);
+    ends.push_back(parts.size());
   }
   clear(backend, memory.sums, parts.size());
   if (!std::ranges::all_of(tasks, is_auc, &ScoreTask::metric))
@@ -166,13 +201,13 @@ std::vector<double> score(Backend& backend, Communicator& ranks, const BinnedTab
   backend.download(sums.data(), memory.sums, sums.size() * sizeof(ExactSum));
   sum_over_ranks(ranks, sums.data(), sums.size());
   std::vector<double> values;
-  for (std::size_t next = 0; const ScoreOrder& order : orders) {
-    std::vector<double> by_part(parts_of(order.task));
-    for (double& value : by_part) {
-      value = metric_value(parts[next], sums[next].value());
-      ++next;
-    }
-    values.push_back(summarize(order.task.metric, by_part).mean);
+  for (std::size_t next = 0; const std::size_t end : ends) {
+    const Metric metric = tasks[next].metric;
+    std::vector<double> by_part;
+    for (; next < end; next += is_ratio(metric) ? 2 : 1)
+      by_part.push_back(is_by_time(metric) ? value_by_time(backend, table, parts[next])
+                                           : metric_value(parts[next], &sums[next]));
+    values.push_back(summarize(metric, by_part).mean);
   }
   return values;
 }
@@ -186,7 +221,7 @@ std::vector<double> score_margins(Backend& backend, const Dataset& data, const P
   demand.include(params);
   Capacity capacity;
   capacity.jobs = 1;
-  capacity.outputs = outputs_of(params.objective, data.schema());
+  capacity.outputs = outputs_of(params, data.schema());
   size_scoring(capacity, backend, data, demand,
                reduce_over_ranks(data.ranks(), std::ssize(fold), Reduction::max));
 
@@ -195,7 +230,7 @@ std::vector<double> score_margins(Backend& backend, const Dataset& data, const P
     return std::tuple{take_scoring_memory(arena, capacity),
                       arena.take<double>(margins.size(), kPurpose),
                       arena.take<double>(capacity.outputs > 1 ? rows.size() : 0, kPurpose),
-                      arena.take<double>(rows.size(), kPurpose),
+                      arena.take<double>(rows.size() * data.schema().label_columns(), kPurpose),
                       arena.take<double>(rows.weights.rows, kPurpose),
                       arena.take<RowRange>(rows.queries.rows, kPurpose),
                       arena.take<Role>(rows.size(), kPurpose)};
@@ -206,14 +241,14 @@ std::vector<double> score_margins(Backend& backend, const Dataset& data, const P
   Arena arena({block.get(), plan.used()});
   const auto [memory, own_margins, normalizers, labels, weights, queries, roles] = carve(arena);
   upload<double>(backend, own_margins, margins);
-  backend.upload_column(labels, rows.labels);
+  upload_columns(backend, labels, rows.size(), rows.labels);
   backend.upload_column(weights, rows.weights);
   upload<RowRange>(backend, queries, query_ranges(rows, 0));
   upload<Role>(backend, roles, fold);
 
   BinnedTable table{.labels = labels, .weights = weights, .queries = queries};
   table.rows = table.training_rows = rows.size();
-  const HeldOut held_out = summarize_held_out(data, &fold);
+  const HeldOut held_out = summarize_held_out(data, &fold, HeldOutNeeds(params));
   std::vector<ScoreOrder> orders;
   for (const Metric metric : metrics_of(params)) {
     ScoreTask& task = orders.emplace_back(order_score(metric, params, data.schema(), held_out)).task;

@@ -15,9 +15,15 @@ Objective scored_as(Objective objective, const Schema& schema);
 struct ScoreOrder {
   ScoreTask task;
   const HeldOut* held_out = nullptr;
+  bool by_target = false;               // each output has labels of its own
+  std::span<const double> quantiles{};  // if each output is one
+
+  [[nodiscard]] const std::vector<HeldOutClass>& classes() const {
+    return held_out->classes[task.label_column];
+  }
 };
 
-// Without its roles, margins and normalizers.
+// Without its roles, margins and normalizers. It refers to the parameters.
 ScoreOrder order_score(Metric metric, const Params& params, const Schema& schema, const HeldOut& held_out);
 
 // Collective. Each order's metric over all ranks' rows, or NaN where it is undefined.

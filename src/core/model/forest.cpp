@@ -1,6 +1,8 @@
 #include "core/model/forest.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 
 #include "core/model/mean_tables.hpp"
 #include "core/util/parallel.hpp"
@@ -9,11 +11,23 @@ namespace shardboost {
 
 std::span<const Tree> trees_of(const Model& model, std::size_t rounds) {
   return std::span(model.trees)
-      .first(rounds < model.rounds() ? rounds * model.outputs() : model.trees.size());
+      .first(rounds < model.rounds() ? rounds * model.trees_per_round() : model.trees.size());
+}
+
+double scale_for_rounds(const Model& model, std::size_t rounds) {
+  if (model.params.boosting != Boosting::rf || rounds == 0 || rounds >= model.rounds()) return 1;
+  return static_cast<double>(model.rounds()) / static_cast<double>(rounds);
+}
+
+void scale_leaves(Tree& tree, double scale) {
+  for (TreeNode& node : tree.nodes) {
+    if (node.is_leaf()) node.value *= scale;
+  }
 }
 
 Forest::Forest(const Model& model, std::size_t rounds) : outputs(model.outputs()) {
   const std::span<const Tree> trees = trees_of(model, rounds);
+  const double scale = scale_for_rounds(model, rounds);
   std::size_t total = 0;
   for (const Tree& tree : trees) {
     roots.push_back(total);
@@ -27,7 +41,7 @@ Forest::Forest(const Model& model, std::size_t rounds) : outputs(model.outputs()
       nodes[roots[tree] + i] = node.is_leaf()
                                    ? ForestNode{std::numeric_limits<double>::quiet_NaN(), 0, i - 1}
                                    : ForestNode{node.value, 2U * node.feature + node.missing_left, node.left};
-      leaf_values[roots[tree] + i] = node.value;
+      leaf_values[roots[tree] + i] = scale * node.value;
     }
   });
 
@@ -46,8 +60,20 @@ Forest::Forest(const Model& model, std::size_t rounds) : outputs(model.outputs()
       const LevelSet& listed = trees[tree].levels_of(node);
       level_lists.push_back(model.schema.types.at(node.feature).codes());
       level_lists.push_back(listed.size());
+      level_lists.push_back(
+          static_cast<std::uint16_t>(trees[tree].unseen_right ? Otherwise::right : Otherwise::missing));
       level_lists.insert(level_lists.end(), listed.begin(), listed.end());
     }
+  }
+
+  for (ForestNode& node : nodes) {
+    if (!model.params.zero_as_missing) break;
+    if (std::isnan(node.threshold) || (node.test & ForestNode::kTestsLevels) != 0) continue;
+    const auto words = bits_as<std::array<std::uint16_t, 4>>(node.threshold);
+    node.threshold = static_cast<double>(level_lists.size());
+    node.test |= ForestNode::kTestsLevels;
+    level_lists.insert(level_lists.end(), {0, 0, static_cast<std::uint16_t>(Otherwise::threshold)});
+    level_lists.insert(level_lists.end(), words.begin(), words.end());
   }
 }
 

@@ -19,12 +19,32 @@ SHARDBOOST_HD double reading_of(double value, std::uint32_t reading) {
   return reading % 2 == 1 && value != value ? -std::numeric_limits<double>::infinity() : value;
 }
 
-// A level list is the feature's number of codes, the number that go left, and those in ascending order.
+// Under zero_as_missing a number counts as zero up to this size, as it does in LightGBM.
+inline constexpr double kLargestZero = 1e-35F;
+
+// What a split's list does with a value that is no code.
+enum class Otherwise : std::uint16_t {
+  missing,
+  right,      // unless it is missing indeed
+  threshold,  // a list without codes: zero is missing, and any other value meets the double that follows
+};
+
+SHARDBOOST_HD bool goes_left_otherwise(const std::uint16_t* list, double value, bool missing_left) {
+  const auto rule = static_cast<Otherwise>(list[2]);
+  if (rule == Otherwise::missing || !(value > -std::numeric_limits<double>::infinity()))
+    return missing_left || (rule == Otherwise::threshold && value == value);
+  if (rule == Otherwise::right) return false;
+  if (value >= -kLargestZero && value <= kLargestZero) return missing_left;
+  return value <= bits_as<double>(four_words(list + 3));
+}
+
+// A level list is the feature's number of codes, the number that go left, an Otherwise, and those codes in
+// ascending order.
 SHARDBOOST_HD bool level_goes_left(const std::uint16_t* list, double value, bool missing_left) {
   const std::uint32_t cell = cell_of_code(value, list[0]);
-  if (cell == 0) return missing_left;
+  if (cell == 0) return goes_left_otherwise(list, value, missing_left);
   const std::uint32_t code = cell - 1;
-  const std::uint16_t* listed = list + 2;
+  const std::uint16_t* listed = list + 3;
   const auto up_to =
       count_leading<std::uint32_t>(list[1], [=](std::uint32_t i) { return listed[i] <= code; });
   return up_to > 0 && listed[up_to - 1] == code;
@@ -68,6 +88,10 @@ struct ForestView {
 };
 
 std::span<const Tree> trees_of(const Model& model, std::size_t rounds);
+// What the leaves of so many of a model's rounds are multiplied by: a random forest is the mean of its
+// rounds.
+double scale_for_rounds(const Model& model, std::size_t rounds);
+void scale_leaves(Tree& tree, double scale);
 
 struct Forest {
   std::vector<ForestNode> nodes;

@@ -104,17 +104,17 @@ std::vector<double> values_from(const Model& model, std::vector<double> margins)
   parallel_ranges(margins.size() / outputs, kRowsPerChunk, default_threads(),
                   [&](std::size_t begin, std::size_t end, int) {
                     for (std::size_t row = begin; row < end; ++row)
-                      turn_into_values(model.params.objective, &margins[row * outputs], outputs);
+                      turn_into_values(predicted_as(model.params), &margins[row * outputs], outputs);
                   });
   return margins;
 }
 
 std::vector<std::uint32_t> classes_from(const Model& model, const std::vector<double>& margins) {
   if (model.schema.classes.empty()) throw InputError("a regression model has no classes to predict");
-  std::vector<std::uint32_t> classes(margins.size() / model.outputs());
+  const std::uint32_t together = model.schema.targets.empty() ? model.outputs() : 1;
+  std::vector<std::uint32_t> classes(margins.size() / together);
   for (std::size_t row = 0; row < classes.size(); ++row)
-    classes[row] =
-        predicted_class({&margins[row * model.outputs()], 1, static_cast<std::uint32_t>(model.outputs())});
+    classes[row] = predicted_class({&margins[row * together], 1, together});
   return classes;
 }
 

@@ -53,8 +53,12 @@ void append_quadrature(std::uint32_t parts, std::vector<QuadraturePart>& rule) {
   }
 }
 
+// XGBoost's models have no counts of rows, and it goes by hessians.
 double share_of_side(const Tree& tree, const TreeNode& split, std::uint32_t side) {
-  const auto rows = [&](std::uint32_t child) { return static_cast<double>(tree[split.left + child].rows); };
+  const auto rows = [&](std::uint32_t child) {
+    const TreeNode& node = tree[split.left + child];
+    return tree[0].rows != 0 ? static_cast<double>(node.rows) : std::max(node.cover, 0.0);
+  };
   return rows(0) + rows(1) > 0 ? rows(side) / (rows(0) + rows(1)) : 0.5;
 }
 
@@ -117,6 +121,7 @@ EdgeList list_edges(const Model& model, const Tree& tree, const ForestNode* spli
 
 ShapForest::ShapForest(const Model& model, std::size_t rounds) : means(model.outputs()) {
   Forest forest(model, rounds);
+  const double scale = scale_for_rounds(model, rounds);
   level_lists = std::move(forest.level_lists);
   edges.reserve(forest.nodes.size());
   std::map<std::uint32_t, std::size_t> first_part_by_count;
@@ -126,8 +131,8 @@ ShapForest::ShapForest(const Model& model, std::size_t rounds) : means(model.out
     const auto [rule, is_new] = first_part_by_count.emplace(count, parts.size());
     if (is_new) append_quadrature(count, parts);
     trees.push_back({edges.size(), rule->second, static_cast<std::uint32_t>(list.edges.size()), count});
-    edges.insert(edges.end(), list.edges.begin(), list.edges.end());
-    means[tree % means.size()] += list.mean;
+    for (const ShapEdge& edge : list.edges) edges.emplace_back(edge).leaf_value *= scale;
+    means[tree % means.size()] += scale * list.mean;
     frames = std::max<std::size_t>(frames, list.depth);
   }
 }
@@ -147,22 +152,46 @@ Explainer::Explainer(const Model& model, std::size_t rounds, Backend* backend, s
               .frames = forest_.frames} {}
 
 std::vector<double> Explainer::shap(const MatrixView& features, const MatrixView& offsets) const {
+  return explain(placed_, features, offsets);
+}
+
+std::vector<double> Explainer::interactions(const MatrixView& features, const MatrixView& offsets) const {
+  ShapView view = placed_;
+  view.interactions = true;
+  std::vector<double> values = explain(view, features, offsets);
+  const std::size_t side = features.columns + 1;
+  parallel_for(values.size() / (side * side), default_threads(), [&](std::size_t item, int) {
+    double* square = &values[item * side * side];
+    for (std::size_t i = 0; i < features.columns; ++i) {
+      for (std::size_t j = 0; j < i; ++j) {
+        const double half = (square[i * side + j] + square[j * side + i]) / 2;
+        square[i * side + j] = square[j * side + i] = half;
+        square[i * side + i] -= half;
+        square[j * side + j] -= half;
+      }
+    }
+  });
+  return values;
+}
+
+std::vector<double> Explainer::explain(const ShapView& view, const MatrixView& features,
+                                       const MatrixView& offsets) const {
   const std::vector<double> starts = starting_margins(*model_, features, offsets);
-  const std::size_t width = features.columns + 1;
+  const std::size_t width = view.width(features.columns);
   std::vector<double> values(starts.size() * width);
   if (values.empty()) return values;
   if (backend_ != nullptr) {
-    explain_on_backend(features, values.data());
+    explain_on_backend(view, features, values.data());
   } else {
-    add_shap_on_host(placed_, features, values.data(), default_threads());
+    add_shap_on_host(view, features, values.data(), default_threads());
   }
   for (std::size_t i = 0; i < starts.size(); ++i)
     values[(i + 1) * width - 1] = starts[i] + forest_.means[i % placed_.outputs];
   return values;
 }
 
-void Explainer::explain_on_backend(const MatrixView& features, double* values) const {
-  const std::size_t row_values = placed_.outputs * (features.columns + 1);
+void Explainer::explain_on_backend(const ShapView& view, const MatrixView& features, double* values) const {
+  const std::size_t row_values = view.outputs * view.width(features.columns);
   const std::size_t row_frames = placed_.outputs * placed_.frames;
   const std::size_t rows_at_once = std::clamp<std::size_t>(
       device_bytes_ / (row_values * sizeof(double) + row_frames * sizeof(ShapFrame)), 1, features.rows);
@@ -172,8 +201,8 @@ void Explainer::explain_on_backend(const MatrixView& features, double* values) c
   for (std::size_t first = 0; first < features.rows; first += rows_at_once) {
     const std::size_t rows = std::min(rows_at_once, features.rows - first);
     clear(*backend_, sums, rows * row_values);
-    backend_->add_shap(placed_, slice_of_rows(features, first, rows),
-                       reinterpret_cast<ShapFrame*>(frames.get()), sums);
+    backend_->add_shap(view, slice_of_rows(features, first, rows), reinterpret_cast<ShapFrame*>(frames.get()),
+                       sums);
     backend_->download(values + first * row_values, sums, rows * row_values * sizeof(double));
   }
 }
@@ -187,9 +216,14 @@ void add_shap_on_host(const ShapView& view, const MatrixView& features, double* 
     for (std::size_t row = begin; row < end; ++row) copy_row(features, row, &rows[(row - begin) * columns]);
     for (std::size_t tree = 0; tree < view.tree_count; ++tree) {
       for (std::size_t row = begin; row < end; ++row) {
-        double* own = values + (row * view.outputs + tree % view.outputs) * (columns + 1);
-        add_tree_shap(view, view.trees[tree], &rows[(row - begin) * columns], {frames.data(), 0, 1},
-                      [own](std::uint32_t feature, double amount) { own[feature] += amount; });
+        double* own = values + (row * view.outputs + tree % view.outputs) * view.width(columns);
+        const double* cells = &rows[(row - begin) * columns];
+        const auto add = [own](std::size_t cell, double amount) { own[cell] += amount; };
+        if (view.interactions) {
+          add_tree_shap<true>(view, view.trees[tree], cells, columns, {frames.data(), 0, 1}, add);
+        } else {
+          add_tree_shap<false>(view, view.trees[tree], cells, columns, {frames.data(), 0, 1}, add);
+        }
       }
     }
   });
@@ -198,6 +232,11 @@ void add_shap_on_host(const ShapView& view, const MatrixView& features, double* 
 std::vector<double> predict_shap(const Model& model, const MatrixView& features,
                                  const PredictOptions& options) {
   return Explainer(model, options.rounds).shap(features, options.offsets);
+}
+
+std::vector<double> predict_shap_interactions(const Model& model, const MatrixView& features,
+                                              const PredictOptions& options) {
+  return Explainer(model, options.rounds).interactions(features, options.offsets);
 }
 
 }  // namespace shardboost

@@ -33,9 +33,13 @@ class Explainer {
   ~Explainer() = default;
 
   [[nodiscard]] std::vector<double> shap(const MatrixView& features, const MatrixView& offsets = {}) const;
+  [[nodiscard]] std::vector<double> interactions(const MatrixView& features,
+                                                 const MatrixView& offsets = {}) const;
 
  private:
-  void explain_on_backend(const MatrixView& features, double* values) const;
+  [[nodiscard]] std::vector<double> explain(const ShapView& view, const MatrixView& features,
+                                            const MatrixView& offsets) const;
+  void explain_on_backend(const ShapView& view, const MatrixView& features, double* values) const;
 
   const Model* model_;
   Backend* backend_;

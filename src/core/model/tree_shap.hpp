@@ -16,6 +16,9 @@
 // as the path has features is exact. Every factor is positive, so rounding errors do not grow with depth.
 // One depth-first walk passes the products down and the leaves' sums up. Where a feature is split again,
 // the lower edge adds only its change to f'/f.
+//
+// Two features' interaction is the same integral with both their f'/f, so an edge pairs with each edge above
+// it.
 namespace shardboost {
 
 // A walk serves this many points, which fill a vector register or a sector of GPU memory.
@@ -66,6 +69,12 @@ struct ShapView {
   std::size_t tree_count = 0;
   std::size_t outputs = 1;
   std::size_t frames = 1;  // that a walk needs
+  bool interactions = false;
+
+  // The values for one row and output.
+  [[nodiscard]] SHARDBOOST_HD std::size_t width(std::size_t features) const {
+    return interactions ? (features + 1) * (features + 1) : features + 1;
+  }
 };
 
 // One walker's frames, by depth. They lie among other walkers' in pieces of 16 bytes, so that a warp's
@@ -142,10 +151,37 @@ SHARDBOOST_HD double leave_edge(const ShapEdge& edge, const ShapStack& stack, At
   return added;
 }
 
-// Calls add(feature, amount). `row` is by feature. An edge into a leaf needs no frame on the stack.
-template <class Value, class Add>
+// Calls add(cell, amount) with what `edge` adds to its feature's interaction with each other one on its path.
+// The two of a pair of categories share theirs.
+template <class Add>
+SHARDBOOST_HD void add_interactions(const ShapEdge* edges, const ShapEdge& edge, const ShapStack& stack,
+                                    const ShapFrame& frame, const AtPoints& previous_slope, std::size_t side,
+                                    Add add) {
+  const std::uint32_t own[2] = {edge.split.reading<true>() / 2 + 1, edge.partner};
+  for (const ShapEdge* above = &edge; above->depth > 1;) {
+    above = edges + above->parent;
+    const std::uint32_t other[2] = {above->split.reading<true>() / 2 + 1, above->partner};
+    if (own[0] == other[0] && own[1] == other[1]) continue;
+    const AtPoints slope = stack.get(above->depth, ShapStack::slope);
+    const AtPoints before = stack.get(above->previous, ShapStack::slope);
+    double amount = 0;
+    for (std::uint32_t k = 0; k < kPointsPerWalk; ++k)
+      amount += frame.sum.at[k] * (frame.slope.at[k] - previous_slope.at[k]) * (slope.at[k] - before.at[k]);
+    amount *= (own[1] != 0 ? 0.5 : 1) * (other[1] != 0 ? 0.5 : 1);
+    for (const std::uint32_t i : own) {
+      for (const std::uint32_t j : other) {
+        if (i != 0 && j != 0 && i != j) add((i - 1) * side + j - 1, amount);
+      }
+    }
+  }
+}
+
+// Calls add(cell, amount). A cell is a feature, or with kInteractions one of a square: the diagonal gets the
+// SHAP values, and a pair's interaction is the sum of its two cells. `row` is by feature. An edge into a leaf
+// needs no frame on the stack.
+template <bool kInteractions, class Value, class Add>
 SHARDBOOST_HD void add_tree_shap(const ShapView& view, const ShapTree tree, const Value* row,
-                                 const ShapStack stack, Add add) {
+                                 std::size_t features, const ShapStack stack, Add add) {
   const ShapEdge* edges = view.edges + tree.first_edge;
   for (std::uint32_t i = 0; i < tree.parts; ++i) {
     const QuadraturePart part = view.parts[tree.first_part + i];
@@ -165,9 +201,12 @@ SHARDBOOST_HD void add_tree_shap(const ShapView& view, const ShapTree tree, cons
         continue;
       }
       while (true) {
+        if constexpr (kInteractions)
+          add_interactions(edges, edge, stack, frame, previous_slope, features + 1, add);
+        const std::size_t stride = kInteractions ? features + 2 : 1;
         double amount = leave_edge(edge, stack, frame.sum, frame.slope, previous_slope);
-        if (edge.partner != 0) add(edge.partner - 1, amount /= 2);
-        add(edge.split.reading<true>() / 2, amount);
+        if (edge.partner != 0) add((edge.partner - 1) * stride, amount /= 2);
+        add(edge.split.reading<true>() / 2 * stride, amount);
         if (edge.side == 0 || edge.depth == 1) break;
         edge = edges[edge.parent];
         frame.slope = stack.get(edge.depth, ShapStack::slope);

@@ -1,7 +1,10 @@
 #include "core/objective/base_margins.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <numeric>
 
 #include "core/data/binned_table.hpp"
@@ -14,30 +17,42 @@
 namespace shardboost {
 namespace {
 
-// Calls add(tally, label, offset, weight) for each row that is trained on.
+// The rows that one output is fitted to.
+struct FittedRows {
+  const Dataset& data;
+  const Fold* fold;
+  std::size_t label_column = 0;
+  std::size_t output = 0;
+  double (*transformed)(double label, double upper) = nullptr;
+};
+
+// Calls add(tally, label, offset, weight) for each row.
 template <class Tally, class Add>
-std::vector<Tally> tally_labels(const Dataset& data, const Fold* fold, const Tally& empty, Add add) {
-  const LabeledRows& rows = data.training();
+std::vector<Tally> tally_labels(const FittedRows& fitted, const Tally& empty, Add add) {
+  const LabeledRows& rows = fitted.data.training();
   return tally_rows(rows.size(), empty, [&](Tally& tally, std::size_t row) {
-    if (fold != nullptr && (*fold)[row] != Role::train) return;
-    add(tally, rows.labels.at(row), rows.offsets.rows != 0 ? rows.offsets.at(row) : 0, rows.weight(row));
+    if (fitted.fold != nullptr && (*fitted.fold)[row] != Role::train) return;
+    double label = rows.labels.at(row, fitted.label_column);
+    if (fitted.transformed != nullptr)
+      label = fitted.transformed(label, rows.labels.at(row, rows.labels.columns - 1));
+    add(tally, label, rows.offsets.rows != 0 ? rows.offsets.at(row, fitted.output) : 0, rows.weight(row));
   });
 }
 
 template <class Add>
-std::vector<double> exact_sums(const Dataset& data, const Fold* fold, std::size_t count, Add add) {
+std::vector<double> exact_sums(const FittedRows& rows, std::size_t count, Add add) {
   std::vector<ExactSum> sums(count);
-  for (const auto& tally : tally_labels(data, fold, sums, add)) {
+  for (const auto& tally : tally_labels(rows, sums, add)) {
     for (std::size_t i = 0; i < count; ++i) sums[i] += tally[i];
   }
-  sum_over_ranks(data.ranks(), sums.data(), count);
+  sum_over_ranks(rows.data.ranks(), sums.data(), count);
   std::vector<double> values(count);
   std::ranges::transform(sums, values.begin(), &ExactSum::value);
   return values;
 }
 
-double mean_residual(const Dataset& data, const Fold* fold) {
-  const auto sums = exact_sums(data, fold, 2, [](auto& tally, double label, double offset, double weight) {
+double mean_residual(const FittedRows& rows) {
+  const auto sums = exact_sums(rows, 2, [](auto& tally, double label, double offset, double weight) {
     tally[0].add((label - offset) * weight);
     tally[1].add(weight);
   });
@@ -45,16 +60,17 @@ double mean_residual(const Dataset& data, const Fold* fold) {
 }
 
 // Under Tweedie's loss of this power.
-double log_mean(const Dataset& data, const Fold* fold, double power) {
+double log_mean(const FittedRows& rows, double power) {
   constexpr double kLeastMean = 1e-12;  // for labels that are all 0
-  const auto sums = exact_sums(data, fold, 2, [=](auto& tally, double label, double offset, double weight) {
+  const auto sums = exact_sums(rows, 2, [=](auto& tally, double label, double offset, double weight) {
     tally[0].add(label * weight * (offset != 0 ? portable_exp((1 - power) * offset) : 1));
     tally[1].add(weight * (offset != 0 ? portable_exp((2 - power) * offset) : 1));
   });
   return portable_log(sums[0] > 0 && sums[1] > 0 ? std::clamp(sums[0] / sums[1], 1e-300, 1e300) : kLeastMean);
 }
 
-double quantile_of_residuals(const Dataset& data, const Fold* fold, double share) {
+double quantile_of_residuals(const FittedRows& rows, Objective objective, double share) {
+  const Dataset& data = rows.data;
   using DigitWeights = std::array<std::int64_t, MedianSearch::kDigitValues>;
   const double scale = data.training_weights().scale;
   MedianSearch search;
@@ -62,27 +78,28 @@ double quantile_of_residuals(const Dataset& data, const Fold* fold, double share
     DigitWeights weights{};
     const auto vote = [&](DigitWeights& tally, double label, double offset, double weight) {
       if (const int digit = search.digit_of(label - offset, pass); digit >= 0)
-        tally[digit] += integer_weight(weight, scale);
+        tally[digit] += integer_weight(weight * residual_weight(objective, label), scale);
     };
-    for (const DigitWeights& tally : tally_labels(data, fold, weights, vote)) {
+    for (const DigitWeights& tally : tally_labels(rows, weights, vote)) {
       std::ranges::transform(weights, tally, weights.begin(), std::plus());
     }
     data.ranks().allreduce(weights, Reduction::sum);
     search.narrow(weights.data(), pass, share);
   }
-  const auto bids = tally_labels(data, fold, MedianSearch::kNoSuccessor,
+  const auto bids = tally_labels(rows, MedianSearch::kNoSuccessor,
                                  [&](std::int64_t& bid, double label, double offset, double) {
                                    bid = std::max(bid, search.successor_bid(label - offset));
                                  });
   return search.median(reduce_over_ranks(data.ranks(), std::ranges::max(bids), Reduction::max));
 }
 
-Baseline class_baseline(const Dataset& data, const Fold* fold, const Params& params) {
+Baseline class_baseline(const FittedRows& rows, const Params& params) {
+  const Dataset& data = rows.data;
   constexpr double kLeastShare = 1e-6;  // for a class that a fold's training rows lack
-  std::vector<double> shares = exact_sums(data, fold, data.schema().classes.size(),
-                                          [](auto& tally, double label, double, double weight) {
-                                            tally[static_cast<std::size_t>(label)].add(weight);
-                                          });
+  std::vector<double> shares =
+      exact_sums(rows, data.schema().classes.size(), [](auto& tally, double label, double, double weight) {
+        tally[static_cast<std::size_t>(label)].add(weight);
+      });
   std::vector<double> weights = stated_class_weights(params, data.schema());
   const double mean = std::accumulate(shares.begin(), shares.end(), 0.0) / static_cast<double>(shares.size());
   for (std::size_t i = 0; i < weights.size(); ++i) {
@@ -98,28 +115,56 @@ Baseline class_baseline(const Dataset& data, const Fold* fold, const Params& par
   return {shares, weights};
 }
 
+// Of one output, or of all that share a softmax.
+Baseline baseline_of(FittedRows rows, const Params& params) {
+  const ObjectiveSpec& spec = spec_of(params.objective);
+  const double at = spec.start_at != 0 ? spec.start_at : loss_of(params, rows.output).shape;
+  switch (spec.start) {
+    case Start::mean:
+      return {{mean_residual(rows)}};
+    case Start::quantile:
+      return {{quantile_of_residuals(rows, params.objective, at)}};
+    case Start::log_mean:
+      return {{log_mean(rows, at)}};
+    case Start::class_shares:
+      return class_baseline(rows, params);
+    case Start::mean_through_link:
+      rows.transformed = spec.averaged;
+      return {{rows.data.offset_columns() != 0 ? 0 : spec.margin_of_mean(mean_residual(rows))}};
+    default:
+      return {{0.0}};
+  }
+}
+
 }  // namespace
 
-std::uint32_t outputs_of(Objective objective, const Schema& schema) {
-  const std::size_t classes = std::max<std::size_t>(schema.classes.size(), 1);
-  return is_softmax(objective) || (is_custom(objective) && classes > 2) ? classes : 1;
+std::vector<std::string> output_names(const Model& model) {
+  if (has_output_per_class(model.params.objective, model.schema)) return model.schema.classes;
+  if (!has_output_per_quantile(model.params)) return model.schema.targets;
+  std::vector<std::string> names;
+  names.reserve(model.outputs());
+  for (const double quantile : model.params.quantiles) names.push_back(fmt::format("{}", quantile));
+  return names;
 }
 
 Baseline find_baseline(const Dataset& data, const Fold* fold, const Params& params) {
-  const ObjectiveSpec& spec = spec_of(params.objective);
-  const double at = spec.start_at != 0 ? spec.start_at : loss_of(params).shape;
-  switch (spec.start) {
-    case Start::mean:
-      return {{mean_residual(data, fold)}};
-    case Start::quantile:
-      return {{quantile_of_residuals(data, fold, at)}};
-    case Start::log_mean:
-      return {{log_mean(data, fold, at)}};
-    case Start::class_shares:
-      return class_baseline(data, fold, params);
-    default:
-      return {std::vector<double>(outputs_of(params.objective, data.schema()))};
+  Baseline all;
+  while (all.margins.size() < outputs_of(params, data.schema())) {
+    const std::size_t output = all.margins.size();
+    Baseline own =
+        baseline_of({data, fold, label_column_of(params.objective, data.schema(), output), output}, params);
+    all.margins.insert(all.margins.end(), own.margins.begin(), own.margins.end());
+    all.class_weights = std::move(own.class_weights);
   }
+  return all;
+}
+
+double margin_for(Objective objective, double score) {
+  const Link link = spec_of(objective).link;
+  if (link != Link::log && link != Link::logit) return score;
+  const double ratio = link == Link::logit ? score / (1 - score) : score;
+  return score > 0 && std::isnormal(ratio) && ratio > 0 ? portable_log(ratio)
+                                                        : std::numeric_limits<double>::quiet_NaN();
 }
 
 }  // namespace shardboost

@@ -3,11 +3,9 @@
 #include <vector>
 
 #include "core/data/folds.hpp"
+#include "core/objective/outputs.hpp"
 
 namespace shardboost {
-
-// How many trees a round adds.
-std::uint32_t outputs_of(Objective objective, const Schema& schema);
 
 // What a job takes from the labels of the rows that it trains on.
 struct Baseline {
@@ -17,5 +15,8 @@ struct Baseline {
 
 // Collective. A null `fold` trains on all rows.
 Baseline find_baseline(const Dataset& data, const Fold* fold, const Params& params);
+
+// The margin at which an objective predicts `score`; for multiclass, the score itself. NaN if there is none.
+double margin_for(Objective objective, double score);
 
 }  // namespace shardboost

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "core/objective/aft.hpp"
 #include "core/params/descriptor.hpp"
 #include "core/util/math.hpp"
 #include "shardboost/params.hpp"
@@ -13,12 +14,19 @@ namespace shardboost {
 inline constexpr double kHighestRelevance = 30;
 inline constexpr double kLeastHessian = 1e-16;  // keeps a leaf finite once its rows are certain
 
-// Regression and classification are pointwise: a row's derivatives follow from its own margins and label.
-enum class Problem : std::uint8_t { regression, classification, ranking, custom };
+enum class Problem : std::uint8_t { regression, classification, survival, ranking, custom };
+// Where derivatives are worked out. The first two are pointwise: a row's follow from its own margins and
+// label.
+enum class Derived : std::uint8_t {
+  when_needed,  // by every kernel that reads them, all of which carry the formula
+  once,         // and stored, so that the formula costs other objectives nothing
+  by_query,
+  on_host,
+};
 // From margins to predictions. Softmax has a margin for each class.
 enum class Link : std::uint8_t { identity, log, logit, softmax };
 // The statistic of the labels that every margin starts at.
-enum class Start : std::uint8_t { zero, mean, quantile, log_mean, class_shares };
+enum class Start : std::uint8_t { zero, mean, quantile, log_mean, class_shares, mean_through_link };
 
 struct LabelRange {
   std::string_view text{};
@@ -28,6 +36,8 @@ struct LabelRange {
 };
 
 inline constexpr LabelRange kAmounts{"labels of 0 or more", 0};
+inline constexpr LabelRange kShares{"labels from 0 to 1", 0, 1};
+inline constexpr LabelRange kAboveMinusOne{"labels above -1", -1 + 0x1p-53};
 inline constexpr LabelRange kRelevances{"whole numbers from 0 to 30", 0, kHighestRelevance, true};
 
 // An XGBoost objective, and the key under which it keeps ObjectiveSpec::parameter.
@@ -40,13 +50,19 @@ struct XgboostSpelling {
 struct ObjectiveSpec {
   Choice<Objective> choice;
   Problem problem = Problem::regression;
+  Derived derived = Derived::when_needed;
   Link link = Link::identity;
   LabelRange labels{};
-  Metric metric;                             // its own loss
-  std::string_view parameter{};              // the one that no other objective reads
-  double (*shape)(const Params&) = nullptr;  // gives Loss::shape
+  Metric metric;                               // its own loss
+  std::string_view parameter{};                // the one that shapes it
+  double (*shape)(const Params&) = nullptr;    // gives Loss::shape
+  double (*shape_at)(double start) = nullptr;  // or else from the best constant margin
   Start start = Start::zero;
-  double start_at = 0;         // the quantile, or the Tweedie power of the log mean; 0 takes the shape
+  double start_at = 0;  // the quantile, or the Tweedie power of the log mean; 0 takes the shape
+  // For mean_through_link: what is averaged of a label and any upper bound, and the margin for that mean.
+  double (*averaged)(double label, double upper) = [](double label, double) { return label; };
+  double (*margin_of_mean)(double mean) = [](double mean) { return mean; };
+  bool relative = false;       // in quantiles of residuals, a row weighs relative_weight() of its label
   bool unit_hessian = false;   // so that a count of unweighted rows is their hessians' sum
   bool median_leaves = false;  // each leaf is the quantile of its residuals that the shape names
   std::string_view lightgbm;
@@ -66,7 +82,11 @@ struct RowFit {
   double shape;
   std::uint32_t output;
   std::uint32_t outputs;
+  SurvivalTime time;  // only for a survival objective
+  AftDistribution distribution;
 };
+
+SHARDBOOST_HD double relative_weight(double label) { return 1 / greater(magnitude(label), 1.0); }
 
 namespace objectives {
 
@@ -234,6 +254,7 @@ struct LambdaRank {
   static constexpr ObjectiveSpec kSpec{
       .choice = {Objective::lambdarank, "lambdarank", "rank:ndcg", "Orders the rows of each query for NDCG"},
       .problem = Problem::ranking,
+      .derived = Derived::by_query,
       .labels = kRelevances,
       .metric = {Metric::ndcg, 5},
       .parameter = "lambdarank_truncation_level",
@@ -244,13 +265,145 @@ struct LambdaRank {
 struct Custom {
   static constexpr ObjectiveSpec kSpec{.choice = {Objective::custom, "custom", "", ""},
                                        .problem = Problem::custom,
+                                       .derived = Derived::on_host,
                                        .metric = Metric::rmse,
                                        .lightgbm = "regression",
                                        .xgboost = {"reg:squarederror"}};
 };
 
-using List =
-    DescriptorList<L2, L1, Huber, Quantile, Poisson, Gamma, Tweedie, Binary, Multiclass, LambdaRank, Custom>;
+struct Mape {
+  static constexpr ObjectiveSpec kSpec{
+      .choice = {Objective::mape, "mape", "mean_absolute_percentage_error",
+                 "Absolute error over the label's size, or over 1 if that is more"},
+      .derived = Derived::once,
+      .metric = Metric::mape,
+      .shape = [](const Params&) { return 0.5; },
+      .start = Start::quantile,
+      .relative = true,
+      .unit_hessian = true,
+      .median_leaves = true,
+      .lightgbm = "mape",
+      .xgboost = {"reg:absoluteerror"}};
+
+  static SHARDBOOST_HD Derivatives derivatives(const RowFit& row) {
+    return {L1::derivatives(row).gradient * relative_weight(row.label), 1};
+  }
+};
+
+struct Rmsle {
+  static constexpr ObjectiveSpec kSpec{
+      .choice = {Objective::rmsle, "rmsle", "reg:squaredlogerror", "Squared error of log(1 + prediction)"},
+      .derived = Derived::once,
+      .labels = kAboveMinusOne,
+      .metric = Metric::rmsle,
+      // Scales the loss so that an ordinary row's hessian is near 1, which the penalties' defaults expect.
+      .shape_at = [](double start) { return (1 + start) * (1 + start); },
+      .start = Start::mean_through_link,
+      .averaged = [](double label, double) { return portable_log1p(label); },
+      .margin_of_mean = [](double mean) { return portable_exp(mean) - 1; },
+      .lightgbm = "regression",
+      .xgboost = {"reg:squaredlogerror"}};
+
+  // The true hessian turns negative above the label. With this one no step reaches -1.
+  static SHARDBOOST_HD Derivatives derivatives(const RowFit& row) {
+    const double size = greater(1 + row.value, lesser(1 + row.label, 1.0) / 2);
+    const double error = portable_log(size) - portable_log1p(row.label);
+    return {row.shape * error / size, row.shape * (1 + magnitude(error)) / (size * size)};
+  }
+};
+
+struct PseudoHuber {
+  static constexpr ObjectiveSpec kSpec{
+      .choice = {Objective::pseudo_huber, "pseudo_huber", "reg:pseudohubererror",
+                 "A smooth passage from squared to absolute error, around `huber_delta`"},
+      .derived = Derived::once,
+      .metric = Metric::pseudo_huber,
+      .parameter = "huber_delta",
+      .shape = [](const Params& params) { return params.huber_delta; },
+      .start = Start::quantile,
+      .start_at = 0.5,
+      .lightgbm = "huber",
+      .xgboost = {"reg:pseudohubererror", "pseudo_huber_param", "huber_slope"}};
+
+  // The true hessian vanishes with the cube of the error, and Newton's steps then run away. This one belongs
+  // to a parabola that lies above the loss.
+  static SHARDBOOST_HD Derivatives derivatives(const RowFit& row) {
+    const double error = row.value - row.label;
+    const double weight = 1 / square_root(1 + (error / row.shape) * (error / row.shape));
+    return {error * weight, weight};
+  }
+};
+
+struct CrossEntropy : Binary {
+  static constexpr ObjectiveSpec kSpec{
+      .choice = {Objective::cross_entropy, "cross_entropy", "xentropy reg:logistic",
+                 "Log loss for labels from 0 to 1, such as rates"},
+      .derived = Derived::once,
+      .link = Link::logit,
+      .labels = kShares,
+      .metric = Metric::logloss,
+      .start = Start::mean_through_link,
+      .margin_of_mean =
+          [](double mean) { return portable_log(greater(mean, 1e-12) / greater(1 - mean, 1e-12)); },
+      .lightgbm = "cross_entropy",
+      .xgboost = {"reg:logistic"}};
+};
+
+// Its derivatives are in lambdarank.hpp too.
+struct Pairwise {
+  static constexpr ObjectiveSpec kSpec{
+      .choice = {Objective::pairwise, "pairwise", "rank:pairwise",
+                 "Orders the rows of each query, with every pair counting alike"},
+      .problem = Problem::ranking,
+      .derived = Derived::by_query,
+      .labels = kRelevances,
+      .metric = {Metric::ndcg, 5},
+      .parameter = "lambdarank_truncation_level",
+      .lightgbm = "lambdarank",
+      .xgboost = {"rank:pairwise", "lambdarank_param", "lambdarank_num_pair_per_sample"}};
+};
+
+// Its derivatives are in survival.hpp.
+struct Cox {
+  static constexpr ObjectiveSpec kSpec{
+      .choice = {Objective::cox, "cox", "survival:cox",
+                 "Proportional hazards; a negative label is a censored time"},
+      .problem = Problem::survival,
+      .derived = Derived::on_host,
+      .link = Link::log,
+      .metric = Metric::cox,
+      .lightgbm = "poisson",
+      .xgboost = {"survival:cox"}};
+};
+
+struct Aft {
+  static constexpr ObjectiveSpec kSpec{
+      .choice = {Objective::aft, "aft", "survival:aft",
+                 "Accelerated failure time, from labels as for `cox`, or from a lower and an upper bound"},
+      .problem = Problem::survival,
+      .derived = Derived::once,
+      .link = Link::log,
+      .metric = Metric::aft,
+      .parameter = "aft_scale",
+      .shape = [](const Params& params) { return params.aft_scale; },
+      .start = Start::mean_through_link,
+      .averaged =
+          [](double label, double upper) {
+            const double time = label != 0 ? magnitude(label) : upper;
+            return time > 0 && SurvivalTime{0, time}.has_upper() ? portable_log(time) : 0;
+          },
+      .lightgbm = "poisson",
+      .xgboost = {"survival:aft", "aft_loss_param", "aft_loss_distribution_scale"}};
+
+  static SHARDBOOST_HD Derivatives derivatives(const RowFit& row) {
+    constexpr double kLargest = 15;  // XGBoost's limit, which keeps a far row from deciding its leaf
+    const AftLoss aft = aft_loss(row.distribution, row.shape, row.margin, row.time);
+    return {clamped(aft.gradient, -kLargest, kLargest), clamped(aft.hessian, kLeastHessian, kLargest)};
+  }
+};
+
+using List = DescriptorList<L2, L1, Huber, Quantile, Poisson, Gamma, Tweedie, Binary, Multiclass, LambdaRank,
+                            Custom, Mape, Rmsle, PseudoHuber, CrossEntropy, Pairwise, Cox, Aft>;
 
 }  // namespace objectives
 }  // namespace shardboost

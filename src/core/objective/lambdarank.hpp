@@ -16,9 +16,10 @@ namespace shardboost {
 // the same order in a team of any size.
 class LambdaRank {
  public:
-  // `query` is ranked, and has rows.
-  SHARDBOOST_HD LambdaRank(const RankedQuery& query, std::uint32_t top_places)
+  // `query` is ranked, and has rows. Unless `for_ndcg`, every pair of unequal rows has the same stake.
+  SHARDBOOST_HD LambdaRank(const RankedQuery& query, std::uint32_t top_places, bool for_ndcg)
       : query_(query),
+        for_ndcg_(for_ndcg),
         top_places_(top_places),
         tops_(lesser(top_places, query.rows)),
         band_(greater(tops_, kNarrowestBand)),
@@ -40,10 +41,12 @@ class LambdaRank {
       upper_gradients_[place] = upper_hessians_[place] = forces_[place] = 0;
     });
     constexpr double kWidestOdds = 600;  // beyond it a top row's would underflow
-    if (highest - margins_[tops_ - 1] <= kWidestOdds) {
-      add_pairs<false>(team);
+    if (highest - margins_[tops_ - 1] > kWidestOdds) {
+      add_pairs<true, false>(team);
+    } else if (for_ndcg_) {
+      add_pairs<false, true>(team);
     } else {
-      add_pairs<true>(team);
+      add_pairs<false, false>(team);
     }
     join_bands(team);
     team.once([&] { forces_[0] = normalizer(); });
@@ -57,7 +60,7 @@ class LambdaRank {
  private:
   static constexpr std::uint32_t kNarrowestBand = 32;
 
-  template <bool kOwnOdds, class Team>
+  template <bool kOwnOdds, bool kSurelyNdcg, class Team>
   SHARDBOOST_HD void add_pairs(const Team& team) const {
     const std::uint32_t rows = query_.rows;
     const double least_gap = margins_[0] == margins_[rows - 1] ? 1 : 0.01;
@@ -66,14 +69,15 @@ class LambdaRank {
           divide_up(rows - step, band_),
           [&](std::uint32_t band) { return lesser(tops_, rows - step - band * band_); },
           [&](std::size_t band, std::size_t upper) {
-            add_pair<kOwnOdds>(upper, upper + band * band_ + step, band * tops_ + upper, least_gap);
+            add_pair<kOwnOdds, kSurelyNdcg>(upper, upper + band * band_ + step, band * tops_ + upper,
+                                            least_gap);
           });
     }
   }
 
   // The chance of the wrong order is a ratio of the rows' odds, so a pair costs one division and no
   // exponential.
-  template <bool kOwnOdds>
+  template <bool kOwnOdds, bool kSurelyNdcg>
   SHARDBOOST_HD void add_pair(std::size_t upper, std::size_t lower, std::size_t sums,
                               double least_gap) const {
     const double lead = margins_[upper] - margins_[lower];
@@ -84,7 +88,9 @@ class LambdaRank {
     const double inverse = 1 / ((upper_odds + lower_odds) * gap);
     const double upper_share = upper_odds * inverse;
     const double lower_share = lower_odds * inverse;
-    const double stake = gain_gap * (query_.discounts[upper] - query_.discounts[lower]);
+    const double stake = kSurelyNdcg || for_ndcg_
+                             ? gain_gap * (query_.discounts[upper] - query_.discounts[lower])
+                             : clamped(gain_gap, -1.0, 1.0);
     const double push = stake * (gain_gap > 0 ? lower_share : upper_share);
     const double hessian = magnitude(stake) * upper_share * lower_share * gap;
     upper_gradients_[sums] -= push;
@@ -112,10 +118,11 @@ class LambdaRank {
   [[nodiscard]] SHARDBOOST_HD double normalizer() const {
     double force = 0;
     for (std::uint32_t place = 0; place < tops_; ++place) force += 2 * forces_[place];
-    return force > 0 ? binary_log(1 + force / query_.ideal_gain(top_places_)) / force : 0;
+    return force > 0 ? binary_log(1 + force / (for_ndcg_ ? query_.ideal_gain(top_places_) : 1)) / force : 0;
   }
 
   RankedQuery query_;
+  bool for_ndcg_;
   std::uint32_t top_places_;
   std::uint32_t tops_;
   std::uint32_t band_;
@@ -132,8 +139,10 @@ class LambdaRank {
 template <class Team>
 SHARDBOOST_HD void store_lambdarank(const Team& team, const BinnedTable& table, const TreeTask& task,
                                     RowRange range, RankedQuery query) {
-  query.rank(team, table, range, task.roles, Role::train, task.margins);
-  if (query.rows != 0) LambdaRank(query, task.top_places).store(team, table, task.stored);
+  query.rank(team, table, range, task.roles, Role::train, task.fitted);
+  if (query.rows == 0) return;
+  LambdaRank(query, task.top_places, task.loss.objective != Objective::pairwise)
+      .store(team, table, task.stored);
 }
 
 }  // namespace shardboost

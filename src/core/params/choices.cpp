@@ -22,36 +22,21 @@ struct Lacking {
 };
 
 constexpr auto kLackingObjectives = std::to_array<Lacking>({
-    {"reg:pseudohubererror fair", "huber"},
-    {"mape mean_absolute_percentage_error", "l1"},
-    {"reg:squaredlogerror", "tweedie"},
-    {"cross_entropy xentropy cross_entropy_lambda xentlambda reg:logistic binary:logitraw binary:hinge",
-     "binary"},
+    {"fair", "pseudo_huber"},
+    {"cross_entropy_lambda xentlambda", "cross_entropy"},
+    {"binary:logitraw binary:hinge", "binary"},
     {"multiclassova multiclass_ova ova ovr", "multiclass"},
-    {"rank:pairwise rank:map rank_xendcg xendcg xe_ndcg xe_ndcg_mart xendcg_mart", "lambdarank"},
-    {"survival:cox survival:aft"},
+    {"rank:map rank_xendcg xendcg xe_ndcg xe_ndcg_mart xendcg_mart", "lambdarank"},
 });
 
 constexpr auto kLackingMetrics = std::to_array<Lacking>({
-    {"mphe fair", "huber"},
-    {"mape mean_absolute_percentage_error", "mae"},
-    {"rmsle", "rmse"},
+    {"fair", "pseudo_huber"},
     {"cross_entropy_lambda xentlambda kullback_leibler kldiv", "logloss"},
     {"auc_mu", "auc"},
     {"ndcg-", "ndcg"},
     {"map- pre", "map"},
-    {"ams cox-nloglik aft-nloglik interval-regression-accuracy"},
-});
-
-constexpr auto kRowSamplings = std::to_array<Choice<RowSampling>>({
-    {RowSampling::bagging, "bagging", "", ""},
-    {RowSampling::goss, "goss", "", ""},
-});
-
-constexpr auto kCategoryEncodings = std::to_array<Choice<CategoryEncoding>>({
-    {CategoryEncoding::sets, "sets", "", ""},
-    {CategoryEncoding::means, "means", "", ""},
-    {CategoryEncoding::both, "both", "", ""},
+    {"interval-regression-accuracy", "concordance"},
+    {"ams"},
 });
 
 // LightGBM's ways to ask for no metric. One is needed to score with, so these leave the objective's own.
@@ -118,8 +103,6 @@ std::span<const Choice<Objective>> objective_choices() {
 }
 
 std::span<const Choice<Metric>> metric_choices() { return metrics::List::kChoices; }
-std::span<const Choice<RowSampling>> row_sampling_choices() { return kRowSamplings; }
-std::span<const Choice<CategoryEncoding>> category_encoding_choices() { return kCategoryEncodings; }
 
 std::string_view name_of(Objective objective) { return spec_of(objective).choice.name; }
 
@@ -128,26 +111,16 @@ std::string name_of(Metric metric) {
   return metric.at == 0 ? std::string(name) : fmt::format("{}@{}", name, metric.at);
 }
 
-std::string_view name_of(RowSampling sampling) {
-  return std::ranges::find(kRowSamplings, sampling, &Choice<RowSampling>::value)->name;
-}
-
-std::string_view name_of(CategoryEncoding encoding) {
-  return kCategoryEncodings.at(static_cast<std::size_t>(encoding)).name;
-}
-
 Objective parse_objective(const Setting& setting) {
   const std::string word = as_word(setting.value);
   if (word == name_of(Objective::custom)) return Objective::custom;
   return choose(setting, "objective", word, objective_choices(), kLackingObjectives);
 }
 
-RowSampling parse_row_sampling(const Setting& setting) {
-  return choose(setting, setting.name, as_word(setting.value), row_sampling_choices(), {});
-}
-
-CategoryEncoding parse_category_encoding(const Setting& setting) {
-  return choose(setting, setting.name, as_word(setting.value), category_encoding_choices(), {});
+std::size_t parse_word(const Setting& setting, std::string_view words) {
+  std::vector<Choice<std::size_t>> choices;
+  for (const std::string_view word : split(words)) choices.push_back({choices.size(), word, "", ""});
+  return choose<std::size_t>(setting, setting.name, as_word(setting.value), choices, {});
 }
 
 std::vector<Metric> parse_metrics(const Setting& setting) {
@@ -175,10 +148,23 @@ void apply_boosting(Params& params, const Setting& setting) {
   const std::string word = as_word(setting.value);
   if (word == "goss") {
     params.data_sample_strategy = RowSampling::goss;
+  } else if (is_one_of(word, "dart rf random_forest")) {
+    params.boosting = word == "dart" ? Boosting::dart : Boosting::rf;
   } else if (!is_one_of(word, "gbdt gbrt gbtree")) {
-    refuse(setting, fmt::format("{} = {} is not supported; leave it out, or give gbdt or goss", setting.name,
-                                to_text(setting.value)));
+    refuse(setting, fmt::format("{} = {} is not supported; leave it out, or give gbdt, dart, rf or goss",
+                                setting.name, to_text(setting.value)));
   }
+}
+
+void apply_sample_type(Params& params, const Setting& setting) {
+  if (!is_one_of(as_word(setting.value), "uniform weighted")) refuse_value(setting, "uniform or weighted");
+  params.uniform_drop = as_word(setting.value) == "uniform";
+}
+
+void apply_xgboost_dart_mode(Params& params, const Setting& setting) {
+  const std::optional<bool> is_on = as_boolean(setting.value);
+  if (!is_on) refuse_value(setting, "true or false");
+  if (*is_on) params.normalize_type = DropNormalization::tree;
 }
 
 void apply_eval_at(Params& params, const Setting& setting) {

@@ -3,11 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <functional>
 #include <map>
 #include <string>
 #include <utility>
 
 #include "core/metric/metric_traits.hpp"
+#include "core/objective/base_margins.hpp"
 #include "core/params/names.hpp"
 #include "core/params/rival_table.hpp"
 #include "core/params/table.hpp"
@@ -37,6 +40,22 @@ void reset_unused_loss_shapes(Params& params) {
   for (const MetricSpec& spec : metrics::List::kSpecs) reset_unless_used(spec.parameter);
 }
 
+void reset_unused_rules(Params& params) {
+  const Params usual;
+  const auto reset_if = [&](bool is_unused, auto... members) {
+    if (is_unused) ((params.*members = usual.*members), ...);
+  };
+  reset_if(params.boosting != Boosting::dart, &Params::drop_rate, &Params::max_drop, &Params::skip_drop,
+           &Params::one_drop, &Params::uniform_drop, &Params::normalize_type, &Params::drop_seed);
+  reset_if(params.boosting == Boosting::rf, &Params::learning_rate_schedule);
+  if (params.boosting == Boosting::rf) params.learning_rate = 1;
+  reset_if(params.max_leaves == 0, &Params::grow_policy);
+  reset_if(params.early_stopping == 0, &Params::early_stopping_min_delta);
+  reset_if(params.objective != Objective::aft, &Params::aft_distribution);
+  reset_if(!has_output_per_quantile(params), &Params::sort_quantiles);
+  reset_if(!params.use_missing, &Params::zero_as_missing);
+}
+
 using GivenSettings = std::map<std::string_view, const Setting*>;  // by canonical name
 
 const Setting& either(const GivenSettings& given, std::string_view first, std::string_view second) {
@@ -61,14 +80,15 @@ void check_metrics_apply(const Params& params, const GivenSettings& given) {
 void check_goss(const Params& params, const GivenSettings& given) {
   if (params.data_sample_strategy != RowSampling::goss) return;
   if (const auto strategy = given.find("data_sample_strategy");
-      strategy != given.end() && parse_row_sampling(*strategy->second) != RowSampling::goss) {
+      strategy != given.end() && parse_choice<RowSampling>(*strategy->second) != RowSampling::goss) {
     refuse_conflict(*strategy->second, *given.at("boosting"));
   }
-  if (params.subsample < 1 && params.subsample_freq != 0) {
-    const Setting& share = *given.at("subsample");
+  for (const std::string_view name : {"subsample", "pos_bagging_fraction", "neg_bagging_fraction"}) {
+    if (real_param(params, name) == 1 || params.subsample_freq == 0) continue;
+    const Setting& share = *given.at(name);
     refuse(share, fmt::format("{} = {} cannot be combined with goss, which draws its own rows; leave it out, "
                               "and set top_rate and other_rate",
-                              share.name, params.subsample));
+                              share.name, real_param(params, name)));
   }
   if (params.top_rate + params.other_rate > 1) {
     refuse(either(given, "other_rate", "top_rate"),
@@ -85,6 +105,10 @@ void check_class_weights(const Params& params, const GivenSettings& given) {
   };
   if (params.scale_pos_weight != 1 && !is_binary(params.objective)) {
     refuse_for_objective(*given.at("scale_pos_weight"), "binary");
+  }
+  for (const std::string_view name : {"pos_bagging_fraction", "neg_bagging_fraction"}) {
+    if (real_param(params, name) != 1 && !is_binary(params.objective))
+      refuse_for_objective(*given.at(name), "binary");
   }
   if (is_classification(params.objective)) return;
   if (!params.class_weight.empty()) refuse_for_objective(*given.at("class_weight"), "binary or multiclass");
@@ -109,14 +133,29 @@ void check_path_smooth(const Params& params, const GivenSettings& given) {
                      name_of(params.objective)));
 }
 
-// These two change a model only beside certain values of other parameters.
-void check_rival_policies(const Params& params, const GivenSettings& given) {
-  if (const auto policy = given.find("grow_policy");
-      policy != given.end() && as_word(policy->second->value) == "depthwise" && params.max_leaves != 0) {
-    refuse(*policy->second,
-           "grow_policy = depthwise is not supported under a limit on leaves, where the best leaf splits "
-           "first; limit max_depth alone, or give lossguide");
-  }
+void check_quantiles(const Params& params, const GivenSettings& given) {
+  if (params.quantiles.empty()) return;
+  const Setting& list = *given.at("quantile");
+  if (params.objective != Objective::quantile)
+    refuse(list, fmt::format("a list for {} needs objective quantile, not {}", list.name,
+                             name_of(params.objective)));
+  if (params.sort_quantiles &&
+      std::ranges::adjacent_find(params.quantiles, std::greater_equal()) != params.quantiles.end())
+    refuse_value(list, "in ascending order, with none twice");
+  if (std::ranges::any_of(params.metrics, [](Metric metric) { return metric != Metric::quantile; }))
+    refuse(*given.at("metric"),
+           "several quantiles are scored by the metric quantile alone; leave the others out");
+}
+
+void check_base_score(const Params& params, const GivenSettings& given) {
+  if (!params.base_score || !std::isnan(margin_for(params.objective, *params.base_score))) return;
+  refuse_value(*given.at("base_score"),
+               fmt::format("{} under objective {}",
+                           spec_of(params.objective).link == Link::log ? "above 0" : "between 0 and 1",
+                           name_of(params.objective)));
+}
+
+void check_first_metric_only(const Params& params, const GivenSettings& given) {
   if (const auto first_only = given.find("first_metric_only");
       first_only != given.end() && as_boolean(first_only->second->value) == false &&
       params.early_stopping != 0 && params.metrics.size() > 1) {
@@ -133,7 +172,9 @@ void check_together(const Params& params, const GivenSettings& given) {
   check_class_weights(params, given);
   check_monotone(params, given);
   check_path_smooth(params, given);
-  check_rival_policies(params, given);
+  check_quantiles(params, given);
+  check_base_score(params, given);
+  check_first_metric_only(params, given);
 }
 
 }  // namespace
@@ -193,10 +234,14 @@ Params normalized(Params params) {
   without_metrics.metrics.clear();
   if (params.metrics == metrics_of(without_metrics)) params.metrics.clear();
   params.min_child_samples = std::max(params.min_child_samples, 1);
-  if (params.subsample == 1 || params.subsample_freq == 0) {
+  if (params.subsample_freq == 0)
+    params.subsample = params.pos_bagging_fraction = params.neg_bagging_fraction = 1;
+  if (params.pos_bagging_fraction < 1 || params.neg_bagging_fraction < 1) {
     params.subsample = 1;
+  } else if (params.subsample == 1) {
     params.subsample_freq = 1;
   }
+  reset_unused_rules(params);
   if (params.data_sample_strategy != RowSampling::goss) {
     params.top_rate = Params().top_rate;
     params.other_rate = Params().other_rate;
@@ -204,7 +249,7 @@ Params normalized(Params params) {
   if (!params.extra_trees) params.extra_seed.reset();
   reset_unused_loss_shapes(params);
   if (!is_monotone(params)) params.monotone_constraints.clear();
-  for (auto* list : {&params.monotone_constraints, &params.class_weight}) {
+  for (auto* list : {&params.monotone_constraints, &params.class_weight, &params.feature_weights}) {
     std::ranges::stable_sort(*list, {}, &NamedNumber::name);
   }
   return params;

@@ -1,7 +1,10 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
 #include <type_traits>
+#include <utility>
 
 #include "core/params/choices.hpp"
 #include "core/params/lists.hpp"
@@ -11,15 +14,15 @@ namespace shardboost {
 namespace {
 
 std::optional<ParamValue> to_value(Objective objective) { return std::string(name_of(objective)); }
-std::optional<ParamValue> to_value(RowSampling sampling) { return std::string(name_of(sampling)); }
-std::optional<ParamValue> to_value(CategoryEncoding encoding) { return std::string(name_of(encoding)); }
+std::optional<ParamValue> to_value(Worded auto value) { return std::string(name_of(value)); }
 std::optional<ParamValue> to_value(bool truth) { return truth; }
 std::optional<ParamValue> to_value(double real) { return real; }
 std::optional<ParamValue> to_value(std::int64_t integer) { return integer; }
 std::optional<ParamValue> to_value(int integer) { return std::int64_t{integer}; }
 
-std::optional<ParamValue> to_value(std::optional<std::int64_t> integer) {
-  return integer ? to_value(*integer) : std::nullopt;
+template <class Number>
+std::optional<ParamValue> to_value(std::optional<Number> number) {
+  return number ? to_value(*number) : std::nullopt;
 }
 
 std::optional<ParamValue> to_value(const std::vector<Metric>& metrics) {
@@ -42,12 +45,29 @@ bool parse_truth(const ParamSpec& spec, const Setting& setting) {
   return *truth;
 }
 
-std::vector<NamedNumber> parse_directions(const ParamSpec& spec, const Setting& setting) {
-  std::vector<NamedNumber> directions = parse_named_numbers(setting, spec.values_note);
-  for (const auto& [name, value] : directions) {
-    if (value != 0 && std::abs(value) != 1) refuse_value(setting, spec.values_note);
+std::vector<NamedNumber> parse_numbers(const ParamSpec& spec, const Setting& setting) {
+  using Field = ParamSpec::Field;
+  std::vector<NamedNumber> numbers = parse_named_numbers(setting, spec.values_note);
+  const bool names_rounds = spec.field == Field(&Params::learning_rate_schedule);
+  for (const auto& [name, value] : numbers) {
+    const bool is_direction = value == 0 || std::abs(value) == 1;
+    if (!spec.range.holds(value) || (spec.field == Field(&Params::monotone_constraints) && !is_direction) ||
+        (names_rounds && !name.empty() && as_integer(name).value_or(-1) < 0))
+      refuse_value(setting, spec.values_note);
   }
-  return directions;
+  if (names_rounds)
+    std::ranges::stable_sort(numbers, {}, [](const NamedNumber& change) { return as_integer(change.name); });
+  return numbers;
+}
+
+void set_quantiles(Params& params, const ParamSpec& spec, const Setting& setting) {
+  params.quantiles.clear();
+  for (const auto& [name, value] : parse_numbers(spec, setting)) {
+    if (!name.empty()) refuse_value(setting, spec.values_note);
+    params.quantiles.push_back(value);
+  }
+  if (params.quantiles.empty()) refuse_value(setting, spec.values_note);
+  if (params.quantiles.size() == 1) params.quantile = std::exchange(params.quantiles, {}).front();
 }
 
 void set_class_weights(Params& params, const ParamSpec& spec, const Setting& setting) {
@@ -55,10 +75,7 @@ void set_class_weights(Params& params, const ParamSpec& spec, const Setting& set
     params.balance_classes = true;
     return;
   }
-  params.class_weight = parse_named_numbers(setting, spec.values_note);
-  for (const auto& [name, value] : params.class_weight) {
-    if (!spec.range.holds(value)) refuse_value(setting, spec.values_note);
-  }
+  params.class_weight = parse_numbers(spec, setting);
 }
 
 double parse_real(const ParamSpec& spec, const Setting& setting) {
@@ -88,16 +105,16 @@ T parse_as([[maybe_unused]] const ParamSpec& spec, const Setting& setting) {
     return parse_objective(setting);
   } else if constexpr (std::is_same_v<T, std::vector<Metric>>) {
     return parse_metrics(setting);
-  } else if constexpr (std::is_same_v<T, RowSampling>) {
-    return parse_row_sampling(setting);
-  } else if constexpr (std::is_same_v<T, CategoryEncoding>) {
-    return parse_category_encoding(setting);
+  } else if constexpr (Worded<T>) {
+    return parse_choice<T>(setting);
   } else if constexpr (std::is_same_v<T, std::vector<NamedNumber>>) {
-    return parse_directions(spec, setting);
+    return parse_numbers(spec, setting);
   } else if constexpr (std::is_same_v<T, std::vector<FeatureSet>>) {
     return parse_feature_sets(setting, spec.values_note);
   } else if constexpr (std::is_same_v<T, bool>) {
     return parse_truth(spec, setting);
+  } else if constexpr (std::is_same_v<T, std::optional<double>>) {
+    return is_nothing(setting.value) ? std::nullopt : T(parse_real(spec, setting));
   } else if constexpr (std::is_same_v<T, double>) {
     return parse_real(spec, setting);
   } else if constexpr (std::is_same_v<T, int>) {
@@ -105,6 +122,12 @@ T parse_as([[maybe_unused]] const ParamSpec& spec, const Setting& setting) {
   } else {
     return parse_integer(spec, setting);
   }
+}
+
+std::string_view words_for(auto /*member*/) { return {}; }
+template <Worded Value>
+std::string_view words_for(Value Params::* /*member*/) {
+  return words_of(Value{});
 }
 
 }  // namespace
@@ -118,16 +141,15 @@ bool ParamSpec::is_integer() const {
 bool ParamSpec::takes_list() const {
   return std::holds_alternative<std::vector<Metric> Params::*>(field) ||
          std::holds_alternative<std::vector<NamedNumber> Params::*>(field) ||
-         std::holds_alternative<std::vector<FeatureSet> Params::*>(field) || field == Field(apply_eval_at);
+         std::holds_alternative<std::vector<FeatureSet> Params::*>(field) || field == Field(apply_eval_at) ||
+         field == Field(&Params::quantile);
 }
 
 std::string ParamSpec::allowed_values() const {
   if (!values_note.empty()) return std::string(values_note);
   if (std::holds_alternative<bool Params::*>(field)) return "true or false";
-  if (std::holds_alternative<RowSampling Params::*>(field))
-    return "one of " + names_of(row_sampling_choices());
-  if (std::holds_alternative<CategoryEncoding Params::*>(field))
-    return "one of " + names_of(category_encoding_choices());
+  const std::string_view words = std::visit([](auto member) { return words_for(member); }, field);
+  if (!words.empty()) return fmt::format("one of {}", fmt::join(split(words), ", "));
   if (std::holds_alternative<Objective Params::*>(field)) return "one of " + names_of(objective_choices());
   if (!is_real() && !is_integer()) return "a list of " + names_of(metric_choices());
 
@@ -146,6 +168,8 @@ std::string ParamSpec::allowed_values() const {
 }
 
 std::optional<ParamValue> ParamSpec::get(const Params& params) const {
+  if (field == Field(&Params::quantile) && !params.quantiles.empty())
+    return fmt::to_string(fmt::join(params.quantiles, ","));
   return std::visit(
       [&]<class Member>([[maybe_unused]] Member member) -> std::optional<ParamValue> {
         if constexpr (std::is_same_v<Member, Amendment>) {
@@ -159,6 +183,8 @@ std::optional<ParamValue> ParamSpec::get(const Params& params) const {
 
 void ParamSpec::set(Params& params, const Setting& setting) const {
   if (field == Field(&Params::class_weight)) return set_class_weights(params, *this, setting);
+  if (field == Field(&Params::quantile)) return set_quantiles(params, *this, setting);
+  if (field == Field(&Params::boosting)) return apply_boosting(params, setting);
   std::visit(
       [&]<class Member>(Member member) {
         if constexpr (std::is_same_v<Member, Amendment>) {

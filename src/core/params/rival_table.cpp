@@ -16,11 +16,6 @@ namespace {
 
 using enum Treatment;
 
-bool is_huber(const Params& params) {
-  return spec_of(params.objective).metric == Metric::huber ||
-         std::ranges::count(params.metrics, Metric(Metric::huber)) != 0;
-}
-
 bool is_lambdarank(const Params& params) { return is_ranking(params.objective); }
 
 bool has_rank_gains(const Params& params) {
@@ -39,8 +34,6 @@ constexpr auto kRivalParams = std::to_array<RivalParam>({
     {"verbose verbosity", mapped, "", "0 or less hides progress and notes."},
     {"silent", mapped, "", "True hides progress and notes."},
     {"num_class num_classes", mapped, "", "Checked against the classes in the data."},
-    {"grow_policy", mapped, "lossguide depthwise",
-     "`lossguide`; `depthwise` too if `max_leaves` sets no limit."},
     {"first_metric_only", mapped, "true false", "True; false too unless early stopping has several metrics."},
 
     {"force_row_wise", harmless},
@@ -77,15 +70,6 @@ constexpr auto kRivalParams = std::to_array<RivalParam>({
     {"enable_categorical", harmless},
     {"data_random_seed data_seed", harmless},
     {"objective_seed", harmless},
-    {"drop_seed", harmless},
-    {"drop_rate rate_drop", harmless},
-    {"max_drop", harmless},
-    {"skip_drop", harmless},
-    {"xgboost_dart_mode", harmless},
-    {"uniform_drop", harmless},
-    {"sample_type", harmless},
-    {"normalize_type", harmless},
-    {"one_drop", harmless},
     {"top_k topk", harmless},
     {"refit_decay_rate", harmless},
     {"linear_lambda", harmless},
@@ -104,7 +88,6 @@ constexpr auto kRivalParams = std::to_array<RivalParam>({
      "it is the L1 penalty to XGBoost, and the quantile or Huber's threshold to LightGBM, so write "
      "reg_alpha, "
      "quantile or huber_delta"},
-    {"huber_slope", restricted, "1", "it shapes the pseudo-Huber loss; for huber, set huber_delta", is_huber},
     {"monotone_constraints_method mc_method monotone_constraining_method", restricted, "basic", "",
      is_monotone},
     {"monotone_penalty mc_penalty monotone_splits_penalty ms_penalty", restricted, "0", "", is_monotone},
@@ -121,25 +104,19 @@ constexpr auto kRivalParams = std::to_array<RivalParam>({
      "serial data data_parallel feature feature_parallel"},
     {"updater", restricted, "grow_quantile_histmaker grow_gpu_hist"},
     {"process_type", restricted, "default"},
-    {"multi_strategy", restricted, "one_output_per_tree"},
-    {"num_parallel_tree", restricted, "1"},
-    {"pos_bagging_fraction pos_bagging pos_sub_row pos_subsample", restricted, "1"},
-    {"neg_bagging_fraction neg_bagging neg_sub_row neg_subsample", restricted, "1"},
+    {"multi_strategy", restricted, "one_output_per_tree",
+     "a leaf holds one value, so give one_output_per_tree"},
     {"bagging_by_query", restricted, "false"},
     {"linear_tree linear_trees", restricted, "false"},
     {"use_quantized_grad", restricted, "false"},
     {"reg_sqrt", restricted, "false"},
     {"sigmoid", restricted, "1"},
     {"boost_from_average", restricted, "true"},
-    {"base_score", restricted, "none", "training starts from the best constant"},
-    {"use_missing", restricted, "true"},
-    {"zero_as_missing", restricted, "false"},
     {"missing",
      restricted,
      "nan",
      {"leave missing cells empty", "leave missing cells empty, or put NaN in their place",
       "give missing to the Dataset, or put NaN in its place"}},
-    {"early_stopping_min_delta", restricted, "0"},
     {"multi_error_top_k", restricted, "1"},
     {"min_data_in_bin", restricted, "1"},
     {"bin_construct_sample_cnt subsample_for_bin", restricted, "200000"},
@@ -147,7 +124,6 @@ constexpr auto kRivalParams = std::to_array<RivalParam>({
     {"forcedbins_filename", restricted, "none"},
     {"forcedsplits_filename forced_splits forced_splits_file forced_splits_filename fs", restricted, "none"},
     {"feature_contri fc feature_contrib feature_penalty fp", restricted, "none"},
-    {"feature_weights", restricted, "none"},
     {"feature_types", restricted, "none"},
     {"cegb_penalty_split", restricted, "0"},
     {"cegb_penalty_feature_lazy", restricted, "none"},

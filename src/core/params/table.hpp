@@ -30,11 +30,12 @@ struct ParamSpec {
   // A parameter with no member of its own, which changes others once they are set.
   using Amendment = void (*)(Params&, const Setting&);
   // Its type is the member's, and so is its default.
-  using Field =
-      std::variant<Objective Params::*, std::vector<Metric> Params::*, RowSampling Params::*,
-                   CategoryEncoding Params::*, bool Params::*, int Params::*, double Params::*,
-                   std::int64_t Params::*, std::optional<std::int64_t> Params::*,
-                   std::vector<NamedNumber> Params::*, std::vector<FeatureSet> Params::*, Amendment>;
+  using Field = std::variant<Objective Params::*, std::vector<Metric> Params::*, RowSampling Params::*,
+                             CategoryEncoding Params::*, bool Params::*, int Params::*, double Params::*,
+                             std::int64_t Params::*, std::optional<std::int64_t> Params::*,
+                             std::vector<NamedNumber> Params::*, std::vector<FeatureSet> Params::*,
+                             Boosting Params::*, GrowPolicy Params::*, DropNormalization Params::*,
+                             AftDistribution Params::*, std::optional<double> Params::*, Amendment>;
 
   std::string_view name;
   std::string_view aliases{};  // separated by spaces
@@ -44,8 +45,13 @@ struct ParamSpec {
   std::string_view values_note{};   // what it takes, where the type does not say
   std::string_view default_note{};  // shown in place of the default value
   std::string_view help;
+  bool saved_if_changed =
+      false;  // a model file leaves it out at its default, so others' bytes stay as they were
 
-  [[nodiscard]] bool is_real() const { return std::holds_alternative<double Params::*>(field); }
+  [[nodiscard]] bool is_real() const {
+    return std::holds_alternative<double Params::*>(field) ||
+           std::holds_alternative<std::optional<double> Params::*>(field);
+  }
   [[nodiscard]] bool is_integer() const;
   [[nodiscard]] bool is_amendment() const { return std::holds_alternative<Amendment>(field); }
   [[nodiscard]] bool takes_list() const;

@@ -60,7 +60,7 @@ std::vector<std::int8_t> monotone_directions(const Params& params, const Schema&
   if (!is_monotone(params)) return {};
   if (has_median_leaves(params.objective)) {
     throw InputError(
-        "monotone_constraints cannot hold under l1 or quantile, whose leaves are quantiles; use huber");
+        "monotone_constraints cannot hold under l1, mape or quantile, whose leaves are quantiles; use huber");
   }
   std::vector<std::int8_t> directions(schema.features.size());
   assign_numbers(
@@ -103,6 +103,15 @@ std::vector<double> stated_class_weights(const Params& params, const Schema& sch
   assign_numbers(params.class_weight, weights, "class_weight", "classes",
                  [&](const std::string& name) { return class_called(name, schema); });
   weights.back() *= params.scale_pos_weight;
+  return weights;
+}
+
+std::vector<double> stated_feature_weights(const Params& params, const Schema& schema) {
+  if (params.feature_weights.empty()) return {};
+  std::vector<double> weights(schema.features.size(), 1);
+  assign_numbers(params.feature_weights, weights, "feature_weights", "features",
+                 [&](const std::string& name) { return feature_called(name, schema, "feature_weights"); });
+  if (std::ranges::max(weights) == 0) throw InputError("feature_weights are all 0; give some feature more");
   return weights;
 }
 

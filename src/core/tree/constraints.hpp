@@ -23,4 +23,7 @@ std::vector<double> stated_class_weights(const Params& params, const Schema& sch
 // True if leaf values are held within bounds during growth.
 bool bounds_leaves(const Params& params);
 
+// By feature; empty if none are given.
+std::vector<double> stated_feature_weights(const Params& params, const Schema& schema);
+
 }  // namespace shardboost

@@ -82,7 +82,8 @@ class Frontier {
     node.split = best;
     if (!best.exists() || !worth_a_slot(wave_, task_, node.sums.rows, node.depth)) release_slot(node);
     if (!best.exists() || !best_first()) return;
-    node.weakest = index == 0 ? node.priority() : lesser(node.priority(), tree_.nodes[node.parent].weakest);
+    const Priority own = node.priority(task_.by_depth);
+    node.weakest = index == 0 ? own : lesser(own, tree_.nodes[node.parent].weakest);
     tree_.expansion_queue[state_.queued + Team::increment(state_.entrants)] = index;
   }
 
@@ -91,7 +92,7 @@ class Frontier {
     const std::uint32_t sorted = state_.queued;
     const std::uint32_t entrants = state_.entrants;
     if (entrants == 0) return;
-    merge_entrants(team_, tree_, sorted, entrants);
+    merge_entrants(team_, tree_, task_.by_depth, sorted, entrants);
     const std::uint32_t kept = lesser(sorted + entrants, task_.max_splits);
     team_.for_each(sorted + entrants - kept, [&](std::uint32_t i) {
       Node& node = tree_.nodes[tree_.expansion_queue[kept + i]];

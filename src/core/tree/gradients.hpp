@@ -17,39 +17,39 @@ SHARDBOOST_HD std::uint32_t starting_position(const BinnedTable& table, const Tr
   const Role role = table.role(task.roles, row);
   if (role != Role::train) return untrained_position(role, task.follow_held_out);
   if (task.goss.is_on()) return task.stored[row].hessian < 0 ? kOutOfBag : 0;
-  const bool in_bag =
-      !task.sample_rows || hash_of(task.row_sample_key, table.first_row + row) < task.row_sample_bound;
-  return in_bag ? 0 : kOutOfBag;
+  if (!task.sample_rows) return 0;
+  const std::uint64_t bound =
+      task.samples_by_class && task.labels[row] > 0 ? task.positive_sample_bound : task.row_sample_bound;
+  return hash_of(task.row_sample_key, table.first_row + row) < bound ? 0 : kOutOfBag;
 }
 
+// See derivatives() for kStoredToo.
+template <bool kStoredToo = true>
 SHARDBOOST_HD Derivatives unweighted_derivatives(const BinnedTable& table, const TreeTask& task,
                                                  std::size_t row) {
-  const double margin = task.margins[row] - (task.normalizers != nullptr ? task.normalizers[row] : 0);
-  return derivatives(task.loss, margin, table.labels[row], task.output, task.outputs);
+  const double margin = task.fitted[row] - (task.normalizers != nullptr ? task.normalizers[row] : 0);
+  const double upper = kStoredToo && task.loss.has_bounds ? task.labels[table.rows + row] : 0;
+  return derivatives<kStoredToo>(task.loss, margin, task.labels[row], task.output, task.outputs, upper);
 }
 
 SHARDBOOST_HD Derivatives weighted(const BinnedTable& table, const TreeTask& task, std::size_t row,
                                    const Derivatives& unweighted) {
   double weight = table.weight(row);
   if (task.class_weights != nullptr)
-    weight *= task.class_weights[static_cast<std::uint32_t>(table.labels[row])];
+    weight *= task.class_weights[static_cast<std::uint32_t>(task.labels[row])];
   return {unweighted.gradient * weight, unweighted.hessian * weight};
 }
 
-SHARDBOOST_HD Derivatives pointwise_derivatives(const BinnedTable& table, const TreeTask& task,
-                                                std::size_t row) {
-  return weighted(table, task, row, unweighted_derivatives(table, task, row));
-}
-
 SHARDBOOST_HD Derivatives derivatives_at(const BinnedTable& table, const TreeTask& task, std::size_t row) {
-  return task.stored != nullptr ? task.stored[row] : pointwise_derivatives(table, task, row);
+  if (task.stored != nullptr) return task.stored[row];
+  return weighted(table, task, row, unweighted_derivatives<false>(table, task, row));
 }
 
 // A row's part in a pass that prepares the stored derivatives. A tree that does not need the pass ignores it.
 SHARDBOOST_HD void run_pass(RowPass pass, const BinnedTable& table, const TreeTask& task, RowIndex row) {
   if (task.stored == nullptr || table.role(task.roles, row) != Role::train) return;
   if (pass == RowPass::start && is_pointwise(task.loss.objective))
-    task.stored[row] = pointwise_derivatives(table, task, row);
+    task.stored[row] = weighted(table, task, row, unweighted_derivatives(table, task, row));
   if (pass == RowPass::thin && task.goss.is_on())
     task.stored[row] =
         task.goss.thinned(task.stored[row], hash_of(task.row_sample_key, table.first_row + row));

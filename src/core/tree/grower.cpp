@@ -55,7 +55,7 @@ void Grower::start_wave(std::span<const TreeOrder> orders) {
     scratch.state = workspace_->states + tasks.size();
     TreeTask& task = tasks.emplace_back(order.task);
     task.scratch = scratch;
-    if (!is_pointwise(task.loss.objective) || task.goss.is_on()) task.stored = scratch.derivatives;
+    if (stores_derivatives(task.loss.objective) || task.goss.is_on()) task.stored = scratch.derivatives;
     samples.emplace_back(task.features).places = order.feature_places;
   }
   wave_.trees = tasks.size();

@@ -17,7 +17,7 @@ struct TreeOrder {
   Tree* destination = nullptr;  // null if only the margins are wanted
   // The host's, which mask no feature for being another rank's.
   const std::uint32_t* feature_places = nullptr;
-  std::span<const Derivatives> derivatives{};  // of a custom objective, on the host
+  std::span<const Derivatives> derivatives{};  // if they are worked out on the host
   bool diverged = false;  // set by the grower: its gradients were too large, and it added nothing
 };
 

@@ -60,7 +60,7 @@ SHARDBOOST_HD std::int64_t median_weight(const BinnedTable& table, const TreeTas
   // These losses' hessians are the weights, as GOSS has amplified them.
   const double weight =
       task.goss.is_on() ? task.stored[row].hessian / task.goss.amplification : table.weight(row);
-  return integer_weight(weight, table.weight_scale);
+  return integer_weight(weight * residual_weight(task.loss.objective, task.labels[row]), table.weight_scale);
 }
 
 // A row's part in one pass of the search for its leaf's median. The pass after the digits is for bids.
@@ -71,7 +71,7 @@ SHARDBOOST_HD void vote_for_median(const Wave& wave, const TreeTask& task, const
   const std::uint32_t position = task.scratch.positions[row];
   if (!in_bag(position)) return;
   const std::size_t leaf = leaves.of(position);
-  const double residual = wave.table.labels[row] - task.margins[row];
+  const double residual = task.labels[row] - task.fitted[row];
   if (pass == MedianSearch::kPasses) {
     const std::int64_t bid = wave.medians[leaf].successor_bid(residual);
     if (bid != MedianSearch::kNoSuccessor) raise(wave.successor_bids[leaf], bid);

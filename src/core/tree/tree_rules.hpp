@@ -60,6 +60,8 @@ struct TreeTask {
   bool unit_hessian = false;
   bool follow_held_out = false;
   bool sample_rows = false;
+  bool samples_by_class = false;
+  bool by_depth = false;  // under a limit on leaves, shallow nodes are split first
   bool centers_thresholds = false;
   bool bounded = false;  // see Guard
   bool extra_trees = false;
@@ -79,10 +81,13 @@ struct TreeTask {
   std::uint64_t rounding_key = 0;
   std::uint64_t extra_key = 0;
   std::uint64_t row_sample_key = 0;
-  std::uint64_t row_sample_bound = 0;  // rows whose hash is below this are in the bag
+  std::uint64_t row_sample_bound = 0;       // rows whose hash is below this are in the bag
+  std::uint64_t positive_sample_bound = 0;  // in its place for the last class, if samples_by_class
   FeatureSample features;
   const Role* roles = nullptr;
-  double* margins = nullptr;  // this output's
+  const double* labels = nullptr;  // this output's
+  const double* fitted = nullptr;  // the margins that the tree is to correct
+  double* margins = nullptr;  // and those that it adds to, which are the same unless it is part of a forest
   const double* normalizers = nullptr;
   const double* class_weights = nullptr;
   Derivatives* stored = nullptr;  // by row; null if they are worked out whenever they are needed

@@ -26,6 +26,13 @@ struct Priority {
   double gain = 0;
   std::uint64_t path = 0;
 
+  // With `by_depth` a shallower node comes first whatever its gain, so the depth takes the exponent's place.
+  static SHARDBOOST_HD double of_split(double gain, std::uint32_t depth, bool by_depth) {
+    if (!by_depth) return gain;
+    const std::uint64_t exponent = 2 * kExponentBias - lesser<std::uint32_t>(depth, 2 * kExponentBias - 1);
+    return bits_as<double>(exponent << kFractionBits | bits_as<std::uint64_t>(gain) >> (63 - kFractionBits));
+  }
+
   SHARDBOOST_HD bool operator<(const Priority& other) const {
     return gain != other.gain ? gain < other.gain : path < other.path;
   }
@@ -40,7 +47,9 @@ struct alignas(16) Node {
   std::uint32_t depth = 0;
   std::uint32_t slot = kNoSlot;  // where its histogram is kept
 
-  [[nodiscard]] SHARDBOOST_HD Priority priority() const { return {split.gain, path}; }
+  [[nodiscard]] SHARDBOOST_HD Priority priority(bool by_depth) const {
+    return {Priority::of_split(split.gain, depth, by_depth), path};
+  }
 };
 
 // All that a row needs to know to leave a node.

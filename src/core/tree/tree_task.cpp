@@ -6,6 +6,7 @@
 
 #include "core/memory/demand.hpp"
 #include "core/objective/base_margins.hpp"
+#include "core/params/setting.hpp"
 #include "core/tree/constraints.hpp"
 
 namespace shardboost {
@@ -40,32 +41,48 @@ Goss goss_of(const Params& params) {
 // step is then about the ratio by which the leaf is off, where the right one is that ratio's logarithm. So a
 // step is held to a size that ordinary leaves stay under, and the round's change to one that Newton's method
 // comes back from: under the logistic loss, it swings ever wider only from changes above 4.35.
-double largest_step(const Params& params) {
+double largest_step(const Params& params, double learning_rate) {
   constexpr double kLargestStep = 10;
   constexpr double kLargestChange = 4;
   if (params.max_delta_step > 0) return params.max_delta_step;
   const bool in_logarithms = spec_of(params.objective).link != Link::identity || is_ranking(params.objective);
   if (!in_logarithms || params.rules_version < 2) return std::numeric_limits<double>::infinity();
-  return std::min(kLargestStep, kLargestChange / params.learning_rate);
+  return std::min(kLargestStep, kLargestChange / learning_rate);
+}
+
+std::uint64_t sample_bound(double share) {
+  return share < 1 ? static_cast<std::uint64_t>(share * 0x1p64) : std::numeric_limits<std::uint64_t>::max();
 }
 
 }  // namespace
 
+double learning_rate_in(const Params& params, int own_round) {
+  const std::vector<NamedNumber>& schedule = params.learning_rate_schedule;
+  if (schedule.empty()) return params.learning_rate;
+  if (schedule.front().name.empty())
+    return schedule[std::min<std::size_t>(own_round, schedule.size() - 1)].value;
+  const auto later = std::ranges::partition_point(
+      schedule, [&](const NamedNumber& change) { return as_integer(change.name) <= own_round; });
+  return later == schedule.begin() ? params.learning_rate : std::prev(later)->value;
+}
+
 TreeTask make_tree_task(const TrialRequest& request, const Dataset& data, std::uint32_t features,
-                        std::uint32_t allowed, int round, std::uint32_t output) {
+                        std::uint32_t allowed, const TreePlace& place) {
   const Params& params = request.params;
   TreeTask task;
-  task.loss = loss_of(params);
+  task.loss = loss_of(params, place.output);
+  task.loss.has_bounds = is_survival(params.objective) && !data.schema().targets.empty();
   task.goss = goss_of(params);
   task.unit_hessian =
       has_unit_hessian(params.objective) && data.training_weights().all_one && !task.goss.is_on();
   task.top_places = params.lambdarank_truncation_level;
-  task.output = output;
-  task.outputs = outputs_of(params.objective, data.schema());
-  task.learning_rate = params.learning_rate;
+  task.output = place.output;
+  task.outputs = outputs_of(params, data.schema());
+  const double learning_rate = learning_rate_in(params, place.own_round);
+  task.learning_rate = learning_rate / params.num_parallel_tree;
   task.limits = {params.reg_lambda, params.reg_alpha, params.min_child_weight, params.min_split_gain,
                  std::max(params.min_child_samples, 1)};
-  task.largest_step = largest_step(params);
+  task.largest_step = largest_step(params, learning_rate);
   task.centers_thresholds = params.rules_version >= 2 && !params.extra_trees;
   task.extra_trees = params.extra_trees;
   task.path_smooth = params.path_smooth;
@@ -86,18 +103,25 @@ TreeTask make_tree_task(const TrialRequest& request, const Dataset& data, std::u
       std::min(splits_within_depth(params.max_depth), data.total_training_rows() / task.limits.min_rows);
   if (params.max_leaves > 0 && params.max_leaves - 1 < possible_splits)
     task.max_splits = params.max_leaves - 1;
+  task.by_depth = params.grow_policy == GrowPolicy::depthwise;
 
-  const std::uint64_t tree = std::uint64_t{task.outputs} * round + output;
+  const auto among_parallel = [&](std::uint64_t round) {
+    return round * params.num_parallel_tree + place.parallel_tree;
+  };
+  const std::uint64_t tree = task.outputs * among_parallel(place.round) + place.output;
   task.rounding_key = hash_of(key_for(Purpose::rounding, params.seed), tree);
   task.features = sample_features(params, features, allowed, tree);
   task.extra_key = hash_of(key_for(Purpose::extra_trees, params.extra_seed.value_or(params.seed)), tree);
-  task.sample_rows = params.subsample < 1 && params.subsample_freq > 0;
+  task.samples_by_class = params.pos_bagging_fraction < 1 || params.neg_bagging_fraction < 1;
+  task.sample_rows = (params.subsample < 1 || task.samples_by_class) && params.subsample_freq > 0;
   const std::uint64_t key = key_for(Purpose::row_sample, params.bagging_seed.value_or(params.seed));
   if (task.goss.is_on()) {
     task.row_sample_key = hash_of(key, tree);
   } else if (task.sample_rows) {
-    task.row_sample_key = hash_of(key, round / params.subsample_freq);
-    task.row_sample_bound = static_cast<std::uint64_t>(params.subsample * 0x1p64);
+    task.row_sample_key = hash_of(key, among_parallel(place.round / params.subsample_freq));
+    task.row_sample_bound =
+        sample_bound(task.samples_by_class ? params.neg_bagging_fraction : params.subsample);
+    task.positive_sample_bound = sample_bound(params.pos_bagging_fraction);
   }
   return task;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 
 #include "core/util/portable.hpp"
@@ -83,5 +84,19 @@ SHARDBOOST_HD double portable_log(double x) {
   const double tail = z * (low + z4 * (middle + z4 * (1.0 / 19 + z * (1.0 / 21))));
   return twos * kLn2High + (2 * s + (2 * s * tail + twos * kLn2Low));
 }
+
+// log(1 + x), without losing a small x. For x above -1.
+SHARDBOOST_HD double portable_log1p(double x) {
+  const double sum = 1 + x;
+  return sum == 1 ? x : portable_log(sum) * (x / (sum - 1));
+}
+
+// log(1 + e^x).
+SHARDBOOST_HD double softplus(double x) {
+  return greater(x, 0.0) + portable_log1p(portable_exp(-magnitude(x)));
+}
+
+// IEEE 754 has it rounded exactly, as it has the four operations.
+SHARDBOOST_HD double square_root(double x) { return std::sqrt(x); }
 
 }  // namespace shardboost

@@ -14,7 +14,8 @@ enum class Purpose : std::uint8_t {
   row_sample,
   feature_sample,
   extra_trees,
-  inner_folds
+  inner_folds,
+  dropout
 };
 
 // SplitMix64's output function.

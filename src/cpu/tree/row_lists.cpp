@@ -141,7 +141,8 @@ void find_positions(const BinnedTable& table, const TreeTask& task, RowIndex fir
     for (std::size_t i = 0; i < positions.size(); ++i)
       positions[i] = starting_position(own_table, own_task, first + i);
   };
-  if (task.goss.is_on() || first + positions.size() > table.training_rows) return find_all(table, task);
+  if (task.goss.is_on() || task.samples_by_class || first + positions.size() > table.training_rows)
+    return find_all(table, task);
   // The compiler can vectorize once a row's position depends on nothing but its role and its hash.
   vectorized([&] {
     BinnedTable all_train;

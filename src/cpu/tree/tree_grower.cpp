@@ -7,8 +7,10 @@
 namespace shardboost::cpu {
 namespace {
 
-auto by_priority(const Node* nodes) {
-  return [nodes](NodeIndex a, NodeIndex b) { return nodes[a].priority() < nodes[b].priority(); };
+auto by_priority(const TreeTask& task) {
+  return [nodes = task.scratch.nodes, by_depth = task.by_depth](NodeIndex a, NodeIndex b) {
+    return nodes[a].priority(by_depth) < nodes[b].priority(by_depth);
+  };
 }
 
 }  // namespace
@@ -54,13 +56,13 @@ void TreeGrower::enqueue(NodeIndex index) {
   const TreeScratch& scratch = tree_->task.scratch;
   scratch.expansion_queue[queued_++] = index;
   if (best_first())
-    std::push_heap(scratch.expansion_queue, scratch.expansion_queue + queued_, by_priority(scratch.nodes));
+    std::push_heap(scratch.expansion_queue, scratch.expansion_queue + queued_, by_priority(tree_->task));
 }
 
 NodeIndex TreeGrower::dequeue() {
   const TreeScratch& scratch = tree_->task.scratch;
   if (best_first())
-    std::pop_heap(scratch.expansion_queue, scratch.expansion_queue + queued_, by_priority(scratch.nodes));
+    std::pop_heap(scratch.expansion_queue, scratch.expansion_queue + queued_, by_priority(tree_->task));
   return scratch.expansion_queue[--queued_];
 }
 

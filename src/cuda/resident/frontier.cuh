@@ -107,7 +107,8 @@ class Leader {
       const std::uint32_t i = lesser(own, last.new_nodes - 1);
       Node& node = tree_.nodes[last.first_new + i];
       const Split* proposals = worker_.memory.proposals + std::size_t{i} * blocks;
-      const bool searched = can_split(task_, node.sums.rows, node.depth);
+      const std::uint32_t depth = node.depth;
+      const bool searched = can_split(task_, node.sums.rows, depth);
       const std::uint64_t path = node.path;
 
       // A tie goes to a number before a category, and then to the lower feature.
@@ -129,7 +130,8 @@ class Leader {
 
       if (own >= last.new_nodes) continue;
       const bool exists = searched && most > 0;
-      if (lane == 0 && best_first()) queue_.entrants[i] = {exists ? most : 0, path};
+      if (lane == 0 && best_first())
+        queue_.entrants[i] = {exists ? Priority::of_split(most, depth, task_.by_depth) : 0, path};
       if (!exists) continue;
       const auto block = static_cast<std::uint16_t>(winner);
       const Split best = proposals[block];

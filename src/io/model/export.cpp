@@ -19,6 +19,7 @@ namespace {
 
 // LightGBM has no base margin, and the meaning of XGBoost's depends on its version and objective.
 Model with_base_in_first_round(Model model) {
+  model.params.num_parallel_tree = 1;  // each becomes a round
   if (model.trees.empty()) model.trees.assign(model.outputs(), Tree{{TreeNode{.rows = 1}}});
   for (std::size_t output = 0; output < model.outputs(); ++output) {
     for (TreeNode& node : model.trees[output].nodes) {
@@ -160,6 +161,9 @@ Export export_model(const Model& model, ExportFormat format) {
                     schema.offset.empty() ? "an offset" : "the offset " + shown(schema.offset),
                     xgboost ? "give it as base_margin" : "add it to the raw score"));
   }
+  if (!model.params.quantiles.empty() && model.params.sort_quantiles)
+    exported.warnings.emplace_back(
+        "the export's quantiles may cross; sort each row's predictions to get ours");
   for (const std::string& marker : schema.notation.missing) {
     exported.warnings.push_back(
         fmt::format("training took {} for a missing value; give the export NaN in its place", shown(marker)));

@@ -8,24 +8,45 @@
 #include <set>
 #include <utility>
 
+#include "core/model/forest.hpp"
 #include "core/objective/objective.hpp"
+#include "core/params/wording.hpp"
 #include "core/util/portable.hpp"
 #include "io/model/export.hpp"
 #include "io/model/json_appender.hpp"
+#include "io/model/lightgbm_format.hpp"
 #include "io/text/text.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
 namespace {
 
-// The bits of LightGBM's decision_type.
-constexpr int kByCategory = 1;
-constexpr int kDefaultLeft = 2;
-constexpr int kNanIsMissing = 8;
+using lightgbm::kByCategory, lightgbm::kDefaultLeft, lightgbm::kWordBits;
 
 std::string lightgbm_objective(const Model& model) {
-  const std::string name(spec_of(model.params.objective).lightgbm);
-  return is_softmax(model.params.objective) ? fmt::format("{} num_class:{}", name, model.outputs()) : name;
+  const ObjectiveSpec& spec = spec_of(model.params.objective);
+  if (model.outputs() == 1) return std::string(spec.lightgbm);
+  if (spec.link == Link::log) {
+    throw InputError(
+        fmt::format("LightGBM has no objective with several outputs and the log link of {}; use {}",
+                    spec.choice.name, option_set_to("format", "xgboost")));
+  }
+  if (spec.link == Link::identity) return "regression";
+  return fmt::format(fmt::runtime(spec.link == Link::softmax ? "multiclass num_class:{}"
+                                                             : "multiclassova num_class:{} sigmoid:1"),
+                     model.outputs());
+}
+
+// Which features are categorical, and their codes. Prediction reads none of it.
+std::vector<std::string> feature_infos(std::span<const ExportedLevels> levels) {
+  std::vector<std::string> infos;
+  for (const ExportedLevels& feature : levels) {
+    std::string& info = infos.emplace_back(feature.names.empty() ? "none" : "-1");
+    for (const auto& codes : feature.codes) {
+      for (const std::uint32_t code : codes) info += fmt::format(":{}", code);
+    }
+  }
+  return infos;
 }
 
 // Spaces separate the names, and LightGBM puts them into JSON without escaping them.
@@ -50,12 +71,11 @@ std::vector<std::string> lightgbm_names(const Schema& schema, std::vector<std::s
 }
 
 void check_is_not_near_zero(const Model& model, const TreeNode& split) {
-  constexpr float kTakenForZero = 1e-35F;
-  if (split.value == 0 || std::abs(split.value) > kTakenForZero) return;
-  throw InputError(
-      fmt::format("LightGBM takes values up to {} for zero, and {} has the threshold {}; scale that feature "
-                  "and train again",
-                  kTakenForZero, shown(model.schema.features[split.feature]), split.value));
+  if (split.value == 0 || split.value >= kLargestZero || split.value < -kLargestZero) return;
+  throw InputError(fmt::format(
+      "LightGBM takes values up to {} for zero, and {} has the threshold {}; scale that feature "
+      "and train again",
+      static_cast<float>(kLargestZero), shown(model.schema.features[split.feature]), split.value));
 }
 
 // Each set's bits follow the last set's.
@@ -65,7 +85,6 @@ struct CategoryBits {
 
   // Returns the set's number.
   std::size_t add(const std::vector<std::uint32_t>& codes) {
-    constexpr int kWordBits = 32;
     const std::size_t first = words.size();
     words.resize(first + (codes.empty() ? 0 : codes.back() / kWordBits) + 1);
     for (const std::uint32_t code : codes)
@@ -99,7 +118,10 @@ std::string lightgbm_tree(const Model& model, const Tree& tree, std::span<const 
     numbers.push_back(node.is_leaf() ? ~std::ssize(lists.values) : std::ssize(lists.values));
     lists.values.push_back(means[numbers.size() - 1]);
     lists.weights.push_back(node.cover);
-    lists.counts.push_back(divide_up(node.rows, rows_per_count));
+    constexpr double kCountsByCover = 1e9;  // for a model that came from XGBoost, which has no counts
+    lists.counts.push_back(tree[0].rows != 0
+                               ? divide_up(node.rows, rows_per_count)
+                               : std::llround(std::max(node.cover / tree[0].cover * kCountsByCover, 1.0)));
   }
 
   std::vector<std::int64_t> features, decisions, lefts, rights;
@@ -114,11 +136,13 @@ std::string lightgbm_tree(const Model& model, const Tree& tree, std::span<const 
     if (node.kind == SplitKind::threshold) {
       check_is_not_near_zero(model, node);
       thresholds.push_back(node.value);
-      decisions.push_back(kNanIsMissing + (node.missing_left == 1 ? kDefaultLeft : 0));
+      decisions.push_back(
+          (model.params.zero_as_missing ? lightgbm::kZeroIsMissing : lightgbm::kNanIsMissing) +
+          (node.missing_left == 1 ? kDefaultLeft : 0));
     } else {
       thresholds.push_back(
           static_cast<double>(sets.add(levels[node.feature].apart_from_missing(tree, node))));
-      decisions.push_back(kNanIsMissing + kByCategory);
+      decisions.push_back(lightgbm::kNanIsMissing + kByCategory);
       if (node.missing_left == 1) std::swap(lefts.back(), rights.back());  // missing levels always go right
     }
   }
@@ -166,7 +190,10 @@ std::string to_lightgbm_text(const Model& model, std::span<const ExportedLevels>
       "\nobjective={2}\n",
       model.outputs(), features - 1, lightgbm_objective(model));
   text += list_line("feature_names", lightgbm_names(model.schema, warnings));
-  text += list_line("feature_infos", std::vector<std::string>(features, "none")) + '\n';
+  text += list_line("feature_infos", feature_infos(levels)) + '\n';
+  if (std::ranges::any_of(model.trees, &Tree::unseen_right))
+    warnings.emplace_back(
+        "LightGBM takes a level that the model does not list for a missing value, which XGBoost did not");
   for (std::size_t tree = 0; tree < model.trees.size(); ++tree)
     text += fmt::format("Tree={}\n{}", tree, lightgbm_tree(model, model.trees[tree], levels));
   return text + "end of trees\n" + pandas_categorical(levels);

@@ -10,7 +10,8 @@
 #include <numeric>
 #include <utility>
 
-#include "core/objective/objective.hpp"
+#include "core/objective/outputs.hpp"
+#include "core/params/choices.hpp"
 #include "core/params/table.hpp"
 #include "core/params/wording.hpp"
 #include "io/model/export.hpp"
@@ -83,10 +84,12 @@ XgboostSplit xgboost_split(const Tree& tree, const TreeNode& split, const Export
     if (split.value == HUGE_VAL) return {.condition = kAllGoRight, .swapped = true};
     return {least_float_above(split.value)};
   }
-  std::vector<std::uint32_t> codes = levels.apart_from_missing(tree, split);
+  TreeNode unseen = split;  // as if missing values went where numbers that are no codes do
+  if (tree.unseen_right) unseen.missing_left = 0;
+  std::vector<std::uint32_t> codes = levels.apart_from_missing(tree, unseen);
   if (codes.empty())
-    return {.condition = kAllGoRight, .swapped = split.missing_left == 1};  // it takes no empty set
-  return {.codes = std::move(codes), .swapped = split.missing_left == 0};
+    return {.condition = kAllGoRight, .swapped = unseen.missing_left == 1};  // it takes no empty set
+  return {.codes = std::move(codes), .swapped = unseen.missing_left == 0};
 }
 
 std::string xgboost_tree(const Model& model, std::size_t id, std::span<const ExportedLevels> levels) {
@@ -276,18 +279,27 @@ std::string to_xgboost_json(const Model& model, std::vector<ExportedLevels> leve
 
   const ObjectiveSpec& spec = spec_of(model.params.objective);
   const bool softmax = spec.link == Link::softmax;
-  double setting = spec.parameter.empty() ? 1 : real_param(model.params, spec.parameter);
-  if (softmax) setting = static_cast<double>(model.outputs());
+  const bool by_class = has_output_per_class(model.params.objective, model.schema);
+  std::string setting =
+      fmt::format("{}", spec.parameter.empty() ? 1 : real_param(model.params, spec.parameter));
+  if (softmax) setting = std::to_string(model.outputs());
+  if (has_output_per_quantile(model.params))
+    setting = fmt::format("[{}]", fmt::join(model.params.quantiles, ","));
+  if (model.params.objective == Objective::aft)
+    setting += fmt::format(R"(","aft_loss_distribution":"{})", name_of(model.params.aft_distribution));
+  if (model.params.zero_as_missing)
+    warnings.emplace_back(
+        "the model takes the number 0 for a missing value; give the export NaN in its place");
   const double neutral_score = softmax ? 0 : predicted_value(model.params.objective, 0);
   std::string json = fmt::format(
       R"({{"version":[2,0,0],"learner":{{"attributes":{{}},"feature_names":[],"feature_types":[{}],
 "objective":{{"name":"{}","{}":{{"{}":"{}"}}}},
-"learner_model_param":{{"base_score":"{}","boost_from_average":"0","num_class":"{}","num_feature":"{}","num_target":"1"}},
+"learner_model_param":{{"base_score":"{}","boost_from_average":"0","num_class":"{}","num_feature":"{}","num_target":"{}"}},
 "gradient_booster":{{"name":"gbtree","model":{{{}"gbtree_model_param":{{"num_parallel_tree":"1","num_trees":"{}"}},
 "iteration_indptr":[{}],"tree_info":[{}],"trees":[)",
       fmt::join(types, ","), spec.xgboost.name, spec.xgboost.group, spec.xgboost.key, setting, neutral_score,
-      model.outputs() > 1 ? model.outputs() : 0, features, categories.json(), model.trees.size(),
-      fmt::join(round_starts, ","), fmt::join(outputs, ","));
+      by_class ? model.outputs() : 0, features, by_class ? 1 : model.outputs(), categories.json(),
+      model.trees.size(), fmt::join(round_starts, ","), fmt::join(outputs, ","));
   for (std::size_t tree = 0; tree < model.trees.size(); ++tree)
     json += (tree == 0 ? "\n" : ",\n") + xgboost_tree(model, tree, levels);
   return json + "]}}}}\n";

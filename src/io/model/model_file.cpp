@@ -9,19 +9,19 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
-#include <nlohmann/json.hpp>
-#include <set>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
-#include "core/objective/objective.hpp"
+#include "core/objective/outputs.hpp"
 #include "core/params/convert.hpp"
 #include "core/params/table.hpp"
 #include "io/input_file.hpp"
 #include "io/limits.hpp"
+#include "io/model/import.hpp"
 #include "io/model/json_appender.hpp"
+#include "io/model/json_reader.hpp"
 #include "io/output_file.hpp"
 #include "io/text/text.hpp"
 #include "io/text/times.hpp"
@@ -30,118 +30,13 @@
 namespace shardboost {
 namespace {
 
-using Json = nlohmann::json;
-
-constexpr int kDeepestNesting = 16;
-constexpr std::int64_t kLargestInteger = std::numeric_limits<std::int64_t>::max();
-
-// Deep nesting costs the parser far more memory than the text takes.
-void check_nesting(std::string_view text) {
-  std::int64_t depth = 0;
-  bool in_string = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (c == '"') in_string = !in_string;
-    if (in_string) {
-      i += c == '\\' ? 1 : 0;
-    } else if (c == ']' || c == '}') {
-      --depth;
-    } else if ((c == '[' || c == '{') && ++depth > kDeepestNesting) {
-      throw InputError(fmt::format("it is nested more than {} deep, so it is not a model", kDeepestNesting));
-    }
-  }
-}
-
-Json parse_json(std::string_view text) {
-  check_nesting(text);
-  try {
-    return Json::parse(text);
-  } catch (const Json::parse_error& error) {
-    if (error.byte > text.size()) throw InputError("the model file is cut short; copy or train it again");
-    throw InputError(fmt::format("line {} is not valid JSON, so this is not a model file, or it is damaged",
-                                 line_number(text, error.byte - 1)));
-  } catch (const Json::out_of_range&) {
-    throw InputError("it holds a number that is too large, so the model file is damaged");
-  }
-}
-
-// A named member of the file, which may be damaged in any way.
-// Its readers throw InputError if it is not what they ask for.
-class Member {
- public:
-  Member(const Json& parent, const char* name) : name_(name) {
-    const auto found = parent.find(name);
-    if (found == parent.end()) throw InputError(fmt::format("\"{}\" is missing", name));
-    value_ = &*found;
-  }
-
-  [[nodiscard]] const Json& json() const { return *value_; }
-
-  [[nodiscard]] std::size_t size() const {
-    require(value_->is_array(), "a list");
-    return value_->size();
-  }
-  // Below size().
-  Member operator[](std::size_t index) const {
-    Member item = *this;
-    item.value_ = &(*value_)[index];
-    return item;
-  }
-
-  [[nodiscard]] std::int64_t integer(std::int64_t lowest, std::int64_t highest) const {
-    const bool fits = value_->is_number_integer() &&
-                      !(value_->is_number_unsigned() && value_->get<std::uint64_t>() > kLargestInteger);
-    const std::int64_t value = fits ? value_->get<std::int64_t>() : 0;
-    if (!fits || value < lowest || value > highest)
-      refuse(fmt::format("a whole number from {} to {}", lowest, highest));
-    return value;
-  }
-  [[nodiscard]] double finite() const {
-    require(value_->is_number(), "a finite number");
-    return value_->get<double>();
-  }
-  [[nodiscard]] double threshold() const {
-    if (value_->is_string() && (text() == "inf" || text() == "-inf"))
-      return text() == "inf" ? HUGE_VAL : -HUGE_VAL;
-    return finite();
-  }
-  [[nodiscard]] bool boolean() const {
-    require(value_->is_boolean(), "true or false");
-    return value_->get<bool>();
-  }
-  [[nodiscard]] std::string text() const {
-    require(value_->is_string(), "text");
-    return value_->get<std::string>();
-  }
-  [[nodiscard]] std::vector<std::string> texts() const {
-    std::vector<std::string> items(size());
-    for (std::size_t i = 0; i < items.size(); ++i) items[i] = (*this)[i].text();
-    return items;
-  }
-
-  void require(bool holds, std::string_view expected) const {
-    if (!holds) refuse(expected);
-  }
-
- private:
-  [[noreturn]] void refuse(std::string_view expected) const {
-    throw InputError(
-        fmt::format("\"{}\" holds {}{} where {} is expected", name_, value_->is_string() ? "the text " : "",
-                    shown(value_->is_string() ? value_->get<std::string>() : value_->dump()), expected));
-  }
-
-  const char* name_;
-  const Json* value_ = nullptr;
-};
-
-template <class T>
-bool all_distinct(const std::vector<T>& items) {
-  return std::set<T>(items.begin(), items.end()).size() == items.size();
-}
+using json_reader::all_distinct, json_reader::Json, json_reader::kLargestInteger, json_reader::Member;
 
 void check_format(const Json& root) {
   if (!root.contains("format") || root["format"] != "shardboost")
-    throw InputError("this is not a shardboost model");
+    throw InputError(root.contains("tree_info")
+                         ? "this is LightGBM's JSON dump, which is no model file; write one with save_model"
+                         : "this is not a shardboost model, nor LightGBM's or XGBoost's");
   const std::int64_t version = Member(root, "format_version").integer(1, kLargestInteger);
   if (version > kModelFormatVersion) {
     throw InputError(
@@ -238,6 +133,11 @@ Schema read_schema(const Json& json) {
   const Member classes(json, "classes");
   schema.classes = classes.texts();
   classes.require(all_distinct(schema.classes), "a list of distinct labels");
+  if (json.contains("targets")) {
+    const Member targets(json, "targets");
+    schema.targets = targets.texts();
+    targets.require(schema.targets.size() > 1, "a list of two names or more");
+  }
   if (json.contains("offset")) schema.offset = Member(json, "offset").text();
   if (json.contains("absent_is_missing"))
     schema.absent_is_missing = Member(json, "absent_is_missing").boolean();
@@ -358,7 +258,8 @@ Tree read_tree(const Json& json, const Model& model) {
                             Member(json, "rows")};
   const auto& [left, feature, value, missing_left, gain, cover, rows] = lists;
   // Another list could change what the nodes mean.
-  if (json.size() != lists.size() + json.count("level_sets") + json.count("mean_tables"))
+  if (json.size() !=
+      lists.size() + json.count("level_sets") + json.count("mean_tables") + json.count("unseen_right"))
     throw InputError("it has a member that this shardboost does not know");
   Tree tree{std::vector<TreeNode>(left.size())};
   for (const Member& list : lists)
@@ -377,23 +278,24 @@ Tree read_tree(const Json& json, const Model& model) {
   check_links(tree);
   read_mean_splits(json, model.means, tree);
   read_level_sets(json, schema, tree);
+  if (json.contains("unseen_right")) tree.unseen_right = Member(json, "unseen_right").boolean();
   return tree;
 }
 
 void check_outputs(const Model& model) {
   const Objective objective = model.params.objective;
   const std::size_t classes = model.schema.classes.size();
-  const bool custom = is_custom(objective);
-  const bool fits =
-      is_softmax(objective) || (custom && classes > 2)
-          ? classes >= 2 && model.outputs() == classes
-          : model.outputs() == 1 && (custom ? classes != 1 : classes == (is_binary(objective) ? 2 : 0));
-  if (!fits) {
+  const bool has_its_classes = has_output_per_class(objective, model.schema)
+                                   ? classes >= 2 && model.schema.targets.empty()
+                               : is_custom(objective) ? classes != 1
+                                                      : classes == (is_binary(objective) ? 2 : 0);
+  if (!has_its_classes || model.outputs() != outputs_of(model.params, model.schema)) {
     throw InputError(fmt::format("{} classes and {} base margins do not fit the objective {}", classes,
                                  model.outputs(), name_of(objective)));
   }
-  if (model.trees.size() % model.outputs() != 0) {
-    throw InputError(fmt::format("{} trees are not whole rounds of {}", model.trees.size(), model.outputs()));
+  if (model.trees.size() % model.trees_per_round() != 0) {
+    throw InputError(
+        fmt::format("{} trees are not whole rounds of {}", model.trees.size(), model.trees_per_round()));
   }
 }
 
@@ -474,16 +376,24 @@ void append_means(std::string& json, const std::vector<MeanTable>& means) {
   json += "\n  ]";
 }
 
+int oldest_version_for(const Model& model) {
+  const Params& params = model.params;
+  if (!model.means.empty() || params.objective > Objective::custom || !params.quantiles.empty() ||
+      params.boosting != Boosting::gbdt || params.num_parallel_tree != 1 || params.zero_as_missing ||
+      !model.schema.targets.empty() || std::ranges::any_of(model.trees, &Tree::unseen_right))
+    return 3;
+  return model.schema.notation == Notation() ? 1 : 2;
+}
+
 std::string preamble_of(const Model& model) {
   std::string json;
   append_member(json, "{\n  ", "format", "shardboost");
-  append_member(json, ",\n  ", "format_version",
-                !model.means.empty()                  ? 3
-                : model.schema.notation == Notation() ? 1
-                                                      : 2);
+  append_member(json, ",\n  ", "format_version", oldest_version_for(model));
 
   std::string_view lead = ",\n  \"params\": {\n    ";
   for (const Setting& setting : settings_of(model.params)) {
+    const ParamSpec& spec = *find_param(setting.name);
+    if (spec.saved_if_changed && spec.get(Params()) == setting.value) continue;
     std::visit([&](const auto& value) { append_member(json, lead, setting.name, value); }, setting.value);
     lead = ",\n    ";
   }
@@ -495,6 +405,7 @@ std::string preamble_of(const Model& model) {
   append_member(json, lead, "label_position", schema.label_position);
   append_member(json, lead, "feature_positions", schema.feature_positions);
   append_member(json, lead, "classes", schema.classes);
+  if (!schema.targets.empty()) append_member(json, lead, "targets", schema.targets);
   if (!schema.offset.empty()) append_member(json, lead, "offset", schema.offset);
   if (schema.absent_is_missing) append_member(json, lead, "absent_is_missing", schema.absent_is_missing);
   append_notation(json, lead, schema.notation);
@@ -517,6 +428,7 @@ void append_tree(std::string& json, const Tree& tree) {
   append_member(json, ", ", "rows", tree.nodes, &TreeNode::rows);
   if (!tree.level_sets.empty()) append_member(json, ", ", "level_sets", tree.level_sets);
   if (!tree.mean_tables.empty()) append_member(json, ", ", "mean_tables", tree.mean_tables);
+  if (tree.unseen_right) append_member(json, ", ", "unseen_right", true);
   json += '}';
 }
 
@@ -535,7 +447,19 @@ void write_model(const Model& model, const std::function<void(std::string_view)>
 
 Model model_from_json(std::string_view json, const std::string& origin) {
   try {
-    return read_model(parse_json(json));
+    return read_model(json_reader::parse_json(json));
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", origin, error.what()));
+  }
+}
+
+ImportedModel model_from_any(std::string_view bytes, const std::string& origin) {
+  try {
+    std::optional<ImportedModel> rival = import_lightgbm(bytes);
+    if (!rival) rival = import_xgboost(bytes);
+    if (!rival) return {read_model(json_reader::parse_json(bytes))};
+    check_outputs(rival->model);
+    return std::move(*rival);
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", origin, error.what()));
   }
@@ -543,8 +467,8 @@ Model model_from_json(std::string_view json, const std::string& origin) {
 
 Model load_model(const std::filesystem::path& path) {
   InputFile file(path);
-  file.decode_text("give a model that shardboost saved as JSON");
-  return model_from_json(file.bytes(), file.name());
+  file.decode_text("give a model file of shardboost, LightGBM or XGBoost");
+  return model_from_any(file.bytes(), file.name()).model;
 }
 
 std::string model_to_json(const Model& model) {

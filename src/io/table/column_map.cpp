@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/params/wording.hpp"
+#include "core/params/words.hpp"
 #include "io/limits.hpp"
 #include "io/text/text.hpp"
 #include "shardboost/error.hpp"
@@ -107,7 +108,10 @@ Positions choose_features(const TableFile& file, const ColumnFinder& finder, con
 // The model decides the features, so options that say otherwise could only be dropped.
 Positions features_of_model(const TableFile& file, const ColumnFinder& finder, const ColumnRoles& roles,
                             const Schema& schema, const std::vector<bool>& taken) {
-  Positions features = match_features(file, schema);
+  Positions features;
+  if (std::vector<std::string> unsaid; is_known_by_order_alone(schema) && !file.columns().sparse)
+    features = choose_features(file, finder, roles, taken, unsaid);
+  if (features.size() != schema.features.size()) features = match_features(file, schema);
   const auto mark = [&](const Positions& positions) {
     std::vector<bool> marks(file.columns().positions());
     for (const std::size_t position : positions) marks[position] = true;
@@ -177,7 +181,13 @@ Positions match_by_name(const TableFile& file, const Schema& schema) {
   Positions positions;
   std::vector<bool> taken(file.columns().count);
   for (const std::string& name : schema.features) {
-    const std::size_t position = finder.by_name(name, "the model");
+    // LightGBM's models have underscores where the table had spaces.
+    const std::vector<std::string>& own = file.columns().names;
+    const auto spaced =
+        finder.find(name)
+            ? own.end()
+            : std::ranges::find(own, name, [](const std::string& each) { return replaced(each, ' ', '_'); });
+    const std::size_t position = finder.by_name(spaced != own.end() ? *spaced : name, "the model");
     if (taken[position]) {
       throw InputError(fmt::format("{}: {} fits several features whose names differ only in case, such as {}",
                                    file.name(), file.columns().describe(position), shown(name)));
@@ -428,6 +438,10 @@ ColumnMap follow_columns(const TableFile& file, const TableFile& first, const Co
     if (*position) follow(**position);
   }
   return followed;
+}
+
+bool is_known_by_order_alone(const Schema& schema) {
+  return numbered_like_libsvm(schema) && schema.feature_positions.empty();
 }
 
 std::size_t columns_spanned(const Schema& schema) {

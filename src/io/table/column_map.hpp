@@ -72,6 +72,9 @@ ColumnMap follow_columns(const TableFile& file, const TableFile& first, const Co
 // The rest find the features of a training table in another file: by name, or by position if the names were
 // made up.
 
+// Whether it has neither names nor a place for the label, as after training on arrays, or in another library.
+bool is_known_by_order_alone(const Schema& schema);
+
 // How many columns a sparse file needs, to cover the schema's features and offset.
 std::size_t columns_spanned(const Schema& schema);
 

@@ -1,5 +1,7 @@
 #include "io/table/prediction_writer.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <exception>
 #include <functional>
@@ -12,6 +14,7 @@
 #include "core/model/missing_values.hpp"
 #include "core/model/predict.hpp"
 #include "core/model/shap.hpp"
+#include "core/objective/outputs.hpp"
 #include "core/params/wording.hpp"
 #include "io/output_file.hpp"
 #include "io/text/csv_writer.hpp"
@@ -101,12 +104,18 @@ class SharedCsv {
 };
 
 // Of equal names, as when a feature is called bias, the last stays and the others get underscores after them.
-std::vector<std::string> shap_names(const Model& model) {
+std::vector<std::string> shap_names(const Model& model, bool interactions) {
+  const std::vector<std::string> outputs = output_names(model);
+  std::vector<std::string> sides = model.schema.features;
+  sides.emplace_back("bias");
   std::vector<std::string> names;
   for (std::size_t output = 0; output < model.outputs(); ++output) {
-    const std::string prefix = model.outputs() > 1 ? model.schema.classes[output] + ':' : "";
-    for (const std::string& feature : model.schema.features) names.push_back(prefix + feature);
-    names.push_back(prefix + "bias");
+    const std::string prefix = model.outputs() > 1 ? outputs[output] + ':' : "";
+    for (const std::string& side : sides) {
+      if (!interactions) names.push_back(prefix + side);
+      for (std::size_t i = 0; interactions && i < sides.size(); ++i)
+        names.push_back(fmt::format("{}{}*{}", prefix, side, sides[i]));
+    }
   }
   std::unordered_set<std::string> taken;
   std::vector<std::string*> repeated;
@@ -125,21 +134,22 @@ CsvColumns columns_for(const Model& model, PredictionKind kind, std::size_t roun
   switch (kind) {
     case PredictionKind::value:
     case PredictionKind::margin:
-      return {model.outputs() > 1 ? schema.classes : std::vector<std::string>{"prediction"}};
+      return {model.outputs() > 1 ? output_names(model) : std::vector<std::string>{"prediction"}};
     case PredictionKind::class_label:
       if (schema.classes.empty())
         throw InputError("this is a regression model, which has no classes; use " +
                          option_set_to("output", "value"));
-      return {{"prediction"}, [&](CsvWriter& csv, double index) {
-                csv.text(schema.classes[static_cast<std::size_t>(index)]);
-              }};
+      return {
+          schema.targets.empty() ? std::vector<std::string>{"prediction"} : schema.targets,
+          [&](CsvWriter& csv, double index) { csv.text(schema.classes[static_cast<std::size_t>(index)]); }};
     case PredictionKind::leaf:
       for (std::size_t tree = 0; tree < trees_of(model, rounds).size(); ++tree)
         columns.names.push_back("tree_" + std::to_string(tree));
       columns.add_cell = [](CsvWriter& csv, double node) { csv.integer(static_cast<std::int64_t>(node)); };
       break;
     case PredictionKind::shap:
-      return {shap_names(model)};
+    case PredictionKind::shap_interactions:
+      return {shap_names(model, kind != PredictionKind::shap)};
   }
   return columns;
 }
@@ -149,8 +159,8 @@ using ComputeCells =
 
 ComputeCells cells_for(const Model& model, const PredictionRequest& request) {
   const PredictionKind kind = request.kind;
-  if (kind == PredictionKind::shap) {
-    return std::bind_front(&Explainer::shap,
+  if (kind >= PredictionKind::shap) {
+    return std::bind_front(kind == PredictionKind::shap ? &Explainer::shap : &Explainer::interactions,
                            std::make_shared<Explainer>(model, request.rounds, request.backend));
   }
   return [&model, kind, predictor = std::make_shared<Predictor>(model, request.rounds, request.backend)](

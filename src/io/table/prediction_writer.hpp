@@ -19,7 +19,7 @@ namespace shardboost {
 
 class Backend;
 
-enum class PredictionKind : std::uint8_t { value, margin, class_label, leaf, shap };
+enum class PredictionKind : std::uint8_t { value, margin, class_label, leaf, shap, shap_interactions };
 
 struct PredictionRequest {
   PredictionKind kind = PredictionKind::value;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/data/levels.hpp"
@@ -22,6 +23,17 @@ namespace {
 double offset_or_zero(std::string_view cell, NumberStyle style) {
   const double value = parse_number(cell, style).value_or(0);
   return std::abs(value) <= kLargestLabel ? value : 0;
+}
+
+// A missing or infinite one says that the event had not come by the lower.
+double parse_upper_bound(std::string_view cell, NumberStyle style, double lower) {
+  const double given = parse_number(cell, style).value_or(0);
+  const double upper = std::isnan(given) || given == HUGE_VAL ? HUGE_VAL : parse_amount(cell, style);
+  if (lower >= 0 && upper >= lower && upper > 0) return upper;
+  throw BadRow(
+      fmt::format("the time is from {} to {}, but aft needs a lower bound of 0 or more, and an upper bound "
+                  "that is above 0 and no less",
+                  lower, upper));
 }
 
 }  // namespace
@@ -45,7 +57,10 @@ bool RowWriter::write(std::size_t local_row, const Row& row, std::size_t file) {
     if (map.weight) table.weights[local_row] = parse_weight(cell(*map.weight), style);
     const bool has_weight = table.weights.empty() || table.weights[local_row] > 0;
     for (std::size_t i = 0; has_weight && i < map.labels.size(); ++i) {
-      table.labels[i].values[local_row] = label_value(i, cell(map.labels[i]), style);
+      table.labels[i].values[local_row] =
+          i == 1 && has_bounds()
+              ? parse_upper_bound(cell(map.labels[i]), style, table.labels[0].values[local_row])
+              : label_value(i, cell(map.labels[i]), style);
     }
     if (map.offset)
       table.offsets[local_row] = (has_weight ? parse_offset : offset_or_zero)(cell(*map.offset), style);
@@ -59,6 +74,10 @@ bool RowWriter::write(std::size_t local_row, const Row& row, std::size_t file) {
   } catch (const BadRow& error) {
     throw BadRow(fmt::format("{}: {}", share_->files[file]->columns().describe(position), error.what()));
   }
+}
+
+bool RowWriter::has_bounds() const {
+  return table_->schema.targets.size() == 2 && std::ranges::count(rules_->objectives, Objective::aft) != 0;
 }
 
 double RowWriter::label_value(std::size_t label, std::string_view cell, NumberStyle style) {
@@ -100,7 +119,10 @@ void number_classes(Communicator& ranks, std::span<const RowWriter> writers) {
   const auto agree_on_classes = [&](std::size_t label) {
     LevelCounts mine;
     for (const RowWriter& writer : writers) {
-      for (const std::string& spelling : writer.classes_[label].spellings) mine[spelling] = 1;
+      for (std::size_t each = 0; each < table.labels.size(); ++each) {
+        if (each != label && table.schema.targets.empty()) continue;  // targets share their classes
+        for (const std::string& spelling : writer.classes_[each].spellings) mine[spelling] = 1;
+      }
     }
     std::vector<std::string> spellings;
     for (const auto& entry : sum_over_ranks(ranks, std::move(mine))) spellings.push_back(entry.first);

@@ -42,6 +42,8 @@ class RowWriter {
     std::vector<std::string> spellings;                       // by number
   };
 
+  // Whether the labels are the two bounds of a survival time.
+  [[nodiscard]] bool has_bounds() const;
   double label_value(std::size_t label, std::string_view cell, NumberStyle style);
   double group_value(std::string_view cell, NumberStyle style);
 

@@ -7,6 +7,14 @@
 
 namespace shardboost {
 
+void Table::join_labels() {
+  joined_labels.reserve(local_rows * labels.size());
+  for (std::size_t row = 0; row < local_rows; ++row) {
+    for (const LabelColumn& label : labels) joined_labels.push_back(label.values[row]);
+  }
+  for (LabelColumn& label : labels) label.values = std::vector<double>();
+}
+
 LabeledRows Table::unlabeled_rows() const {
   return {.features = features,
           .labels = {},
@@ -18,7 +26,9 @@ LabeledRows Table::unlabeled_rows() const {
 
 LabeledRows Table::labeled_rows(std::size_t label) const {
   LabeledRows rows = unlabeled_rows();
-  rows.labels = MatrixView::column(labels.at(label).values);
+  rows.labels = schema.targets.empty()
+                    ? MatrixView::column(labels.at(label).values)
+                    : MatrixView::row_major(joined_labels.data(), local_rows, labels.size());
   return rows;
 }
 
@@ -62,6 +72,9 @@ Table Table::part(int index, int parts) const {
   for (const LabelColumn& label : labels) {
     run.labels.push_back({label.name, label.position, label.classes, run_of(label.values)});
   }
+  if (!joined_labels.empty())
+    run.joined_labels.assign(joined_labels.data() + begin * labels.size(),
+                             joined_labels.data() + end * labels.size());
   run.weights = run_of(weights);
   run.offsets = run_of(offsets);
   run.groups = run_of(groups);

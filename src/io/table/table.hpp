@@ -36,10 +36,12 @@ struct Table {
   std::shared_ptr<const FileFeatures> streamed_features;
 
   std::vector<LabelColumn> labels;  // the label, then ColumnRoles::more_labels; none for prediction
-  std::vector<double> weights;      // empty if every weight is 1
-  std::vector<double> offsets;      // empty without an offset column
-  std::vector<double> groups;       // each row's group_key(); empty without groups
-  bool has_queries = false;         // whether the groups are queries, each whole on a rank
+  std::vector<double>
+      joined_labels;            // [row][target], in place of their own values, if the schema has targets
+  std::vector<double> weights;  // empty if every weight is 1
+  std::vector<double> offsets;  // empty without an offset column
+  std::vector<double> groups;   // each row's group_key(); empty without groups
+  bool has_queries = false;     // whether the groups are queries, each whole on a rank
   std::vector<std::vector<std::int64_t>> integer_columns;
   // Each is empty unless the values come from a named column.
   std::string weight_name;
@@ -51,6 +53,9 @@ struct Table {
   std::string summary;
   std::vector<std::string> warnings;  // the same on every rank
 
+  // How many models the labels are for.
+  [[nodiscard]] std::size_t label_sets() const { return schema.targets.empty() ? labels.size() : 1; }
+  void join_labels();
   [[nodiscard]] LabeledRows unlabeled_rows() const;
   [[nodiscard]] LabeledRows labeled_rows(std::size_t label = 0) const;
   [[nodiscard]] Schema schema_for(std::size_t label) const;

@@ -75,6 +75,7 @@ struct ColumnRoles {
 
   // Read besides, and never features.
   std::vector<std::string> more_labels;
+  bool joins_labels = false;                 // whether one model fits them all; see Schema::targets
   std::vector<std::string> integer_columns;  // exact 64-bit integers
   std::string offset;
   std::string group;

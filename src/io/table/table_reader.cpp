@@ -268,6 +268,7 @@ void fill_table(Communicator& ranks, const TableSource& source, TablePlan plan, 
 
   std::string remarks = read_side_files(ranks, share, table);
   settle_features(ranks, source, plan, table);
+  if (!table.labels.empty() && !table.schema.targets.empty()) table.join_labels();
   if (!table.labels.empty()) require_weight(ranks, share, table);
   if (plan.queries) remarks += fmt::format("; {} queries", check_queries(ranks, share, table));
   table.summary = fmt::format("{}: {} rows, {}; {}{}", share.name(), share.total_rows,
@@ -323,7 +324,8 @@ TablePlan plan_labeled_table(Communicator& ranks, const TableSource& source, con
 }
 
 void follow_initial_schema(const Schema& initial, TablePlan& plan, Table& table) {
-  table.schema.features = initial.features;
+  if (!is_known_by_order_alone(initial) || plan.share.files[0]->columns().sparse)
+    table.schema.features = initial.features;
   table.schema.types = initial.types;
   table.schema.notation = initial.notation;
   plan.features = inherited_rules(initial);
@@ -342,6 +344,10 @@ Table read_training_table(Communicator& ranks, const TableSource& source, const 
     const TableFile& first = *share.files[0];
     const ColumnMap chosen = choose_columns(first, roles, table.warnings);
     name_columns(first.columns(), chosen, table);
+    for (const LabelColumn& label : table.labels) {
+      if (roles.joins_labels)
+        table.schema.targets.push_back(label.name.empty() ? fmt::format("f{}", label.position) : label.name);
+    }
     table.schema.absent_is_missing = reading.absent_is_missing && first.columns().sparse;
     for (const auto& file : share.files) share.maps.push_back(follow_columns(*file, first, chosen));
     if (roles.initial_schema) return follow_initial_schema(*roles.initial_schema, plan, table);

@@ -43,6 +43,7 @@ std::vector<double> score_rows(const Rows& rows, const Schema& schema, const Par
   Schema classes;
   classes.features.resize(1);
   classes.classes = schema.classes;
+  classes.targets = schema.targets;
   const Dataset data(ranks != nullptr ? *ranks : alone, classes, labeled);
   std::vector<double> counted;
   for (std::size_t start = 0; start < margins.size(); start += rows.size())

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/model/shap.hpp"
+#include "core/objective/objective.hpp"
 #include "core/util/interruption.hpp"
 #include "cuda/device_array.hpp"
 #include "run/pool/process.hpp"
@@ -22,7 +23,7 @@ std::vector<double> predict_with(Backend* backend, const Model& model, const Fea
                                  const Predictor* predictor = nullptr) {
   std::optional<Explainer> explainer;
   std::optional<Predictor> own_predictor;
-  if (output == Output::shap) {
+  if (output >= Output::shap) {
     explainer.emplace(model, kAllRounds, backend);
   } else if (predictor == nullptr) {
     predictor = &own_predictor.emplace(model, kAllRounds, backend);
@@ -36,8 +37,10 @@ std::vector<double> predict_with(Backend* backend, const Model& model, const Fea
   }
   features.scan([&](std::size_t first, const MatrixView& rows) {
     const MatrixView own_offsets = slice_of_rows(offsets, first, rows.rows);
-    std::vector<double> part =
-        explainer ? explainer->shap(rows, own_offsets) : predictor->margins(rows, own_offsets);
+    std::vector<double> part = output == Output::shap_interactions
+                                   ? explainer->interactions(rows, own_offsets)
+                               : explainer ? explainer->shap(rows, own_offsets)
+                                           : predictor->margins(rows, own_offsets);
     if (output == Output::values) part = values_from(model, std::move(part));
     if (output == Output::classes) return append(classes_from(model, part));
     if (!results.empty()) return append(part);
@@ -60,18 +63,20 @@ void on_gpu(const DeviceChoice& device, int threads, const std::function<void(Ba
 }  // namespace
 
 std::size_t columns_of(const Model& model, Output output) {
-  if (output == Output::classes) return 1;
+  if (output == Output::classes) return model.schema.label_columns();
   if (output == Output::leaves) return model.trees.size();
-  return model.outputs() * (output == Output::shap ? model.schema.features.size() + 1 : 1);
+  if (output < Output::shap) return model.outputs();
+  return model.outputs() *
+         ShapView{.interactions = output != Output::shap}.width(model.schema.features.size());
 }
 
 std::vector<double> predict(const Model& model, const Features& features, Output output,
                             const MatrixView& offsets, const Switches& switches, const Predictor* on_host) {
   const bool is_on_gpu = features.gpu() >= 0;
   const double walks = static_cast<double>(features.rows() * model.trees.size()) *
-                       (output == Output::shap ? kWalksPerExplanation : 1);
+                       (output >= Output::shap ? kWalksPerExplanation : 1);
   const bool gpu_can_help =
-      output == Output::shap || (output != Output::leaves && !features.view().is_sparse());
+      output >= Output::shap || (output != Output::leaves && !features.view().is_sparse());
   if (is_on_gpu || (gpu_can_help && walks >= kWalksWorthAGpu && has_gpu_for(switches.device))) {
     std::vector<double> results;
     try {
@@ -99,16 +104,18 @@ void predict_on_gpu(const Model& model, const MatrixView& features, Output outpu
     start_margins_on_gpu(results, features.rows, model.base_margins, has_offsets);
     add_trees(backend, model, features, results);
     if (output == Output::values)
-      margins_to_values_on_gpu(model.params.objective, results, features.rows, model.outputs());
+      margins_to_values_on_gpu(predicted_as(model.params), results, features.rows, model.outputs());
   });
 }
 
 Model rounds_of(const Model& model, std::size_t first, std::size_t end) {
   if (first > end || end > model.rounds()) throw InputError("the model does not have these rounds");
   const auto start_of = [&](std::size_t round) {
-    return model.trees.begin() + static_cast<std::ptrdiff_t>(round * model.outputs());
+    return model.trees.begin() + static_cast<std::ptrdiff_t>(round * model.trees_per_round());
   };
-  return {model.params, model.schema, model.base_margins, {start_of(first), start_of(end)}, model.means};
+  Model part{model.params, model.schema, model.base_margins, {start_of(first), start_of(end)}, model.means};
+  for (Tree& tree : part.trees) scale_leaves(tree, scale_for_rounds(model, end - first));
+  return part;
 }
 
 }  // namespace shardboost

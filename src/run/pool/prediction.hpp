@@ -11,7 +11,7 @@
 
 namespace shardboost {
 
-enum class Output : std::uint8_t { values, margins, classes, leaves, shap };
+enum class Output : std::uint8_t { values, margins, classes, leaves, shap, shap_interactions };
 
 std::size_t columns_of(const Model& model, Output output);
 

@@ -159,6 +159,7 @@ std::uint64_t hash_of_tree(std::uint64_t key, const Tree& tree) {
     key = hash_of(hash_of(hash_of(key, node.rows), node.left), node.feature);
     key = hash_of(hash_of(key, node.missing_left), static_cast<std::uint64_t>(node.kind));
   }
+  if (tree.unseen_right) key = mix(key);
   for (const LevelSet& set : tree.level_sets) {
     for (const std::uint16_t code : set) key = hash_of(key, code);
     key = hash_of(key, set.size());
