@@ -20,7 +20,7 @@ namespace {
 constexpr double kPerRoutedRow = 16e-12;  // at each depth, with its share of gradients and leaves
 constexpr double kPerRowOfGroup = 13e-12;
 constexpr double kPerSearchedCell = 39e-12;
-constexpr double kPerPackedCell = 30e-12;
+constexpr double kPerPackedCell = 25e-12;
 constexpr double kPerStep = 55e-6;
 constexpr double kPerUploadedValue = 0.13e-9;
 constexpr double kPerParsedValue = 10e-9;
@@ -59,18 +59,19 @@ TrialTime time_of(const TableShape& table, const Params& params, const Hardware&
   const double depth = std::log2(leaves) * (best_first ? 1.4 : 1);
   const double cells = leaves / 2 * features * params.max_bin;
 
-  const double searchers = 2 * groups > shards ? std::min<double>(groups, shards) : 1;
+  // Even a rank that searches only its own features subtracts and clears the whole of each histogram.
   double work = rows / shards * depth * (kPerRoutedRow + groups * kPerRowOfGroup) +
-                cells * (kPerSearchedCell / searchers + (shards > 1 ? kPerPackedCell : 0));
+                cells * (kPerSearchedCell + (shards > 1 ? kPerPackedCell : 0));
   double waiting = hardware.gpus ? depth * kPerStep : 0;
   if (!hardware.gpus) work *= kThreadsWorthAGpu / hardware.threads * (shards > 1 ? kStepsOverRowLists : 1);
   if (shards > 1) {
     const Link link = shards > hardware.devices_on_host ? kBetweenHosts
                       : hardware.gpus                   ? kWithinHost
                                                         : kThroughHostMemory;
+    const bool scatters = groups > 1 && 2 * groups > shards;
     const double occupied = std::min(cells, rows / 2 * depth * features);
-    work += occupied * kBytesPerCell * (searchers > 1 ? 1 : 2) / link.bytes_per_second;
-    waiting += (depth * (searchers > 1 ? 2 : 1) + 3) * link.seconds_per_call;
+    work += occupied * kBytesPerCell * (scatters ? 1 : 2) / link.bytes_per_second;
+    waiting += (depth * (scatters ? 2 : 1) + 3) * link.seconds_per_call;
   }
   const double rounds = params.early_stopping > 0 ? std::min(params.rounds, kUsualEarlyStop) : params.rounds;
   return {rounds * waiting, rounds * work, rounds};

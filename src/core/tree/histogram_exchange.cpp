@@ -96,7 +96,7 @@ HistogramExchange::HistogramExchange(Backend& backend, const Workspace& workspac
 }
 
 bool HistogramExchange::lists_serve(std::span<const FeatureSample> samples) {
-  std::vector<char> sampled;
+  std::vector<std::uint8_t> sampled;
   for (const FeatureSample& sample : samples) {
     for (std::uint32_t feature = 0; feature < features_; ++feature)
       sampled.push_back(sample.tree_has(feature) ? 1 : 0);
@@ -111,7 +111,7 @@ void HistogramExchange::start_wave(std::span<const FeatureSample> samples) {
   std::vector<std::uint32_t> places(samples.size() * packing_.parts * part_cells_);
   std::size_t end = 0;
   for (std::size_t tree = 0; tree < samples.size(); ++tree) {
-    const char* sampled = &sampled_[tree * (features_ + 1)];
+    const std::uint8_t* sampled = &sampled_[tree * (features_ + 1)];
     for (const std::vector<Cell>& cells : cells_) {
       const std::size_t first = end;
       for (const Cell& cell : cells) {

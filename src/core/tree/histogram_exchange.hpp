@@ -65,7 +65,8 @@ class HistogramExchange {
   std::size_t part_cells_;
   std::size_t features_;
   std::vector<std::vector<Cell>> cells_;  // by part
-  std::vector<char> sampled_;  // [tree][dense feature, and all sparse ones], as the device's lists have it
+  std::vector<std::uint8_t>
+      sampled_;  // [tree][dense feature, and all sparse ones], as the device's lists have it
   std::vector<bool> skipping_pays_;  // by step, when it was last tried
   std::size_t waves_ = 0;
   std::size_t sent_words_ = 0;  // in this wave
