@@ -52,13 +52,14 @@ def test_nccl_threads_give_the_cpus_model(threaded_nccl, devices, exchange):
 
 @pytest.mark.parametrize("exchange", ["allreduce", "scatter"])
 def test_sums_that_travel_beside_other_folds_kernels_give_the_cpus_models(threaded_nccl, exchange):
-    cv = f"cv {DATA} --folds 6 --rounds 4 --max-depth 6 --min-child-samples 5"
+    make_table("t.csv", rows=12_000, more_features=70)  # so that a step sends enough for two lanes
+    cv = f"cv {DATA} --folds 10 --rounds 2 --max-depth 6 --min-child-samples 5"
     run(f"{cv} --device cpu --out cpu")
     flags = f"--device cuda --shards 2 --exchange {exchange} --collectives nccl"
     environment = posing(2) | threaded_nccl
     run(f"{cv} {flags} --out gpu", env=environment)
     assert contents("gpu") == contents("cpu")
-    assert report(f"{cv} {flags} --profile", env=environment)["profile"]["histograms"]["calls"] > 4 * 6
+    assert report(f"{cv} {flags} --profile", env=environment)["profile"]["histograms"]["calls"] == 6 + 2 * 6
 
 
 @pytest.mark.parametrize("launch", [20, 21, 22, 23])

@@ -88,10 +88,7 @@ TEST(MpiRanks, MessagesOfAnyLengthArriveInOrderInTheirOwnBox) {
   EXPECT_EQ(world->receive(Box::worker, 0), std::nullopt);
 }
 
-// Ends the job, so it runs alone and is judged by what it prints.
-TEST(SilentMpiRank, IsNamedAtTheDeadline) {
-  world->set_timeout(1);
-  if (world->rank() == 1) std::raise(SIGSTOP);
+void print_why_the_sum_fails() {
   try {
     reduce_over_ranks(*world, 1, Reduction::sum);
   } catch (const LostRank& error) {
@@ -101,19 +98,20 @@ TEST(SilentMpiRank, IsNamedAtTheDeadline) {
   FAIL() << "the sum ended without rank 1";
 }
 
+// Ends the job, so it runs alone and is judged by what it prints.
+TEST(SilentMpiRank, IsNamedAtTheDeadline) {
+  world->set_timeout(1);
+  if (world->rank() == 1) std::raise(SIGSTOP);
+  print_why_the_sum_fails();
+}
+
 // Its heartbeats go on, as they do while it is stuck in freeing a GPU's memory.
 TEST(FailedMpiRank, EndsTheOthersWaitWithItsReason) {
   if (world->rank() == 1) {
     world->give_up("its GPU failed");
     std::this_thread::sleep_for(std::chrono::minutes(10));
   }
-  try {
-    reduce_over_ranks(*world, 1, Reduction::sum);
-  } catch (const LostRank& error) {
-    std::puts(error.what());
-    world->abort(1);
-  }
-  FAIL() << "the sum ended without rank 1";
+  print_why_the_sum_fails();
 }
 
 }  // namespace

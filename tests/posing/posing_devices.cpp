@@ -60,9 +60,9 @@ class Posing {
     owned_.erase(static_cast<const char*>(first));
   }
 
-  void check(const void* address, const char* call) {
+  void check(const void* address, const char* call, bool may_be_a_count = false) {
     if (devices == 0) return;
-    const int owner = owner_of(static_cast<const char*>(address));
+    const int owner = owner_of(static_cast<const char*>(address), may_be_a_count);
     if (owner < 0 || owner == current) return;
     std::fprintf(stderr, "wrong device: %s under cuda:%d uses %p of cuda:%d\n", call, current, address,
                  owner);
@@ -80,7 +80,7 @@ class Posing {
       for (std::size_t at = 0; at + sizeof(void*) <= bytes; at += sizeof(void*)) {
         const void* word = nullptr;
         std::memcpy(&word, static_cast<const char*>(arguments[index]) + at, sizeof word);
-        check(word, "a kernel");
+        check(word, "a kernel", bytes > sizeof word && looks_like_a_count(word));
       }
     }
     cudaGetLastError();  // of asking for one argument too many
@@ -99,18 +99,25 @@ class Posing {
     int device;
   };
 
+  // In a structure, the padding after a 32-bit member may hold the upper half of some earlier pointer.
+  static bool looks_like_a_count(const void* word) {
+    constexpr std::uint32_t kLargestUsualCount = 1U << 24;
+    const auto low = static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(word));
+    return low < kLargestUsualCount || low % sizeof(void*) != 0;
+  }
+
   static const char* setting(const char* name) {
     const char* value = std::getenv(name);
     return value != nullptr ? value : "";
   }
 
   // -1 for anything that no device owns.
-  int owner_of(const char* address) {
+  int owner_of(const char* address, bool may_be_a_count) {
     constexpr std::uintptr_t kLowestDeviceAddress = std::uintptr_t{1} << 32;
     const std::lock_guard lock(mutex_);
     if (auto after = owned_.upper_bound(address); after != owned_.begin()) {
       const auto& [first, owned] = *--after;
-      if (address < first + owned.bytes) return owned.device;
+      if (address < first + owned.bytes) return may_be_a_count ? -1 : owned.device;
     }
     if (!has_foreign_memory_ || reinterpret_cast<std::uintptr_t>(address) < kLowestDeviceAddress) return -1;
     cudaPointerAttributes attributes{};
