@@ -17,7 +17,7 @@ def out_of_fold(flags, **columns):
     write_csv("t.csv", x=np.zeros(ROWS), y=Y, **columns)
     cv = f"cv --data t.csv --label y --rounds 1 --folds 3 {flags}"
     run(f"{cv} --device cpu --out alone")
-    run(f"{cv} --device cpu:4 --out shared")
+    run(f"{cv} --device cpu:4 --shards 4 --out shared")
     assert contents("shared") == contents("alone")
     assert '"id"' not in json.dumps(json.loads(Path("alone/fold-2.json").read_text()))
     return np.array([float(row["prediction"] or "nan") for row in read_rows("alone/oof.csv")])

@@ -99,14 +99,18 @@ def test_every_form_gives_the_clean_files_model_on_one_rank_and_three(frame):
 @pytest.mark.usefixtures("frame")
 def test_streaming_changes_no_result():
     def outputs(options, ranks=1):
-        run(f"cv --data clean.csv --label y --folds 2 --out cv {QUICK} {options}", ranks=ranks)
+        run(
+            f"cv --data clean.csv --label y --folds 2 --out cv {QUICK} {options} --shards {ranks}",
+            ranks=ranks,
+        )
         predictions = run(f"predict --data clean.csv --model cv/fold-0.json {options}", ranks=ranks).stdout
         return [Path("cv", name).read_bytes() for name in ("fold-0.json", "oof.csv")], predictions
 
     expected = outputs("--no-stream")
     assert outputs("--stream") == expected
     assert outputs("--stream", ranks=3) == expected
-    run(f"cv --data clean.csv --label y --folds 2 --out cv {QUICK.replace('cpu', 'cpu:3')} --stream")
+    on_threads = QUICK.replace("cpu", "cpu:3 --shards 3")
+    run(f"cv --data clean.csv --label y --folds 2 --out cv {on_threads} --stream")
     assert Path("cv/oof.csv").read_bytes() == expected[0][1]
 
 

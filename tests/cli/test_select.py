@@ -92,7 +92,7 @@ def test_early_stopping_sets_the_rounds_and_ranks_change_nothing():
     command = f"select --data t.csv --folds 3 --step 2 {PARAMS.replace('25', '99999999')} --early-stopping 3"
     done = report(f"{command} --out one")
     assert 1 < done["best_round"] == report("inspect --model one/model.json")["rounds"] < 100
-    run(f"{command} --out two", ranks=2)
+    run(f"{command} --shards 2 --out two", ranks=2)
     assert contents("one") == contents("two")
 
 

@@ -35,7 +35,7 @@ def test_the_order_of_the_rows_and_the_ranks_change_nothing():
     write_csv("t.csv", x=Y.round(), when=DATES.astype(str), y=Y)
     assert report(f"{flags} --out alone")["metrics"] == pytest.approx(in_order["metrics"], rel=1e-4)
     assert in_order["features"] == 2
-    run(f"{flags.replace('cpu', 'cpu:4')} --out threads")
+    run(f"{flags.replace('cpu', 'cpu:4')} --shards 4 --out threads")
     run(f"{flags} --out ranks", ranks=3)
     assert contents("alone") == contents("threads") == contents("ranks")
 

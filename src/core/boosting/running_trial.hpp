@@ -15,7 +15,7 @@ namespace shardboost {
 struct RunningTrial {
   TrialRequest request;
   TrialResult result;
-  std::vector<Job> jobs;                      // this group's; see `share`
+  std::vector<Job> jobs;  // this group's; see `share`
   JobShare share{};
   bool holds_out = false;  // rows that it scores
   int scored_round = -1;
