@@ -185,7 +185,7 @@ class Table:
                 own if own.kind.value == max(kinds) else FeatureType(Kind(max(kinds)), own.levels)
                 for kinds, own in zip(shared, types, strict=False)
             ]
-        if all(each is _NUMBER or each.kind is Kind.number for each in types):
+        if all(each.kind is Kind.number for each in set(types)):
             return schema
         schema.types = [
             self._with_levels(each, self.column(place, as_levels=True), name, counted, local_rows)

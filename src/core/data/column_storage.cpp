@@ -29,6 +29,8 @@ std::uint32_t bin_within(const FeatureCuts& cuts, double value) {
 struct AbsentBin {
   std::uint32_t bin = kMissingBin;
   double entry_share = 1;  // of the sample's rows
+  std::uint32_t zero_bin = 0;
+  std::uint32_t one_bin = 0;
 };
 
 // A dense table has no `absent` value, so each column takes 0 or missing, whichever it has more of.
@@ -36,8 +38,9 @@ AbsentBin absent_bin_of(const FeatureCuts& cuts, std::optional<double> absent) {
   const std::uint32_t zero = bin_within(cuts, 0);
   const double values = std::reduce(cuts.sampled_rows.begin(), cuts.sampled_rows.end(), 0.0);
   const double zeros = (1 - cuts.missing_share) * cuts.sampled_rows[zero - 1] / std::max(values, 1.0);
-  if (absent ? std::isnan(*absent) : cuts.missing_share > zeros) return {kMissingBin, 1 - cuts.missing_share};
-  return {zero, 1 - zeros};
+  const bool is_missing = absent ? std::isnan(*absent) : cuts.missing_share > zeros;
+  return {is_missing ? kMissingBin : zero, 1 - (is_missing ? cuts.missing_share : zeros), zero,
+          bin_within(cuts, 1)};
 }
 
 // About how many values reading a row takes.
@@ -143,8 +146,8 @@ ColumnStorage::ColumnStorage(const Dataset& data, const Cuts& cuts, SparseCosts 
       continue;
     }
     const auto first = static_cast<std::uint32_t>(all_bins);
-    bins_[feature] = {first, first + choices[feature].bin, first + bin_within(cuts[feature], 0),
-                      first + bin_within(cuts[feature], 1)};
+    bins_[feature] = {first, first + choices[feature].bin, first + choices[feature].zero_bin,
+                      first + choices[feature].one_bin};
     all_bins += cuts[feature].sampled_rows.size() + 1;
   }
   if (all_bins > SparseTable::kMostCells) {

@@ -14,6 +14,35 @@ struct SampledEntry {
   std::uint32_t weight;
 };
 
+// Of this rank's rows. Flags and counts are mostly 1, so all of a feature's ones become one entry.
+std::vector<SampledEntry> sampled_entries(const MatrixView& own, const FeatureSource* source, double absent,
+                                          std::span<const std::uint32_t> weights) {
+  std::vector<SampledEntry> entries;
+  std::vector<std::uint32_t> ones(own.columns);
+  scan_on_host(own, source, [&](std::size_t first, const MatrixView& run) {
+    const bool by_entries = run.is_sparse() && is_same_value(run.sparse().absent, absent);
+    for (std::size_t row = 0; row < run.rows; ++row) {
+      const std::uint32_t weight = weights.empty() ? 1 : weights[first + row];
+      const auto add = [&, counts = ones.data()](std::uint32_t feature, double value) {
+        if (value == 1) {
+          counts[feature] += weight;
+        } else if (!is_same_value(value, absent)) {
+          entries.push_back({value, feature, weight});
+        }
+      };
+      if (by_entries) {
+        for_each_entry(run, row, add);
+      } else {
+        for (std::uint32_t feature = 0; feature < run.columns; ++feature) add(feature, run.at(row, feature));
+      }
+    }
+  });
+  for (std::uint32_t feature = 0; feature < ones.size(); ++feature) {
+    if (ones[feature] != 0) entries.push_back({1, feature, ones[feature]});
+  }
+  return entries;
+}
+
 }  // namespace
 
 SparseSample::SparseSample(Communicator& ranks, const MatrixView& own, const FeatureSource* source,
@@ -22,36 +51,15 @@ SparseSample::SparseSample(Communicator& ranks, const MatrixView& own, const Fea
   const std::int64_t first_own = sum_over_earlier_ranks(ranks, std::array{own_rows}).front();
   const std::int64_t total = weights.empty() ? reduce_over_ranks(ranks, own_rows, Reduction::sum)
                                              : std::reduce(weights.begin(), weights.end(), std::int64_t{0});
-  // Calls take(entry) for each of this rank's.
-  const auto scan = [&](auto take) {
-    scan_on_host(own, source, [&](std::size_t first, const MatrixView& run) {
-      const bool by_entries = run.is_sparse() && is_same_value(run.sparse().absent, absent);
-      for (std::size_t row = 0; row < run.rows; ++row) {
-        const std::uint32_t weight = weights.empty() ? 1 : weights[first_own + first + row];
-        const auto add = [&](std::uint32_t feature, double value) {
-          if (!is_same_value(value, absent)) take(SampledEntry{value, feature, weight});
-        };
-        if (by_entries) {
-          for_each_entry(run, row, add);
-        } else {
-          for (std::uint32_t feature = 0; feature < run.columns; ++feature)
-            add(feature, run.at(row, feature));
-        }
-      }
-    });
-  };
-  // Rows that are at hand are read twice, in place of being copied.
-  const bool copies = ranks.size() > 1 || source != nullptr;
   std::vector<SampledEntry> entries;
-  if (copies) {
-    interruptibly(ranks, [&] { scan([&](const SampledEntry& entry) { entries.push_back(entry); }); });
-    if (ranks.size() > 1) entries = concatenate_over_ranks<SampledEntry>(ranks, entries);
-  }
-  const auto for_all = [&](auto take) { copies ? void(std::ranges::for_each(entries, take)) : scan(take); };
+  interruptibly(ranks, [&] {
+    entries = sampled_entries(own, source, absent, weights.subspan(weights.empty() ? 0 : first_own));
+  });
+  if (ranks.size() > 1) entries = concatenate_over_ranks<SampledEntry>(ranks, entries);
 
   const auto features = reduce_over_ranks(ranks, static_cast<std::int64_t>(own.columns), Reduction::max);
   starts_.assign(features + 1, 1);  // room for the absent value
-  for_all([&](const SampledEntry& entry) { ++starts_[entry.feature]; });
+  for (const SampledEntry& entry : entries) ++starts_[entry.feature];
   std::exclusive_scan(starts_.begin(), starts_.end(), starts_.begin(), std::size_t{0});
   ends_ = starts_;
   values_.resize(starts_.back());
@@ -61,7 +69,7 @@ SparseSample::SparseSample(Communicator& ranks, const MatrixView& own, const Fea
     values_[at] = entry.value;
     weights_[at] = entry.weight;
   };
-  for_all(place);
+  std::ranges::for_each(entries, place);
   for (std::uint32_t feature = 0; feature < features; ++feature) {
     const std::span<const std::uint32_t> present = this->weights(feature);
     const std::int64_t rest = total - std::reduce(present.begin(), present.end(), std::int64_t{0});
