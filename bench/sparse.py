@@ -20,7 +20,7 @@ import numpy as np
 import scipy.sparse
 from workloads import WORKLOADS, loss
 
-ROW = "{:<28}{:<12}{:>9}{:>9}{:>10}{:>10}"
+ROW = "{:<28}{:<12}{:>9}{:>11}{:>10}{:>10}"
 MIB = 1 << 20
 
 
@@ -168,6 +168,7 @@ def beyond_budget(name: str, args: argparse.Namespace) -> None:
 
 JOBS: dict[str, Callable[[argparse.Namespace], None]] = {
     "text": partial(on_gpu, partial(words, 200_000, 50_000, 80), "200k x 50,000"),
+    "text_5k": partial(on_gpu, partial(words, 200_000, 5_000, 80), "200k x 5,000"),
     "hashed_100k": partial(on_gpu, partial(words, 1_111_112, 100_000, 40, True), "1M x 100,000"),
     "hashed_1m": partial(on_gpu, partial(words, 1_111_112, 1_000_000, 40, True), "1M x 1,000,000"),
     "cpu_10k": partial(on_cpu, 10_000),

@@ -199,6 +199,20 @@ TEST_P(PagedTable, KeepsOnTheDeviceWhatFits) {
   });
 }
 
+TEST_P(PagedTable, GrowsDepthFirstWhereOnlyOneNodeFitsAStep) {
+  const TestTable table = make_table({.rows = 2000, .columns = 40});
+  const Params params{.rounds = 2, .max_leaves = 0, .max_depth = 6, .max_bin = 15, .min_child_samples = 2};
+  Placement least{.device = GetParam(), .budget = 1};
+  try {
+    with_trainer({&table}, {params}, least, [](Trainer&, Backend&, int) {});
+  } catch (const PlanTooLarge& refusal) {
+    least.budget = refusal.needed_bytes;
+  }
+  with_trainer({&table}, {params}, least,
+               [](Trainer& trainer, Backend&, int) { EXPECT_EQ(trainer.plan().capacity.step.new_nodes, 2); });
+  expect_same_everywhere({&table}, {params}, {least});
+}
+
 // Counts the values that are held at once, and can be slow.
 class WatchedSource final : public FeatureSource {
  public:

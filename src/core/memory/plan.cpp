@@ -191,17 +191,24 @@ bool fit_within(Plan& plan, const Backend& backend, std::int64_t budget) {
   return true;
 }
 
+int depth_of_splits(const Capacity& capacity) {
+  return bits_in(static_cast<std::int64_t>(capacity.nodes / 2));
+}
+
 // What a tree of a paged table costs, in bytes over the link. Each depth reads all rows where the parents
 // have no histograms to subtract from, and each step has a price of its own.
 double paging_cost(const Plan& plan) {
   constexpr double kSavedBySubtraction = 0.6;
-  constexpr double kStepBytes = 3e6;
+  constexpr double kStepBytes = 2e6;
   const Capacity& capacity = plan.capacity;
-  const double splits = static_cast<double>(capacity.nodes) / 2;
+  const StepLimits& step = capacity.step;
+  const bool depth_first = step.new_nodes == 2 && capacity.best_first_splits == 0;
   double passes = 1;
-  for (int depth = 1; std::ldexp(1, depth) < splits; ++depth)
-    passes += 1 - kSavedBySubtraction * std::min(capacity.step.slots / std::ldexp(1, depth - 1), 1.0);
-  const double steps = splits / std::min(capacity.step.builds, capacity.step.new_nodes);
+  for (int depth = 1; depth < depth_of_splits(capacity); ++depth) {
+    const double waiting = depth_first ? depth : std::ldexp(1, depth - 1);
+    passes += 1 - kSavedBySubtraction * std::min(step.slots / waiting, 1.0);
+  }
+  const double steps = static_cast<double>(capacity.nodes) / 2 / std::min(step.builds, step.new_nodes / 2);
   return passes * static_cast<double>(plan.paged_bytes) +
          steps * kStepBytes / static_cast<double>(capacity.trees);
 }
@@ -209,14 +216,20 @@ double paging_cost(const Plan& plan) {
 // Divides the budget between the histograms of a paged plan that fits, and the start of its table.
 Plan keep_what_fits(Plan paged, const Backend& backend, std::size_t budget) {
   std::optional<Plan> best;
-  do {
-    measure(paged, backend);
-    Plan plan = paged;
+  const auto consider = [&](Plan plan) {
+    measure(plan, backend);
+    if (plan.bytes > budget) return;
     plan.kept_bytes = std::min(budget - plan.bytes, plan.paged_bytes - 1) / kKeptUnit * kKeptUnit;
     plan.bytes += plan.kept_bytes;
     plan.paged_bytes -= plan.kept_bytes;
     if (!best || paging_cost(plan) < paging_cost(*best)) best = std::move(plan);
+  };
+  do {
+    consider(paged);
   } while (economize(paged.capacity));
+  // That is one expansion a step, so a slot for each depth lets every larger child be subtracted.
+  paged.capacity.step.slots = std::max(depth_of_splits(paged.capacity) - 1, 0);
+  consider(paged);
   std::ranges::find(best->items, "binned table", &PlanItem::purpose)->bytes += best->kept_bytes;
   return *best;
 }

@@ -114,8 +114,10 @@ class Frontier {
       const std::int64_t guesses_left = speculative_expansions(task_.max_splits) - last.nodes / 2;
       most_new_nodes = clamped<std::int64_t>(2 * guesses_left, 2, most_new_nodes);
     }
+    // With room for one expansion a step, taking the newest node leaves one histogram waiting at each depth.
+    const bool depth_first = wave_.limits.new_nodes == 2;
     const auto candidate = [&](std::uint32_t i) {
-      return best_first() ? tree_.expansion_queue[i] : next_open + i;
+      return best_first() ? tree_.expansion_queue[i] : (depth_first ? last.nodes - 1 - i : next_open + i);
     };
     const auto taken = team_.take_prefix(
         best_first() ? state_.queued : last.nodes - next_open,
@@ -127,7 +129,7 @@ class Frontier {
           if (is_open(candidate(i))) expand(candidate(i), last.nodes + before.new_nodes, before, free_slots);
         });
     team_.once([&] {
-      if (!best_first()) state_.next_open = next_open + taken.length;
+      if (!best_first() && !depth_first) state_.next_open = next_open + taken.length;
       state_.free_slots = free_slots - lesser(taken.weight.slots, free_slots);
       state_.step = taken.weight;
       state_.step.nodes = last.nodes + taken.weight.new_nodes;
