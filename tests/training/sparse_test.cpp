@@ -143,6 +143,23 @@ TEST_P(SparseColumns, AreChosenForAWideThinTableAndTakeWhatItsEntriesDo) {
   }
 }
 
+TEST_P(SparseColumns, WithFewerEntriesThanALeafHasRowsAreNotStored) {
+  TestTable table = make_table({.rows = 300, .columns = 4});
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    for (std::size_t column = 1; column < 4; ++column) table.at(row, column) = row % 30 == column ? 1 : 0;
+    table.labels[row] += 50 * (table.at(row, 1) + table.at(row, 2));
+  }
+  table.at(2, 2) = 0;
+  const Params params{.rounds = 2, .min_child_samples = 10};
+  for (const int ranks : {1, 3}) {
+    const Placement placement{.device = GetParam(), .ranks = ranks, .sparse_share = 0.5, .absent = 0};
+    expect_same_everywhere({&table}, {params}, {placement});
+    with_trainer({&table}, {params}, placement, [](Trainer& trainer, Backend&, int) {
+      EXPECT_EQ(trainer.plan().capacity.sparse_columns, 2);
+    });
+  }
+}
+
 TEST_P(SparseColumns, AreNotChosenForANarrowTable) {
   const TestTable table = thinned_table({.columns = 100}, 0, 0.01);
   with_trainer({&table}, {Params{}}, {.device = GetParam(), .absent = 0},

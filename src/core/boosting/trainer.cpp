@@ -58,7 +58,7 @@ void Trainer::plan_table() {
   if (means_) means_->add_cuts(cuts, finest, demand_.rules_version);
   cuts_ = std::make_shared<Cuts>(std::move(cuts));
   backend_->stage("choice of storage",
-                  [&] { storage_.emplace(table_data(), *cuts_, traits.sparse_costs, demand_.sparse_share); });
+                  [&] { storage_.emplace(table_data(), *cuts_, traits.sparse_costs, demand_); });
   plan_ = make_plan(*backend_, table_data(), *cuts_, *storage_, folds_,
                     means_ ? means_->demand_on_table(demand_) : demand_, budget_bytes_);
 }

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <memory>
 #include <numeric>
+#include <optional>
 
 #include "core/data/sparse_rows.hpp"
 #include "core/params/wording.hpp"
@@ -17,6 +18,7 @@
 namespace shardboost {
 namespace {
 
+constexpr std::int64_t kMostCounted = 1 << 14;  // in a bin; threads that overshoot it still fit 16 bits
 constexpr std::size_t kValuesPerTask = std::size_t{1} << 15;
 constexpr std::size_t kValuesPerStore = std::size_t{1} << 21;
 
@@ -52,15 +54,14 @@ std::size_t values_per_row(const MatrixView& run) {
   return (starts[end] - starts[first]) / (end - first) + 1;
 }
 
-// Sets each flag that any rank has set.
-void unite_over_ranks(Communicator& ranks, std::vector<std::uint8_t>& flags) {
-  if (ranks.size() == 1) return;
-  Bytes bits(divide_up<std::size_t>(flags.size(), 8));
-  for (std::size_t i = 0; i < flags.size(); ++i) bits[i / 8] |= std::byte{flags[i]} << i % 8;
-  for (const Bytes& theirs : ranks.allgather(bits)) {
-    for (std::size_t i = 0; i < flags.size(); ++i)
-      flags[i] |= std::to_integer<int>(theirs[i / 8] >> i % 8) & 1;
-  }
+// Whether each count is above 0 on any rank, as a bit.
+Bytes unite_over_ranks(Communicator& ranks, std::span<const std::uint16_t> counts) {
+  Bytes bits(divide_up<std::size_t>(counts.size(), 8));
+  for (std::size_t i = 0; i < counts.size(); ++i)
+    bits[i / 8] |= static_cast<std::byte>(counts[i] != 0) << i % 8;
+  for (const Bytes& theirs : ranks.allgather(bits))
+    std::ranges::transform(bits, theirs, bits.begin(), std::bit_or());
+  return bits;
 }
 
 }  // namespace
@@ -104,9 +105,9 @@ class ColumnStorage::RowReader {
   bool by_entries_;
 };
 
-ColumnStorage::ColumnStorage(const Dataset& data, const Cuts& cuts, SparseCosts costs,
-                             std::optional<double> most_share)
+ColumnStorage::ColumnStorage(const Dataset& data, const Cuts& cuts, SparseCosts costs, const Demand& demand)
     : dense_(cuts.size()) {
+  const std::optional<double> most_share = demand.sparse_share;
   const bool is_on_gpu = data.training().features.gpu >= 0 || data.validation().features.gpu >= 0;
   std::array<std::int64_t, 3> worst{costs.entry, costs.row, is_on_gpu ? 1 : 0};
   data.ranks().allreduce(worst, Reduction::max);
@@ -155,20 +156,22 @@ ColumnStorage::ColumnStorage(const Dataset& data, const Cuts& cuts, SparseCosts 
                                  all_bins, SparseTable::kMostCells, option_name("max_bin")));
   }
   features_.resize(divide_up(dense_, kGroupWidth) * kGroupWidth, kNone);
-  number_cells(data, cuts, all_bins);
+  cell_of_.assign(all_bins, kNone);
+  number_cells(data, cuts, std::min(demand.fewest_leaf_rows, kMostCounted));
 }
 
-// One pass over the table counts its entries, and finds the bins that they are in.
-void ColumnStorage::number_cells(const Dataset& data, const Cuts& cuts, std::size_t all_bins) {
-  std::vector<std::uint8_t> used(all_bins);
+// One pass over the table counts its entries, and those in each bin until there are `enough`.
+std::vector<std::uint16_t> ColumnStorage::count_entries(const Dataset& data, const Cuts& cuts,
+                                                        std::uint16_t enough) {
+  std::vector<std::uint16_t> counts(cell_of_.size());
   const auto survey = [&](std::size_t, const MatrixView& run) {
     const RowReader reader(*this, cuts, run);
     const auto survey_rows = [&](std::size_t begin, std::size_t end, int) {
       std::size_t entries = 0;
-      const auto mark = [&entries, flags = used.data()](std::uint32_t bin) {
+      const auto mark = [&entries, enough, by_bin = counts.data()](std::uint32_t bin) {
         ++entries;
-        const std::atomic_ref flag(flags[bin]);
-        if (flag.load(std::memory_order_relaxed) == 0) flag.store(1, std::memory_order_relaxed);
+        const std::atomic_ref count(by_bin[bin]);
+        if (count.load(std::memory_order_relaxed) < enough) count.fetch_add(1, std::memory_order_relaxed);
       };
       const auto ignore = [](std::uint32_t, double) {};
       for (std::size_t row = begin; row < end; ++row) reader.read(row, ignore, mark);
@@ -180,24 +183,43 @@ void ColumnStorage::number_cells(const Dataset& data, const Cuts& cuts, std::siz
     for (const LabeledRows* rows : {&data.training(), &data.validation()})
       scan_on_host(rows->features, rows->source, survey);
   });
-  unite_over_ranks(data.ranks(), used);
+  return counts;
+}
 
-  cell_of_.assign(all_bins, kNone);
-  std::vector<std::uint32_t> without_cells;
+void ColumnStorage::number_cells(const Dataset& data, const Cuts& cuts, std::uint16_t enough) {
+  const std::vector<std::uint16_t> counts = count_entries(data, cuts, enough);
+  const auto bins_of = [&](std::uint32_t feature) { return cuts[feature].sampled_rows.size() + 1; };
+  const auto own_entries = [&](std::uint32_t feature) {
+    const std::span own = std::span(counts).subspan(bins_[feature].first, bins_of(feature));
+    return std::accumulate(own.begin(), own.end(), std::int64_t{0});
+  };
+  std::vector<std::int64_t> entries(bins_.size());
+  for (std::uint32_t feature = 0; feature < bins_.size(); ++feature) {
+    if (bins_[feature].first != kNone) entries[feature] = own_entries(feature);
+  }
+  data.ranks().allreduce(entries, Reduction::sum);
+  const Bytes used = unite_over_ranks(data.ranks(), counts);
+
+  std::vector<std::uint32_t> not_stored;
   for (std::uint32_t feature = 0; feature < bins_.size(); ++feature) {
     const FeatureBins own = bins_[feature];
     if (own.first == kNone) continue;
-    const std::uint32_t first_cell = cells();
-    for (std::uint32_t bin = 0; bin <= cuts[feature].sampled_rows.size(); ++bin) {
-      if (used[own.first + bin] == 0) continue;
-      cell_of_[own.first + bin] = cells();
-      cell_bins_.push_back(bin);
+    if (entries[feature] < enough) {
+      std::fill_n(&cell_of_[own.first], bins_of(feature), kNotStored);
+      entries_ -= own_entries(feature);
+      not_stored.push_back(feature);
+      continue;
     }
-    (cells() > first_cell ? features_ : without_cells).push_back(feature);
-    if (cells() > first_cell) columns_.push_back({first_cell, own.absent - own.first});
+    features_.push_back(feature);
+    columns_.push_back({cells(), own.absent - own.first});
+    for (std::size_t bin = own.first, end = bin + bins_of(feature); bin < end; ++bin) {
+      if (std::to_integer<int>(used[bin / 8] >> bin % 8) % 2 == 0) continue;
+      cell_of_[bin] = cells();
+      cell_bins_.push_back(bin - own.first);
+    }
   }
   if (!columns_.empty()) columns_.push_back({cells()});
-  features_.insert(features_.end(), without_cells.begin(), without_cells.end());
+  features_.insert(features_.end(), not_stored.begin(), not_stored.end());
 }
 
 std::size_t ColumnStorage::host_bytes() const {
@@ -241,7 +263,9 @@ void ColumnStorage::store_run(const MatrixView& run, const Cuts& cuts,
         reader.read(
             first + row,
             [=](std::uint32_t feature, double value) { dense[feature] = static_cast<Value>(value); },
-            [&](std::uint32_t bin) { own.push_back(cell_of_[bin]); });
+            [&](std::uint32_t bin) {
+              if (cell_of_[bin] != kNotStored) own.push_back(cell_of_[bin]);
+            });
         row_ends[row] = own.size() - before;
       }
       if (std::ranges::count(own, kNone) != 0) throw InputError("the features were changed while in use");

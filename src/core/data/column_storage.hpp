@@ -4,13 +4,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <span>
 #include <vector>
 
 #include "core/data/bin_layout.hpp"
 #include "core/data/cuts.hpp"
 #include "core/data/sparse_table.hpp"
+#include "core/memory/demand.hpp"
 
 namespace shardboost {
 
@@ -32,8 +32,9 @@ struct StoredRows {
 class ColumnStorage {
  public:
   // Collective. A column is sparse if that is cheaper, provided that such columns halve the table's cost.
-  // With `most_share`, it is sparse if no more than that share of its rows need entries.
-  ColumnStorage(const Dataset& data, const Cuts& cuts, SparseCosts costs, std::optional<double> most_share);
+  // With Demand::sparse_share, it is sparse if no more than that share of its rows need entries. One with
+  // fewer entries than any leaf needs rows can never be split, and is not stored.
+  ColumnStorage(const Dataset& data, const Cuts& cuts, SparseCosts costs, const Demand& demand);
 
   [[nodiscard]] std::uint32_t features() const { return bins_.empty() ? dense_ : bins_.size(); }
   [[nodiscard]] std::uint32_t dense_features() const { return dense_; }
@@ -42,7 +43,7 @@ class ColumnStorage {
   [[nodiscard]] std::size_t entries() const { return entries_; }  // of this rank
   [[nodiscard]] std::size_t host_bytes() const;
 
-  // The schema's number for each of the table's features, and then those that have only absent cells. The
+  // The schema's number for each of the table's features, and then those that are not stored. The
   // lanes that fill the last group have kNone. Empty if all are dense.
   [[nodiscard]] std::span<const std::uint32_t> schema_features() const { return features_; }
   [[nodiscard]] std::uint32_t schema_feature(std::uint32_t feature) const {
@@ -88,6 +89,7 @@ class ColumnStorage {
 
  private:
   static constexpr std::uint32_t kNone = ~0U;
+  static constexpr std::uint32_t kNotStored = kNone - 1;
 
   // A sparse feature's bins, numbered end to end with those of the others.
   struct FeatureBins {
@@ -99,7 +101,8 @@ class ColumnStorage {
 
   class RowReader;
 
-  void number_cells(const Dataset& data, const Cuts& cuts, std::size_t all_bins);
+  std::vector<std::uint16_t> count_entries(const Dataset& data, const Cuts& cuts, std::uint16_t enough);
+  void number_cells(const Dataset& data, const Cuts& cuts, std::uint16_t enough);
   template <class Value>
   void store_run(const MatrixView& run, const Cuts& cuts,
                  const std::function<void(std::size_t, const StoredRows&)>& visit) const;
@@ -107,7 +110,7 @@ class ColumnStorage {
   std::uint32_t dense_ = 0;
   std::vector<std::uint32_t> features_;
   std::vector<FeatureBins> bins_;       // by the schema's feature; empty if all are dense
-  std::vector<std::uint32_t> cell_of_;  // by bin; kNone if it is no cell
+  std::vector<std::uint32_t> cell_of_;  // by bin; kNone if no row is in it, or kNotStored
   std::vector<SparseColumn> columns_;
   std::vector<std::uint16_t> cell_bins_;
   std::size_t entries_ = 0;
