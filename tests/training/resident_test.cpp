@@ -91,12 +91,27 @@ TEST_P(EitherGrowth, ForHundredsOfTreesAtOnce) {
   expect_same_everywhere({&table, nullptr, FoldSpec{.count = 3}}, trials, kBothGrowths);
 }
 
+// Its blocks lie side by side, and many workers share each build and its two searches.
+TEST_P(EitherGrowth, OnATableThatTheCacheDoesNotHold) {
+  for (const std::size_t columns : {20, 100}) {
+    const TestTable table = make_table({.rows = 26'000'000 / columns,
+                                        .columns = columns,
+                                        .objective = Objective::binary,
+                                        .missing = 0.05,
+                                        .levels = {5, 40, 900}});
+    Params all{.objective = Objective::binary, .rounds = 2, .max_leaves = 50};
+    Params sampled = all;
+    sampled.colsample_bytree = 0.3;
+    expect_same_everywhere({&table}, {all, sampled}, kBothGrowths);
+  }
+}
+
 // Few launches, so that it can run under compute-sanitizer's racecheck.
 TEST_P(EitherGrowth, InEveryVariantOfTheResidentKernel) {
   for (const Objective objective : {Objective::l2, Objective::binary}) {
     for (const std::vector<std::size_t>& levels : {std::vector<std::size_t>{}, {3, 40, 600}}) {
-      const TestTable table =
-          make_table({.rows = 5000, .columns = 17, .objective = objective, .missing = 0.1, .levels = levels});
+      const TestTable table = make_table(
+          {.rows = 12000, .columns = 17, .objective = objective, .missing = 0.1, .levels = levels});
       Params params;
       params.objective = objective;
       params.rounds = 1;
