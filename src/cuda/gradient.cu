@@ -16,7 +16,8 @@ __global__ void normalize_rows(double* normalizers, const double* margins, RowIn
   grid_stride(rows, [&](RowIndex row) { normalizers[row] = log_sum_exp({margins + row, rows, outputs}); });
 }
 
-__global__ void prepare_rows(Wave wave, RowPass pass) {
+// Bounded, so that the longest formulas spill and do not halve the occupancy of all.
+__global__ void __launch_bounds__(kThreads, 4) prepare_rows(Wave wave, RowPass pass) {
   follow_earlier_kernels();
   const TreeTask task = wave.tasks[blockIdx.y];
   grid_stride(wave.table.training_rows, [&](RowIndex row) { run_pass(pass, wave.table, task, row); });

@@ -51,7 +51,9 @@ class ThreadSum {
   int end_ = 0;
 };
 
-__global__ void add_losses(BinnedTable table, const ScoreTask* tasks, ExactSum* sums) {
+// Bounded, so that the longest formulas spill and do not halve the occupancy of all.
+__global__ void __launch_bounds__(kThreads, 4)
+    add_losses(BinnedTable table, const ScoreTask* tasks, ExactSum* sums) {
   follow_earlier_kernels();
   const ScoreTask task = tasks[blockIdx.y];
   const RowIndex first = first_scored_row(table, task);

@@ -81,7 +81,9 @@ struct AftLoss {
   double hessian = 0;
 };
 
-SHARDBOOST_HD AftLoss aft_loss(AftDistribution distribution, double scale, double margin, SurvivalTime time) {
+// It needs twice the registers of any other loss, which a kernel should give up only when it calls this.
+SHARDBOOST_HD_OUT_OF_LINE AftLoss aft_loss(AftDistribution distribution, double scale, double margin,
+                                           SurvivalTime time) {
   const bool has_bound[2] = {time.lower > 0, time.has_upper() && !time.is_observed()};
   AftPoint ends[2] = {};
   const double log_lower = has_bound[0] ? portable_log(time.lower) : 0;

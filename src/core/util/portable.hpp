@@ -5,8 +5,10 @@
 // Marks a function that the CPU and the GPU both run, so that each formula is written once.
 #ifdef __CUDACC__
 #define SHARDBOOST_HD __host__ __device__ __forceinline__
+#define SHARDBOOST_HD_OUT_OF_LINE __host__ __device__ __noinline__ inline
 #else
 #define SHARDBOOST_HD inline
+#define SHARDBOOST_HD_OUT_OF_LINE [[gnu::noinline]] inline
 #endif
 
 namespace shardboost {
