@@ -1,9 +1,10 @@
-"""Compares our TPE with random search and with Optuna's, by the best loss after a number of trials.
+"""Compares our samplers with random search, Optuna's TPE and scikit-optimize's Gaussian process,
+by the best loss after a number of trials.
 
     cmake --build build --target shardboost tpe_driver
     python bench/tpe.py --build build --data FOLDER
 
-It needs NumPy and Optuna, and a build with -DSHARDBOOST_BENCH=ON.
+It needs NumPy, Optuna and scikit-optimize, and a build with -DSHARDBOOST_BENCH=ON.
 Each real table is cross-validated once over a whole grid, and the searches look their scores up.
 """
 
@@ -16,10 +17,13 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+import joblib
 import numpy as np
 import optuna
+import skopt
 from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
 
 # The driver searches real parameters, which here stand for a problem's coordinates.
@@ -103,6 +107,10 @@ FUNCTIONS = [
 ]
 
 
+def looked_up(losses: np.ndarray, point: np.ndarray) -> float:
+    return float(losses[tuple(point.astype(int) - 1)])
+
+
 def grid_problem(program: Path, table: Path, folder: Path) -> Problem:
     """Its loss is the percentage by which a score exceeds the grid's best."""
     results = folder / table.stem / "trials.csv"
@@ -119,12 +127,12 @@ def grid_problem(program: Path, table: Path, folder: Path) -> Problem:
         for row in csv.DictReader(file):
             scores[tuple(values.index(float(row[name])) for name, values in GRID.items())] = row["score"]
     excess = 100 * (scores / scores.min() - 1)
-    return Problem(table.name, scores.shape, lambda point: float(excess[tuple(point.astype(int) - 1)]))
+    return Problem(table.name, scores.shape, partial(looked_up, excess))
 
 
-def ours(driver: Path, problem: Problem, seed: int, trials: int, lookahead: int) -> float:
+def ours(driver: Path, sampler: str, problem: Problem, seed: int, trials: int, lookahead: int) -> float:
     ranges = [str(word) for limits in problem.ranges() for word in (*limits, "linear")]
-    command = [str(driver), str(seed), str(trials), str(lookahead), *ranges]
+    command = [str(driver), sampler, str(seed), str(trials), str(lookahead), *ranges]
     losses = []
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as search:
         assert search.stdin and search.stdout
@@ -153,6 +161,16 @@ def optunas(multivariate: bool, problem: Problem, seed: int, trials: int, lookah
     return min(losses)
 
 
+def skopts(problem: Problem, seed: int, trials: int, lookahead: int) -> float:
+    """It proposes `lookahead` points at a time, which is its way to run trials side by side."""
+    space = [(1, high) if low == 1 else (low, float(high)) for _, low, high in problem.ranges()]
+    optimizer = skopt.Optimizer(space, "GP", acq_func="EI", random_state=seed)
+    while (left := trials - len(optimizer.yi)) > 0:
+        points = optimizer.ask(min(lookahead, left))
+        optimizer.tell(points, [problem.loss(np.array(point)) for point in points])
+    return float(min(optimizer.yi))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--build", type=Path, default=Path("build"))
@@ -161,9 +179,10 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--trials", type=int, default=50)
     parser.add_argument("--lookahead", type=int, default=8)
+    parser.add_argument("--jobs", type=int, default=1, help="seeds to run at once")
     options = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
+    warnings.simplefilter("ignore")
 
     problems = list(FUNCTIONS)
     if options.data:
@@ -175,15 +194,20 @@ def main() -> None:
     driver, trials, lookahead = options.build / "tpe_driver", options.trials, options.lookahead
     samplers: dict[str, Callable[[Problem, int], float]] = {
         # A search that never hears of a result stays random.
-        "Random": lambda problem, seed: ours(driver, problem, seed, trials, trials),
-        "Optuna, independent": lambda problem, seed: optunas(False, problem, seed, trials, lookahead),
-        "Optuna, multivariate": lambda problem, seed: optunas(True, problem, seed, trials, lookahead),
-        "shardboost": lambda problem, seed: ours(driver, problem, seed, trials, lookahead),
+        "Random": partial(ours, driver, "tpe", trials=trials, lookahead=trials),
+        "Optuna, independent": partial(optunas, False, trials=trials, lookahead=lookahead),
+        "Optuna, multivariate": partial(optunas, True, trials=trials, lookahead=lookahead),
+        "Our TPE": partial(ours, driver, "tpe", trials=trials, lookahead=lookahead),
+        "scikit-optimize": partial(skopts, trials=trials, lookahead=lookahead),
+        "Our GP": partial(ours, driver, "gp", trials=trials, lookahead=lookahead),
     }
     print(f"Mean best loss and its standard error; Optuna {optuna.__version__}, lookahead {lookahead}\n")
     print("| Problem |", " | ".join(samplers), "|\n| --- |" + " --- |" * len(samplers))
     for problem in problems:
-        best = np.array([[search(problem, s) for s in range(options.seeds)] for search in samplers.values()])
+        searches = [
+            joblib.delayed(each)(problem, s) for each in samplers.values() for s in range(options.seeds)
+        ]
+        best = np.reshape(joblib.Parallel(options.jobs, "multiprocessing")(searches), (len(samplers), -1))
         errors = best.std(axis=1, ddof=1) / np.sqrt(options.seeds)
         cells = [f"{mean:.3g} ± {error:.2g}" for mean, error in zip(best.mean(axis=1), errors, strict=True)]
         print(f"| {problem.name} |", " | ".join(cells), "|", flush=True)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds, and runs a small cross-validated sweep on a table that it generates.
+# Installs what is missing, builds, and runs the built-in search on a table that it generates.
 # Options are passed on to `shardboost sweep`.
 set -euo pipefail
 cd "$(dirname "$(readlink -f "$0")")/.."
@@ -7,14 +7,15 @@ cd "$(dirname "$(readlink -f "$0")")/.."
 readonly build=${SHARDBOOST_BUILD:-build}
 readonly demo=$build/demo
 
-# Friedman's first regression problem: five of ten features matter.
+# Friedman's first regression problem: five of ten features matter. A shop adds an amount of its own.
 generate_table() {
   LC_ALL=C awk 'BEGIN {
     srand(1)
-    print "x1,x2,x3,x4,x5,x6,x7,x8,x9,x10,y"
-    for (row = 0; row < 20000; row++) {
+    print "x1,x2,x3,x4,x5,x6,x7,x8,x9,x10,shop,y"
+    for (row = 0; row < 2000; row++) {
       for (i = 1; i <= 10; i++) printf "%.4f,", x[i] = rand()
-      printf "%.4f\n", 10 * sin(3.14159 * x[1] * x[2]) + 20 * (x[3] - 0.5) ^ 2 + 10 * x[4] + 5 * x[5] + rand()
+      shop = int(100 * rand())
+      printf "shop%d,%.4f\n", shop, 3 * sin(shop) + 10 * sin(3.14159 * x[1] * x[2]) + 20 * (x[3] - 0.5) ^ 2 + 10 * x[4] + 5 * x[5] + rand()
     }
   }'
 }
@@ -26,8 +27,8 @@ launch/build.sh "$build"
 rm -rf "$demo/sweep"
 mkdir -p "$demo"
 generate_table >"$demo/train.csv"
-"$build/shardboost" sweep --config configs/demo.toml --data "$demo/train.csv" --out "$demo/sweep" "$@"
+"$build/shardboost" sweep --data "$demo/train.csv" --label y --out "$demo/sweep" "$@"
 
 echo
 echo "To predict with the best model:"
-echo "  $build/shardboost predict --data $demo/train.csv --model $demo/sweep/model.json --out $demo/predictions.csv"
+echo "  $build/shardboost predict --data $demo/train.csv --model $demo/sweep/ensemble.json --out $demo/predictions.csv"

@@ -5,7 +5,7 @@ set -euo pipefail
 
 readonly build_packages=(
   g++ cmake make ninja-build libfmt-dev libboost-program-options-dev libtomlplusplus-dev nlohmann-json3-dev
-  libfast-float-dev zlib1g-dev libzstd-dev libutf8proc-dev libopenmpi-dev openmpi-bin python3-venv
+  libfast-float-dev zlib1g-dev libzstd-dev libutf8proc-dev libeigen3-dev libopenmpi-dev openmpi-bin python3-venv
 )
 
 say() { echo "setup: $*" >&2; }

@@ -30,6 +30,7 @@ class HeldPool {
   }
 
   StoredLog& log() { return pool_->log(); }
+  [[nodiscard]] const RunSpec& spec() const { return pool_->spec(); }
 
   template <class Call>
   auto without_gil(Call call) {
@@ -53,12 +54,16 @@ RunSpec spec_from(nb::handle given, const Arrays& arrays, bool has_validation) {
   Options options;
   options.add_settings(command, settings_from(read<NamedValues>(given, "settings")));
   if (const auto space = read<std::optional<Space>>(given, "space")) options.space = space->dimensions();
+  std::optional<TableFacts> table;
+  if (const auto rows = read<std::optional<std::int64_t>>(given, "built_in_rows"))
+    table = TableFacts::of(arrays.schema, *rows);
   RunSpec spec = make_library_spec(command, std::move(options),
                                    LibraryCall{.is_pool = read<bool>(given, "is_pool"),
                                                .classes = !arrays.schema.classes.empty(),
                                                .has_queries = arrays.training.queries.data != nullptr,
                                                .has_validation = has_validation,
-                                               .has_folds = read<bool>(given, "has_own_folds")});
+                                               .has_folds = read<bool>(given, "has_own_folds"),
+                                               .table = table});
   spec.declared_classes = 0;  // Python has checked them, as it numbers the classes itself
   spec.leaves_room = read<bool>(given, "leaves_room");
   spec.refits = read<bool>(given, "refits");
@@ -211,8 +216,18 @@ nb::object sweep(HeldPool& self, nb::handle watcher, nb::handle after_trial, nb:
       [&](Pool& pool) { return pool.sweep(callbacks, has_seen_enough, poll_for(progress)); });
   nb::list trials;
   for (const auto& [number, trial] : result.history.trials()) trials.append(tuple_of(trial));
+  const Findings& found = result.findings;
   return nb::make_tuple(trials, result.history.best() != nullptr ? result.history.best()->number : -1,
-                        result.stop_status == 0, std::move(result.model), flat(std::move(result.held_out)));
+                        result.stop_status == 0, std::move(result.model), flat(std::move(result.held_out)),
+                        std::move(result.ensemble),
+                        nb::make_tuple(found.default_score, found.corrected_score, found.ensemble_score,
+                                       found.ensemble, found.cautions));
+}
+
+std::vector<std::string> searched_names(const HeldPool& self) {
+  std::vector<std::string> names;
+  for (const Dimension& dimension : self.spec().space->dimensions()) names.push_back(dimension.name());
+  return names;
 }
 
 nb::object select(HeldPool& self, nb::handle watcher, nb::handle progress) {
@@ -258,6 +273,11 @@ NumPyArray roles_of(HeldPool& self) {
 }  // namespace
 
 void bind_pool(nb::module_& module) {
+  module.attr("MANY_LABEL_VALUES") = LabelFacts::kManyValues;
+  module.def("infer_objective", [](bool are_numbers, bool are_whole, std::size_t distinct) {
+    const auto [name, note] = infer_objective({are_numbers, are_whole, distinct});
+    return std::pair(name, note);
+  });
   nb::class_<Space>(module, "Space")
       .def("__init__", [](Space* self, const NamedValues& fixed,
                           const std::vector<Axis>& axes) { new (self) Space(space_from(fixed, axes)); })
@@ -270,6 +290,7 @@ void bind_pool(nb::module_& module) {
       .def("__init__", &open_pool)
       .def("evaluate", &evaluate, nb::arg(), nb::arg().none())
       .def("sweep", &sweep, nb::arg(), nb::arg(), nb::arg().none())
+      .def("searched", &searched_names)
       .def("select", &select, nb::arg(), nb::arg().none())
       .def("conclude_cv", &conclude_cv)
       .def("take_messages", &take_messages)

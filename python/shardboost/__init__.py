@@ -17,6 +17,7 @@ from ._training import cv, train
 
 if _typing.TYPE_CHECKING:
     from ._estimators import Classifier, Ranker, Regressor
+    from ._tuned import TunedClassifier, TunedRegressor
 
 __all__ = [
     "Classifier",
@@ -37,6 +38,8 @@ __all__ = [
     "Selection",
     "Sweep",
     "Trial",
+    "TunedClassifier",
+    "TunedRegressor",
     "__version__",
     "cv",
     "has_gpu",
@@ -60,8 +63,8 @@ def __dir__() -> list[str]:
 
 
 def __getattr__(name: str) -> _typing.Any:
-    if name not in ("Classifier", "Ranker", "Regressor"):
+    if name not in ("Classifier", "Ranker", "Regressor", "TunedClassifier", "TunedRegressor"):
         raise AttributeError(f"module 'shardboost' has no attribute '{name}'")
-    from . import _estimators  # scikit-learn takes a second to import
+    from . import _estimators, _tuned  # scikit-learn takes a second to import
 
-    return getattr(_estimators, name)
+    return getattr(_tuned if name.startswith("Tuned") else _estimators, name)

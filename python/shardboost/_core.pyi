@@ -9,6 +9,7 @@ from ._watcher import Watcher
 
 __version__: str
 UNSEEN_LEVEL: float
+MANY_LABEL_VALUES: int
 
 _Value: TypeAlias = bool | int | float | str | list[str]
 _Values: TypeAlias = Sequence[tuple[str, _Value]]
@@ -19,6 +20,8 @@ _Range: TypeAlias = tuple[float, float, float | None, bool]
 _Outcome: TypeAlias = tuple[tuple[str, str, str], bool, int, int, Array, Array, list[Model]]
 # The number, state, point, failure, rounds run, best round, scores.
 _Record: TypeAlias = tuple[int, str, list[_Value], str, int, int, Array]
+# The default, corrected and ensemble's scores, the ensemble's trials and weights, cautions.
+_Findings: TypeAlias = tuple[float, float, float, list[tuple[int, float]], list[str]]
 
 class InputError(ValueError):
     code: str
@@ -145,10 +148,12 @@ class Pool:
     def __init__(self, spec: PoolSpec, /) -> None: ...
     def evaluate(self, orders: list[Order], progress: _Progress, /) -> list[_Outcome]: ...
     def conclude_cv(self, models: Sequence[Model], /) -> Array: ...
-    # The trials, the best one's number, whether it is finished, the model, its held-out predictions.
+    # The trials, the best one's number, whether it is finished, the model, its held-out predictions, the
+    # ensemble, the findings.
     def sweep(
         self, watcher: Watcher, after_trial: Callable[[_Record], bool], progress: _Progress, /
-    ) -> tuple[list[_Record], int, bool, Model | None, Array]: ...
+    ) -> tuple[list[_Record], int, bool, Model | None, Array, Model | None, _Findings]: ...
+    def searched(self) -> list[str]: ...
     # The sizes, the best one's index, each feature's rank, the model.
     def select(
         self, watcher: Watcher, progress: _Progress, /
@@ -158,6 +163,7 @@ class Pool:
     def roles(self) -> Array: ...
 
 def canonical_name(name: str, /) -> str: ...
+def infer_objective(are_numbers: bool, are_whole: bool, distinct: int, /) -> tuple[str, str]: ...
 def is_option(name: str, /) -> bool: ...
 def round_limit_warning(config: Config, best_round: int, /) -> str | None: ...
 def canonical_level(text: str, /) -> str: ...

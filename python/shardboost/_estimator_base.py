@@ -201,6 +201,17 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             )
         return params
 
+    def _classes_for(self, recipe: Recipe) -> bool | int:
+        """As `Setup.classes`. Raises if a regressor is given an objective for classes."""
+        classes: bool | int = isinstance(self, ClassifierMixin)
+        if not classes and recipe.objective is None and recipe.configure().wants_classes:
+            if not (self._regresses_probabilities and recipe.configure().objective == "binary"):
+                raise InputError(
+                    f"{type(self).__name__} cannot fit classes; use a classifier, or another objective"
+                )
+            classes = 2
+        return classes
+
     def _fit(
         self,
         recipe: Recipe,
@@ -209,14 +220,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         callbacks: Sequence[Callback],
         initial: Model | None,
     ) -> Result:
-        classes: bool | int = isinstance(self, ClassifierMixin)
-        if not classes and recipe.objective is None and recipe.configure().wants_classes:
-            if not (self._regresses_probabilities and recipe.configure().objective == "binary"):
-                raise InputError(
-                    f"{type(self).__name__} cannot fit classes; use a classifier, or another objective"
-                )
-            classes = 2
-        return fit(recipe, data, valid, callbacks, initial=initial, classes=classes, keep=False)
+        return fit(
+            recipe, data, valid, callbacks, initial=initial, classes=self._classes_for(recipe), keep=False
+        )
 
     @property
     def _usual_output(self) -> str:

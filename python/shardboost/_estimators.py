@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from ._arrays import Array
+from ._core import InputError
 from ._dataset import Dataset
 from ._estimator_base import (
     ClassifierBase,
@@ -27,6 +30,31 @@ def _on_labels(metric: Any) -> Any:
     return OnLabels(metric, by_position=False) if callable(metric) else metric
 
 
+def with_metrics_on_labels(params: dict[str, Any]) -> dict[str, Any]:
+    if (metrics := take(params, "metric")) is not None:
+        params["metric"] = [*map(_on_labels, listed_metrics(metrics, value_of(params, "objective", "l2")))]
+    return params
+
+
+def _split_off(data: Dataset, fraction: Any, seed: int, by_class: bool) -> tuple[Dataset, Dataset]:
+    """The rows to train on, and a random `fraction` to score: whole queries, or as much of each class."""
+    if not isinstance(fraction, float | np.floating) or not 0 < fraction < 1:
+        raise InputError(f"validation_fraction must be a number above 0 and below 1, not {fraction!r}")
+    units = np.arange(len(data)) if data._qid is None else np.unique(data._qid, return_inverse=True)[1]
+    order = np.random.RandomState(seed % 2**32).permutation(units.max(initial=-1) + 1)
+    picked = np.diff(np.floor(np.arange(len(order) + 1) * fraction + 0.5)) > 0
+    if by_class:
+        classes = np.unique(np.asarray(data._label), return_inverse=True)[1]
+        order = order[np.argsort(classes[order], kind="stable")]
+        picked &= np.diff(classes[order], prepend=-1) == 0  # training needs a row of each
+    held_out = np.isin(units, order[picked])
+    if held_out.all() or not held_out.any():
+        raise InputError(
+            f"validation_fraction {fraction} of {len(data)} rows leaves none on one side; change it"
+        )
+    return data.subset(~held_out), data.subset(held_out)
+
+
 class _Booster(Estimator):
     """Gradient-boosted trees.
 
@@ -36,6 +64,7 @@ class _Booster(Estimator):
     Args:
         objective: a name, or a function `(y_true, margins) -> (gradients, hessians)`.
         metric: names, functions `(y_true, y_pred) -> loss`, or a `Metric` of such a function.
+        validation_fraction: the share of the rows that early stopping holds out, if `fit` gets no `eval_set`.
         categorical_features: names, positions or a mask of columns of numbers that are codes.
         importance_type: gain, split or cover.
 
@@ -48,6 +77,7 @@ class _Booster(Estimator):
     metric: Any
     categorical_features: Sequence[str | int] | None
     importance_type: Any
+    validation_fraction: float | None
 
     def __init__(
         self,
@@ -66,6 +96,7 @@ class _Booster(Estimator):
         subsample: float | None = None,
         colsample_bytree: float | None = None,
         early_stopping: int | None = None,
+        validation_fraction: float | None = None,
         categorical_features: Sequence[str | int] | None = None,
         importance_type: str = "gain",
         random_state: Any = None,
@@ -83,15 +114,23 @@ class _Booster(Estimator):
         callbacks: Sequence[Callback],
         init_model: Any,
     ) -> Any:
-        own = without(self._given(), ("categorical_features", "importance_type"))
-        params = self._with_objective(merged(own, {"metric": eval_metric}), data)
-        if (metrics := take(params, "metric")) is not None:
-            params["metric"] = [
-                *map(_on_labels, listed_metrics(metrics, value_of(params, "objective", "l2")))
-            ]
+        own = without(self._given(), ("categorical_features", "importance_type", "validation_fraction"))
+        recipe = Recipe(
+            with_metrics_on_labels(self._with_objective(merged(own, {"metric": eval_metric}), data))
+        )
+        if (
+            self.validation_fraction is not None
+            and not valid
+            and (config := recipe.configure()).early_stopping
+        ):
+            seed: Any = dict(config.values)["seed"]
+            data, held_out = _split_off(
+                data, self.validation_fraction, seed, isinstance(self, ClassifierBase)
+            )
+            valid = [held_out]
         initial = init_model._model if isinstance(init_model, Estimator) else as_model(init_model)
         named = {f"valid_{place}": each for place, each in enumerate(valid)}
-        self._adopt(self._fit(Recipe(params), data, named, callbacks, initial).models[0])
+        self._adopt(self._fit(recipe, data, named, callbacks, initial).models[0])
         self.best_round_ = self.model_.rounds
         self.evals_result_ = self.model_.history
         return self

@@ -40,6 +40,7 @@ class PoolSpec:
     expected: Sequence[_core.Config]
     leaves_room: bool
     refits: bool
+    built_in_rows: int | None  # of all ranks, if it is the built-in search
     custom_metric: tuple[str, bool]  # its name, and whether the engine holds its values negated
 
 
@@ -84,7 +85,7 @@ class Setup:
     is_pool: bool = False
     expected: Sequence[_core.Config] = ()
     is_reused: bool = False  # by later trials, whose trees may be larger
-    space: _core.Space | None = None
+    space: _core.Space | None = None  # without one, a sweep is the built-in search
     refits: bool = True
     advises: bool = True  # on the objective and the rounds, where a rival says nothing
 
@@ -102,6 +103,10 @@ def _classes_for(data: Dataset, setup: Setup) -> Classes | None:
             f"num_class is {said}, and the labels have {len(classes.names)} classes; leave it out"
         )
     return classes
+
+
+def _count_rows(data: Dataset) -> int:
+    return sum(_ranks.gather(len(data))) if data._local_rows else len(data)
 
 
 def _open(datasets: list[Dataset], setup: Setup) -> _Opened:
@@ -162,6 +167,7 @@ def _open(datasets: list[Dataset], setup: Setup) -> _Opened:
         expected=setup.expected,
         leaves_room=setup.is_reused and not setup.expected,
         refits=setup.refits,
+        built_in_rows=_count_rows(data) if setup.command == "sweep" and setup.space is None else None,
         custom_metric=(recipe.decider.name if recipe.decider else "", recipe.sign(config) < 0),
     )
     return _Opened(_core.Pool(spec), schema, classes, encoded)

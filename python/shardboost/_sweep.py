@@ -1,15 +1,18 @@
 """A search over a space of parameters."""
 
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
-from . import _core
+from . import _core, _ranks
 from ._arrays import Array
+from ._classes import Classes
 from ._core import InputError
 from ._dataset import Dataset
+from ._encoding import labels_of
 from ._model import Model, Path
 from ._opening import Setup
 from ._recipe import (
@@ -20,12 +23,15 @@ from ._recipe import (
     is_parameter,
     merged,
     take,
+    value_of,
 )
 from ._results import any_says_stop, mean_and_deviation, to_frame
 from ._session import Session, by_row
 from ._training import scoring_of, with_defaults_of
 from ._warnings import warn
 from ._watcher import Watcher
+
+NO_BEST_YET = "the sweep stopped before any trial was complete, so it has no best one yet"
 
 
 @dataclass(frozen=True)
@@ -65,6 +71,12 @@ class Sweep:
         oof: with the model, each row's prediction by the best trial's fold that held it out, or else NaN.
             With `valid` they are its rows'.
         finished: False if a time limit or a callback left trials to run.
+        ensemble: the best weighted mean of the trials' fold models, as one model, if the search makes one.
+        ensemble_score: its score on the held-out rows. It and the next two are NaN where there is none.
+        default_score: that of the fixed parameters alone, with the searched ones at their defaults.
+        corrected_score: the best score, allowing for the luck of being the best of many.
+        ensemble_weights: pairs of a trial's number and its weight.
+        cautions: the ways in which the space may have held the best trial back.
     """
 
     trials: list[Trial] = field(repr=False)
@@ -73,6 +85,12 @@ class Sweep:
     model: Model | None
     oof: Array | None = field(default=None, repr=False, compare=False)
     finished: bool = True
+    ensemble: Model | None = None
+    ensemble_score: float = field(default=np.nan, compare=False)
+    default_score: float = field(default=np.nan, compare=False)
+    corrected_score: float = field(default=np.nan, compare=False)
+    ensemble_weights: tuple[tuple[int, float], ...] = ()
+    cautions: tuple[str, ...] = ()
 
     @property
     def best_score(self) -> float:
@@ -106,12 +124,30 @@ def _axis(name: str, values: Any) -> tuple[str, list[Any], tuple[float, float, f
     return name, [engine_value(name, default if value is None else value) for value in values], None
 
 
+def _inferred_objective(data: Dataset) -> str:
+    labels, counted = labels_of(data), data._counted()
+    try:
+        values = np.unique((labels if counted is None else labels[counted]).astype(np.float64))
+    except (TypeError, ValueError):
+        values = None
+    few = None if values is None else values[: _core.MANY_LABEL_VALUES].tolist()
+    of_ranks = _ranks.gather(few) if data._local_rows else [few]
+    if any(each is None for each in of_ranks):
+        facts = False, False, len(Classes.of(labels, counted, data._local_rows).names)
+    else:
+        distinct = {value for each in of_ranks for value in each or ()}
+        facts = True, all(value.is_integer() for value in distinct), len(distinct)
+    objective, note = _core.infer_objective(*facts)
+    logging.getLogger("shardboost").info(note)
+    return objective
+
+
 def sweep(
-    space: Mapping[str, Any],
+    space: Mapping[str, Any] | Literal["auto"],
     data: Dataset,
     params: Params | None = None,
     folds: Any = ...,
-    sampler: Literal["grid", "random", "tpe"] | None = None,
+    sampler: Literal["grid", "random", "tpe", "gp"] | None = None,
     trials: int | None = None,
     *,
     valid: Dataset | None = None,
@@ -122,6 +158,8 @@ def sweep(
     reduction: int | None = None,
     lookahead: int | None = None,
     search_seed: int | None = None,
+    ensemble: bool | None = None,
+    ensemble_nodes: int | None = None,
     groups: Any = None,
     callbacks: Sequence[Callable[[Trial], Any]] = (),
     refit: bool = True,
@@ -132,28 +170,36 @@ def sweep(
 
     Args:
         space: for each parameter a list of values, a `Range`, or a dictionary of a range's arguments.
+            "auto" is the built-in search, whose objective follows from the labels unless it is given.
         params: the fixed parameters, as for `train`.
         folds: as for `cv`, and so are `valid` and the options of folds.
-        sampler: by default grid if the space has one and `trials` is not given, or else random.
-        trials: by default the whole grid, or 50.
+        sampler: by default gp for "auto", grid if the space has one and `trials` is not given, else random.
+        trials: by default 30 for "auto", and else the whole grid, or 50.
         out: the command's folder. The same call resumes it, and so does the command.
         time_limit: seconds after which the search ends with what it has. The refit comes after that.
         pruner: stops poor trials at rungs: the round `first_rung`, and later ones by the factor `reduction`.
-        lookahead: TPE and the pruners decide on trial n from trials 0 to n - lookahead.
+        lookahead: tpe, gp and the pruners decide on trial n from trials 0 to n - lookahead.
         search_seed: by default the `seed` among the parameters.
+        ensemble: whether to make one, of up to `ensemble_nodes` tree nodes; by default only for "auto".
         callbacks: each is called with every finished `Trial`, and ends the search by returning True.
-        refit: whether to train the best parameters again, for `model` and `oof`.
+        refit: whether to train the best parameters again, for `model`, `oof` and `ensemble`.
     """
-    axes = [_axis(name, values) for name, values in space.items()]
-    searches_bins = "max_bin" in map(canonical, space)
+    if isinstance(space, str) and space != "auto":
+        raise InputError(f'the space must be a dictionary or "auto", not {space!r}')
+    axes = [] if isinstance(space, str) else [_axis(name, values) for name, values in space.items()]
+    searches_bins = any(canonical(name) == "max_bin" for name, _, _ in axes)
     fixed = merged(params, more_params) if searches_bins else with_defaults_of(data, params, more_params)
+    if space == "auto" and value_of(fixed, "objective") is None:
+        fixed["objective"] = _inferred_objective(data)
     options = {"sampler": sampler, "trials": trials, "pruner": pruner, "first_rung": first_rung}
     options |= {"reduction": reduction, "lookahead": lookahead, "search_seed": search_seed}
+    options |= {"ensemble": ensemble, "ensemble_nodes": ensemble_nodes}
     recipe = Recipe(merged(fixed, options, {"out": out, "time_limit": time_limit}))
-    core_space = _core.Space(recipe.settings, axes)
-    config = recipe.configure(list(zip(space, core_space.first_point, strict=True)))
+    core_space = None if space == "auto" else _core.Space(recipe.settings, axes)
+    config = recipe.configure(list(zip(space, core_space.first_point, strict=True)) if core_space else [])
     resolved, scored = scoring_of(folds, data, groups, valid)
     session = Session(data, scored, Setup("sweep", recipe, config, resolved, space=core_space, refits=refit))
+    names = session.pool.searched()
 
     def as_trial(record: "_core._Record") -> Trial:
         number, state, point, failure, _, best_round, scores = record
@@ -161,7 +207,7 @@ def sweep(
         return Trial(
             number=number,
             state=state,
-            params=dict(zip(space, point, strict=True)),
+            params=dict(zip(names, point, strict=True)),
             score=score,
             score_std=deviation,
             best_round=best_round,
@@ -177,13 +223,15 @@ def sweep(
     watcher = Watcher(session, recipe, config, keeps_history=False)
     try:
         with session.working("searching", progress, config.quiet) as show:
-            records, best, is_finished, core_model, held_out = session.pool.sweep(watcher, after_trial, show)
+            found = session.pool.sweep(watcher, after_trial, show)
     except KeyboardInterrupt as interrupt:
         vars(interrupt)["trials"] = seen  # so that they outlive a search without a folder too
         raise
+    records, best, is_finished, core_model, held_out, core_ensemble, findings = found
+    default_score, corrected_score, ensemble_score, weights, cautions = findings
     finished = [as_trial(record) for record in records]
     if best < 0:
-        warn("the sweep stopped before any trial was complete, so it has no best one yet")
+        warn(NO_BEST_YET)
         return Sweep(trials=finished, best=None, best_params={}, model=None, finished=False)
 
     best_params = {name: value for name, value in fixed.items() if is_parameter(name)} | finished[best].params
@@ -199,4 +247,10 @@ def sweep(
         model=model,
         oof=oof,
         finished=is_finished,
+        ensemble=None if core_ensemble is None else session.model_of(core_ensemble),
+        ensemble_score=ensemble_score,
+        default_score=recipe.sign(config) * default_score,
+        corrected_score=recipe.sign(config) * corrected_score,
+        ensemble_weights=tuple(weights),
+        cautions=tuple(cautions),
     )

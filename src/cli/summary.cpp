@@ -46,6 +46,15 @@ Json results_as_json(const Summary& summary) {
   }
   if (!summary.params.empty()) json["params"] = json_object(summary.params);
   if (!summary.searched.empty()) json["best_params"] = json_object(summary.searched);
+  const Findings& findings = summary.findings;
+  for (const auto& [name, score] : {std::pair("default_score", findings.default_score),
+                                    std::pair("corrected_score", findings.corrected_score),
+                                    std::pair("ensemble_score", findings.ensemble_score)}) {
+    if (!std::isnan(score)) json[name] = score;
+  }
+  for (const auto& [trial, weight] : findings.ensemble)
+    json["ensemble"].push_back({{"trial", trial}, {"weight", weight}});
+  if (!summary.searched.empty()) json["cautions"] = findings.cautions;
   if (summary.busy_share) json["busy_share"] = *summary.busy_share;
   json["files"] = summary.files;
   return json;
@@ -126,12 +135,27 @@ std::string plan_as_text(const Plan& plan, const Summary& summary) {
   return text;
 }
 
+std::string findings_as_text(const Findings& findings) {
+  std::string text;
+  const auto add = [&](std::string_view name, double score, std::string_view meaning) {
+    if (!std::isnan(score)) text += line(name, fmt::format("{} {}", score_text(score), meaning));
+  };
+  add("  defaults", findings.default_score, "without a search");
+  add("  corrected", findings.corrected_score, "allowing for the luck of the best trial");
+  add("  ensemble", findings.ensemble_score, "from " + count_text(std::ssize(findings.ensemble), "trial"));
+  for (const std::string& caution : findings.cautions) text += line("caution", caution);
+  return text;
+}
+
 std::string results_as_text(const Summary& summary) {
   std::string text = summary.label.empty() ? "" : line("label", summary.label);
   for (const Setting& fact : summary.facts) text += line(replaced(fact.name, '_', ' '), to_text(fact.value));
   for (const Setting& searched : summary.searched)
     text += line("  " + searched.name, to_text(searched.value));
-  for (const MetricScore& score : summary.scores) text += score_line(score);
+  for (const MetricScore& score : summary.scores) {
+    text += score_line(score);
+    if (&score == summary.scores.data()) text += findings_as_text(summary.findings);
+  }
   if (summary.busy_share)
     text += line("devices busy", fmt::format("{:.0f}% of the time", 100 * *summary.busy_share));
   for (const std::string& file : summary.files) text += line("wrote", file);

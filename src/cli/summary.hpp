@@ -8,6 +8,7 @@
 #include "cli/command.hpp"
 #include "core/util/profile.hpp"
 #include "run/runner.hpp"
+#include "search/findings.hpp"
 
 namespace shardboost {
 
@@ -36,6 +37,7 @@ struct Summary {
   Settings params;
   Settings searched;  // the best trial's values
   std::vector<MetricScore> scores;
+  Findings findings;  // of a sweep
   std::vector<StageTime> stages;
   std::optional<Traffic> traffic;  // rank 0's, under --profile
   std::int64_t trees = 0;          // that it was for

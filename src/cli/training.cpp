@@ -6,6 +6,7 @@
 #include "core/params/convert.hpp"
 #include "run/commands.hpp"
 #include "run/data_source.hpp"
+#include "run/survey.hpp"
 
 namespace shardboost {
 namespace {
@@ -45,6 +46,7 @@ int add_search(const RunSpec& spec, const SweepResult& result, Summary& summary)
                                              {"pruned_trials", result.pruned_trials},
                                              {"failed_trials", result.failed_trials}});
   summary.busy_share = result.busy_share;
+  summary.findings = result.findings;
   summary.files = result.files;
   if (const TrialRecord* best = result.history.best()) {
     summary.facts.insert(summary.facts.end(),
@@ -79,6 +81,9 @@ void plan_and_run(Runner& runner, const Invocation& invocation) {
   runner.plan();
 
   Summary summary;
+  if (spec.is_built_in)
+    summary.facts.push_back(
+        {"objective", std::string(name_of(spec.space->params_at(spec.search.starts.front()).objective))});
   if (!runner.folds().empty()) summary.facts.push_back({"folds", std::ssize(runner.folds())});
   if (const int groups = runner.cohort().size() / runner.group().size(); groups > 1)
     summary.facts.push_back({"fold_groups", std::int64_t{groups}});
@@ -95,8 +100,10 @@ void plan_and_run(Runner& runner, const Invocation& invocation) {
 }  // namespace
 
 void run_training_command(const Invocation& invocation) {
-  const RunSpec& spec = *invocation.spec;
-  if (spec.can_resume() && !spec.only_plans) stop_gently(spec.seconds_until_stop, invocation.clock.seconds());
+  const RunSpec& asked = *invocation.spec;
+  if (asked.can_resume() && !asked.only_plans)
+    stop_gently(asked.seconds_until_stop, invocation.clock.seconds());
+  const RunSpec spec = asked.is_built_in ? fit_to_files(asked, invocation.world, invocation.threads) : asked;
   WorkerContext worker(invocation.world, spec.devices);
   Runner runner(worker, spec, make_file_source(spec), invocation.console);
   if (runner.is_dismissed()) return;

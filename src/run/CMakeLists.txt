@@ -4,6 +4,7 @@ find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
 
 shardboost_component(run
   arrays.cpp
+  blend.cpp
   config.cpp
   cores.cpp
   data_source.cpp
@@ -12,12 +13,14 @@ shardboost_component(run
   option_table.cpp
   options.cpp
   placement.cpp
+  refit.cpp
   runner.cpp
   scheduler.cpp
   search.cpp
   select.cpp
   spec.cpp
   spread_jobs.cpp
+  survey.cpp
   sweep.cpp
   training.cpp
   units.cpp

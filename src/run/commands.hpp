@@ -8,6 +8,7 @@
 
 #include "run/runner.hpp"
 #include "search/elimination.hpp"
+#include "search/findings.hpp"
 
 // What a runner can be asked to do. Each function is collective, and the runner must have its plan.
 namespace shardboost {
@@ -42,11 +43,13 @@ struct SweepResult {
   std::int64_t failed_trials = 0;
   std::optional<double> busy_share{};  // as in SearchOutcome
   int stop_status = 0;                 // 0 if no work is left
+  Findings findings{};
   std::vector<std::string> files{};
 
   // For a library: the best trial so far on all rows, and its held-out predictions as [row][output].
   std::optional<Model> model{};
   std::vector<double> held_out{};
+  std::optional<Model> ensemble{};
 };
 
 // For each label in turn, until it is told to stop, goes on with the search, refits the best trial and writes

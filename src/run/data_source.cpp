@@ -79,6 +79,7 @@ class FileSource final : public DataSource {
     TableSource source = table_source(spec_.options, flag);
     source.threads = threads;
     source.may_stream = true;
+    source.spooled = spec_.spooled;
     spool_pipes(ranks, source);
     return source;
   }

@@ -133,9 +133,9 @@ void check_destinations(World& world, const RunSpec& spec) {
       check_beside_no_sweep(spec, {kModelFile, kRankingFile, kScoresFile, kSelectedFile});
     for (const fs::path& folder : spec.label_folders) {
       check_no_sweep_runs_in(folder);
-      check_output_folder(
-          spec, "out", folder,
-          {kManifestFile, kJournalFile, kTrialsFile, kBestFile, kModelFile, kOutOfFoldFile, kReportFile});
+      check_output_folder(spec, "out", folder,
+                          {kManifestFile, kJournalFile, kTrialsFile, kBestFile, kModelFile, kOutOfFoldFile,
+                           kReportFile, kEnsembleFile});
     }
   });
 }

@@ -57,6 +57,7 @@ void Options::add(const OptionSpec& spec, Setting given) {
 void Options::override_with(const Options& flags) {
   for (const auto& [flag, given] : flags.given_) given_[flag] = given;
   settings = overridden(settings, flags.settings);
+  had_space = !space.empty();
   for (const Setting& setting : flags.settings) {
     std::erase_if(space,
                   [&](const Dimension& searched) { return searched.parameter() == canonical_name(setting); });

@@ -57,6 +57,7 @@ class Options {
  public:
   Settings settings;             // the parameters, and options of OptionKind::setting
   std::vector<Dimension> space;  // the parameters to search
+  bool had_space = false;        // even if flags have fixed all of them
 
   // Throws InputError if the option already has another value.
   void add(const OptionSpec& spec, Setting given);

@@ -138,7 +138,7 @@ class TrialList final : public TrialSource {
   TrialList(const Trainer& trainer, std::vector<Trial> trials, const std::function<bool()>& go_on)
       : trainer_(trainer), go_on_(go_on) {
     for (Trial& trial : trials) {
-      Entry& entry = entries_.emplace_back(Entry{trial.request});
+      Entry& entry = entries_.emplace_back(Entry{trial.request, trial.may_fail});
       if (trial.saved && trial.saved->finished) {
         entry.result = std::move(trial.saved->snapshot.progress);
         entry.is_saved = true;
@@ -158,9 +158,9 @@ class TrialList final : public TrialSource {
 
   void finish(Outcome outcome) override {
     if (outcome.end == TrialEnd::abandoned) return;  // a stop follows
-    if (outcome.has_failed()) throw outcome.error();
     Entry& entry =
         *std::ranges::find(entries_, outcome.result.id, [](const Entry& each) { return each.request.id; });
+    if (outcome.has_failed() && !entry.may_fail) throw outcome.error();
     entry.result = std::move(outcome.result);
   }
 
@@ -187,6 +187,7 @@ class TrialList final : public TrialSource {
  private:
   struct Entry {
     TrialRequest request;
+    bool may_fail = false;
     std::optional<Trial> waiting{};
     std::optional<TrialResult> result{};
     bool is_saved = false;  // as finished

@@ -26,6 +26,7 @@ struct Trial {
   // May change the round's scores before early stopping and the pruner read them.
   std::function<Verdict(const TrialResult& running, std::vector<MetricScore>& scores)> after_round{};
   bool keeps_history = false;
+  bool may_fail = false;  // in a list, whose other trials then go on
 
   Pruner pruner{};
   std::vector<double> limits{};  // as Pruner::limits()
@@ -74,7 +75,7 @@ bool run_trials(Trainer& trainer, TrialSource& source, Checkpoints* checkpoints 
 
 // Runs a list of trials with different ids, as many at once as fit, and gives their results in order. It is
 // empty if `go_on` says no between two steps; `checkpoints` then hold the work. Throws InputError if a trial
-// fails.
+// fails that may not.
 std::optional<std::vector<TrialResult>> run_trials(Trainer& trainer, std::vector<Trial> trials,
                                                    const std::function<bool()>& go_on,
                                                    Checkpoints* checkpoints = nullptr);

@@ -83,7 +83,7 @@ class Coordinator {
   Coordinator(const CoordinatorRank& rank, const Strategy& strategy, std::span<const int> room,
               const SearchClock& clock, History history, const SearchEvents& events)
       : rank_(rank), strategy_(strategy), clock_(clock), events_(events), history_(std::move(history)) {
-    for (const auto& [number, trial] : history_.trials()) tried_.insert(trial.point);
+    for (const auto& [number, trial] : history_.trials()) tried_.insert(trial.point, number);
     for (const int trials : room) {
       groups_.push_back({static_cast<int>(groups_.size()) * rank.group_size, trials});
     }
@@ -132,7 +132,7 @@ class Coordinator {
   }
 
   void offer(TrialOrder order) {
-    tried_.insert(order.point);
+    tried_.insert(order.point, order.number);
     WaitingTrial trial{std::move(order)};
     try {
       trial.max_bin = strategy_.space().params_at(trial.order.point).max_bin;
@@ -271,11 +271,11 @@ class SearchWorker final : public TrialSource {
     TrialOrder& order = message.order.value();
     const SearchSpec& spec = strategy_.spec();
     Trial trial{.request = rank_.request,
-                .pruner = spec.pruner,
                 .limits = std::move(order.limits),
                 .seconds_worth_saving = kSecondsWorthSaving};
     trial.request.id = order.number;
     trial.request.params = strategy_.space().params_at(order.point);
+    trial.pruner = strategy_.pruner_for(trial.request.params);
     trial.request.keep_curve = spec.curves || spec.pruner.kind != PrunerKind::none;
     rank_.observer.prepare(trial);
     open_[order.number] = {std::move(order.point), trial.request.params.rounds, clock_.now()};

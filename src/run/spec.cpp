@@ -15,6 +15,7 @@
 #include "core/params/wording.hpp"
 #include "run/units.hpp"
 #include "search/elimination.hpp"
+#include "search/ensemble.hpp"
 
 namespace shardboost {
 namespace {
@@ -175,15 +176,19 @@ std::int64_t search_seed(const Options& options) {
   return seed == options.settings.end() ? 0 : as_integer(seed->value).value();
 }
 
-SearchSpec search_spec(const Options& options, const Space& space) {
+SearchSpec search_spec(const Options& options, const Space& space, bool is_built_in) {
   using enum SamplerKind;
   using enum PrunerKind;
   const auto trials = options.integer("trials", 1);
   const bool has_grid =
       std::ranges::all_of(space.dimensions(), [](const Dimension& each) { return each.size().has_value(); });
   SearchSpec spec;
-  spec.sampler = options.choice<SamplerKind>("sampler", {{"grid", grid}, {"random", random}, {"tpe", tpe}})
-                     .value_or(has_grid && !trials ? grid : random);
+  if (is_built_in) spec = {.trials = kBuiltInTrials, .lookahead = kBuiltInLookahead};
+  spec.sampler =
+      options.choice<SamplerKind>("sampler", {{"grid", grid}, {"random", random}, {"tpe", tpe}, {"gp", gp}})
+          .value_or(is_built_in           ? gp
+                    : has_grid && !trials ? grid
+                                          : random);
   spec.trials =
       trials.value_or(spec.sampler == grid ? GridSampler(space).size().value_or(spec.trials) : spec.trials);
   spec.seed = search_seed(options);
@@ -208,25 +213,53 @@ std::string folder_name(std::string_view label) {
   return name;
 }
 
-void read_sweep(RunSpec& spec) {
-  const Options& options = spec.options;
+void plan_for_refits(RunSpec& spec) {
+  constexpr std::int64_t kUsualNodes = 1'000'000;
+  if (spec.options.toggle("ensemble").value_or(spec.is_built_in)) {
+    spec.ensemble_nodes = spec.options.integer("ensemble-nodes", 1).value_or(kUsualNodes);
+    // Beside the candidates, the defaults and the best trial on all rows are trained.
+    spec.demand.trials = std::max<std::int64_t>(
+        spec.demand.trials, std::min<std::int64_t>(spec.search.trials, kEnsembleCandidates) + 2);
+  } else if (const Setting* given = spec.options.find("ensemble-nodes");
+             given != nullptr && given->origin.empty()) {
+    refuse(*given, fmt::format("{} needs {}", given->name, option_name("ensemble")), ErrorCode::conflict);
+  }
+  Point first;
+  for (const Dimension& dimension : spec.space->dimensions()) first.push_back(dimension.at(0));
+  if (std::optional<Params> defaults = unsearched_params(spec, first)) {
+    defaults->colsample_bytree = spec.demand.most_column_share;  // the plan is to be fast for the search
+    spec.demand.include(*defaults);
+  }
+}
+
+void read_sweep(RunSpec& spec, const std::optional<TableFacts>& table) {
+  Options& options = spec.options;
+  spec.given_settings = options.settings;
+  BuiltInSearch built_in;
+  if (table) {
+    built_in = built_in_search(options.settings, *table);
+    options.settings.insert(options.settings.end(), built_in.fixed.begin(), built_in.fixed.end());
+    options.space = built_in.dimensions;
+  }
   if (options.space.empty()) {
     throw InputError(
         "there is nothing to search; give " + Advice("--config FILE with a [space] such as max_leaves = [15, "
                                                      "63], and do not fix all its parameters by flags",
                                                      R"(a space such as {"max_leaves", "[15, 63]"})",
-                                                     R"(a space such as {"max_leaves": [15, 63]})")
+                                                     R"(a space such as {"max_leaves": [15, 63]}, or "auto")")
                                                   .text(),
         ErrorCode::missing_option, "space");
   }
   spec.space = std::make_shared<const Space>(options.settings, options.space);
-  const Strategy strategy(*spec.space, search_spec(options, *spec.space));
+  const Strategy strategy(*spec.space, search_spec(options, *spec.space, spec.is_built_in));
   spec.search = strategy.spec();
+  spec.search.starts = std::move(built_in.starts);
   spec.has_classes = spec.space->has_classes();
   spec.metric = {spec.space->deciding_metric()};
   spec.demand = spec.space->demand();
   spec.demand.trials = std::min(strategy.most_at_once(), strategy.length());
   spec.label_folders = label_folders(options);
+  plan_for_refits(spec);
 }
 
 void read_params(RunSpec& spec) {
@@ -420,12 +453,36 @@ int RunSpec::count_workers(int device_count) const {
   return spreads == Spread::rows ? shards : device_count - device_count % shards;
 }
 
-RunSpec make_run_spec(std::string_view command, Options options, const std::optional<LibraryCall>& call) {
+std::optional<Params> unsearched_params(const RunSpec& spec, const Point& point) {
+  Settings settings = spec.given_settings;
+  for (Setting& setting : spec.space->settings_at(point)) {
+    if (is_one_of(canonical_name(setting), "max_bin objective metric rules_version"))
+      settings.push_back(std::move(setting));
+  }
+  try {
+    return normalized(params_from(settings));
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+namespace {
+
+RunSpec make_spec(std::string_view command, Options options, const std::optional<LibraryCall>& call,
+                  const std::optional<TableFacts>& table) {
   RunSpec spec{
       .command = std::string(command), .options = std::move(options), .is_library_call = call.has_value()};
   spec.only_plans = spec.options.is_on("plan");
+  spec.is_built_in =
+      command == "sweep" && (table || (!call && spec.options.space.empty() && !spec.options.had_space));
+  if (spec.is_built_in && !table) {
+    read_placement(spec);
+    read_paths(spec);
+    read_times(spec);
+    return spec;
+  }
   if (command == "sweep") {
-    read_sweep(spec);
+    read_sweep(spec, table);
   } else {
     read_params(spec);
   }
@@ -455,6 +512,16 @@ RunSpec make_run_spec(std::string_view command, Options options, const std::opti
   if (call && !is_one_of(command, "sweep select"))
     spec.demand = {.exchange = spec.demand.exchange};  // trials bring their own
   return spec;
+}
+
+}  // namespace
+
+RunSpec make_run_spec(std::string_view command, Options options, const std::optional<LibraryCall>& call) {
+  return make_spec(command, std::move(options), call, call ? call->table : std::nullopt);
+}
+
+RunSpec make_built_in_spec(Options options, const TableFacts& table) {
+  return make_spec("sweep", std::move(options), std::nullopt, table);
 }
 
 }  // namespace shardboost

@@ -14,6 +14,7 @@
 #include "run/devices.hpp"
 #include "run/options.hpp"
 #include "run/store/encoding.hpp"
+#include "search/built_in.hpp"
 #include "search/strategy.hpp"
 
 namespace shardboost {
@@ -25,7 +26,8 @@ struct LibraryCall {
   std::optional<bool> classes{};  // whether the labels are, if the objective does not decide it
   bool has_queries = false;
   bool has_validation = false;
-  bool has_folds = false;  // of the caller's own making
+  bool has_folds = false;             // of the caller's own making
+  std::optional<TableFacts> table{};  // set for the built-in search
 };
 
 // The coarsest work that a run's devices may divide.
@@ -42,8 +44,12 @@ struct RunSpec {
   Params params{};                       // unless it is a sweep
   std::shared_ptr<const Space> space{};  // if it is
   SearchSpec search{};
-  bool refits = true;    // a sweep's best trial
-  std::size_t step = 1;  // of a select
+  // The built-in search needs its table's facts, and until it has them the spec has no space; see survey.hpp.
+  bool is_built_in = false;
+  Settings given_settings{};       // of a sweep, without those that the built-in search fixes
+  std::size_t ensemble_nodes = 0;  // 0 if a sweep makes no ensemble
+  bool refits = true;              // a sweep's best trial
+  std::size_t step = 1;            // of a select
   std::size_t min_features = 1;
   DecidingMetric metric{};
   std::filesystem::path initial_model{};
@@ -55,6 +61,7 @@ struct RunSpec {
   std::vector<FoldSpec> folds{};  // by label; none if they are the caller's own, or not needed
   std::string time_column{};
   ColumnRoles columns{};
+  decltype(TableSource::spooled) spooled{};  // pipes that have been read already
 
   DeviceSpec devices{};
   std::size_t budget_bytes = 0;  // per device; 0 is what is free
@@ -91,6 +98,13 @@ struct RunSpec {
 
 // Throws InputError for a bad option, or two that do not go together. It reads no file.
 RunSpec make_run_spec(std::string_view command, Options options, const std::optional<LibraryCall>& call = {});
+
+// For the command, whose `options` have an objective by now.
+RunSpec make_built_in_spec(Options options, const TableFacts& table);
+
+// What a sweep is to beat: the parameters that were given, and the defaults of those that it searches. Those
+// that decide the binning or the problem are as at `point`. Empty if they do not go together.
+std::optional<Params> unsearched_params(const RunSpec& spec, const Point& point);
 
 // Such as "a cross-validated rmse of 0.25", for a comment in a config file.
 std::string score_comment(const RunSpec& spec, double score);

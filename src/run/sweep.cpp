@@ -2,21 +2,23 @@
 
 #include <algorithm>
 #include <array>
-#include <exception>
 #include <limits>
 #include <utility>
 
 #include "core/params/convert.hpp"
+#include "core/params/table.hpp"
 #include "io/input_file.hpp"
 #include "io/output_file.hpp"
 #include "io/table/prediction_writer.hpp"
 #include "run/commands.hpp"
 #include "run/options.hpp"
+#include "run/refit.hpp"
 #include "run/search.hpp"
 #include "run/spread_jobs.hpp"
 #include "run/store/packer.hpp"
 #include "run/store/sweep_folder.hpp"
 #include "run/units.hpp"
+#include "search/ensemble.hpp"
 #include "shardboost/model_file.hpp"
 
 namespace shardboost {
@@ -124,7 +126,10 @@ class LabelSweep {
     if (is_whole ||
         (spec_.is_library_call && reduce_over_ranks(world_, observer_.stop_status(), Reduction::max) == 0))
       conclude(is_whole);
-    on_first_rank(world_, [&] { close_folder(); });
+    on_first_rank(world_, [&] {
+      judge();
+      close_folder();
+    });
     if (spec_.is_library_call) share_result();
     return std::move(result_);
   }
@@ -194,7 +199,7 @@ class LabelSweep {
 
   // Refits the best trial, unless an earlier run has. Only the winner of a whole search goes into the folder.
   void conclude(bool is_whole) {
-    std::string line;
+    Packer chosen;
     on_first_rank(world_, [&] {
       const TrialRecord* best = result_.history.best();
       if (best == nullptr && is_whole)
@@ -204,102 +209,89 @@ class LabelSweep {
       if (const auto warning = round_limit_warning(spec_.space->params_at(best->point), best->best_round))
         runner_.log().warn(*warning);
       if (!spec_.refits) return;
-      if (folder_ == nullptr || !folder_->has_refit_of(best->number)) {
-        line = encode(*best, *spec_.space);
-      } else if (spec_.is_library_call) {
-        result_.model = load_model(path_ / kModelFile);
-        result_.held_out = read_held_out(path_ / kOutOfFoldFile, runner_.given_rows(spec_.has_validation),
-                                         result_.model->outputs());
-      }
+      if (folder_ != nullptr && folder_->has_refit_of(best->number, ensemble_origin())) return read_refit();
+      // After a time limit, the ensemble may take only a part of what the search took.
+      const std::size_t trials = result_.history.trials().size();
+      const std::size_t count = spec_.ensemble_nodes == 0 ? 1
+                                : is_whole                ? trials
+                                                          : divide_up<std::size_t>(trials, 3);
+      for (const TrialRecord* trial :
+           ensemble_candidates(*spec_.space, result_.history, std::min(count, kEnsembleCandidates)))
+        chosen.text(encode(*trial, *spec_.space));
     });
-    if (const auto best = decode_record(gather_text(world_, line).front(), spec_.space->dimensions().size()))
-      refit(*best, is_whole && spec_.can_resume());
+    const std::string lines = std::move(gather_text(world_, chosen.take()).front());
+    std::vector<TrialRecord> trials;
+    for (Unpacker each(lines); !each.done();)
+      trials.push_back(decode_record(each.text(), spec_.space->dimensions().size()).value());
+    if (!trials.empty()) refit_and_keep(trials, is_whole && spec_.can_resume());
   }
 
-  // Trials keep no trees, so the best is trained again: once for each fold, and once on all rows.
-  std::vector<Trial> refit_trials(const TrialRecord& best, Checkpoints* checkpoints) {
-    std::vector<Trial> trials;
-    for (const TrialRows rows : {TrialRows::folds, TrialRows::all}) {
-      if (rows == TrialRows::folds && runner_.folds().empty()) continue;
-      Trial& trial = trials.emplace_back(Trial{runner_.request_for(final_params(*spec_.space, best))});
-      trial.request.id = std::ssize(trials) - 1;
-      trial.request.rows = rows;
-      trial.request.keep_models = true;
-      trial.request.score = false;
-      observer_.prepare(trial);
-      if (checkpoints != nullptr) trial.saved = checkpoints->load_if_usable(trial.request);
-    }
-    return trials;
+  // All that an ensemble depends on besides the search; empty if there is to be none.
+  [[nodiscard]] std::string ensemble_origin() const {
+    if (spec_.ensemble_nodes == 0) return {};
+    return fmt::format("{} trials, {} nodes", result_.history.trials().size(), spec_.ensemble_nodes);
   }
 
-  // The first group refits, and meets the others between rounds, since a signal may reach only some ranks.
-  void refit(const TrialRecord& best, bool saves) {
+  void read_refit() {
+    result_.findings = folder_->findings();
+    if (spec_.ensemble_nodes == 0) result_.findings = {.default_score = result_.findings.default_score};
+    if (!spec_.is_library_call) return;
+    result_.model = load_model(path_ / kModelFile);
+    result_.held_out = read_held_out(path_ / kOutOfFoldFile, runner_.given_rows(spec_.has_validation),
+                                     result_.model->outputs());
+    if (spec_.ensemble_nodes != 0) result_.ensemble = load_model(path_ / kEnsembleFile);
+  }
+
+  void refit_and_keep(std::span<const TrialRecord> trials, bool saves) {
     const bool is_saved = saves && checkpoint_folder_.has(checkpoint_name(kRefitStem, 0));
-    runner_.log().note(
-        fmt::format("{} trial {}", is_saved ? "resuming the refit of" : "refitting", best.number));
-    observer_.begin_stage(0);
-    int stop = 0;
-    const auto anyone_works = [&](bool works) {
-      std::array<std::int64_t, 2> news{works ? 1 : 0, observer_.stop_status()};
-      world_.allreduce(news, Reduction::max);
-      if (news[0] != 0) stop = static_cast<int>(news[1]);
-      if (stop != 0)
-        observer_.before_saving();  // if one rank ends early, the launcher ends those that are saving
-      return news[0] != 0;
-    };
-    const auto go_on = [&] {
-      if (const std::vector<const TrialResult*> running = runner_.trainer().running(); !running.empty()) {
-        observer_.on_progress(static_cast<double>(running.back()->rounds_run) / best.best_round,
-                              [&] { return fmt::format("refitting trial {}", best.number); });
-      }
-      return anyone_works(true) && stop == 0;
-    };
-    std::optional<std::vector<TrialResult>> refitted;
+    runner_.log().note(fmt::format(
+        "{} trial {}{}", is_saved ? "resuming the refit of" : "refitting", trials.front().number,
+        trials.size() > 1 ? fmt::format(", and {} more for the ensemble", trials.size() - 1) : ""));
+    Checkpoints checkpoints(checkpoint_spec_, checkpoint_folder_, kRefitStem);
+    Refit done = refit(runner_, observer_, trials, saves ? &checkpoints : nullptr);
+    if (done.stop_status != 0) result_.stop_status = done.stop_status;
+    result_.findings = done.findings;
     refuse_together(world_, [&] {
-      std::exception_ptr refusal;
-      try {
-        Checkpoints checkpoints(checkpoint_spec_, checkpoint_folder_, kRefitStem);
-        Checkpoints* used = saves ? &checkpoints : nullptr;
-        if (world_.rank() < runner_.group().size())
-          refitted = run_trials(runner_.trainer(), refit_trials(best, used), go_on, used);
-      } catch (const InputError& error) {
-        refusal = std::make_exception_ptr(
-            InputError(std::string("the best trial could not be refitted: ") + error.what()));
-      }
-      while (anyone_works(false)) {
-      }
-      if (refusal) std::rethrow_exception(refusal);
-      if (refitted) keep_refit(best.number, refitted->front().models, refitted->back().models.front(), saves);
+      if (done.model && saves) save_refit(trials.front().number, done);
+      if (!done.model || !spec_.is_library_call) return;
+      result_.model = std::move(done.model);
+      result_.ensemble = std::move(done.ensemble);
+      result_.held_out = concatenate_over_ranks<double>(runner_.group(), done.held_out);
     });
-    if (stop != 0) result_.stop_status = stop;
   }
 
   // Collective in the first group.
-  void keep_refit(std::int64_t trial, std::span<const Model> fold_models, const Model& model, bool saves) {
+  void save_refit(std::int64_t trial, const Refit& done) {
     Communicator& group = runner_.group();
-    const std::vector<double> held_out = runner_.predict_held_out(fold_models);
-    if (spec_.is_library_call) {
-      result_.model = model;
-      result_.held_out = concatenate_over_ranks<double>(group, held_out);
-    }
-    if (!saves) return;
     on_first_rank(group, [&] {
       folder_->forget_refit();
-      save_model(model, path_ / kModelFile);
+      save_model(*done.model, path_ / kModelFile);
+      if (done.ensemble) save_model(*done.ensemble, path_ / kEnsembleFile);
     });
-    write_predicted_values(group, model, held_out, path_ / kOutOfFoldFile);
-    on_first_rank(group, [&] { folder_->note_refit(trial, model); });
+    write_predicted_values(group, *done.model, done.held_out, path_ / kOutOfFoldFile);
+    on_first_rank(group, [&] { folder_->note_refit(trial, *done.model, ensemble_origin(), done.findings); });
+  }
+
+  void judge() {
+    const TrialRecord* best = result_.history.best();
+    if (best == nullptr) return;
+    result_.findings.corrected_score = corrected_score(result_.history);
+    result_.findings.cautions = cautions_about(*spec_.space, *best);
   }
 
   void close_folder() {
     if (folder_ == nullptr) return;
     if (result_.stop_status == 0) checkpoint_folder_.clear();
+    folder_->note_cautions(result_.findings.cautions);
     rewrite_reports(path_);
     result_.files = {path_ / kJournalFile, path_ / kTrialsFile, path_ / kReportFile};
     const TrialRecord* best = result_.history.best();
-    if (best != nullptr) result_.files.push_back(path_ / kBestFile);
-    if (best != nullptr && folder_->has_refit_of(best->number))
+    if (best == nullptr) return;
+    result_.files.push_back(path_ / kBestFile);
+    if (folder_->has_refit_of(best->number))
       result_.files.insert(result_.files.end(), {path_ / kModelFile, path_ / kOutOfFoldFile});
+    if (spec_.ensemble_nodes != 0 && folder_->has_refit_of(best->number, ensemble_origin()))
+      result_.files.push_back(path_ / kEnsembleFile);
   }
 
   // Each process has a caller, who gets rank 0's result.
@@ -307,15 +299,20 @@ class LabelSweep {
     if (world_.is_one_process()) return;
     const bool is_first = world_.rank() == 0;
     Packer mine;
-    mine.text(is_first && result_.model ? model_to_json(*result_.model) : "").reals(result_.held_out);
+    for (const std::optional<Model>* model : {&result_.model, &result_.ensemble})
+      mine.text(is_first && *model ? model_to_json(**model) : "");
+    mine.reals(result_.held_out).text(encode(result_.findings));
     mine.number(result_.trials).number(result_.resumed_trials);
     for (const auto& [number, trial] : result_.history.trials()) mine.text(encode(trial, *spec_.space));
     const std::string bytes = std::move(gather_text(world_, is_first ? mine.take() : "").front());
     if (is_first) return;
     Unpacker first(bytes);
-    if (const std::string_view model = first.text(); !model.empty())
-      result_.model = model_from_json(model, "rank 0's model");
+    for (std::optional<Model>* model : {&result_.model, &result_.ensemble}) {
+      if (const std::string_view json = first.text(); !json.empty())
+        *model = model_from_json(json, "rank 0's model");
+    }
     result_.held_out = first.reals();
+    result_.findings = decode_findings(first.text());
     result_.trials = first.number<std::int64_t>();
     result_.resumed_trials = first.number<std::int64_t>();
     while (!first.done())
@@ -346,6 +343,38 @@ std::vector<Identity> sweep_identities(const Runner& runner, const Strategy& str
   return identities;
 }
 
+std::string describe_folds(const Runner& runner, std::size_t label) {
+  constexpr std::array kKinds = {"", "stratified ", "group ", "time ", "column "};
+  const RunSpec& spec = runner.spec();
+  if (runner.folds().empty()) return "a validation set of " + count_text(runner.given_rows(true), "row");
+  if (spec.folds.empty()) return count_text(std::ssize(runner.folds()), "given fold");
+  const FoldSpec& folds = spec.folds[label];
+  std::string text = fmt::format("{} {}folds", folds.count, kKinds.at(static_cast<std::size_t>(folds.kind)));
+  if (folds.kind == FoldKind::kfold || folds.kind == FoldKind::stratified)
+    text += folds.shuffle ? fmt::format(", shuffled by seed {}", folds.seed) : ", in the order of the rows";
+  if (const std::optional<Setting> gap = spec.options.for_label("gap", label))
+    text += ", with a gap of " + to_text(gap->value);
+  return text;
+}
+
+// For the report, which may be sent on, so files have no folders.
+NamedTexts describe_setup(const Runner& runner, std::size_t label) {
+  const RunSpec& spec = runner.spec();
+  std::string data;
+  for (const std::filesystem::path path : spec.options.list("data"))
+    data += (path.has_filename() ? path : path.parent_path()).filename().string() + ", ";
+  data += fmt::format("{}, {}", count_text(runner.given_rows(false), "row"),
+                      count_text(std::ssize(runner.data().schema().features), "feature"));
+  NamedTexts setup{{"data", data},
+                   {"scored on", describe_folds(runner, label)},
+                   {"space", spec.is_built_in ? "built in" : "given"}};
+  for (const Setting& setting : spec.space->fixed()) {
+    if (find_param(setting.name) != nullptr && setting.name != "rules_version")
+      setup.emplace_back(setting.name, to_text(setting.value));
+  }
+  return setup;
+}
+
 // All are opened before any search, so that a change to the last label is refused at once. Only rank 0 has
 // any.
 std::vector<SweepFolder> open_folders(Runner& runner, const Strategy& strategy,
@@ -364,6 +393,7 @@ std::vector<SweepFolder> open_folders(Runner& runner, const Strategy& strategy,
     for (std::size_t label = 0; spec.can_resume() && label < identities.size(); ++label) {
       manifest.identity = identities[label];
       manifest.label = manifest.identity.at("label");
+      manifest.setup = describe_setup(runner, label);
       folders.emplace_back(spec.label_folders[label], manifest, strategy, runner.log());
     }
   });

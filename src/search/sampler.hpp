@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -51,6 +52,8 @@ struct Observation {
   End end = End::complete;
   double loss = 0;  // lower is better, so negate AUC; of a pruned trial, its last; NaN ranks last
   int rounds = 0;   // that a pruned trial ran: one that got further ranks higher
+
+  [[nodiscard]] bool has_loss() const { return end != End::failed && !std::isnan(loss); }
 };
 
 // The point for `trial` by multivariate TPE, which is the same on any machine. `observations` are in trial
@@ -58,5 +61,10 @@ struct Observation {
 // observation and no point that was `tried`, unless there is no other.
 Point propose_by_tpe(const Space& space, std::int64_t seed, std::int64_t trial,
                      std::span<const Observation> observations, const PointSet& tried = {});
+
+// Likewise by a Gaussian process. The trials from the last observation up to `trial` are under way, and it
+// keeps away from their points, which `tried` has by number.
+Point propose_by_gp(const Space& space, std::int64_t seed, std::int64_t trial,
+                    std::span<const Observation> observations, const PointSet& tried);
 
 }  // namespace shardboost

@@ -21,12 +21,18 @@ class PointSet {
  public:
   // False if it was there already.
   bool insert(const Point& point) { return texts_.insert(texts_of(point)).second; }
+  void insert(const Point& point, std::int64_t trial) { insert(by_trial_[trial] = point); }
   [[nodiscard]] bool contains(const Point& point) const { return texts_.contains(texts_of(point)); }
+  // Null unless it was inserted with this number.
+  [[nodiscard]] const Point* of_trial(std::int64_t trial) const {
+    return by_trial_.contains(trial) ? &by_trial_.at(trial) : nullptr;
+  }
 
  private:
   static std::vector<std::string> texts_of(const Point& point);
 
   std::set<std::vector<std::string>> texts_;
+  std::map<std::int64_t, Point> by_trial_;
 };
 
 // The parameter sets that a search chooses among: fixed settings, and a dimension for each other parameter.
@@ -35,6 +41,7 @@ class Space {
   // Throws InputError if a parameter is given twice, or if trials would differ in what their scores mean.
   Space(Settings fixed, std::vector<Dimension> dimensions);
 
+  [[nodiscard]] const Settings& fixed() const { return fixed_; }
   [[nodiscard]] const std::vector<Dimension>& dimensions() const { return dimensions_; }
   // How many different points it has; empty if they are too many to count.
   [[nodiscard]] std::optional<std::int64_t> size() const;

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/metric/metric_traits.hpp"
+#include "core/util/math.hpp"
 #include "search/sampler.hpp"
 
 namespace shardboost {
@@ -70,14 +71,28 @@ std::int64_t Strategy::trials_seen_by(std::int64_t trial) const {
 TrialOrder Strategy::decide(std::int64_t trial, const History& history, const PointSet& tried) const {
   const std::int64_t seen = trials_seen_by(trial);
   TrialOrder order{.number = trial, .limits = spec_.pruner.limits(history, seen, space_->deciding_metric())};
-  if (spec_.sampler == SamplerKind::grid) {
+  if (trial < std::ssize(spec_.starts)) {
+    order.point = spec_.starts[trial];
+  } else if (spec_.sampler == SamplerKind::grid) {
     order.point = GridSampler(*space_).propose(trial);
   } else if (spec_.sampler == SamplerKind::random) {
     order.point = RandomSampler(*space_, spec_.seed).propose(trial, tried);
   } else {
-    order.point = propose_by_tpe(*space_, spec_.seed, trial, observations_of(history, seen), tried);
+    const auto propose = spec_.sampler == SamplerKind::tpe ? propose_by_tpe : propose_by_gp;
+    order.point = propose(*space_, spec_.seed, trial, observations_of(history, seen), tried);
   }
   return order;
+}
+
+Pruner Strategy::pruner_for(const Params& params) const {
+  // A round leaves 1 - rate of what there is to learn.
+  const auto pace = [](double rate) { return rate < 1e-6 ? rate : -portable_log(1 - std::min(rate, 0.9)); };
+  Pruner pruner = spec_.pruner;
+  const auto rates = std::ranges::find(space_->dimensions(), "learning_rate", &Dimension::parameter);
+  if (params.rules_version >= 2 && rates != space_->dimensions().end())
+    pruner.delay =
+        std::max(pace(as_real(rates->extremes().back()).value()) / pace(params.learning_rate), 1.0);
+  return pruner;
 }
 
 std::int64_t Pruner::round_of(std::size_t rung) const {
@@ -85,7 +100,7 @@ std::int64_t Pruner::round_of(std::size_t rung) const {
   for (; rung > 0 && round < kNever; --rung) {
     round = kind == PrunerKind::asha ? round * reduction : round + (round + 3) / 4;
   }
-  return round;
+  return static_cast<std::int64_t>(std::min(static_cast<double>(round) * delay + 0.5, 0x1p62));
 }
 
 std::vector<double> Pruner::limits(const History& history, std::int64_t seen, Metric metric) const {

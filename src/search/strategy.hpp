@@ -18,6 +18,7 @@ struct Pruner {
   PrunerKind kind = PrunerKind::none;
   int first_rung = 10;
   int reduction = 3;  // for ASHA: one trial in this many passes a rung, and the next is this many times later
+  double delay = 1;   // multiplies the rungs' rounds, for a trial that learns more slowly than others
 
   // The round of the rung with this index. Without a pruner, one that is never reached.
   [[nodiscard]] std::int64_t round_of(std::size_t rung) const;
@@ -25,7 +26,7 @@ struct Pruner {
   [[nodiscard]] std::vector<double> limits(const History& history, std::int64_t seen, Metric metric) const;
 };
 
-enum class SamplerKind : std::uint8_t { grid, random, tpe };
+enum class SamplerKind : std::uint8_t { grid, random, tpe, gp };
 
 struct SearchSpec {
   SamplerKind sampler = SamplerKind::random;
@@ -33,10 +34,13 @@ struct SearchSpec {
   std::int64_t seed = 0;
   Pruner pruner{};
   std::int64_t lookahead = 8;
-  bool curves = true;  // score every round even where neither early stopping nor the pruner needs it
+  bool curves = true;           // score every round even where neither early stopping nor the pruner needs it
+  std::vector<Point> starts{};  // the first trials, before the sampler's
 
   // Whether a trial depends on earlier ones.
-  [[nodiscard]] bool adapts() const { return sampler == SamplerKind::tpe || pruner.kind != PrunerKind::none; }
+  [[nodiscard]] bool adapts() const {
+    return sampler == SamplerKind::tpe || sampler == SamplerKind::gp || pruner.kind != PrunerKind::none;
+  }
 };
 
 // All that a worker needs to run a trial.
@@ -59,6 +63,10 @@ class Strategy {
   // The trials asked for, or fewer if they use up the space. Version 0.1 repeated points, and its `earlier`
   // trials all stay.
   [[nodiscard]] std::int64_t length(const History& earlier = {}) const;
+
+  // Rungs count the rounds of the space's highest learning rate. A slower trial gets to each when it has gone
+  // as far.
+  [[nodiscard]] Pruner pruner_for(const Params& params) const;
 
   [[nodiscard]] bool can_decide(std::int64_t trial, const History& history) const {
     return history.first_missing() >= trials_seen_by(trial);

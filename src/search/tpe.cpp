@@ -6,6 +6,7 @@
 
 #include "core/util/math.hpp"
 #include "core/util/random.hpp"
+#include "search/places.hpp"
 #include "search/sampler.hpp"
 
 // After Bergstra et al., "Algorithms for Hyper-Parameter Optimization" (2011): draw candidates near the good
@@ -26,9 +27,6 @@ struct Axis {
   std::int64_t categories = 0;  // equal cells that have no order; 0 if nearby positions are alike
   double finest = 0;            // no kernel is narrower, so that each reaches the next value
 };
-
-// A position in [0, 1] on each axis.
-using Place = std::vector<double>;
 
 // A weighted mixture of one kernel around each centre, and an even spread that weighs 1. A kernel spans all
 // axes, so the mixture knows which values go together. The arguments must outlive it.
@@ -53,34 +51,6 @@ class ParzenDensity {
 constexpr double kWidest = 0.3;
 constexpr double kNarrowest = 0.02;
 constexpr double kRootOfTwoPi = 2.5066282746310002;
-
-class Draws {
- public:
-  explicit Draws(std::uint64_t key) : key_(key) {}
-
-  double uniform() { return unit_interval(hash_of(key_, count_++)); }
-
-  // Marsaglia's polar method. Square roots round the same everywhere.
-  double normal() {
-    while (true) {
-      const double x = 2 * uniform() - 1;
-      const double y = 2 * uniform() - 1;
-      const double squared = x * x + y * y;
-      if (squared > 0 && squared < 1) return x * std::sqrt(-2 * portable_log(squared) / squared);
-    }
-  }
-
-  double normal_in_unit_interval(double mean, double deviation) {
-    while (true) {
-      const double value = mean + deviation * normal();
-      if (value >= 0 && value < 1) return value;
-    }
-  }
-
- private:
-  std::uint64_t key_;
-  std::uint64_t count_ = 0;
-};
 
 // The normal distribution function, within 0.01.
 double share_below(double deviations) { return 1 / (1 + portable_exp(-1.702 * deviations)); }
@@ -144,44 +114,6 @@ double ParzenDensity::at(const Place& place) const {
   return sum;
 }
 
-// A journal may hold 1 where another front end lists 1.0.
-bool is_same(const ParamValue& one, const ParamValue& other) {
-  return one.index() == other.index() ? one == other : to_text(one) == to_text(other);
-}
-
-// The inverse of Dimension::at(). A value that owns a cell lies inside it, and for equal cells in the middle.
-double position_of(const Dimension& dimension, const ParamValue& value) {
-  const auto cells = static_cast<double>(dimension.size().value_or(0));
-  if (dimension.interval() == nullptr) {
-    std::int64_t index = 0;
-    while (index + 1 < dimension.size() && !is_same(dimension.nth(index), value)) ++index;
-    return (static_cast<double>(index) + 0.5) / cells;
-  }
-  const auto [low, high, step, log] = *dimension.interval();
-  const double number = as_real(value).value();
-  if (log) {
-    const double margin = step ? 0.5 : 0;
-    const double start = portable_log(low - margin);
-    const double length = portable_log(high + margin) - start;
-    return length > 0 ? (portable_log(number) - start) / length : 0.5;
-  }
-  if (step) return ((number - low) / *step + 0.5) / cells;
-  return high > low ? (number - low) / (high - low) : 0.5;
-}
-
-Place place_of(const Space& space, const Point& point) {
-  Place place;
-  for (const Dimension& dimension : space.dimensions())
-    place.push_back(position_of(dimension, point.at(place.size())));
-  return place;
-}
-
-Point point_at(const Space& space, const Place& place) {
-  Point point;
-  for (const Dimension& dimension : space.dimensions()) point.push_back(dimension.at(place[point.size()]));
-  return point;
-}
-
 std::vector<Axis> axes_of(const Space& space) {
   std::vector<Axis> axes;
   for (const Dimension& dimension : space.dimensions()) {
@@ -192,12 +124,8 @@ std::vector<Axis> axes_of(const Space& space) {
   return axes;
 }
 
-bool has_loss(const Observation& seen) {
-  return seen.end != Observation::End::failed && !std::isnan(seen.loss);
-}
-
 std::tuple<Observation::End, int, double> rank_of(const Observation& seen) {
-  if (!has_loss(seen)) return {Observation::End::failed, 0, 0};
+  if (!seen.has_loss()) return {Observation::End::failed, 0, 0};
   return {seen.end, seen.end == Observation::End::pruned ? -seen.rounds : 0, seen.loss};
 }
 
@@ -222,7 +150,7 @@ std::vector<double> weights_by_rank(std::size_t count) {
 
 Point propose_by_tpe(const Space& space, std::int64_t seed, std::int64_t trial,
                      std::span<const Observation> observations, const PointSet& tried) {
-  const auto scored = static_cast<std::size_t>(std::ranges::count_if(observations, has_loss));
+  const auto scored = static_cast<std::size_t>(std::ranges::count_if(observations, &Observation::has_loss));
   if (observations.size() < kRandomStart || scored == 0)
     return RandomSampler(space, seed).propose(trial, tried);
 

@@ -130,7 +130,7 @@ def test_several_files_are_one_table(data):
         ("cv --group e", "5 folds of 2 groups"),
         ("cv --fold-column c", "t.csv:2"),
         ("cv --label w --objective multiclass", "one label"),
-        ("sweep --out new", "nothing to search"),
+        ("sweep --out new --ensemble-nodes 0", "ensemble-nodes"),
         ("trian", 'did you mean "train"'),
     ],
 )

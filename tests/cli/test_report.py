@@ -78,7 +78,7 @@ def test_a_folder_without_a_sweep_is_refused():
 def test_a_browser_draws_every_section_and_names_stay_text():
     if not shutil.which("chromium"):
         pytest.skip("no chromium")
-    run(f"{SWEEP} --trials 5")
+    run(f"{SWEEP} --trials 8")
     browser = ["chromium", "--headless", "--no-sandbox", "--disable-gpu", "--user-data-dir=profile"]
     browser += [
         "--host-resolver-rules=MAP * ~NOTFOUND",
@@ -89,6 +89,8 @@ def test_a_browser_draws_every_section_and_names_stay_text():
     tags = [tag for tag, _ in page.elements]
     assert {FEATURE, LABEL} <= set(page.texts)
     assert not {"img", "b", "link"} & set(tags)
-    assert ["hidden" in attributes for tag, attributes in page.elements if tag == "section"] == [False] * 8
-    assert (tags.count("circle"), tags.count("rect"), tags.count("tr")) == (3 * 5, 5, 1 + 5)
+    hidden = {each["id"] for tag, each in page.elements if tag == "section" and "hidden" in each}
+    assert hidden <= {"cautions"}
+    assert {"t.csv, 300 rows, 2 features", "2 folds, shuffled by seed 0", "Corrected"} <= set(page.texts)
+    assert (tags.count("circle"), tags.count("rect"), tags.count("tr")) == (3 * 8, 8, 1 + 8)
     assert not any("NaN" in (value or "") for _, attributes in page.elements for value in attributes.values())

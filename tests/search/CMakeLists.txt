@@ -1,1 +1,1 @@
-shardboost_tests(search SOURCES space_test.cpp tpe_test.cpp LIBRARIES shardboost_search)
+shardboost_tests(search SOURCES conclusion_test.cpp gp_test.cpp space_test.cpp tpe_test.cpp LIBRARIES shardboost_search)

@@ -72,15 +72,29 @@ std::string feature_json(const Report::Feature& feature) {
   return fmt::format(R"({{"name":{},"gain":{}}})", text_json(feature.name), number_json(feature.gain));
 }
 
+std::string findings_json(const Report& report) {
+  const auto named_text = [](const auto& pair) {
+    return fmt::format("[{},{}]", text_json(pair.first), text_json(pair.second));
+  };
+  const auto member = [](const auto& pair) {
+    return fmt::format("[{},{}]", pair.first, number_json(pair.second));
+  };
+  return fmt::format(
+      R"("setup":{},"default_score":{},"corrected_score":{},"ensemble_score":{},"ensemble":{},"cautions":{})",
+      list_json(report.setup, named_text), number_json(report.default_score),
+      number_json(report.corrected_score), number_json(report.ensemble_score),
+      list_json(report.ensemble, member), list_json(report.cautions, text_json));
+}
+
 }  // namespace
 
 std::string report_html(const Report& report) {
   const std::string data = fmt::format(
       R"({{"title":{},"metric":{},"higher_is_better":{},"trials_planned":{},"planned_bytes":{},)"
-      R"("parameters":{},"features":{},"trials":{}}})",
+      R"("parameters":{},"features":{},{},"trials":{}}})",
       text_json(report.title), text_json(report.metric), report.higher_is_better,
       report.trials_planned.value_or(0), report.planned_bytes, list_json(report.parameters, parameter_json),
-      list_json(report.features, feature_json), list_json(report.trials, trial_json));
+      list_json(report.features, feature_json), findings_json(report), list_json(report.trials, trial_json));
   return std::string(kPage).replace(kPage.find(kDataMark), kDataMark.size(), data);
 }
 

@@ -4,6 +4,7 @@
 #include <limits>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace shardboost {
@@ -46,6 +47,13 @@ struct Report {
   std::vector<Parameter> parameters;
   std::vector<Trial> trials;      // in trial order
   std::vector<Feature> features;  // of the best model; empty until there is one
+
+  std::vector<std::pair<std::string, std::string>> setup;  // what was searched on, and what was fixed
+  double default_score = std::numeric_limits<double>::quiet_NaN();
+  double corrected_score = std::numeric_limits<double>::quiet_NaN();
+  double ensemble_score = std::numeric_limits<double>::quiet_NaN();
+  std::vector<std::pair<std::int64_t, double>> ensemble;  // its trials, and their weights
+  std::vector<std::string> cautions;
 };
 
 // One page that needs no network and no other file.

@@ -75,7 +75,27 @@ TrialRecord record_from(const Json& json) {
   return record;
 }
 
+Json json_of_findings(const Findings& findings) {
+  return {{"default_score", findings.default_score},
+          {"corrected_score", findings.corrected_score},
+          {"ensemble_score", findings.ensemble_score},
+          {"ensemble", findings.ensemble},
+          {"cautions", findings.cautions}};
+}
+
+Findings findings_from(const Json& json) {
+  Findings findings{real_from(json.at("default_score")), real_from(json.at("corrected_score")),
+                    real_from(json.at("ensemble_score"))};
+  json.at("ensemble").get_to(findings.ensemble);
+  json.at("cautions").get_to(findings.cautions);
+  return findings;
+}
+
 }  // namespace
+
+std::string encode(const Findings& findings) { return text_of(json_of_findings(findings)); }
+
+Findings decode_findings(std::string_view text) { return findings_from(Json::parse(text)); }
 
 std::string encode(const WorkerMessage& message) {
   Json json = {{"dismissed", message.dismissed},
@@ -187,7 +207,11 @@ std::string encode(const Manifest& manifest) {
                {"trials", manifest.trials},
                {"planned_bytes", manifest.planned_bytes},
                {"refitted_trial", manifest.refitted_trial},
-               {"gains", manifest.gains}};
+               {"gains", manifest.gains},
+               {"ensemble_origin", manifest.ensemble_origin},
+               {"findings", json_of_findings(manifest.findings)},
+               {"setup", Json::array()}};
+  for (const auto& [name, text] : manifest.setup) json["setup"].push_back(Json::array({name, text}));
   if (const DecidingMetric& metric = manifest.metric; !metric.custom_name.empty())
     json["custom_metric"] = {{"name", metric.custom_name}, {"negated", metric.is_negated}};
   return text_of(json, 1) + '\n';
@@ -214,6 +238,9 @@ Manifest decode_manifest(std::string_view text, const std::string& origin) {
       manifest.metric = {manifest.metric.engine, custom->at("name"), custom->at("negated")};
     json.at("parameters").get_to(manifest.parameters);
     for (const Json& gain : json.at("gains")) manifest.gains.emplace_back(gain.at(0), real_from(gain.at(1)));
+    manifest.ensemble_origin = json.value("ensemble_origin", "");
+    if (json.contains("findings")) manifest.findings = findings_from(json.at("findings"));
+    if (json.contains("setup")) json.at("setup").get_to(manifest.setup);
     return manifest;
   } catch (const Json::exception&) {
     throw InputError(origin + ": this is not the file that a sweep writes; restore it, or give another " +

@@ -11,6 +11,7 @@
 #include "core/params/choices.hpp"
 #include "run/store/identity.hpp"
 #include "search/elimination.hpp"
+#include "search/findings.hpp"
 #include "search/history.hpp"
 #include "search/strategy.hpp"
 #include "shardboost/params.hpp"
@@ -32,6 +33,8 @@ struct DecidingMetric {
 // Of sweep.json and trials.jsonl.
 inline constexpr int kSweepFormatVersion = 1;
 
+using NamedTexts = std::vector<std::pair<std::string, std::string>>;
+
 // What sweep.json holds: which search the journal is of, and what the report needs besides its trials.
 struct Manifest {
   Identity identity{};
@@ -43,6 +46,9 @@ struct Manifest {
   std::uint64_t planned_bytes = 0;
   std::int64_t refitted_trial = -1;                     // whose model is in the folder
   std::vector<std::pair<std::string, double>> gains{};  // of that model's features
+  std::string ensemble_origin{};  // what the folder's ensemble was made from; empty if it has none
+  Findings findings{};
+  NamedTexts setup{};  // the data, the folds and the fixed parameters, in words
 };
 
 struct WorkerMessage {
@@ -67,10 +73,12 @@ std::string encode(const CoordinatorMessage& message);
 std::string encode(const TrialRecord& record, const Space& space);
 std::string encode(const Manifest& manifest);
 std::string encode(const Identity& identity);
+std::string encode(const Findings& findings);
 std::string encode(const EliminationStep& step);
 
 WorkerMessage decode_worker_message(std::string_view text);
 CoordinatorMessage decode_coordinator_message(std::string_view text);
+Findings decode_findings(std::string_view text);
 // Empty unless the text is a whole record of a point with this many values.
 std::optional<TrialRecord> decode_record(std::string_view text, std::size_t dimensions);
 // Each is empty unless the text is one.

@@ -26,7 +26,7 @@ struct SearchSetting {
 };
 
 std::vector<SearchSetting> search_settings(const SearchSpec& spec) {
-  constexpr std::array kSamplers = {"grid", "random", "tpe"};
+  constexpr std::array kSamplers = {"grid", "random", "tpe", "gp"};
   constexpr std::array kPruners = {"none", "median", "asha"};
   const Pruner& pruner = spec.pruner;
   return {{"sampler", kSamplers.at(static_cast<std::size_t>(spec.sampler))},
@@ -230,6 +230,11 @@ Identity identity_of(const Strategy& strategy) {
   for (const SearchSetting& setting : search_settings(strategy.spec())) {
     if (setting.matters) identity[setting.name] = setting.value;
   }
+  std::uint64_t starts = 0;
+  for (const Point& point : strategy.spec().starts) {
+    for (const ParamValue& value : point) starts = hash_of_text(starts, to_text(value));
+  }
+  if (starts != 0) identity["the built-in first trials"] = digest_text(starts);
   return identity;
 }
 

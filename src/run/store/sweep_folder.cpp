@@ -91,9 +91,17 @@ fs::path write_report(const fs::path& folder, const Manifest& manifest) {
   for (const auto& [name, log] : manifest.parameters) report.parameters.push_back({name, log});
   for (const auto& [name, gain] : manifest.gains) report.features.push_back({name, gain});
   JournalContents journal = read_trials(folder, manifest);
+  History history;
   for (TrialRecord& record : journal.trials) {
-    if (record.number < manifest.trials) report.trials.push_back(shown(std::move(record), manifest.metric));
+    if (record.number < manifest.trials)
+      report.trials.push_back(shown(history.add(std::move(record)), manifest.metric));
   }
+  report.setup = manifest.setup;
+  report.default_score = manifest.metric.shown(manifest.findings.default_score);
+  report.corrected_score = manifest.metric.shown(corrected_score(history));
+  report.ensemble_score = manifest.metric.shown(manifest.findings.ensemble_score);
+  report.ensemble = manifest.findings.ensemble;
+  report.cautions = manifest.findings.cautions;
   std::ranges::sort(report.trials, {}, &Report::Trial::number);
   write_file(folder / kReportFile, report_html(report));
   return folder / kReportFile;
@@ -154,6 +162,9 @@ bool SweepFolder::resume() {
   }
   manifest_.refitted_trial = earlier->refitted_trial;
   manifest_.gains = earlier->gains;
+  manifest_.ensemble_origin = earlier->ensemble_origin;
+  manifest_.findings = earlier->findings;
+  manifest_.findings.cautions.clear();  // a longer search may have another best trial
   return earlier->may_repeat;
 }
 
@@ -163,21 +174,33 @@ void SweepFolder::record(std::span<const TrialRecord* const> trials, const Space
   journal_.append(lines);
 }
 
-bool SweepFolder::has_refit_of(std::int64_t trial) const {
+bool SweepFolder::has_refit_of(std::int64_t trial, std::string_view ensemble_origin) const {
+  if (!ensemble_origin.empty() &&
+      (ensemble_origin != manifest_.ensemble_origin || !is_file(path_ / kEnsembleFile)))
+    return false;
   return manifest_.refitted_trial == trial && is_file(path_ / kModelFile) && is_file(path_ / kOutOfFoldFile);
 }
 
 void SweepFolder::forget_refit() {
   manifest_.gains.clear();
+  manifest_.ensemble_origin.clear();
+  manifest_.findings = {};
   if (std::exchange(manifest_.refitted_trial, -1) >= 0) save_manifest();
 }
 
-void SweepFolder::note_refit(std::int64_t trial, const Model& model) {
+void SweepFolder::note_refit(std::int64_t trial, const Model& model, std::string ensemble_origin,
+                             Findings findings) {
   manifest_.refitted_trial = trial;
+  manifest_.ensemble_origin = std::move(ensemble_origin);
+  manifest_.findings = std::move(findings);
   const std::vector<double> gains = gain_by_feature(model);
   for (std::size_t i = 0; i < gains.size(); ++i)
     manifest_.gains.emplace_back(model.schema.features[i], gains[i]);
   save_manifest();
+}
+
+void SweepFolder::note_cautions(const std::vector<std::string>& cautions) {
+  if (std::exchange(manifest_.findings.cautions, cautions) != cautions) save_manifest();
 }
 
 void SweepFolder::save_manifest() const { write_file(path_ / kManifestFile, encode(manifest_)); }

@@ -20,6 +20,7 @@ inline constexpr const char* kJournalFile = "trials.jsonl";
 inline constexpr const char* kTrialsFile = "trials.csv";
 inline constexpr const char* kBestFile = "best.toml";
 inline constexpr const char* kModelFile = "model.json";
+inline constexpr const char* kEnsembleFile = "ensemble.json";
 inline constexpr const char* kOutOfFoldFile = "oof.csv";
 inline constexpr const char* kReportFile = "report.html";
 inline constexpr const char* kCheckpointFolder = "checkpoints";
@@ -44,10 +45,13 @@ class SweepFolder {
   // Returns once they are on the disk.
   void record(std::span<const TrialRecord* const> trials, const Space& space);
 
-  [[nodiscard]] bool has_refit_of(std::int64_t trial) const;
+  // And, unless `ensemble_origin` is empty, the ensemble that it describes.
+  [[nodiscard]] bool has_refit_of(std::int64_t trial, std::string_view ensemble_origin = {}) const;
+  [[nodiscard]] const Findings& findings() const { return manifest_.findings; }
   // Call the first before the model or its predictions are written, and the second after both.
   void forget_refit();
-  void note_refit(std::int64_t trial, const Model& model);
+  void note_refit(std::int64_t trial, const Model& model, std::string ensemble_origin, Findings findings);
+  void note_cautions(const std::vector<std::string>& cautions);
 
  private:
   // Whether it goes on from a run that may have repeated points.

@@ -1,6 +1,6 @@
 # Joins the sources of report.html into one string literal.
 function(embed_report_page output)
-  foreach(file page.html style.css charts.js sections.js)
+  foreach(file page.html style.css charts.js sections.js comparisons.js start.js)
     set(path ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${file})
     cmake_path(GET file STEM part)
     file(READ ${path} ${part})

@@ -58,9 +58,13 @@ function showFigures() {
   if (best) {
     const spread = best.score_std === null ? "" : `\u00b1 ${numberText(best.score_std, 2)} over folds; `;
     const direction = `${sign > 0 ? "lower" : "higher"} is better`;
-    figures.unshift(
-      figure(`Best ${metric}`, numberText(best.score), spread + direction),
-      figure("Best trial", best.number, `at round ${best.best_round}`));
+    const scores = [
+      [`Defaults' ${metric}`, report.default_score, "without a search"],
+      [`Best ${metric}`, best.score, spread + direction],
+      ["Corrected", report.corrected_score, "allowing for the luck of the best trial"],
+      ["Ensemble", report.ensemble_score, `from ${report.ensemble.length} of the trials`],
+    ].filter(([, score]) => score !== null);
+    figures.unshift(...scores.map(([name, score, detail]) => figure(name, numberText(score), detail)));
   }
   if (timed.length > 0) {
     figures.push(figure("Search time", quantityText(elapsed, timeUnit),
@@ -69,9 +73,21 @@ function showFigures() {
   document.getElementById("figures").append(...figures);
 }
 
+const namedValues = (pairs) => html("dl", {}, pairs.map(([name, text]) =>
+  html("div", {}, html("dt", {}, name), html("dd", { title: text }, valueText(text)))));
+
+function drawCautions(section) {
+  const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
+  section.append(html("ul", {}, report.cautions.map((text) => html("li", {}, sentence(text)))));
+}
+
+function drawSetup(section) {
+  section.append(namedValues(report.setup));
+}
+
 function drawBest(section) {
-  section.append(html("dl", {}, parameters.map(({ name }, i) =>
-    html("div", {}, html("dt", {}, name), html("dd", { title: best.values[i] }, valueText(best.values[i]))))));
+  section.append(note(`Trial ${best.number}, at round ${best.best_round}`),
+    namedValues(parameters.map(({ name }, i) => [name, best.values[i]])));
 }
 
 function drawHistory(section) {
@@ -137,16 +153,20 @@ function drawParameters(section) {
 
 const used = report.features.filter(({ gain }) => gain > 0).sort((a, b) => b.gain - a.gain);
 
+const sumOf = (values) => values.reduce((sum, value) => sum + value, 0);
+
+// `shares` are [name, share], the largest first.
+const bars = (shares) => html("div", { class: "bars" }, shares.flatMap(([name, share]) => [
+  html("span", { class: "name", title: name }, name),
+  html("span", { class: "bar", style: `width: ${(100 * share) / (shares[0][1] || 1)}%` }),
+  html("span", { class: "note" }, `${(100 * share).toFixed(1)}%`),
+]));
+
 function drawImportance(section) {
-  const total = used.reduce((sum, { gain }) => sum + gain, 0);
-  const rows = used.slice(0, MOST_FEATURES).flatMap(({ name, gain }) => [
-    html("span", { class: "name", title: name }, name),
-    html("span", { class: "bar", style: `width: ${(100 * gain) / used[0].gain}%` }),
-    html("span", { class: "note" }, `${((100 * gain) / total).toFixed(1)}%`),
-  ]);
+  const total = sumOf(used.map(({ gain }) => gain));
   section.append(
     note(`Share of the gain in the refitted model, which uses ${used.length} of ${report.features.length} features`),
-    html("div", { class: "bars" }, rows));
+    bars(used.slice(0, MOST_FEATURES).map(({ name, gain }) => [name, gain / total])));
 }
 
 const measured = timed.filter((trial) => trial.device_bytes + trial.host_bytes > 0);
@@ -217,6 +237,7 @@ function tableColumns() {
     { ...textual("state", (trial) => trial.state), show: (trial) => key(classOf(trial), trial.state) },
     numeric(metric, (trial) => trial.score, 6),
     numeric("\u00b1", (trial) => trial.score_std, 2),
+    numeric("weight", (trial) => report.ensemble.find(([number]) => number === trial.number)?.[1] ?? null, 2),
     numeric("round", (trial) => trial.best_round || null),
     ...parameters.map(({ name }, i) => ({
       name,
@@ -232,7 +253,7 @@ function tableColumns() {
 function drawTable(section) {
   const columns = tableColumns();
   const alignment = (column) => (column.text ? { class: "text" } : {});
-  const rows = new Map(trials.map((trial) => [trial, html("tr", { class: classOf(trial) },
+  const rows = new Map(trials.map((trial) => [trial, html("tr", { class: classOf(trial), "data-row": trial.number },
     columns.map((column) => html("td", alignment(column), column.show(trial))))]));
   const body = html("tbody");
   const heads = columns.map((column) => html("th", alignment(column), html("button", {}, column.name)));
@@ -248,7 +269,7 @@ function drawTable(section) {
   });
   if (scored.length > 0) sortBy(2, sign);
   else sortBy(0, 1);
-  section.append(note("Click a heading to sort"),
+  section.append(filterBox(),
     html("div", { class: "scroll" }, html("table", {}, html("thead", {}, html("tr", {}, heads)), body)));
 }
 
@@ -265,36 +286,3 @@ function showTip({ target, clientX, clientY }) {
   tip.style.left = `${Math.min(clientX + 14, innerWidth - tip.offsetWidth - 20)}px`;
   tip.style.top = `${Math.min(clientY + 14, innerHeight - tip.offsetHeight - 8)}px`;
 }
-
-const sections = [
-  ["best", best !== undefined, drawBest],
-  ["history", scored.length > 0, drawHistory],
-  ["curves", curved.length > 0, drawCurves],
-  ["parameters", scored.length > 0, drawParameters],
-  ["importance", used.length > 0, drawImportance],
-  ["memory", measured.length > 0, drawMemory],
-  ["timeline", timed.length > 0, drawTimeline],
-  ["trials", trials.length > 0, drawTable],
-].map(([id, shown, draw]) => ({ section: document.getElementById(id), shown, draw }));
-
-// Charts are drawn in pixels, so again whenever their width changes. The table keeps its order.
-function start() {
-  document.title = `${report.title} - ${document.title}`;
-  document.getElementById("title").textContent = report.title;
-  showFigures();
-  for (const { section, shown } of sections) section.hidden = !shown;
-  for (const { section, draw } of sections.filter(({ shown }) => shown)) {
-    draw(section);
-    if (!section.querySelector("svg")) continue;
-    let width = section.clientWidth;
-    new ResizeObserver(() => {
-      if (width === section.clientWidth) return;
-      width = section.clientWidth;
-      section.replaceChildren(section.firstElementChild);
-      draw(section);
-    }).observe(section);
-  }
-  document.addEventListener("pointermove", showTip);
-}
-
-start();
