@@ -69,6 +69,7 @@ enum class RowSampling : std::uint8_t { bagging, goss };
 enum class CategoryEncoding : std::uint8_t { sets, means, both };
 enum class Boosting : std::uint8_t { gbdt, dart, rf };
 enum class GrowPolicy : std::uint8_t { lossguide, depthwise };
+enum class MultiStrategy : std::uint8_t { one_output_per_tree, multi_output_tree };
 // How DART weighs a new tree against those that were dropped for it.
 enum class DropNormalization : std::uint8_t { average, tree, forest };
 // Of the errors in the logarithm of a survival time.
@@ -173,6 +174,8 @@ struct Params {
   bool one_drop = false;
   DropNormalization normalize_type = DropNormalization::average;
   std::optional<std::int64_t> drop_seed{};
+
+  MultiStrategy multi_strategy = MultiStrategy::one_output_per_tree;
 
   bool operator==(const Params&) const = default;
 };

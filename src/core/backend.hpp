@@ -153,6 +153,9 @@ class Backend {
   virtual void build_sparse(const Wave& wave, const Load& load) = 0;
   virtual void search_sparse(const Wave& wave, const Load& load) = 0;
 
+  // Vector leaves; see vector_search.hpp. It takes the place of all the other searches.
+  virtual void search_vectors(const Wave& wave, const Load& load) = 0;
+
   // Sharding; see packing.hpp. planned_words() are those of a part of the packing that was laid out last.
   virtual void plan_packing(const Wave& wave, const Packing& packing) = 0;
   virtual std::size_t planned_words() = 0;

@@ -119,7 +119,7 @@ void size_unlisted_nodes(const TreeScratch& tree) {
 void CpuBackend::plant_roots(const Wave& wave) {
   const SerialTeam team;
   for (std::uint32_t tree = 0; tree < wave.trees; ++tree)
-    Frontier(team, wave, wave.tasks[tree]).plant(wave.root_sums[tree]);
+    Frontier(team, wave, wave.tasks[tree]).plant(wave.root_of(tree));
   planned_load_ = total_load(team, wave);
 }
 

@@ -92,6 +92,7 @@ class CudaBackend final : public Backend {
   void search_levels(const Wave& wave, const Load& load) override;
   void build_sparse(const Wave& wave, const Load& load) override;
   void search_sparse(const Wave& wave, const Load& load) override;
+  void search_vectors(const Wave& wave, const Load& load) override;
   void plan_packing(const Wave& wave, const Packing& packing) override;
   std::size_t planned_words() override;
   void pass_over_tiles(const Wave& wave, const Packing& packing, TilePass pass) override;

@@ -21,7 +21,7 @@ __global__ void __launch_bounds__(BlockTeam::kSize) plan_step(const Wave wave, c
   });
   const Frontier frontier(team, wave, task.Alias());
   if constexpr (kFirstStep) {
-    frontier.plant(wave.root_sums[blockIdx.x]);
+    frontier.plant(wave.root_of(blockIdx.x));
   } else {
     frontier.advance();
   }

@@ -410,7 +410,7 @@ ColumnRoles column_roles(const Options& options, bool classes, const FoldSpec* f
 
 bool sweeps_labels_together(const Options& options) {
   return options.list("label").size() > 1 &&
-         (is_given(options, "multi_strategy") ||
+         (!values_given(options, "multi_strategy").empty() ||
           std::ranges::count(objectives_given(options), Objective::aft) != 0);
 }
 

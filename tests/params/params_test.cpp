@@ -163,7 +163,7 @@ TEST(Params, WhatWouldChangeTheModelIsRefusedAsUnsupported) {
        split("objective=fair objective=rank:map objective=binary:logitraw metric=ndcg@5- metric=map- "
              "metric=pre@3 "
              "metric=error@0.7 metric=ndcg@0 metric=tweedie-nloglik@1.2 booster=gblinear "
-             "tree_method=exact sampling_method=gradient_based multi_strategy=multi_output_tree")) {
+             "tree_method=exact sampling_method=gradient_based")) {
     EXPECT_THAT(refusal(text), HasSubstr("is not supported")) << text;
   }
   EXPECT_THAT(refusal("first_metric_only=false early_stopping=5 metric=l1,l2"),
@@ -179,6 +179,14 @@ TEST(Params, ValuesThatChangeNothingAreAccepted) {
           "is_enable_sparse=false data_sample_strategy=bagging metric=None")),
       Params());
   EXPECT_EQ(refusal("grow_policy=depthwise max_depth=6"), "accepted");
+}
+
+TEST(Params, VectorLeavesNeedTheSameRowsForEveryOutput) {
+  EXPECT_EQ(parse("multi_strategy=multi_output_tree subsample=0.5").multi_strategy,
+            MultiStrategy::multi_output_tree);
+  EXPECT_THAT(refusal("multi_strategy=multi_output_tree boosting=goss"), HasSubstr("the same rows"));
+  EXPECT_THAT(refusal("multi_strategy=multi_output_tree objective=binary neg_bagging_fraction=0.5"),
+              HasSubstr("the same rows"));
 }
 
 TEST(Params, AMetricMustSuitTheObjective) {

@@ -45,6 +45,7 @@ void Demand::include(const Params& params) {
   quantiles = std::max(quantiles, params.quantiles.size());
   dropout = dropout || params.boosting == Boosting::dart;
   forests = forests || params.boosting == Boosting::rf || params.num_parallel_tree > 1;
+  vector_leaves = vector_leaves || params.multi_strategy == MultiStrategy::multi_output_tree;
   feature_weights = feature_weights || !params.feature_weights.empty();
   ratios = ratios || std::ranges::any_of(asked, is_ratio);
   const bool goss = params.data_sample_strategy == RowSampling::goss;

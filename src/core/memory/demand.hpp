@@ -43,6 +43,7 @@ struct Demand {
   bool multiclass = false;
   bool dropout = false;
   bool forests = false;
+  bool vector_leaves = false;
   bool feature_weights = false;
   bool ratios = false;  // among the metrics
   bool varying_hessian = false;

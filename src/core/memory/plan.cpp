@@ -49,7 +49,7 @@ Worst agree_on_worst(const Backend& backend, const Dataset& data, const Capacity
   // A node's rows are spread over the ranks, so only a histogram can search it.
   if (data.ranks().size() > 1) traits.small_rows = 0;
   if (capacity.level_columns != 0) traits.small_rows = 0;  // levels are put in order by their histograms
-  if (capacity.sparse_columns != 0) traits.small_rows = 0;
+  if (capacity.sparse_columns != 0 || capacity.vector_size > 1) traits.small_rows = 0;
   traits.build_overhead *= data.ranks().size();
   return {most[0], most[1], -most[2], -most[5], traits};
 }
@@ -86,13 +86,14 @@ void size_table(Capacity& capacity, const Dataset& data, const Cuts& cuts, const
       layout.histogram_words(capacity.planes) + capacity.sparse_cells * capacity.planes;
 
   const std::size_t ranks = data.ranks().size();
-  capacity.backend_scratch = ranks == 1;
+  capacity.backend_scratch = ranks == 1 && capacity.vector_size == 1;
   if (ranks == 1) return;
   // Scattering sends half as much, but each part is at least a whole group.
   const bool scatters = demand.exchange == Exchange::automatic ? 2 * capacity.groups() > ranks
                                                                : demand.exchange == Exchange::scatter;
-  // A bid has no room for a set of levels, and parts are made of dense features alone.
-  if (scatters && capacity.level_columns == 0 && capacity.features == capacity.schema_features)
+  // A bid has no room for a set of levels or a vector, and parts are made of dense features alone.
+  if (scatters && capacity.level_columns == 0 && capacity.vector_size == 1 &&
+      capacity.features == capacity.schema_features)
     capacity.parts = ranks;
   capacity.ranks = ranks;
   capacity.part_cells = packed_part_cells(layout, capacity.parts) + capacity.sparse_cells;
@@ -116,7 +117,8 @@ void size_trees(Capacity& capacity, const Dataset& data, const Demand& demand, c
   const std::int64_t trials =
       std::clamp<std::int64_t>(demand.trials, 1, divide_up(trees_to_fill, trees_per_trial));
   capacity.jobs = trials * std::max<std::size_t>(capacity.folds, 1);
-  capacity.trees = std::min(trees_to_fill, trials * trees_per_trial);
+  capacity.trees =
+      std::max<std::size_t>(std::min(trees_to_fill, trials * trees_per_trial), capacity.vector_size);
   capacity.nodes = nodes;
   capacity.best_first_splits = std::min(demand.best_first_splits, nodes / 2);
   capacity.dropout = demand.dropout;
@@ -177,7 +179,7 @@ bool economize(Capacity& capacity) {
   if (capacity.backend_bytes != 0 && halve(capacity.backend_histogram_bytes, kComfortableHistogramBytes))
     return true;
   StepLimits& step = capacity.step;
-  return halve(capacity.trees, 1) || std::exchange(capacity.backend_scratch, false) ||
+  return halve(capacity.trees, capacity.vector_size) || std::exchange(capacity.backend_scratch, false) ||
          std::exchange(capacity.column_copy, false) || halve(step.builds, kComfortableHistograms) ||
          halve(step.slots, step.builds) || halve(step.builds, 2) || halve(step.slots, 0) ||
          halve(step.new_nodes, 2);
@@ -302,15 +304,16 @@ Plan make_plan(const Backend& backend, const Dataset& data, const Cuts& cuts, co
                std::span<const Fold> folds, const Demand& demand, std::size_t budget_bytes) {
   Plan plan;
   Capacity& capacity = plan.capacity;
+  const std::size_t classes = std::max(data.schema().classes.size(), demand.classes);
+  capacity.label_columns = data.schema().label_columns();
+  capacity.outputs = std::max({demand.multiclass ? classes : 0, demand.quantiles, capacity.label_columns});
+  capacity.classes = std::max<std::size_t>(capacity.outputs, 2);
+  capacity.vector_size = demand.vector_leaves ? capacity.outputs : 1;
   size_table(capacity, data, cuts, storage, demand);
   const std::int64_t held_out_rows = std::max(most_held_out_rows(data, folds), demand.held_out_rows);
   const Worst worst = agree_on_worst(backend, data, capacity, held_out_rows, budget_bytes);
   capacity.rows = worst.rows;
   capacity.folds = folds.size();
-  const std::size_t classes = std::max(data.schema().classes.size(), demand.classes);
-  capacity.label_columns = data.schema().label_columns();
-  capacity.outputs = std::max({demand.multiclass ? classes : 0, demand.quantiles, capacity.label_columns});
-  capacity.classes = std::max<std::size_t>(capacity.outputs, 2);
   size_scoring(capacity, backend, data, demand, worst.held_out_rows);
   size_trees(capacity, data, demand, worst.traits);
 

@@ -5,6 +5,7 @@
 
 #include "core/tree/histogram_exchange.hpp"
 #include "core/tree/sparse_search.hpp"
+#include "core/tree/vector_search.hpp"
 
 namespace shardboost {
 namespace {
@@ -50,6 +51,9 @@ Wave take_wave(Arena& arena, const Capacity& capacity) {
   const std::size_t sparse_shares =
       std::min(std::max<std::size_t>(builds, kSparseShares),
                builds * divide_up<std::size_t>(capacity.sparse_columns, kLeastShareColumns));
+  const std::size_t vector_nodes =
+      capacity.vector_size > 1 ? 2 * (trees / capacity.vector_size) * capacity.step.builds : 0;
+  const std::size_t places = capacity.histogram_words / capacity.planes + capacity.sparse_columns;
   return {.table = {},
           .planes = static_cast<std::uint32_t>(capacity.planes),
           .set_room = static_cast<std::uint32_t>(capacity.set_room),
@@ -67,7 +71,8 @@ Wave take_wave(Arena& arena, const Capacity& capacity) {
           .medians = arena.take<MedianSearch>(medians, kNodes),
           .digit_weights = arena.take<std::int64_t>(medians * MedianSearch::kDigitValues, kNodes),
           .successor_bids = arena.take<std::int64_t>(medians, kNodes),
-          .sparse_splits = arena.take<Split>(2 * sparse_shares, kNodes)};
+          .sparse_splits = arena.take<Split>(2 * sparse_shares, kNodes),
+          .vector_scores = arena.take<double>(vector_nodes * vector_candidates(places), kHistograms)};
 }
 
 JobMemory take_job_memory(Arena& arena, const Capacity& capacity) {

@@ -37,6 +37,7 @@ struct Capacity {
 
   std::size_t jobs = 0;
   std::size_t outputs = 1;
+  std::size_t vector_size = 1;  // the outputs, if trees may have vector leaves
   std::size_t label_columns = 1;
   bool dropout = false;
   bool forests = false;

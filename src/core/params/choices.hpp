@@ -27,6 +27,7 @@ constexpr std::string_view words_of(RowSampling /*any*/) { return "bagging goss"
 constexpr std::string_view words_of(CategoryEncoding /*any*/) { return "sets means both"; }
 constexpr std::string_view words_of(Boosting /*any*/) { return "gbdt dart rf"; }
 constexpr std::string_view words_of(GrowPolicy /*any*/) { return "lossguide depthwise"; }
+constexpr std::string_view words_of(MultiStrategy /*any*/) { return "one_output_per_tree multi_output_tree"; }
 constexpr std::string_view words_of(DropNormalization /*any*/) { return "average tree forest"; }
 constexpr std::string_view words_of(AftDistribution /*any*/) { return "normal logistic extreme"; }
 

@@ -147,6 +147,16 @@ void check_quantiles(const Params& params, const GivenSettings& given) {
            "several quantiles are scored by the metric quantile alone; leave the others out");
 }
 
+void check_vector_leaves(const Params& params, const GivenSettings& given) {
+  if (params.multi_strategy != MultiStrategy::multi_output_tree) return;
+  if (params.data_sample_strategy == RowSampling::goss ||
+      std::min(params.pos_bagging_fraction, params.neg_bagging_fraction) < 1) {
+    refuse(*given.at("multi_strategy"),
+           "multi_output_tree needs the same rows for every output, which goss and bagging by class do not "
+           "draw; use subsample, or one_output_per_tree");
+  }
+}
+
 void check_base_score(const Params& params, const GivenSettings& given) {
   if (!params.base_score || !std::isnan(margin_for(params.objective, *params.base_score))) return;
   refuse_value(*given.at("base_score"),
@@ -173,6 +183,7 @@ void check_together(const Params& params, const GivenSettings& given) {
   check_monotone(params, given);
   check_path_smooth(params, given);
   check_quantiles(params, given);
+  check_vector_leaves(params, given);
   check_base_score(params, given);
   check_first_metric_only(params, given);
 }

@@ -104,8 +104,6 @@ constexpr auto kRivalParams = std::to_array<RivalParam>({
      "serial data data_parallel feature feature_parallel"},
     {"updater", restricted, "grow_quantile_histmaker grow_gpu_hist"},
     {"process_type", restricted, "default"},
-    {"multi_strategy", restricted, "one_output_per_tree",
-     "a leaf holds one value, so give one_output_per_tree"},
     {"bagging_by_query", restricted, "false"},
     {"linear_tree linear_trees", restricted, "false"},
     {"use_quantized_grad", restricted, "false"},

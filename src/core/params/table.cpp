@@ -65,6 +65,11 @@ constexpr auto kParams = std::to_array<ParamSpec>({
      .field = &Params::grow_policy,
      .help = "Under a limit on leaves, depthwise splits shallow leaves before any deeper one.",
      .saved_if_changed = true},
+    {.name = "multi_strategy",
+     .field = &Params::multi_strategy,
+     .help =
+         "With multi_output_tree, all outputs or classes share each tree's splits, so a leaf holds a vector.",
+     .saved_if_changed = true},
     {.name = "max_depth",
      .field = &Params::max_depth,
      .range = {.low = 1},

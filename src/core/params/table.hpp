@@ -30,12 +30,13 @@ struct ParamSpec {
   // A parameter with no member of its own, which changes others once they are set.
   using Amendment = void (*)(Params&, const Setting&);
   // Its type is the member's, and so is its default.
-  using Field = std::variant<Objective Params::*, std::vector<Metric> Params::*, RowSampling Params::*,
-                             CategoryEncoding Params::*, bool Params::*, int Params::*, double Params::*,
-                             std::int64_t Params::*, std::optional<std::int64_t> Params::*,
-                             std::vector<NamedNumber> Params::*, std::vector<FeatureSet> Params::*,
-                             Boosting Params::*, GrowPolicy Params::*, DropNormalization Params::*,
-                             AftDistribution Params::*, std::optional<double> Params::*, Amendment>;
+  using Field =
+      std::variant<Objective Params::*, std::vector<Metric> Params::*, RowSampling Params::*,
+                   CategoryEncoding Params::*, bool Params::*, int Params::*, double Params::*,
+                   std::int64_t Params::*, std::optional<std::int64_t> Params::*,
+                   std::vector<NamedNumber> Params::*, std::vector<FeatureSet> Params::*, Boosting Params::*,
+                   GrowPolicy Params::*, DropNormalization Params::*, AftDistribution Params::*,
+                   MultiStrategy Params::*, std::optional<double> Params::*, Amendment>;
 
   std::string_view name;
   std::string_view aliases{};  // separated by spaces

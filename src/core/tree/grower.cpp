@@ -33,8 +33,8 @@ Grower::~Grower() {
 
 void Grower::grow(std::span<TreeOrder> orders) {
   backend_->profile().count_trees(orders.size());
-  for (std::size_t waves = divide_up(orders.size(), workspace_->trees.size()); waves > 0; --waves) {
-    const std::span<TreeOrder> wave = orders.first(divide_up(orders.size(), waves));
+  while (!orders.empty()) {
+    const std::span<TreeOrder> wave = orders.first(trees_in_next_wave(orders));
     start_wave(wave);
     std::optional<Load> whole;
     if (wave_.backend_scratch != nullptr && !resident_)
@@ -44,6 +44,15 @@ void Grower::grow(std::span<TreeOrder> orders) {
     exchange_.end_wave();
     orders = orders.subspan(wave.size());
   }
+}
+
+// Waves are about equally full. Their trees have one size of vector, and all the components of each.
+std::size_t Grower::trees_in_next_wave(std::span<const TreeOrder> orders) const {
+  const std::size_t size = orders.front().task.vector_size;
+  const auto differs = [&](const TreeOrder& order) { return order.task.vector_size != size; };
+  const std::size_t vectors = (std::ranges::find_if(orders, differs) - orders.begin()) / size;
+  const std::size_t room = workspace_->trees.size() / (size > 1 ? wave_.capacity->vector_size : 1);
+  return divide_up(vectors, divide_up(vectors, room)) * size;
 }
 
 void Grower::start_wave(std::span<const TreeOrder> orders) {
@@ -59,6 +68,7 @@ void Grower::start_wave(std::span<const TreeOrder> orders) {
     samples.emplace_back(task.features).places = order.feature_places;
   }
   wave_.trees = tasks.size();
+  wave_.vector_size = tasks.front().vector_size;
   wave_.bounded =
       std::ranges::any_of(tasks, [](const TreeTask& task) { return task.bounded || task.extra_trees; });
   exchange_.start_wave(samples);
@@ -175,6 +185,12 @@ void Grower::add_up_histograms(const Wave& wave, const Load& load) {
 }
 
 void Grower::search_histograms(const Wave& wave, const Load& load) {
+  if (wave.vector_size > 1) {
+    return backend_->stage("vector search", [&] {
+      backend_->search_vectors(wave, load);
+      clear(*backend_, wave.built, load.builds * wave.histogram_words);
+    });
+  }
   backend_->stage("split search", [&] { backend_->search_histograms(wave, load); });
   if (wave.table.level_count != 0)
     backend_->stage("level search", [&] { backend_->search_levels(wave, load); });

@@ -34,6 +34,7 @@ class Grower {
   void finish_trees();
 
  private:
+  [[nodiscard]] std::size_t trees_in_next_wave(std::span<const TreeOrder> orders) const;
   void start_wave(std::span<const TreeOrder> orders);
   void store_derivatives(std::span<const TreeOrder> orders, std::span<TreeTask> tasks);
   void sample_by_gradient(std::span<TreeTask> tasks);

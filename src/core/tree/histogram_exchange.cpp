@@ -130,9 +130,9 @@ std::vector<Lane> HistogramExchange::divide_into_lanes(const Wave& wave) {
   std::vector<Lane> lanes{{.wave = wave, .packing = packing_}};
   const bool sent_much = sent_words_ > kWordsWorthALane * sent_steps_;
   sent_words_ = sent_steps_ = 0;
-  if (!sent_much || wave.trees < 2) return lanes;
+  const std::uint32_t trees = wave.trees / wave.vector_size / 2 * wave.vector_size;
+  if (!sent_much || trees == 0) return lanes;
 
-  const std::uint32_t trees = wave.trees / 2;
   const std::size_t builds = std::size_t{trees} * wave.limits.builds;
   const BuildRoom room(packing_, part_cells_, wave.planes);
   lanes.front().wave.trees = trees;

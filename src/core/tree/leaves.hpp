@@ -16,9 +16,9 @@ SHARDBOOST_HD void close_node(const Wave& wave, std::uint32_t node) {
   const Node& own = tree.nodes[item.index];
   GrownNode grown{.rows = own.sums.rows, .condition = own.split.condition, .leaf = item.index};
   if (own.split.exists()) {
-    const int exponent =
-        tree.state->hessian_scale.split_exponent - 2 * tree.state->gradient_scale.split_exponent;
-    grown.value = lesser(own.split.gain * power_of_two(exponent), std::numeric_limits<double>::max());
+    // The components of a vector tree each hold its whole gain, in true units.
+    const double unit = wave.vector_size > 1 ? 1.0 / wave.vector_size : tree.state->unit_gain();
+    grown.value = lesser(own.split.gain * unit, std::numeric_limits<double>::max());
     grown.left = tree.routes[item.index].left;
     for (std::uint32_t i = 0; grown.condition.kind == SplitKind::levels && i < grown.condition.bin; ++i)
       wave.grown_levels[std::size_t{node} * wave.set_room + i] = wave.level_set(tree, item.index)[i];

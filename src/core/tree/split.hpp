@@ -77,6 +77,12 @@ struct Regularization {
     return greater(magnitude(gradient) - alpha, 0.0);
   }
 
+  // What a split must exceed, in a node of this score.
+  [[nodiscard]] SHARDBOOST_HD double least_gain(double own_score) const {
+    constexpr double kRoundingNoise = 0x1p-30;  // the share of a node's score that quantizing can fake
+    return greater(min_gain, magnitude(own_score) * kRoundingNoise);
+  }
+
   [[nodiscard]] SHARDBOOST_HD double newton_step(double gradient, double hessian) const {
     if (hessian + lambda <= 0) return 0;
     return (gradient > 0 ? -shrunk(gradient) : shrunk(gradient)) / (hessian + lambda);
@@ -133,21 +139,32 @@ struct Guard {
   [[nodiscard]] SHARDBOOST_HD int direction(std::uint32_t feature) const {
     return directions != nullptr ? directions[feature] : 0;
   }
+
+  [[nodiscard]] SHARDBOOST_HD bool keeps_order(std::uint32_t feature, const Regularization& limits,
+                                               const Sums& left, const Sums& right) const {
+    if (bounds == nullptr || direction(feature) == 0) return true;
+    return !(direction(feature) * (bounds->step(limits, right) - bounds->step(limits, left)) < 0);
+  }
+
+  // Of a node or one of its children.
+  [[nodiscard]] SHARDBOOST_HD double score(const Regularization& limits, const Sums& sums) const {
+    if (bounds != nullptr) return bounds->score(limits, sums);
+    const double gradient = limits.shrunk(static_cast<double>(sums.gradient));
+    const double curvature = static_cast<double>(sums.hessian) + limits.lambda;
+    return curvature > 0 ? gradient * gradient / curvature : 0;
+  }
 };
 
 // Keeps the best of the splits of one node that it is shown, in whatever order.
 class SplitSearch {
  public:
   SHARDBOOST_HD SplitSearch(const Regularization& limits, const Sums& total, const Guard& guard = {})
-      : limits_(limits), total_(total), guard_(guard) {
-    constexpr double kRoundingNoise = 0x1p-30;  // the share of a node's score that quantizing can fake
-    const double gradient = limits.shrunk(static_cast<double>(total.gradient));
-    const double curvature = static_cast<double>(total.hessian) + limits.lambda;
-    own_score_ = curvature > 0 ? gradient * gradient / curvature : 0;
-    if (guard.bounds != nullptr) own_score_ = guard.bounds->score(limits, total);
-    least_gain_ = greater(limits.min_gain, magnitude(own_score_) * kRoundingNoise);
-    bar_ = bar_for(least_gain_);
-  }
+      : limits_(limits),
+        total_(total),
+        guard_(guard),
+        own_score_(guard.score(limits, total)),
+        least_gain_(limits.least_gain(own_score_)),
+        bar_(bar_for(least_gain_)) {}
 
   // `below` sums the node's rows up to `bin`, less the `missing` ones.
   SHARDBOOST_HD void consider(std::uint32_t feature, std::uint32_t bin, const Sums& below,
@@ -204,9 +221,8 @@ class SplitSearch {
  private:
   [[nodiscard]] SHARDBOOST_HD double guarded_gain(std::uint32_t feature, const Sums& left,
                                                   const Sums& right) const {
-    const LeafBounds& bounds = *guard_.bounds;
-    if (guard_.direction(feature) * (bounds.step(limits_, right) - bounds.step(limits_, left)) < 0) return 0;
-    return bounds.score(limits_, left) + bounds.score(limits_, right) - own_score_;
+    if (!guard_.keeps_order(feature, limits_, left, right)) return 0;
+    return guard_.score(limits_, left) + guard_.score(limits_, right) - own_score_;
   }
 
   Regularization limits_;
@@ -214,7 +230,7 @@ class SplitSearch {
   Guard guard_;
   double own_score_;
   double least_gain_;
-  double bar_ = 0;
+  double bar_;
   Split best_;
 };
 

@@ -67,6 +67,7 @@ struct TreeTask {
   bool extra_trees = false;
   std::uint32_t output = 0;
   std::uint32_t outputs = 1;
+  std::uint32_t vector_size = 1;  // the outputs, if they share their splits
   std::uint32_t max_depth = 0;
   std::uint32_t max_splits = 0;  // 0 if no limit on leaves can bind
   std::uint32_t top_places = 0;  // for lambdarank

@@ -124,6 +124,10 @@ struct TreeState {
   [[nodiscard]] SHARDBOOST_HD double unit_step() const {
     return power_of_two(gradient_scale.split_exponent - hessian_scale.split_exponent);
   }
+  // What a gain of 1 in quantized units is worth.
+  [[nodiscard]] SHARDBOOST_HD double unit_gain() const {
+    return power_of_two(hessian_scale.split_exponent - 2 * gradient_scale.split_exponent);
+  }
 };
 
 struct TreeScratch {

@@ -78,6 +78,7 @@ TreeTask make_tree_task(const TrialRequest& request, const Dataset& data, std::u
   task.top_places = params.lambdarank_truncation_level;
   task.output = place.output;
   task.outputs = outputs_of(params, data.schema());
+  if (params.multi_strategy == MultiStrategy::multi_output_tree) task.vector_size = task.outputs;
   const double learning_rate = learning_rate_in(params, place.own_round);
   task.learning_rate = learning_rate / params.num_parallel_tree;
   task.limits = {params.reg_lambda, params.reg_alpha, params.min_child_weight, params.min_split_gain,
@@ -108,7 +109,7 @@ TreeTask make_tree_task(const TrialRequest& request, const Dataset& data, std::u
   const auto among_parallel = [&](std::uint64_t round) {
     return round * params.num_parallel_tree + place.parallel_tree;
   };
-  const std::uint64_t tree = task.outputs * among_parallel(place.round) + place.output;
+  const std::uint64_t tree = (task.outputs * among_parallel(place.round) + place.output) / task.vector_size;
   task.rounding_key = hash_of(key_for(Purpose::rounding, params.seed), tree);
   task.features = sample_features(params, features, allowed, tree);
   task.extra_key = hash_of(key_for(Purpose::extra_trees, params.extra_seed.value_or(params.seed)), tree);

@@ -72,6 +72,7 @@ struct WorkItem {
 struct Wave {
   BinnedTable table;
   std::uint32_t trees = 0;
+  std::uint32_t vector_size = 1;  // of these in a row are one tree with vector leaves
   std::uint32_t planes = 0;
   std::uint32_t set_room = 0;  // the length of the array for each level set
   bool bounded = false;        // whether any tree is, or has extra_trees
@@ -92,7 +93,8 @@ struct Wave {
   std::int64_t* digit_weights = nullptr;  // [node][MedianSearch::kDigitValues]
   std::int64_t* successor_bids = nullptr;
   SparseTable sparse{};
-  Split* sparse_splits = nullptr;  // two for each share of a step's search; see sparse_search.hpp
+  Split* sparse_splits = nullptr;   // two for each share of a step's search; see sparse_search.hpp
+  double* vector_scores = nullptr;  // [node][candidate]; see vector_search.hpp
 
   // Finds the tree that owns item `index` of those that `kind` counts.
   template <class Kind>
@@ -109,6 +111,14 @@ struct Wave {
   }
   [[nodiscard]] SHARDBOOST_HD WorkItem locate_node(std::uint32_t index) const {
     return locate(index, [](const Load& load) { return load.nodes; });
+  }
+
+  // A tree that has diverged has no rows, and then the other components of its vector may not grow either.
+  [[nodiscard]] SHARDBOOST_HD Sums root_of(std::uint32_t tree) const {
+    for (std::uint32_t i = 0; i < vector_size; ++i) {
+      if (root_sums[tree - tree % vector_size + i].rows == 0) return {};
+    }
+    return root_sums[tree];
   }
 
   [[nodiscard]] SHARDBOOST_HD std::int64_t* exponents_of(std::uint32_t tree) const {
