@@ -4,7 +4,7 @@
     PYTHONPATH=build/python python bench/model_kinds.py speed --device cuda
 
 `loss` holds out every fifth row of a real table, and computes the loss here from each library's predictions.
-`speed` times the best of three trainings on a generated table, binning included, beside XGBoost's.
+`speed` times the best of --runs trainings on a generated table, binning included, beside XGBoost's.
 """
 
 import argparse
@@ -26,6 +26,7 @@ Params = dict[str, Any]
 
 QUANTILES = [0.1, 0.5, 0.9]
 THREE_QUANTILES: Params = {"objective": "reg:quantileerror", "quantile_alpha": QUANTILES}
+VECTOR_LEAVES: Params = {"multi_strategy": "multi_output_tree"}
 XGBOOST_DART: Params = {"booster": "dart", "rate_drop": 0.1, "skip_drop": 0.5}
 
 
@@ -61,6 +62,10 @@ def pinball(y: Array, predictions: Array) -> float:
 
 def cross_entropy(y: Array, predictions: Array) -> float:
     return -float(np.mean(special.xlogy(y, predictions) + special.xlog1py(1 - y, -predictions)))
+
+
+def log_loss(y: Array, predictions: Array) -> float:
+    return -float(np.log(predictions[np.arange(len(y)), y]).mean())
 
 
 def cox_loss(y: Array, hazards: Array) -> float:
@@ -125,6 +130,12 @@ def cases(folder: Path) -> Iterator[Case]:
     yield Case("`aft`", "xgboost", capped, aft, aft_loss, columns=bounds)
     yield Case("Two targets", "xgboost", (hours, riders), {})
     yield Case("Two labels", "xgboost", (hours, busy), {"objective": "binary:logistic"}, cross_entropy)
+    yield Case("Two targets, vector leaves", "xgboost", (hours, riders), VECTOR_LEAVES)
+    labelled = VECTOR_LEAVES | {"objective": "binary:logistic"}
+    yield Case("Two labels, vector leaves", "xgboost", (hours, busy), labelled, cross_entropy)
+    digits = pd.read_csv(folder / "optdigits_train.csv", header=None).to_numpy()
+    ten = VECTOR_LEAVES | {"objective": "multi:softprob", "num_class": 10}
+    yield Case("Ten classes, vector leaves", "xgboost", (digits[:, :-1], digits[:, -1]), ten, log_loss)
     yield Case("Three quantiles", "xgboost", houses, THREE_QUANTILES, pinball)
     yield Case("DART", "lightgbm", houses, {"boosting": "dart"}, rounds=200)
     yield Case("DART", "xgboost", houses, XGBOOST_DART)
@@ -144,28 +155,31 @@ def compare_losses(folder: Path, only: str) -> None:
         print(f"| {case.name} | {case.rival} | {ours:.5g} | {theirs:.5g} | {ours / theirs:.4f} |", flush=True)
 
 
-def compare_speeds(device: str, rows: int) -> None:
+def compare_speeds(device: str, rows: int, runs: int) -> None:
     random = np.random.default_rng(0)
-    x = random.normal(size=(rows, 50)).astype(np.float32)
-    targets = np.sin(x[:, :20]) + x[:, 20:40] * x[:, 21:41] + random.normal(size=(rows, 20))
+    x = random.standard_normal((rows, 50), np.float32)
+    targets = np.sin(x[:, :20]) + x[:, 20:40] * x[:, 21:41] + random.standard_normal((rows, 20), np.float32)
+    classes = (targets[: rows // 5] @ random.standard_normal((20, 100), np.float32)).argmax(1)
+    softmax = VECTOR_LEAVES | {"objective": "multi:softprob", "num_class": 100}
 
-    def seconds(library: Any, y: Array, params: Params, rounds: int) -> float:
+    def seconds(module: str, y: Array, params: Params, rounds: int) -> float:
+        library = importlib.import_module(module)
         start = time.perf_counter()
-        library.train(
-            {"device": device, "learning_rate": 0.1} | params, library.QuantileDMatrix(x, y), rounds
-        )
+        data = library.QuantileDMatrix(x[: len(y)], y)
+        library.train({"device": device, "learning_rate": 0.1} | params, data, rounds)
         return time.perf_counter() - start
 
     print("| Kind | shardboost, s | XGBoost, s | Times as fast |\n| --- | --- | --- | --- |")
-    for name, *job in (
+    modules = "shardboost.xgboost", "xgboost"
+    for name, y, params, rounds in (
         ("Three quantiles", targets[:, 0], THREE_QUANTILES, 100),
         ("DART", targets[:, 0], XGBOOST_DART, 100),
-        ("20 targets, a tree for each", targets, {}, 20),
+        ("20 targets, vector leaves", targets, VECTOR_LEAVES, 20),
+        ("100 classes, vector leaves", classes, softmax, 20),
     ):
-        ours, theirs = (
-            min(seconds(importlib.import_module(module), *job) for _ in range(3))  # type: ignore[arg-type]
-            for module in ("shardboost.xgboost", "xgboost")
-        )
+        for module in modules:
+            seconds(module, y[:5000], params, 2)
+        ours, theirs = (min(seconds(module, y, params, rounds) for _ in range(runs)) for module in modules)
         print(f"| {name} | {ours:.3g} | {theirs:.3g} | {theirs / ours:.1f} |", flush=True)
 
 
@@ -176,11 +190,12 @@ def main() -> None:
     parser.add_argument("--only", default="", help="the kinds whose names hold this")
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
     if arguments.part == "loss":
         compare_losses(arguments.data, arguments.only)
     else:
-        compare_speeds(arguments.device, arguments.rows)
+        compare_speeds(arguments.device, arguments.rows, arguments.runs)
 
 
 if __name__ == "__main__":

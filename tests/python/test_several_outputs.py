@@ -47,6 +47,39 @@ def test_each_target_is_fitted_as_it_would_be_alone(objective):
     assert (pickle.loads(pickle.dumps(model)).predict(x) == model.predict(x)).all()
 
 
+@pytest.mark.parametrize("kind", ["l2", "binary", "multiclass"])
+def test_vector_leaves_are_explained_exported_and_fitted_as_xgboosts(kind):
+    x, y = targets()
+    y = {"l2": y, "binary": y > 0.5, "multiclass": y.argmax(1)}[kind]
+    model = model_of(x, y, objective=kind, multi_strategy="multi_output_tree")
+    shapes = [(tree["left"], tree["feature"]) for tree in json.loads(model.to_json())["trees"]]
+    assert shapes[0::3] == shapes[1::3] == shapes[2::3]
+    np.testing.assert_allclose(model.predict(x, "shap").sum(2), model.predict(x, "margin"), atol=1e-12)
+    np.testing.assert_allclose(model.to_lightgbm().predict(x), model.predict(x), atol=1e-12)
+    np.testing.assert_allclose(model.to_xgboost().inplace_predict(x), model.predict(x), atol=1e-5)
+
+    x = np.round(x)  # so that both libraries have the same thresholds
+    estimator = "XGBRegressor" if kind == "l2" else "XGBClassifier"
+    settings = {"multi_strategy": "multi_output_tree", "n_estimators": 3, "max_depth": 2, "base_score": 0.5}
+    ours, theirs = (
+        getattr(library, estimator)(**settings).fit(x, y).predict(x, output_margin=True)
+        for library in (xgb, xgboost)
+    )
+    np.testing.assert_allclose(ours - ours[0], theirs - theirs[0], atol=1e-4)
+
+
+def test_a_sweep_over_the_strategy_resumes_and_refits_as_the_command_trains():
+    x, y = targets()
+    write_csv("t.csv", dict(zip("abcdeuvw", np.c_[x, y].T, strict=True)))
+    Path("s.toml").write_text("[space]\nmulti_strategy = ['multi_output_tree', 'one_output_per_tree']\n")
+    data = f"--data t.csv --label u --label v --label w {FLAGS}"
+    command(f"sweep {data} --config s.toml --folds 2 --sampler grid --trials 1 --out out")
+    command(f"train {data} --multi-strategy multi_output_tree --model m.json")
+    assert Path("out/model.json").read_bytes() == Path("m.json").read_bytes()
+    command(f"sweep {data} --config s.toml --folds 2 --sampler grid --out out")
+    assert pd.read_csv("out/trials.csv")["score"].nunique() == 2
+
+
 def test_metrics_are_the_mean_over_the_targets():
     x, y = targets()
     data = sb.Dataset(x, y)
