@@ -89,6 +89,8 @@ class Backend {
   [[nodiscard]] std::int64_t allocations() const { return allocations_; }
   virtual void fill(void* words, std::size_t count, std::uint64_t word) = 0;
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  // As copy(), of whole rows of a group, from what allocate_outside() gave.
+  virtual void fetch(void* to, const void* from, std::size_t bytes) { copy(to, from, bytes); }
   virtual void upload(void* to, const void* host, std::size_t bytes) = 0;
   virtual void download(void* host, const void* from, std::size_t bytes) = 0;
   // As download(), but `host` may be written as late as finish_downloads().

@@ -42,7 +42,18 @@ __global__ void copy_to_columns(BinnedTable table) {
   });
 }
 
+// The source may lie partly on the device and partly on the host, which a copy engine is not made for.
+__global__ void fetch_bins(uint4* to, const uint4* from, std::size_t count) {
+  grid_stride(count, [&](std::size_t i) { to[i] = from[i]; });
+}
+
 }  // namespace
+
+void CudaBackend::fetch(void* to, const void* from, std::size_t bytes) {
+  const std::size_t count = bytes / sizeof(uint4);
+  launch<fetch_bins>(stream_, {grid_for(count)}, static_cast<uint4*>(to), static_cast<const uint4*>(from),
+                     count);
+}
 
 void CudaBackend::fill(void* words, std::size_t count, std::uint64_t word) {
   launch_early<fill_words>(stream_, {grid_for(count)}, static_cast<std::uint64_t*>(words), count, word);

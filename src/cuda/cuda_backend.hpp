@@ -53,6 +53,7 @@ class CudaBackend final : public Backend {
   std::shared_ptr<std::byte> allocate_outside(std::size_t bytes, std::size_t kept_bytes) override;
   void fill(void* words, std::size_t count, std::uint64_t word) override;
   void copy(void* to, const void* from, std::size_t bytes) override;
+  void fetch(void* to, const void* from, std::size_t bytes) override;
   void upload(void* to, const void* host, std::size_t bytes) override { stream_.upload(to, host, bytes); }
   void download(void* host, const void* from, std::size_t bytes) override {
     stream_.download(host, from, bytes);

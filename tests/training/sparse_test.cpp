@@ -216,6 +216,26 @@ TEST_P(PagedTable, KeepsOnTheDeviceWhatFits) {
   });
 }
 
+TEST_P(PagedTable, IsFetchedOnceAStepForAllFolds) {
+  constexpr std::int64_t kDepth = 3;
+  const TestTable table = make_table({.rows = 6000, .columns = 1010, .distinct = 3, .levels = {5}});
+  const Params params{.rounds = 1, .max_leaves = 0, .max_depth = kDepth, .max_bin = 3};
+  const Problem problem{&table, nullptr, FoldSpec{.count = 5}};
+  const Placement tight{.device = GetParam(), .budget = 5900 << 10};
+  expect_same_everywhere(problem, {params}, {tight, {.device = GetParam(), .ranks = 2, .budget = 3 << 20}});
+  with_trainer(problem, {params}, tight, [&](Trainer& trainer, Backend& backend, int) {
+    const Capacity& capacity = trainer.plan().capacity;
+    EXPECT_EQ(capacity.trees, 5);
+    EXPECT_GT(capacity.kept_groups, 0);
+    backend.profile().enable();
+    trainer.run({{.params = params, .rows = TrialRows::folds}});
+    const auto stage = std::ranges::find(backend.profile().stages(), "streaming", &StageTime::name);
+    ASSERT_NE(stage, backend.profile().stages().end());
+    EXPECT_GE(stage->calls, capacity.groups() - capacity.kept_groups);
+    EXPECT_LE(stage->calls, kDepth * (capacity.groups() - capacity.kept_groups));
+  });
+}
+
 TEST_P(PagedTable, GrowsDepthFirstWhereOnlyOneNodeFitsAStep) {
   const TestTable table = make_table({.rows = 2000, .columns = 40});
   const Params params{.rounds = 2, .max_leaves = 0, .max_depth = 6, .max_bin = 15, .min_child_samples = 2};

@@ -100,6 +100,20 @@ struct BinnedTable {
     return group_starts[group + 1] - group_starts[group];
   }
 
+  [[nodiscard]] std::size_t group_bytes() const {
+    return std::size_t{rows} * kGroupWidth * (two_byte ? 2 : 1);
+  }
+
+  // A view from which the histograms of only these groups are added up, each in its usual place.
+  [[nodiscard]] BinnedTable only_groups(std::uint32_t first, std::uint32_t count) const {
+    BinnedTable part = *this;
+    part.bins = static_cast<std::byte*>(bins) + first * group_bytes();
+    part.group_starts += first;
+    part.feature_bins += std::size_t{first} * kGroupWidth;
+    part.features = lesser(count * kGroupWidth, features - first * kGroupWidth);
+    return part;
+  }
+
   [[nodiscard]] SHARDBOOST_HD std::size_t cell(RowIndex row, std::uint32_t feature) const {
     return (std::size_t{feature / kGroupWidth} * rows + row) * kGroupWidth + feature % kGroupWidth;
   }

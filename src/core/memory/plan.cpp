@@ -198,21 +198,39 @@ int depth_of_splits(const Capacity& capacity) {
 }
 
 // What a tree of a paged table costs, in bytes over the link. Each depth reads all rows where the parents
-// have no histograms to subtract from, and each step has a price of its own.
+// have no histograms to subtract from, unless its steps are passes that the wave shares. Each step has a
+// price of its own.
 double paging_cost(const Plan& plan) {
   constexpr double kSavedBySubtraction = 0.6;
   constexpr double kStepBytes = 2e6;
   const Capacity& capacity = plan.capacity;
   const StepLimits& step = capacity.step;
   const bool depth_first = step.new_nodes == 2 && capacity.best_first_splits == 0;
-  double passes = 1;
+  const double step_splits = std::min(step.builds, step.new_nodes / 2);
+  const double shared_pass = capacity.shares_passes ? 1 / static_cast<double>(capacity.trees) : 1;
+  double passes = shared_pass;
   for (int depth = 1; depth < depth_of_splits(capacity); ++depth) {
-    const double waiting = depth_first ? depth : std::ldexp(1, depth - 1);
-    passes += 1 - kSavedBySubtraction * std::min(step.slots / waiting, 1.0);
+    const double parents = std::ldexp(1, depth - 1);
+    const double own = 1 - kSavedBySubtraction * std::min(step.slots / (depth_first ? depth : parents), 1.0);
+    passes += std::min(own, shared_pass * std::ceil(parents / step_splits));
   }
-  const double steps = static_cast<double>(capacity.nodes) / 2 / std::min(step.builds, step.new_nodes / 2);
+  const double steps = static_cast<double>(capacity.nodes) / 2 / step_splits;
   return passes * static_cast<double>(plan.paged_bytes) +
          steps * kStepBytes / static_cast<double>(capacity.trees);
+}
+
+bool costs_less(const Plan& plan, const Plan& other) { return paging_cost(plan) < paging_cost(other); }
+
+// One tree of a large table fills a device, but the link is better used by several.
+Plan with_shared_passes(Plan paged, const Dataset& data, const Demand& demand, BackendTraits traits) {
+  constexpr std::int64_t kSharingTrees = 16;
+  Capacity& capacity = paged.capacity;
+  traits.row_groups_to_fill =
+      std::max<std::int64_t>(traits.row_groups_to_fill,
+                             kSharingTrees * static_cast<std::int64_t>(capacity.rows * capacity.groups()));
+  size_trees(capacity, data, demand, traits);
+  capacity.shares_passes = true;
+  return paged;
 }
 
 // Divides the budget between the histograms of a paged plan that fits, and the start of its table.
@@ -222,9 +240,11 @@ Plan keep_what_fits(Plan paged, const Backend& backend, std::size_t budget) {
     measure(plan, backend);
     if (plan.bytes > budget) return;
     plan.kept_bytes = std::min(budget - plan.bytes, plan.paged_bytes - 1) / kKeptUnit * kKeptUnit;
+    plan.capacity.kept_groups =
+        std::min(plan.kept_bytes / plan.capacity.group_bytes(), plan.capacity.groups());
     plan.bytes += plan.kept_bytes;
     plan.paged_bytes -= plan.kept_bytes;
-    if (!best || paging_cost(plan) < paging_cost(*best)) best = std::move(plan);
+    if (!best || costs_less(plan, *best)) best = std::move(plan);
   };
   do {
     consider(paged);
@@ -330,7 +350,10 @@ Plan make_plan(const Backend& backend, const Dataset& data, const Cuts& cuts, co
   if (!fit_within(plan, backend, budget)) {
     if (!demand.may_page || !fit_within(paged, backend, budget))
       refuse(demand.may_page ? paged : plan, backend, budget);
+    Plan shared = with_shared_passes(paged, data, demand, worst.traits);
     plan = keep_what_fits(paged, backend, budget);
+    if (fit_within(shared, backend, budget))
+      plan = std::min(plan, keep_what_fits(shared, backend, budget), costs_less);
   }
   if (!worst.traits.is_host) plan.host_bytes += plan.paged_bytes;
   check_host(plan, backend, worst);

@@ -171,6 +171,8 @@ Workspace take_workspace(Arena& arena, const Capacity& capacity) {
   workspace.packing = take_packing(arena, capacity);
   workspace.scoring = take_scoring_memory(arena, capacity);
   if (capacity.dropout) workspace.dropped_trees = take_tree_room(arena, capacity);
+  if (capacity.shares_passes)
+    workspace.fetched_group = arena.take<std::byte>(capacity.group_bytes(), "one streamed group of features");
   return workspace;
 }
 

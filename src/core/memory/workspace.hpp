@@ -24,7 +24,9 @@ struct Capacity {
   bool weights = false;
   bool queries = false;
   bool column_copy = false;
-  bool paged = false;  // the bins lie outside the device
+  bool paged = false;           // the bins lie outside the device,
+  std::size_t kept_groups = 0;  // but for these first ones
+  bool shares_passes = false;   // a wave fetches each other group whole, once for all its trees
   std::size_t level_columns = 0;
   std::vector<LevelColumn> categories;
   bool gathers_columns = false;  // whether some tree may want a copy of its own
@@ -75,6 +77,7 @@ struct Capacity {
   // Whether trees are grown step by step, and not in the backend's own way.
   [[nodiscard]] bool steps() const { return backend_bytes == 0; }
   [[nodiscard]] std::size_t groups() const { return divide_up<std::size_t>(features, kGroupWidth); }
+  [[nodiscard]] std::size_t group_bytes() const { return rows * kGroupWidth * bin_bytes; }
   [[nodiscard]] std::size_t searches() const { return groups() + level_columns; }
 };
 
@@ -142,6 +145,7 @@ struct Workspace {
   Packing packing;
   ScoringMemory scoring;
   TreeRoom dropped_trees;
+  std::byte* fetched_group = nullptr;  // see Capacity::shares_passes
 };
 
 // A paged table's bins come from `outside`.

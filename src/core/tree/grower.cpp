@@ -177,11 +177,31 @@ void Grower::finish_step(const Lane& lane) {
 }
 
 void Grower::add_up_histograms(const Wave& wave, const Load& load) {
-  backend_->stage("histograms", [&] { backend_->build_histograms(wave, load); });
+  const std::int64_t rows = load.cost - load.builds * wave.limits.build_overhead;
+  if (wave.capacity->shares_passes && rows > wave.table.total_rows) {
+    build_in_one_pass(wave, load);
+  } else {
+    backend_->stage("histograms", [&] { backend_->build_histograms(wave, load); });
+  }
   if (wave.table.level_count != 0)
     backend_->stage("level histograms", [&] { backend_->build_levels(wave, load); });
   if (wave.sparse.count != 0)
     backend_->stage("sparse histograms", [&] { backend_->build_sparse(wave, load); });
+}
+
+// For a paged table, when the step's builds would between them fetch more rows than it has.
+void Grower::build_in_one_pass(const Wave& wave, const Load& load) {
+  const auto kept = static_cast<std::uint32_t>(wave.capacity->kept_groups);
+  Wave part = wave;
+  part.table = wave.table.only_groups(0, kept);
+  if (kept != 0) backend_->stage("histograms", [&] { backend_->build_histograms(part, load); });
+  for (std::uint32_t group = kept; group < wave.table.groups(); ++group) {
+    part.table = wave.table.only_groups(group, 1);
+    const void* outside = std::exchange(part.table.bins, workspace_->fetched_group);
+    backend_->stage("streaming",
+                    [&] { backend_->fetch(part.table.bins, outside, part.table.group_bytes()); });
+    backend_->stage("histograms", [&] { backend_->build_histograms(part, load); });
+  }
 }
 
 void Grower::search_histograms(const Wave& wave, const Load& load) {

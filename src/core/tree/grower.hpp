@@ -43,6 +43,7 @@ class Grower {
   void start_step(Lane& lane);
   void finish_step(const Lane& lane);
   void add_up_histograms(const Wave& wave, const Load& load);
+  void build_in_one_pass(const Wave& wave, const Load& load);
   void search_histograms(const Wave& wave, const Load& load);
   [[nodiscard]] std::size_t sparse_words() const { return std::size_t{wave_.sparse.cells} * wave_.planes; }
   void set_leaves(std::uint32_t nodes);
