@@ -11,7 +11,7 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)  # one unit, so that two equal file-local na
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 set(Boost_USE_STATIC_LIBS ON)
-find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS program_options)
+find_package(Boost 1.73 CONFIG REQUIRED COMPONENTS program_options)
 
 # A fused multiply-add rounds once where a CPU without it rounds twice, and models must not differ.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-Wall;-Wextra;-Wshadow>"
@@ -41,6 +41,7 @@ if(SHARDBOOST_MPI)
   find_package(MPI QUIET COMPONENTS CXX)
   if(MPI_FOUND)
     set(SHARDBOOST_HAS_MPI ON)
+    include(${CMAKE_CURRENT_LIST_DIR}/mpi.cmake)
   endif()
 endif()
 

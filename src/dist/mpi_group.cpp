@@ -28,13 +28,13 @@ std::span<T> message_of(std::span<T> values, std::size_t index) {
 
 MpiGroup::MpiGroup(MpiLink& link, MPI_Comm handle, int first_rank)
     : link_(&link), handle_(handle), first_rank_(first_rank) {
-  link.call([&] { return MPI_Comm_rank(handle, &rank_); });
-  link.call([&] { return MPI_Comm_size(handle, &size_); });
+  link.call([&] { return IN_MPI(MPI_Comm_rank)(handle, &rank_); });
+  link.call([&] { return IN_MPI(MPI_Comm_size)(handle, &size_); });
 }
 
 MpiGroup::~MpiGroup() {
   const std::lock_guard lock(link_->turn);
-  if (!link_->closed) MPI_Comm_free(&handle_);
+  if (!link_->closed) IN_MPI(MPI_Comm_free)(&handle_);
 }
 
 void MpiGroup::allreduce(Words values, Reduction reduction) {
@@ -46,8 +46,9 @@ void MpiGroup::allreduce(Words values, Reduction reduction) {
     for (std::size_t index = 0; !message_of(values, index).empty(); ++index) {
       const Words message = message_of(values, index);
       complete([&](MPI_Request* request) {
-        return MPI_Iallreduce(MPI_IN_PLACE, message.data(), static_cast<int>(message.size()), MPI_INT64_T,
-                              reduction == Reduction::sum ? MPI_SUM : MPI_MAX, handle_, request);
+        return IN_MPI(MPI_Iallreduce)(MPI_IN_PLACE, message.data(), static_cast<int>(message.size()),
+                                      MPI_INT64_T, reduction == Reduction::sum ? MPI_SUM : MPI_MAX, handle_,
+                                      request);
       });
     }
   });
@@ -71,8 +72,8 @@ std::vector<Bytes> MpiGroup::allgather(std::span<const std::byte> mine) {
       for (std::size_t index = 0; !message_of(part, index).empty(); ++index) {
         const std::span message = message_of(part, index);
         complete([&](MPI_Request* request) {
-          return MPI_Ibcast(message.data(), static_cast<int>(message.size()), MPI_BYTE, sender, handle_,
-                            request);
+          return IN_MPI(MPI_Ibcast)(message.data(), static_cast<int>(message.size()), MPI_BYTE, sender,
+                                    handle_, request);
         });
       }
     }
@@ -115,12 +116,12 @@ void MpiGroup::complete(const std::function<int(MPI_Request*)>& start) {
 void MpiGroup::trade(Words outgoing, int to, Words incoming, int from) {
   MPI_Request receipt = MPI_REQUEST_NULL;
   link_->call([&] {
-    return MPI_Irecv(incoming.data(), static_cast<int>(incoming.size()), MPI_INT64_T, from, 0, handle_,
-                     &receipt);
+    return IN_MPI(MPI_Irecv)(incoming.data(), static_cast<int>(incoming.size()), MPI_INT64_T, from, 0,
+                             handle_, &receipt);
   });
   complete([&](MPI_Request* request) {
-    return MPI_Isend(outgoing.data(), static_cast<int>(outgoing.size()), MPI_INT64_T, to, 0, handle_,
-                     request);
+    return IN_MPI(MPI_Isend)(outgoing.data(), static_cast<int>(outgoing.size()), MPI_INT64_T, to, 0, handle_,
+                             request);
   });
   link_->wait_for(receipt, [&](double seconds) { check_on_peers(seconds); });
 }

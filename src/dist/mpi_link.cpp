@@ -25,7 +25,7 @@ void MpiLink::call(const std::function<int()>& into_mpi) {
   if (status == MPI_SUCCESS) return;
   std::array<char, MPI_MAX_ERROR_STRING> text{};
   int length = 0;
-  MPI_Error_string(status, text.data(), &length);
+  IN_MPI(MPI_Error_string)(status, text.data(), &length);
   throw std::runtime_error(std::string("MPI failed: ") + text.data());
 }
 
@@ -35,7 +35,7 @@ void MpiLink::wait_for(MPI_Request& request, const std::function<void(double)>& 
   constexpr std::chrono::microseconds kNap{100};
   const Stopwatch clock;
   for (int done = 0;;) {
-    call([&] { return MPI_Test(&request, &done, MPI_STATUS_IGNORE); });
+    call([&] { return IN_MPI(MPI_Test)(&request, &done, MPI_STATUS_IGNORE); });
     if (done != 0) return;
     const double waited = clock.seconds();
     while_waiting(waited);

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <mpi.h>
-
 #include <atomic>
 #include <functional>
 #include <mutex>
 
+#include "dist/mpi_library.hpp"
 #include "dist/watchdog.hpp"
 
 namespace shardboost {

@@ -14,11 +14,11 @@ void MpiMessenger::send(int rank, Box box, std::string message) {
   link_.call([&] {
     outbox_.remove_if([](Posted& posted) {
       int done = 0;
-      return MPI_Test(&posted.request, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done != 0;
+      return IN_MPI(MPI_Test)(&posted.request, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done != 0;
     });
     Posted& posted = outbox_.emplace_back(Posted{std::move(message)});
-    return MPI_Isend(posted.message.data(), static_cast<int>(posted.message.size()), MPI_CHAR, rank,
-                     static_cast<int>(box), handle_, &posted.request);
+    return IN_MPI(MPI_Isend)(posted.message.data(), static_cast<int>(posted.message.size()), MPI_CHAR, rank,
+                             static_cast<int>(box), handle_, &posted.request);
   });
 }
 
@@ -38,7 +38,8 @@ std::optional<std::string> MpiMessenger::receive(Box box, double seconds) {
 
 void MpiMessenger::drop_unsent() {
   for (Posted& posted : outbox_) {
-    if (posted.request != MPI_REQUEST_NULL) link_.call([&] { return MPI_Request_free(&posted.request); });
+    if (posted.request != MPI_REQUEST_NULL)
+      link_.call([&] { return IN_MPI(MPI_Request_free)(&posted.request); });
   }
 }
 
@@ -50,15 +51,15 @@ std::optional<std::string> MpiMessenger::take_message(Box box) {
   // A probe that finds nothing takes in what has arrived, which only the next one sees.
   for (int attempt = 0; attempt < 2 && found == 0; ++attempt) {
     link_.call([&] {
-      return MPI_Improbe(MPI_ANY_SOURCE, static_cast<int>(box), handle_, &found, &matched, &status);
+      return IN_MPI(MPI_Improbe)(MPI_ANY_SOURCE, static_cast<int>(box), handle_, &found, &matched, &status);
     });
   }
   if (found == 0) return std::nullopt;
-  link_.call([&] { return MPI_Get_count(&status, MPI_CHAR, &length); });
+  link_.call([&] { return IN_MPI(MPI_Get_count)(&status, MPI_CHAR, &length); });
 
   auto message = std::make_unique<std::string>(length, '\0');
   MPI_Request request = MPI_REQUEST_NULL;
-  link_.call([&] { return MPI_Imrecv(message->data(), length, MPI_CHAR, &matched, &request); });
+  link_.call([&] { return IN_MPI(MPI_Imrecv)(message->data(), length, MPI_CHAR, &matched, &request); });
   try {
     link_.wait_for(request, [&](double /*seconds*/) { link_.watchdog->check(); });
   } catch (...) {

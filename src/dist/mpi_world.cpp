@@ -1,7 +1,5 @@
 #include "dist/mpi_world.hpp"
 
-#include <mpi.h>
-
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -43,12 +41,12 @@ class MpiWorld final : public World {
   ~MpiWorld() override {
     if (owns_mpi_) {
       if (leave())
-        call_with_deadline(watchdog_->timeout(), alarms_, "MPI was ending", [] { MPI_Finalize(); });
+        call_with_deadline(watchdog_->timeout(), alarms_, "MPI was ending", [] { IN_MPI(MPI_Finalize)(); });
       return;
     }
     int ended = 0;
-    MPI_Finalized(&ended);
-    if (ended == 0) MPI_Comm_delete_attr(MPI_COMM_SELF, ending_key_);
+    IN_MPI(MPI_Finalized)(&ended);
+    if (ended == 0) IN_MPI(MPI_Comm_delete_attr)(MPI_COMM_SELF, ending_key_);
   }
 
   [[nodiscard]] int rank() const override { return all_->rank(); }
@@ -71,7 +69,7 @@ class MpiWorld final : public World {
     reduce_over_ranks(*all_, 0, Reduction::max);  // splitting blocks, so slow ranks are waited for here
     MPI_Comm group = MPI_COMM_NULL;
     call_with_deadline(watchdog_->timeout(), alarms_, "groups were being formed", [&] {
-      link_.call([&] { return MPI_Comm_split(messages_, rank() / group_size, rank(), &group); });
+      link_.call([&] { return IN_MPI(MPI_Comm_split)(messages_, rank() / group_size, rank(), &group); });
     });
     return std::make_unique<MpiGroup>(link_, group, rank() / group_size * group_size);
   }
@@ -92,7 +90,7 @@ class MpiWorld final : public World {
       std::this_thread::sleep_for(3 * kPatience);
       std::_Exit(status);
     }).detach();
-    if (link_.turn.try_lock_for(kPatience)) MPI_Abort(MPI_COMM_WORLD, status);
+    if (link_.turn.try_lock_for(kPatience)) IN_MPI(MPI_Abort)(MPI_COMM_WORLD, status);
     std::_Exit(status);
   }
 
@@ -101,11 +99,11 @@ class MpiWorld final : public World {
   void start_mpi() {
     int started = 0;
     int level = 0;
-    MPI_Initialized(&started);
+    IN_MPI(MPI_Initialized)(&started);
     owns_mpi_ = started == 0;
     link_.call([&] {
-      return owns_mpi_ ? MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level)
-                       : MPI_Query_thread(&level);
+      return owns_mpi_ ? IN_MPI(MPI_Init_thread)(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level)
+                       : IN_MPI(MPI_Query_thread)(&level);
     });
     if (level < (owns_mpi_ ? MPI_THREAD_SERIALIZED : MPI_THREAD_MULTIPLE)) {
       throw std::runtime_error(owns_mpi_
@@ -120,9 +118,13 @@ class MpiWorld final : public World {
       static_cast<MpiWorld*>(world)->leave();
       return MPI_SUCCESS;
     };
-    link_.call(
-        [&] { return MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &ending_key_, nullptr); });
-    link_.call([&] { return MPI_Comm_set_attr(MPI_COMM_SELF, ending_key_, this); });
+    const auto on_copy = [](MPI_Comm /*self*/, int /*key*/, void* /*state*/, void* /*in*/, void* /*out*/,
+                            int* copied) {
+      *copied = 0;
+      return MPI_SUCCESS;
+    };
+    link_.call([&] { return IN_MPI(MPI_Comm_create_keyval)(on_copy, on_delete, &ending_key_, nullptr); });
+    link_.call([&] { return IN_MPI(MPI_Comm_set_attr)(MPI_COMM_SELF, ending_key_, this); });
   }
 
   // Collective. False if not all ranks have come.
@@ -131,11 +133,11 @@ class MpiWorld final : public World {
     bool all_came = true;
     try {
       MPI_Request barrier = MPI_REQUEST_NULL;  // apart from all_, where others may be in another collective
-      link_.call([&] { return MPI_Ibarrier(messages_, &barrier); });
+      link_.call([&] { return IN_MPI(MPI_Ibarrier)(messages_, &barrier); });
       link_.wait_for(barrier, [&](double seconds) { all_->check_on_peers(seconds); });
       watchdog_->take_leave();
       messenger_->drop_unsent();
-      link_.call([&] { return MPI_Comm_free(&messages_); });
+      link_.call([&] { return IN_MPI(MPI_Comm_free)(&messages_); });
     } catch (const std::runtime_error&) {
       all_came = false;
     }
@@ -145,18 +147,19 @@ class MpiWorld final : public World {
 
   MPI_Comm copy_of_world() {
     MPI_Comm copy = MPI_COMM_NULL;
-    link_.call([&] { return MPI_Comm_dup(MPI_COMM_WORLD, &copy); });
-    link_.call([&] { return MPI_Comm_set_errhandler(copy, MPI_ERRORS_RETURN); });
+    link_.call([&] { return IN_MPI(MPI_Comm_dup)(MPI_COMM_WORLD, &copy); });
+    link_.call([&] { return IN_MPI(MPI_Comm_set_errhandler)(copy, MPI_ERRORS_RETURN); });
     return copy;
   }
 
   void find_place_on_host() {
     MPI_Comm host = MPI_COMM_NULL;
-    link_.call(
-        [&] { return MPI_Comm_split_type(messages_, MPI_COMM_TYPE_SHARED, rank(), MPI_INFO_NULL, &host); });
-    MPI_Comm_rank(host, &local_rank_);
-    MPI_Comm_size(host, &local_size_);
-    MPI_Comm_free(&host);
+    link_.call([&] {
+      return IN_MPI(MPI_Comm_split_type)(messages_, MPI_COMM_TYPE_SHARED, rank(), MPI_INFO_NULL, &host);
+    });
+    IN_MPI(MPI_Comm_rank)(host, &local_rank_);
+    IN_MPI(MPI_Comm_size)(host, &local_size_);
+    IN_MPI(MPI_Comm_free)(&host);
   }
 
   Alarms alarms_;
@@ -174,12 +177,5 @@ class MpiWorld final : public World {
 }  // namespace
 
 std::unique_ptr<World> make_mpi_world(Alarms alarms) { return std::make_unique<MpiWorld>(std::move(alarms)); }
-
-std::string mpi_version() {
-  std::string text(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
-  int length = 0;
-  MPI_Get_library_version(text.data(), &length);
-  return text.substr(0, text.find_first_of(std::string(",\n\0", 3)));
-}
 
 }  // namespace shardboost

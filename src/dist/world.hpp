@@ -42,11 +42,11 @@ class World : public Group, public Messenger {
 };
 
 // Call once. Starts MPI only under mpirun or srun; a process started in any other way is a world of one.
-// A build without MPI throws InputError under a launcher.
+// A build or a host without MPI throws InputError under a launcher.
 std::unique_ptr<World> join_world(Alarms alarms = {});
 
 bool built_with_mpi();
-std::string mpi_version();  // empty in a build without it
+std::string mpi_version();  // loads it; empty in a build or on a host without it
 
 std::string host_name();
 
