@@ -9,6 +9,8 @@ import shardboost as sb
 # The tables are tiny, and the rivals' threads would spin.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+# Tests send nothing to the makers of the clients, and open no windows.
+os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", ORT_DISABLE_TELEMETRY="1", MPLBACKEND="agg")
 # A background job starts with Ctrl-C ignored, and the test of it would then train for ever.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
