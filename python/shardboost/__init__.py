@@ -2,10 +2,11 @@
 
 import typing as _typing
 
-from ._core import InputError, __version__, has_gpu
+from ._core import InputError, __version__
 from ._dataset import Dataset
+from ._explain import explain
 from ._model import Model, load
-from ._opening import release
+from ._opening import has_gpu, release
 from ._parts import Part
 from ._pool import Pool, PoolStatus
 from ._ranks import rank, ranks
@@ -42,6 +43,7 @@ __all__ = [
     "TunedRegressor",
     "__version__",
     "cv",
+    "explain",
     "has_gpu",
     "load",
     "rank",

@@ -54,12 +54,12 @@ class Dataset:
         x: a NumPy, CuPy or PyTorch array, a SciPy or CuPy sparse matrix, or a pandas, Polars or Arrow table.
         y: the labels. For classification, any values. Several columns give an output for each, or under
             `aft` the bounds of a time.
-        weight: one for each row. A row of weight 0 is as good as deleted.
-        max_bin: unless the parameters give another.
-        offset: added to the margins; one column per class for multiclass.
+        weight: a weight for each row. A row of weight 0 is left out.
+        max_bin: the most bins per feature, unless the parameters give another number.
+        offset: a number for each row, which is added to its margin; for multiclass, a column per class.
         group: for ranking, the number of rows in each query.
         qid: in place of `group`, the query of each row.
-        feature_names: in place of the columns' own.
+        feature_names: names to use in place of the columns' own.
         categorical: names, positions or a mask of columns of numbers that are codes. Text needs no listing.
         missing: a number that stands for a missing value, besides NaN. The model remembers it.
         absent_is_missing: whether a cell that a sparse matrix leaves out is missing, or else 0.
@@ -102,7 +102,7 @@ class Dataset:
         return f"<{type(self).__name__} of {len(self)} rows and {self._table.width} features>"
 
     def subset(self, rows: Any) -> "Dataset":
-        """A copy of these rows."""
+        """Returns a copy of the rows that an array of indexes, a mask or a slice picks."""
         rows = np.arange(len(self))[rows]
         part = copy.copy(self)
         part._table = self._table.take(rows)

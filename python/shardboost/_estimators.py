@@ -1,5 +1,6 @@
 """Estimators for scikit-learn."""
 
+import inspect
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -56,9 +57,7 @@ def _split_off(data: Dataset, fraction: Any, seed: int, by_class: bool) -> tuple
 
 
 class _Booster(Estimator):
-    """Gradient-boosted trees.
-
-    A parameter that is None has its default. Any other parameter can be given under any spelling, such as
+    """A parameter that is None has its default. Any other parameter can be given under any spelling, such as
     `num_leaves`, `eta` or `early_stopping_rounds`, and so can `memory`, `shards` and `timeout`.
 
     Args:
@@ -66,11 +65,11 @@ class _Booster(Estimator):
         metric: names, functions `(y_true, y_pred) -> loss`, or a `Metric` of such a function.
         validation_fraction: the share of the rows that early stopping holds out, if `fit` gets no `eval_set`.
         categorical_features: names, positions or a mask of columns of numbers that are codes.
-        importance_type: gain, split or cover.
+        importance_type: what `feature_importances_` measures: gain, split or cover.
 
     Attributes:
-        model_: the `Model`.
-        best_round_: the rounds that were kept.
+        model_: the trained `Model`.
+        best_round_: how many rounds were kept.
         evals_result_: by validation set and metric, the score after each round.
     """
 
@@ -151,8 +150,14 @@ class _Booster(Estimator):
     ) -> Any:
         """Trains on any table that `Dataset` takes, and holds no data and no device memory afterwards.
 
-        `eval_set` is a list of (X, y) to score after each round; early stopping follows the last. The other
-        `eval_` lists have an item for each.
+        Args:
+            offset: a number for each row, which is added to its margin.
+            eval_set: a list of (X, y) to score after each round. Early stopping follows the last.
+            eval_sample_weight: a list with the weights of each of those.
+            eval_offset: a list with the offsets of each.
+            eval_metric: overrides `metric`.
+            callbacks: each is called with a `Round`, and ends training by returning True.
+            init_model: a model, its file or a fitted estimator, to add rounds to.
         """
         data, valid = self._datasets(
             {"x": X, "y": y, "weight": sample_weight, "offset": offset},
@@ -163,11 +168,11 @@ class _Booster(Estimator):
         return self._fit_datasets(data, valid, eval_metric, callbacks, init_model)
 
     def predict(self, X: Any, *, rounds: int | None = None, offset: Any = None) -> Any:
-        """With the first `rounds`, or all. The result for an array on a GPU is an array on that GPU."""
+        """Returns each row's number, class or ranking score, from the first `rounds` or else from all."""
         return self._predict(X, self._usual_output, self._model[first_rounds(rounds)], offset)
 
     def apply(self, X: Any) -> Any:
-        """For each row and tree, the number of the node that the row ends in."""
+        """Returns for each row and tree the number of the node that the row ends in."""
         return self._predict(X, "leaf", self._model)
 
     @property
@@ -177,19 +182,22 @@ class _Booster(Estimator):
 
 
 class Regressor(_Booster, RegressorBase):
-    __module__, __doc__ = "shardboost", _Booster.__doc__
+    __doc__ = f"A scikit-learn estimator that predicts numbers.\n\n{inspect.getdoc(_Booster)}"
+    __module__ = "shardboost"
 
 
 class Classifier(_Booster, ClassifierBase):
-    __module__, __doc__ = "shardboost", _Booster.__doc__
+    __doc__ = f"A scikit-learn estimator that predicts classes.\n\n{inspect.getdoc(_Booster)}"
+    __module__ = "shardboost"
 
     def predict_proba(self, X: Any, *, rounds: int | None = None, offset: Any = None) -> Any:
-        """A column for each of `classes_`."""
+        """Returns probabilities, with a column for each of `classes_`."""
         return self._probabilities(X, self._model[first_rounds(rounds)], offset)
 
 
 class Ranker(_Booster):
-    __module__, __doc__ = "shardboost", _Booster.__doc__
+    __doc__ = f"A scikit-learn estimator that orders the rows of each query.\n\n{inspect.getdoc(_Booster)}"
+    __module__ = "shardboost"
 
     def _default_objective(self, data: Dataset, params: dict[str, Any]) -> dict[str, Any]:
         return merged({"objective": "lambdarank"}, params)
@@ -212,7 +220,7 @@ class Ranker(_Booster):
         callbacks: Sequence[Callback] = (),
         init_model: Model | Path | Estimator | None = None,
     ) -> Any:
-        """As `Regressor.fit`, with `group`, the number of rows in each query, or `qid`, each row's query."""
+        """Trains as `Regressor.fit` does, given `group` (each query's size) or `qid` (each row's query)."""
         data, valid = self._datasets(
             {"x": X, "y": y, "weight": sample_weight, "offset": offset, "group": group, "qid": qid},
             eval_set,

@@ -62,10 +62,12 @@ class _Prepared:
 
 
 class Model:
-    """Trees, and nothing else: no data and no device memory. It comes from training or `load`.
+    """A trained model, as `train` and `load` return it. It holds trees, and neither data nor device memory.
+
+    A slice, such as `model[:50]`, is a model of those rounds.
 
     Attributes:
-        history: by set of rows and by metric, the score after each round of the training that made it.
+        history: the score after each round of the training that made it, by set of rows and by metric.
     """
 
     def __init__(self, core: _core.Model, classes: Classes | None = None) -> None:
@@ -82,11 +84,11 @@ class Model:
 
     @staticmethod
     def from_json(text: str) -> "Model":
-        """Also takes the text of a model file of LightGBM or XGBoost."""
+        """Reads a model from the text of its file, which may also be LightGBM's or XGBoost's."""
         return Model(_core.Model.from_bytes(text.encode())[0])
 
     def to_json(self) -> str:
-        """What `save` writes."""
+        """Returns the text that `save` writes."""
         return self._core.to_json()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -118,15 +120,17 @@ class Model:
 
     @property
     def rounds(self) -> int:
+        """The number of boosting rounds that it holds."""
         return self._core.rounds
 
     @property
     def params(self) -> dict[str, Any]:
-        """Every parameter, under its own name."""
+        """The parameters that it was trained with, under their main names."""
         return dict(self._core.params)
 
     @property
     def feature_names(self) -> list[str]:
+        """The features' names, in the order of the columns of SHAP values and importances."""
         return self._core.schema.features
 
     @property
@@ -156,7 +160,7 @@ class Model:
         return self._with(self._prepared.derived("without base", self._core.without_base))
 
     def feature_importance(self, kind: Literal["gain", "split", "cover"] = "gain") -> Array:
-        """For each feature: the total gain of its splits, their number, or their total hessian."""
+        """Returns for each feature its splits' total `gain`, their number (`split`), or their `cover`."""
         _choose("kind", kind, _IMPORTANCES)
         return self._core.importance()[:, _IMPORTANCES.index(kind)].copy()
 
@@ -165,7 +169,7 @@ class Model:
         self._core.save(_file_name(path))
 
     def export(self, path: Path, format: Literal["xgboost", "lightgbm"]) -> None:
-        """Writes a model file of XGBoost or LightGBM."""
+        """Writes a model file in the format "xgboost" or "lightgbm"."""
         _choose("format", format, ("xgboost", "lightgbm"))
         for warning in self._core.export(_file_name(path), format == "xgboost"):
             warn(warning)
@@ -177,13 +181,13 @@ class Model:
         return text
 
     def to_lightgbm(self) -> Any:
-        """The export as a `lightgbm.Booster`, for tools that insist on one."""
+        """Returns the export as a `lightgbm.Booster`, for tools that insist on one."""
         import lightgbm
 
         return lightgbm.Booster(model_str=self._exported(for_xgboost=False))
 
     def to_xgboost(self) -> Any:
-        """The export as an `xgboost.Booster`, for tools that insist on one."""
+        """Returns the export as an `xgboost.Booster`, for tools that insist on one."""
         import xgboost
 
         return xgboost.Booster(model_file=bytearray(self._exported(for_xgboost=True).encode()))
@@ -202,10 +206,10 @@ class Model:
         Args:
             x: any table that `Dataset` takes. Named columns are matched by name, and others by position.
             output: `value` (for binary, the probability of the last class; with several outputs, a column for
-                each), `margin`, `class`, `leaf` (a column per tree), `shap` (a column per feature and then
-                the bias, for each output) or `shap_interactions` (a square of those).
+                each), `margin` (the sum of the trees), `class`, `leaf` (a column per tree), `shap` (a column
+                per feature and then the bias, for each output) or `shap_interactions` (a square of those).
             rounds: use only this many of the first rounds.
-            offset: added to the margins.
+            offset: a number for each row, which is added to its margin.
             device: by default, a GPU for large jobs unless training was told to use the CPU.
         """
         return self[first_rounds(rounds)]._predict(Table(x), output, offset, {"device": device})
@@ -302,7 +306,7 @@ def _of_estimator(estimator: Any, model: Model) -> Model:
 
 
 def load(path: Any) -> Model:
-    """Reads a model file of ours, LightGBM's or XGBoost's, or takes one of their boosters or estimators."""
+    """Returns the `Model` of a file, a booster or a fitted estimator: ours, LightGBM's or XGBoost's."""
     if isinstance(path, str | bytes | os.PathLike):
         return Model(_core.Model.load(_file_name(path)))
     if hasattr(path, "model_to_string"):
@@ -313,4 +317,6 @@ def load(path: Any) -> Model:
         return _of_estimator(path, load(path.booster_))
     if hasattr(path, "get_booster"):
         return _of_estimator(path, load(path.get_booster())[: getattr(path, "best_iteration", 2**31) + 1])
-    raise TypeError(f"load takes a path, or a rival's booster or fitted estimator, not {type(path).__name__}")
+    if isinstance(getattr(path, "model_", None), Model):
+        return Model.__copy__(path.model_)
+    raise TypeError(f"load takes a path, a booster or a fitted estimator, not {type(path).__name__}")

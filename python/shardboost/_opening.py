@@ -65,6 +65,11 @@ def _forget(version: int, kept: list[_Opened] = _kept) -> None:
         kept.clear()
 
 
+def has_gpu() -> bool:
+    """Returns whether this process can train on a GPU."""
+    return _core.has_gpu()
+
+
 def release() -> None:
     """Gives back all that is kept between calls: the last binned dataset, and the open devices' buffers."""
     _kept.clear()

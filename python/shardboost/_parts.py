@@ -12,14 +12,14 @@ from ._dataset import Dataset
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """Rows of a dataset: all of them, or those that a fold trains on or holds out.
+    """The rows that a custom objective or metric is given: a whole dataset, or one side of a fold.
 
     Attributes:
-        dataset: where they come from.
+        dataset: the `Dataset` that they come from.
         index: their numbers in it, or None for all.
-        label: for classes, the class's number.
-        weight: None if every weight is 1.
-        qid: equal within a query; None without queries.
+        label: their labels; for classes, each class's number.
+        weight: their weights; None if every weight is 1.
+        qid: a number for each row that is equal within a query; None without queries.
     """
 
     dataset: Dataset

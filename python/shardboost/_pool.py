@@ -17,7 +17,17 @@ from ._training import with_defaults_of
 
 @dataclass(frozen=True)
 class PoolStatus:
-    """Where a pool runs, and what its first device holds. Each of the `plans` has binned the table."""
+    """Where a pool runs, and what its first device holds.
+
+    Attributes:
+        device: the device's name.
+        ranks: how many workers the pool has.
+        shards: how many of them share one trial's rows.
+        plans: how many times memory was planned, and so the table binned.
+        planned_bytes: the memory that the plan takes.
+        peak_bytes: the most that has been in use.
+        allocations_after_start: how often memory was taken after the plan was made.
+    """
 
     device: str = ""
     ranks: int = 0
@@ -37,9 +47,10 @@ class Pool:
         device: `auto`, `cpu`, `cuda` or `cuda:0,2`.
         memory: the most to take of each device, in bytes or as in "8GiB".
         valid: rows to score on, in place of folds.
-        params: what every trial starts from.
-        groups: for the splitter.
-        plan_for: the largest trials to come. One beyond the plan makes a new plan, which bins again.
+        params: the parameters that all trials share; a trial's own override them.
+        groups: each row's group, for a splitter that takes them.
+        plan_for: the parameters of the largest trials to come, so that memory is planned once. A trial
+            that needs more than was planned makes the pool plan and bin again.
         shards: how many devices share one trial's rows. By default trials are spread over the devices.
         threads: CPU threads per device.
         timeout: seconds to wait for another rank, or for another process's share of the GPU.
@@ -89,13 +100,14 @@ class Pool:
         raise TypeError("a pool cannot be copied or sent to another process; share it among threads")
 
     def close(self) -> None:
-        """Gives the memory back, as soon as the calls under way have ended."""
+        """Gives the memory back, as soon as the calls under way have ended. A `with` block calls it."""
         with self._lock:
             self._data = self._session = None
             self._valid = {}
 
     @property
     def status(self) -> PoolStatus:
+        """The pool's `PoolStatus`, which is empty before the first trial and after `close`."""
         session = self._session
         return PoolStatus() if session is None else PoolStatus(*session.pool.status())
 
@@ -139,9 +151,10 @@ class Pool:
         An exception from a callback, or Ctrl-C, ends the call's trials and leaves the pool as it was.
 
         Args:
+            trials: a dictionary of parameters, which gives a `Result`, or a list of them, for `Results`.
             keep_models: whether each result has a model per fold.
             callbacks: each is called with a `Round`, on this thread, and ends that trial by returning True.
-            curves: score every round, as callbacks and early stopping do anyway.
+            curves: whether to score every round, as callbacks and early stopping do anyway.
             score: False skips the scoring, for when only the models are wanted.
             errors: with "record", a trial that is too large or diverges has a `failure` and the score NaN.
         """

@@ -18,12 +18,12 @@ _core.look_for_nccl_in([os.fsencode(folder) for folder in sys.path if os.path.is
 
 
 def rank() -> int:
-    """This process's number under mpirun, or else 0."""
+    """Returns this process's number under mpirun, and otherwise 0."""
     return _core.rank_and_size()[0]
 
 
 def ranks() -> int:
-    """How many processes mpirun started, or else 1."""
+    """Returns how many processes mpirun started, and otherwise 1."""
     return _core.rank_and_size()[1]
 
 

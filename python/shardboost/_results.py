@@ -33,7 +33,14 @@ def mean_and_deviation(folds: Any) -> tuple[float, float]:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """One metric on one set of rows, with a value for each fold."""
+    """One metric on one set of rows.
+
+    Attributes:
+        data: the name of the set, such as "valid".
+        metric: the name of the metric.
+        folds: its value in each fold; without folds there is one value.
+        higher_is_better: True for a score such as AUC, and False for a loss.
+    """
 
     data: str
     metric: str
@@ -42,22 +49,24 @@ class Evaluation:
 
     @property
     def mean(self) -> float:
+        """The mean over the folds in which the metric is defined."""
         return mean_and_deviation(self.folds)[0]
 
     @property
     def std(self) -> float:
+        """The standard deviation over those folds."""
         return mean_and_deviation(self.folds)[1]
 
 
 @dataclass(frozen=True)
 class Round:
-    """A trial after one of its rounds.
+    """What a callback is told after a round of training.
 
     Attributes:
-        trial: its place in the batch.
-        round: how many rounds it has run, from 1.
-        score: the deciding metric's mean over the folds; NaN if no rows are scored.
-        evaluations: every metric on every set of rows.
+        trial: the trial's place in the list given to `Pool.evaluate`, and otherwise 0.
+        round: how many rounds have run, from 1.
+        score: the first metric's mean over the folds; NaN if no rows are scored.
+        evaluations: an `Evaluation` for every metric on every set of rows.
     """
 
     trial: int
@@ -78,21 +87,21 @@ def any_says_stop(callbacks: Iterable[Callable[[Any], Any]], report: Any) -> boo
 
 @dataclass(kw_only=True)
 class Result:
-    """One set of parameters, trained and scored.
+    """The scores of one set of parameters, as `cv` and `Pool.evaluate` return them.
 
     Attributes:
-        params: as they were given.
-        metric: the name of the deciding metric.
+        params: the parameters, as they were given.
+        metric: the name of the first metric, which decides early stopping.
         score: its mean over the folds at the best round; NaN if there is none.
         score_std: its standard deviation over the folds.
         fold_scores: its value in each fold.
         scores: the mean of every metric.
-        rounds: how many were run.
+        rounds: how many rounds were run.
         best_round: how many are kept, which is all unless early stopping is on.
         history: the evaluations of each round, if each was scored.
         models: one per fold, if they were kept.
         oof: from `cv` with `keep_models`, each row's prediction by the fold that held it out, or else NaN.
-            With `valid` they are its rows'.
+            With `valid`, the predictions for its rows.
         stopped: whether a callback ended the trial.
         failure: why it could not be trained; empty if it could.
     """
@@ -114,7 +123,7 @@ class Result:
     def predict(
         self, x: Any, output: Literal["value", "margin", "class", "shap"] = "value", **how: Any
     ) -> Any:
-        """The mean of the folds' predictions, or the class that their mean favours. See `Model.predict`."""
+        """Returns the folds' mean prediction, or the class that it favours. See `Model.predict`."""
         if not self.models:
             raise InputError("the folds' models were not kept; give keep_models=True")
         if output not in ("value", "margin", "class", "shap"):
@@ -130,7 +139,7 @@ class Result:
         return first._favoured(mean, boundary)
 
     def to_frame(self) -> Any:
-        """A pandas DataFrame with a row for each round: every metric's mean and standard deviation."""
+        """Returns a pandas DataFrame of each round's metrics, with their means and standard deviations."""
         rows = []
         for number, evaluations in enumerate(self.history, 1):
             row: dict[str, float] = {"round": number}
@@ -141,10 +150,10 @@ class Result:
 
 
 class Results(list[Result]):
-    """The results of a batch, in its order."""
+    """A list with a `Result` for each set of parameters that `Pool.evaluate` was given."""
 
     def to_frame(self) -> Any:
-        """A pandas DataFrame with a row for each trial."""
+        """Returns a pandas DataFrame with a row for each trial."""
         return to_frame(
             [
                 {"score": each.score, "score_std": each.score_std, "best_round": each.best_round}

@@ -44,7 +44,7 @@ class Selection:
         return np.asarray(self.ranking == 1)
 
     def to_frame(self) -> Any:
-        """`sizes` as a pandas DataFrame."""
+        """Returns `sizes` as a pandas DataFrame."""
         return to_frame(self.sizes)
 
 
@@ -62,11 +62,16 @@ def select(
     progress: bool | None = None,
     **more_params: Any,
 ) -> Selection:
-    """Drops the features of least gain, `step` at a time, and keeps the number that cross-validates best.
+    """Eliminates features by cross-validation, as `shardboost select` does. Returns a `Selection`.
 
-    It chooses as `shardboost select` does. Callbacks see each round of each fold's models, and can end the
-    elimination only by an exception. `step` and `min_features` are 1 by default. With `out` it writes the
-    command's folder, and the same call or the command resumes it. The other arguments are those of `cv`.
+    Args:
+        step: how many features to drop at a time, those of least gain first; by default 1.
+        min_features: the fewest to keep; by default 1.
+        out: a folder for the command's files. The same call resumes it, and so does the command.
+        time_limit: seconds after which it stops, ready to resume from `out`.
+        callbacks: each is called with every `Round` of every model. Only an exception ends the work.
+
+    The other arguments are those of `cv`.
     """
     options = {"step": step, "min_features": min_features, "out": out, "time_limit": time_limit}
     recipe = Recipe(with_defaults_of(data, params, more_params, options))

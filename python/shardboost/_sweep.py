@@ -36,7 +36,12 @@ NO_BEST_YET = "the sweep stopped before any trial was complete, so it has no bes
 
 @dataclass(frozen=True)
 class Range:
-    """Numbers to search among. Both ends are included, and an integer parameter gets integers."""
+    """Numbers to search among. Both ends are included, and an integer parameter gets integers.
+
+    Args:
+        step: the distance between the values. A grid over real numbers needs one.
+        log: whether values are drawn evenly in the logarithm.
+    """
 
     low: float
     high: float
@@ -47,7 +52,17 @@ class Range:
 
 @dataclass(frozen=True, kw_only=True)
 class Trial:
-    """A finished trial of a sweep. Its `state` is complete, pruned or failed."""
+    """A finished trial of a sweep.
+
+    Attributes:
+        number: its place in the search, from 0.
+        state: "complete", "pruned" or "failed".
+        params: the values of the searched parameters.
+        score: the first metric's mean over the folds.
+        score_std: its standard deviation over the folds.
+        best_round: how many rounds are kept.
+        failure: why it failed; empty if it did not.
+    """
 
     number: int
     state: str
@@ -63,17 +78,17 @@ class Sweep:
     """What a sweep found.
 
     Attributes:
-        trials: in the order of their numbers.
+        trials: each `Trial`, in the order of their numbers.
         best: the first of those with the best score; None if the search stopped before any was complete.
         best_params: the fixed and the best searched parameters, with the best round as `rounds` and no early
             stopping, ready for `train`.
         model: those parameters refitted on all rows, unless that was turned off.
         oof: with the model, each row's prediction by the best trial's fold that held it out, or else NaN.
-            With `valid` they are its rows'.
+            With `valid`, the predictions for its rows.
         finished: False if a time limit or a callback left trials to run.
-        ensemble: the best weighted mean of the trials' fold models, as one model, if the search makes one.
+        ensemble: the best weighted mean of the trials, as one `Model`, if the search makes one.
         ensemble_score: its score on the held-out rows. It and the next two are NaN where there is none.
-        default_score: that of the fixed parameters alone, with the searched ones at their defaults.
+        default_score: the score with the searched parameters at their defaults.
         corrected_score: the best score, allowing for the luck of being the best of many.
         ensemble_weights: pairs of a trial's number and its weight.
         cautions: the ways in which the space may have held the best trial back.
@@ -94,10 +109,11 @@ class Sweep:
 
     @property
     def best_score(self) -> float:
+        """The best trial's score; NaN if there is none."""
         return np.nan if self.best is None else self.best.score
 
     def to_frame(self) -> Any:
-        """A pandas DataFrame with the columns of the command line's trials.csv."""
+        """Returns a pandas DataFrame with the columns of the command's trials.csv."""
         return to_frame(
             [
                 {"trial": each.number, "state": each.state, "score": each.score, "score_std": each.score_std}
@@ -166,7 +182,7 @@ def sweep(
     progress: bool | None = None,
     **more_params: Any,
 ) -> Sweep:
-    """Searches a space of parameters by cross-validation. It runs the same trials as `shardboost sweep`.
+    """Searches a space of parameters by cross-validation, as `shardboost sweep` does. Returns a `Sweep`.
 
     Args:
         space: for each parameter a list of values, a `Range`, or a dictionary of a range's arguments.
@@ -175,11 +191,11 @@ def sweep(
         folds: as for `cv`, and so are `valid` and the options of folds.
         sampler: by default gp for "auto", grid if the space has one and `trials` is not given, else random.
         trials: by default 30 for "auto", and else the whole grid, or 50.
-        out: the command's folder. The same call resumes it, and so does the command.
+        out: a folder for the command's files. The same call resumes it, and so does the command.
         time_limit: seconds after which the search ends with what it has. The refit comes after that.
         pruner: stops poor trials at rungs: the round `first_rung`, and later ones by the factor `reduction`.
-        lookahead: tpe, gp and the pruners decide on trial n from trials 0 to n - lookahead.
-        search_seed: by default the `seed` among the parameters.
+        lookahead: the samplers tpe and gp, and the pruners, decide on trial n from trials 0 to n - lookahead.
+        search_seed: seeds the sampler; by default the `seed` among the parameters.
         ensemble: whether to make one, of up to `ensemble_nodes` tree nodes; by default only for "auto".
         callbacks: each is called with every finished `Trial`, and ends the search by returning True.
         refit: whether to train the best parameters again, for `model`, `oof` and `ensemble`.

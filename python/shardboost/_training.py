@@ -111,18 +111,19 @@ def train(
     progress: bool | None = None,
     **more_params: Any,
 ) -> Model:
-    """Trains one model.
+    """Trains one model, and returns the `Model`.
 
     Args:
-        params: under any spelling, and `memory`, `shards` and `timeout` besides. `objective` may be a
-            function `(margins, part) -> (gradients, hessians)`, and `metric` may be or include a `Metric`.
+        params: a dictionary of parameters under any spelling, which may also hold `memory`, `shards` and
+            `timeout`. `objective` may be a function `(margins, part) -> (gradients, hessians)`, and
+            `metric` may be or include a `Metric`.
         data: the rows to train on.
         valid: rows to score after each round: a dataset, a list, or a dictionary by name. `data` may be among
             them. Early stopping follows the last of the others.
         callbacks: each is called with a `Round`, and ends training by returning True.
         init_model: a model, or its file, to add rounds to.
-        progress: by default it shows in a terminal or a notebook.
-        more_params: they override `params`.
+        progress: whether to show progress; by default only in a terminal or a notebook.
+        more_params: parameters as keywords, which override `params`.
     """
     recipe = Recipe(with_defaults_of(data, params, more_params))
     if isinstance(valid, Dataset):
@@ -152,14 +153,14 @@ def cv(
     progress: bool | None = None,
     **more_params: Any,
 ) -> Result:
-    """Cross-validates one set of parameters. The folds advance in step, and stop early together.
+    """Cross-validates one set of parameters, and returns a `Result`. The folds stop early together.
 
     Args:
         folds: a count, by default 5, which gives the command line's folds; a scikit-learn splitter; or
             (train, test) pairs of indexes, masks or slices. Folds may overlap and leave rows out.
         valid: rows to score on, in place of folds.
         out: a folder for the command's files: each fold's model, and oof.csv.
-        groups: for the splitter.
+        groups: each row's group, for a splitter that takes them.
         keep_models: whether the result has a model for each fold, `oof` and `predict`.
         train_metrics: whether each fold's training rows are scored too.
         more_params: also the command's options for a count of folds: `fold_kind`, `shuffle`, `fold_seed`,

@@ -1,5 +1,6 @@
 """The built-in search as estimators for scikit-learn."""
 
+import inspect
 import time
 import warnings
 from collections.abc import Sequence
@@ -19,12 +20,11 @@ _SHARE_FOR_SEARCH = 0.65
 
 
 class _Tuned(Estimator):
-    """Runs the built-in search, and predicts with its ensemble.
-
-    Any other parameter that is given stays fixed, and options of `sweep` such as `out` are passed on.
+    """`fit` runs the built-in search, and predictions come from its ensemble. A parameter that is given
+    stays fixed, and options of `sweep` such as `out` are passed on.
 
     Args:
-        trials: by default 30.
+        trials: how many settings to try; by default 30.
         time_limit: about how many seconds `fit` may take. It then keeps the best model so far.
         folds: as for `cv`.
         metric: what the search goes by; by default the objective's loss.
@@ -33,7 +33,7 @@ class _Tuned(Estimator):
     Attributes:
         model_: the `Model`. It has the default parameters if no trial was complete in time.
         sweep_: the `Sweep`.
-        best_params_: those of the best trial.
+        best_params_: the parameters of the best trial.
         best_score_: its score.
     """
 
@@ -61,7 +61,7 @@ class _Tuned(Estimator):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None, groups: Any = None
     ) -> Any:
-        """`groups` are for a splitter, if `folds` is one."""
+        """Searches and trains. `groups` are for a splitter, if `folds` is one."""
         began, limit = time.monotonic(), self.time_limit
         if limit is not None and not limit > 0:
             raise InputError(f"time_limit must be a number of seconds above 0, not {limit!r}")
@@ -91,6 +91,7 @@ class _Tuned(Estimator):
         return self._fit(Recipe(fixed), data, {}, [lambda _: time.monotonic() > deadline], None).models[0]
 
     def predict(self, X: Any, *, offset: Any = None) -> Any:
+        """Returns each row's number or class."""
         return self._predict(X, self._usual_output, self._model, offset)
 
     @property
@@ -100,15 +101,17 @@ class _Tuned(Estimator):
 
 
 class TunedRegressor(_Tuned, RegressorBase):
-    __module__, __doc__ = "shardboost", _Tuned.__doc__
+    __doc__ = f"A scikit-learn regressor that tunes itself.\n\n{inspect.getdoc(_Tuned)}"
+    __module__ = "shardboost"
 
     def _default_objective(self, data: Dataset, params: dict[str, Any]) -> dict[str, Any]:
         return merged({"objective": "l2"}, params)
 
 
 class TunedClassifier(_Tuned, ClassifierBase):
-    __module__, __doc__ = "shardboost", _Tuned.__doc__
+    __doc__ = f"A scikit-learn classifier that tunes itself.\n\n{inspect.getdoc(_Tuned)}"
+    __module__ = "shardboost"
 
     def predict_proba(self, X: Any, *, offset: Any = None) -> Any:
-        """A column for each of `classes_`."""
+        """Returns probabilities, with a column for each of `classes_`."""
         return self._probabilities(X, self._model, offset)
