@@ -3,13 +3,21 @@
 A comment on the line above a fence says how, and readers do not see it:
     <!-- not run: REASON -->    leaves the example out
     <!-- run: COMMAND -->       saves a toml example as the command's --config, and runs the command
+    <!-- serves -->             leaves a shell example running until the page ends
+    <!-- prints -->             is what the example before it prints, with ... for what may vary
 """
 
+import doctest
+import io
 import os
 import re
+import shlex
 import shutil
+import socket
 import subprocess
+import sys
 import textwrap
+from contextlib import ExitStack, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,10 +28,11 @@ from samples import PROGRAM, ROOT
 pd = pytest.importorskip("pandas")
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-FENCE = re.compile(r"^ *(?:<!-- (not run|run): ([^\n]+) -->\n *)?```(\w*)\n(.*?)^ *```$", re.M | re.S)
+FENCE = re.compile(r"^ *(?:<!-- ([a-z ]+)(?:: ([^\n]+))? -->\n *)?```(\w*)\n(.*?)^ *```$", re.M | re.S)
 ONLY_SHOWN = {"", "text", "json", "c", "cpp", "cmake", "yaml"}
 # Anything else might install, or run for hours.
-COMMANDS = {"shardboost", "build/shardboost", "cc"}
+COMMANDS = {"shardboost", "build/shardboost", "cc", "curl", "head", "python3", "sed"}
+PORT = "8000"
 
 
 @dataclass
@@ -32,6 +41,7 @@ class Example:
     line: int
     language: str
     code: str
+    mark: str | None
     command: str | None
 
     def __str__(self):
@@ -42,15 +52,20 @@ def examples_of(page):
     text = page.read_text()
     for found in FENCE.finditer(text):
         mark, words, language, code = found.groups()
-        if mark != "not run" and language not in ONLY_SHOWN:
-            yield Example(page, text.count("\n", 0, found.start(4)), language, textwrap.dedent(code), words)
+        if mark == "prints" or (mark != "not run" and language not in ONLY_SHOWN):
+            line = text.count("\n", 0, found.start(4))
+            yield Example(page, line, language, textwrap.dedent(code), mark, words)
+
+
+def environment():
+    path = os.pathsep.join([str(PROGRAM.parent), str(Path(sys.executable).parent), os.environ["PATH"]])
+    return os.environ | {"PATH": path, "no_proxy": "127.0.0.1"}
 
 
 def shell(script, where):
-    path = f"{PROGRAM.parent}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(
         ["bash", "-e", "-o", "pipefail", "-c", script],
-        env=os.environ | {"PATH": path},
+        env=environment(),
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
@@ -58,24 +73,52 @@ def shell(script, where):
         check=False,
     )
     assert done.returncode == 0, f"{where}: {done.stderr}"
+    return done.stdout
 
 
-def run(example, names):
-    if example.language == "python":
-        for module in re.findall(
-            r"^(?:import|from) (cupy|lightgbm|optuna|polars|xgboost)\b", example.code, re.M
-        ):
+class Reader(ExitStack):
+    """Follows one page."""
+
+    def __init__(self):
+        super().__init__()
+        self.names, self.printed, self.port = {}, "", PORT
+
+    def run(self, example):
+        if example.mark == "prints":
+            flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+            agrees = doctest.OutputChecker().check_output(example.code, self.printed, flags)
+            assert agrees, f"{example} is not what was printed:\n{self.printed}"
+        elif example.mark == "serves":
+            self.serve(example)
+        elif example.language == "python":
+            self.run_python(example)
+        elif example.language == "toml" and example.command:
+            Path(re.search(r"--config (\S+)", example.command)[1]).write_text(example.code)
+            shell(example.command, example)
+        else:
+            commands = set(re.findall(r"^[^#\s]\S*", example.code, re.M))
+            assert example.language == "sh" and commands <= COMMANDS, f"{example} cannot be run; mark it"
+            if "cc" in commands and not shutil.which("cc"):
+                pytest.skip("no C compiler")
+            self.printed = shell(example.code.replace(f":{PORT}/", f":{self.port}/"), example)
+
+    def run_python(self, example):
+        for module in re.findall(r"^(?:import|from) (?!shardboost)(\w+)", example.code, re.M):
             pytest.importorskip(module)
-        exec(compile("\n" * example.line + example.code, example.page, "exec"), names)
-    elif example.language == "toml" and example.command:
-        Path(re.search(r"--config (\S+)", example.command)[1]).write_text(example.code)
-        shell(example.command, example)
-    else:
-        commands = set(re.findall(r"^[^#\s]\S*", example.code, re.M))
-        assert example.language == "sh" and commands <= COMMANDS, f"{example} cannot be run; mark it"
-        if "cc" in commands and not shutil.which("cc"):
-            pytest.skip("no C compiler")
-        shell(example.code, example)
+        with redirect_stdout(io.StringIO()) as printed:
+            exec(compile("\n" * example.line + example.code, example.page, "exec"), self.names)
+        self.printed = printed.getvalue()
+
+    def serve(self, example):
+        pytest.importorskip("fastapi")
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = str(free.getsockname()[1])
+        command = shlex.split(example.code.replace(PORT, self.port))
+        server = self.enter_context(
+            subprocess.Popen(command, env=environment(), stderr=subprocess.PIPE, text=True)
+        )
+        self.callback(server.kill)
+        assert any("running on" in line for line in server.stderr), f"{example} did not start"
 
 
 def houses(seed, rows=60):
@@ -83,17 +126,6 @@ def houses(seed, rows=60):
     frame = pd.DataFrame(random.normal(size=(rows, 3)), columns=["price", "area, m²", "age"])
     frame["city"] = random.choice(["Lima", "Oslo", "Pune"], rows)
     return frame.assign(y=(frame["city"] == "Oslo") + random.normal(size=rows))
-
-
-def arrays(frame):
-    x = frame.drop(columns="y").assign(city=pd.factorize(frame["city"])[0])
-    return x.to_numpy(float), (frame["y"] > 0).to_numpy(int)
-
-
-def given_names():
-    """What the Python examples leave to the reader."""
-    (x, y), (x2, y2) = arrays(houses(0, rows=200)), arrays(houses(1))
-    return {"x": x, "y": y, "x2": x2, "y2": y2, "frame": houses(2)}
 
 
 @pytest.fixture(scope="module")
@@ -118,12 +150,15 @@ def given_files(tmp_path_factory):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if any(examples_of(page))], ids=lambda p: p.name)
 def test_the_examples_of_a_page_run(page, given_files):
-    shutil.copytree(given_files, ".", symlinks=True, dirs_exist_ok=True)
-    if "--out results" not in page.read_text():  # else the page runs that sweep itself
-        Path("earlier").rename("results")
-    names = given_names()
-    for example in examples_of(page):
-        run(example, names)
+    if page.name.startswith("tutorial"):  # as its first step leaves the folder
+        shutil.copy(ROOT / "python" / "examples" / "serve.py", ".")
+    else:
+        shutil.copytree(given_files, ".", symlinks=True, dirs_exist_ok=True)
+        if "--out results" not in page.read_text():  # else the page runs that sweep itself
+            Path("earlier").rename("results")
+    with Reader() as reader:
+        for example in examples_of(page):
+            reader.run(example)
 
 
 @pytest.mark.parametrize(
@@ -141,6 +176,29 @@ def test_an_example_that_does_not_run_fails_unless_it_is_marked(language, code, 
     page.write_text(f"Text\n\n```{language}\n{code}\n```\n")
     (example,) = examples_of(page)
     with pytest.raises(AssertionError, match=error):
-        run(example, {})
+        Reader().run(example)
     page.write_text(f"<!-- not run: it needs a GPU -->\n```{language}\n{code}\n```\n")
     assert not any(examples_of(page))
+
+
+def test_an_example_that_prints_something_else_fails():
+    page = Path("page.md")
+    page.write_text("```python\nprint(1, 2, 3)\n```\n" + "<!-- prints -->\n```text\n1 ... {}\n```\n" * 2)
+    page.write_text(page.read_text().format(3, 4))
+    reader, (code, right, wrong) = Reader(), examples_of(page)
+    reader.run(code)
+    reader.run(right)
+    with pytest.raises(AssertionError, match="is not what was printed"):
+        reader.run(wrong)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", FENCE.sub("", page.read_text()), re.M)
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_of_a_page_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", FENCE.sub("", page.read_text())):
+        target = page.parent / name if name else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), f"{name}#{anchor}"
