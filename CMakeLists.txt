@@ -19,15 +19,35 @@ endif()
 
 include(cmake/toolchain.cmake)
 include(cmake/components.cmake)
+include(cmake/arrow.cmake)
 
-foreach(component core cpu cuda dist io search run cli capi)
+foreach(component core cpu cuda dist io search run cli)
   add_subdirectory(src/${component})
 endforeach()
 
 if(SHARDBOOST_POSING AND SHARDBOOST_HAS_CUDA AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13)
   add_subdirectory(tests/posing)
 endif()
-if(NOT SKBUILD)
+
+# A wheel lays the command out in its environment as `cmake --install` does in a prefix.
+function(install_command prefix)
+  install(TARGETS shardboost DESTINATION ${prefix}/bin)
+  if(TARGET shardboost_parquet)
+    install(TARGETS shardboost_parquet DESTINATION ${prefix}/lib)
+    install(FILES ${arrow_libraries} DESTINATION ${prefix}/lib/shardboost)
+    install(FILES ${arrow_licences} DESTINATION ${prefix}/share/doc/shardboost/arrow)
+  endif()
+endfunction()
+
+if(SKBUILD)
+  install_command(${SKBUILD_DATA_DIR})
+  if(SHARDBOOST_WHEEL_DATA)  # from launch/wheel.sh
+    install(DIRECTORY ${SHARDBOOST_WHEEL_DATA}/ DESTINATION ${SKBUILD_DATA_DIR})
+    set_target_properties(shardboost PROPERTIES INSTALL_RPATH $ORIGIN/../lib/shardboost)
+  endif()
+else()
+  add_subdirectory(src/capi)
+  install_command(.)
   include(cmake/install.cmake)
 endif()
 if(SHARDBOOST_PYTHON)

@@ -1,5 +1,6 @@
 # Finds Apache Arrow's C++ libraries, as installed or else in the pyarrow package that launch/arrow.sh fetches.
-# If it does, it defines the target shardboost_arrow.
+# If it does, it defines the target shardboost_arrow. With pyarrow, arrow_libraries and arrow_licences list the files
+# that an installation gets copies of: the C++ interface changes with each release of Arrow.
 
 option(SHARDBOOST_ARROW "Read Parquet if Apache Arrow is found" ON)
 set(oldest_arrow 17)
@@ -7,7 +8,7 @@ set(oldest_arrow 17)
 # Sets `folder` to that of the first pyarrow that is new enough, or to nothing.
 function(find_pyarrow folder)
   set(${folder} "" PARENT_SCOPE)
-  foreach(python ${PROJECT_SOURCE_DIR}/.venv/bin/python python3)
+  foreach(python ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/.venv/bin/python python3)
     execute_process(COMMAND ${python} -c "import pyarrow; print(pyarrow.__version__, pyarrow.__path__[0], sep=';')"
                     OUTPUT_VARIABLE found OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
     list(POP_FRONT found version)
@@ -30,11 +31,8 @@ if(SHARDBOOST_ARROW)
       add_library(shardboost_arrow INTERFACE IMPORTED)
       target_include_directories(shardboost_arrow INTERFACE ${pyarrow}/include)
       target_link_libraries(shardboost_arrow INTERFACE ${arrow_libraries})
-      # An installation must not depend on a Python environment, so it gets copies.
       file(GLOB arrow_licences ${pyarrow}-*.dist-info/licenses/*.txt ${pyarrow}-*.dist-info/*.txt)
       list(FILTER arrow_licences INCLUDE REGEX "LICENSE|NOTICE")
-      install(FILES ${arrow_libraries} DESTINATION lib/shardboost)
-      install(FILES ${arrow_licences} DESTINATION share/doc/shardboost/arrow)
     endif()
   endif()
 endif()

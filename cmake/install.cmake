@@ -1,10 +1,6 @@
-# What `cmake --install` and CPack deliver.
+# What `cmake --install` and CPack deliver besides the command.
 
-install(TARGETS shardboost DESTINATION bin)
 install(TARGETS shardboost_c EXPORT shardboost DESTINATION lib INCLUDES DESTINATION include)
-if(TARGET shardboost_parquet)
-  install(TARGETS shardboost_parquet DESTINATION lib)
-endif()
 install(DIRECTORY include/shardboost DESTINATION include)
 install(FILES launch/completion.sh DESTINATION share/bash-completion/completions RENAME shardboost)
 install(PROGRAMS launch/hosts.sh launch/slurm.sh DESTINATION share/shardboost)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what building shardboost needs on Debian or Ubuntu, and only what is missing.
-# Usage: launch/setup.sh [MORE_PACKAGES...]
+# Usage: launch/setup.sh [MORE_PACKAGES...], or launch/setup.sh --only PACKAGES...
 set -euo pipefail
 
 readonly build_packages=(
@@ -89,9 +89,12 @@ install_gpu_tools() {
   fi
 }
 
+packages=("${build_packages[@]}" "$@")
+if [[ ${1:-} == --only ]]; then packages=("${@:2}"); fi
+
 if ! command -v apt-get >/dev/null; then
-  say "this is not Debian or Ubuntu, so nothing is installed; you need the equivalents of: ${build_packages[*]} $*"
+  say "this is not Debian or Ubuntu, so nothing is installed; you need the equivalents of: ${packages[*]}"
   exit 0
 fi
-install_missing "${build_packages[@]}" "$@"
-if nvidia-smi --list-gpus >/dev/null 2>&1; then install_gpu_tools; fi
+install_missing "${packages[@]}"
+if [[ ${1:-} != --only ]] && nvidia-smi --list-gpus >/dev/null 2>&1; then install_gpu_tools; fi

@@ -29,6 +29,5 @@ foreach(entry IN LISTS entries)
 endforeach()
 
 if(SKBUILD)
-  install(TARGETS shardboost_python DESTINATION shardboost COMPONENT python)
-  install(PROGRAMS $<TARGET_FILE:shardboost> DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+  install(TARGETS shardboost_python DESTINATION shardboost)
 endif()

@@ -49,7 +49,6 @@ target_link_libraries(shardboost_io
   PUBLIC shardboost_core
   PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB ${ZSTD_LIBRARY} ${UTF8PROC_LIBRARY} ${CMAKE_DL_LIBS})
 
-include(${PROJECT_SOURCE_DIR}/cmake/arrow.cmake)
 if(TARGET shardboost_arrow)
   add_library(shardboost_parquet MODULE table/parquet/arrow_reader.cpp table/parquet/arrow_values.cpp)
   target_include_directories(shardboost_parquet PRIVATE ${PROJECT_BINARY_DIR}/components/io ${PROJECT_SOURCE_DIR}/include)
