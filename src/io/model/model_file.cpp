@@ -1,6 +1,7 @@
 #include "shardboost/model_file.hpp"
 
 #include <fmt/core.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +10,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -443,6 +445,18 @@ void write_model(const Model& model, const std::function<void(std::string_view)>
   write("\n  ]\n}\n");
 }
 
+// A look-alike saves the rival's file with our own model on one line near its end. That line begins with a
+// checksum of all before it, so that a file which was edited is read as the rival would read it.
+std::optional<std::string_view> own_copy_in(std::string_view bytes) {
+  constexpr std::string_view kMark = R"({"rival_crc32":")";
+  const std::size_t start = bytes.rfind(kMark);
+  if (start == std::string_view::npos) return std::nullopt;
+  const auto checksum = crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), start);
+  const std::string_view rest = bytes.substr(start);
+  if (!rest.starts_with(fmt::format("{}{:08x}", kMark, checksum))) return std::nullopt;
+  return rest.substr(0, rest.find('\n'));
+}
+
 }  // namespace
 
 Model model_from_json(std::string_view json, const std::string& origin) {
@@ -455,6 +469,7 @@ Model model_from_json(std::string_view json, const std::string& origin) {
 
 ImportedModel model_from_any(std::string_view bytes, const std::string& origin) {
   try {
+    if (const auto own = own_copy_in(bytes)) return {read_model(json_reader::parse_json(*own))};
     std::optional<ImportedModel> rival = import_lightgbm(bytes);
     if (!rival) rival = import_xgboost(bytes);
     if (!rival) return {read_model(json_reader::parse_json(bytes))};
