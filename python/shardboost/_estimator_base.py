@@ -19,7 +19,7 @@ from ._current_gpu import gpu_of
 from ._dataset import Dataset
 from ._model import Model
 from ._parts import Part
-from ._recipe import Objective, Recipe, is_parameter, merged, value_of
+from ._recipe import Objective, Recipe, is_parameter, merged, threads_for, value_of
 from ._results import Callback, Result
 from ._table import Table, is_frame, refuse_what_is_no_table
 from ._training import fit
@@ -205,6 +205,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """As `Setup.classes`. Raises if a regressor is given an objective for classes."""
         classes: bool | int = isinstance(self, ClassifierMixin)
         if not classes and recipe.objective is None and recipe.configure().wants_classes:
+            is_rivals_base_class = not isinstance(self, RegressorMixin)
+            if is_rivals_base_class and recipe.configure().classes > 1:
+                return recipe.configure().classes
             if not (self._regresses_probabilities and recipe.configure().objective == "binary"):
                 raise InputError(
                     f"{type(self).__name__} cannot fit classes; use a classifier, or another objective"
@@ -252,7 +255,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 f"X has {table.width} features, but {type(self).__name__} is expecting {self.n_features_in_} "
                 "features as input"
             )
-        switches = {name: getattr(self, name, None) for name in ("device", "n_jobs")}
+        switches = {
+            "device": getattr(self, "device", None),
+            "n_jobs": threads_for(getattr(self, "n_jobs", None)),
+        }
         return model._predict(table, output, offset, switches, self._takes_offset)
 
 

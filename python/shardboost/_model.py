@@ -299,7 +299,9 @@ def _of_estimator(estimator: Any, model: Model) -> Model:
     schema, classes = _core.Schema(model._core.schema), None
     if (missing := getattr(estimator, "missing", None)) is not None and not np.isnan(missing):
         schema.notation.add_missing(_core.canonical_number(float(missing)))
-    if schema.classes and not schema.targets and hasattr(estimator, "classes_"):
+    if hasattr(estimator, "model_"):  # a look-alike
+        classes = model._classes
+    elif schema.classes and not schema.targets and hasattr(estimator, "classes_"):
         classes = Classes.in_order(np.asarray(estimator.classes_))
         schema.classes = classes.names
     return Model(model._core.with_schema(schema), classes)
@@ -309,6 +311,8 @@ def load(path: Any) -> Model:
     """Returns the `Model` of a file, a booster or a fitted estimator: ours, LightGBM's or XGBoost's."""
     if isinstance(path, str | bytes | os.PathLike):
         return Model(_core.Model.load(_file_name(path)))
+    if hasattr(path, "_as_saved"):  # a look-alike's booster
+        return Model.__copy__(path._as_saved())
     if hasattr(path, "model_to_string"):
         return Model.from_json(path.model_to_string())
     if hasattr(path, "save_raw"):

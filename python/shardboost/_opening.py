@@ -2,6 +2,7 @@
 
 import logging
 import os
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -58,6 +59,8 @@ class _Opened:
 
 _kept: list[_Opened] = []  # at most one
 os.register_at_fork(after_in_child=_kept.clear)
+# The pools that wait between two rounds, each with the thread that it waits for.
+paused: list[tuple[int, _core.Pool]] = []
 
 
 def _forget(version: int, kept: list[_Opened] = _kept) -> None:
@@ -179,6 +182,11 @@ def _open(datasets: list[Dataset], setup: Setup) -> _Opened:
 
 
 def _open_or_reuse(datasets: list[Dataset], setup: Setup, keep: bool) -> _Opened:
+    waiting = [pool for thread, pool in list(paused) if thread == threading.get_ident()]
+    if waiting and _ranks.ranks() > 1:
+        raise InputError("under mpirun a callback cannot train; do it afterwards")
+    if any(opened.pool in waiting for opened in _kept):
+        return _open(datasets, setup)
     if not keep or setup.initial is not None:
         _kept.clear()
         return _open(datasets, setup)

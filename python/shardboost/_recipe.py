@@ -1,5 +1,6 @@
 """A dictionary of parameters, taken apart into what the engine reads and what stays in Python."""
 
+import copy
 import datetime
 import json
 import numbers
@@ -105,6 +106,13 @@ def value_of(params: Params, name: str, default: Any = None) -> Any:
     return take(dict(params), name, default)
 
 
+def threads_for(count: Any) -> Any:
+    """To joblib, -2 is all but one."""
+    if isinstance(count, int) and count < -1:
+        return max(len(os.sched_getaffinity(0)) + 1 + count, 1)
+    return count
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {
@@ -160,7 +168,7 @@ class Recipe:
     """A `start` is the margin before the first tree, in place of the constant that fits best."""
 
     def __init__(
-        self, params: Params | None, judges: Iterable[Judge] = (), start: float | None = None
+        self, params: Params | None, judges: Iterable[Judge] = (), start: float | list[float] | None = None
     ) -> None:
         self.start = start
         self.params = given(params)
@@ -186,6 +194,18 @@ class Recipe:
             if not rest[name]:
                 del rest[name]
         self.settings = engine_values(rest)
+
+    def starts(self, outputs: int) -> list[float]:
+        starts = self.start if isinstance(self.start, list) else [self.start or 0.0] * outputs
+        if len(starts) != outputs:
+            raise InputError(f"base_score has {len(starts)} values, and the model has {outputs} outputs")
+        return starts
+
+    def changed(self, settings: Params) -> "Recipe":
+        """A copy in which these, none of them a function, override the engine's settings."""
+        twin = copy.copy(self)
+        twin.settings = engine_values(merged(dict(self.settings), settings))
+        return twin
 
     def configure(self, more: "_core._Values" = ()) -> _core.Config:
         config = _core.Config([*self.settings, *more])

@@ -50,7 +50,7 @@ class Session(OpenData):
         keep_curve = curves or watcher.wants_rounds or config.early_stopping > 0
         initial = self.setup.initial._core if self.setup.initial else None
         if initial is None and recipe.start is not None:
-            initial = _core.Model.constant(config, self.schema, [recipe.start] * self.outputs(config))
+            initial = _core.Model.constant(config, self.schema, recipe.starts(self.outputs(config)))
         return Order(
             recipe, config, watcher, self.has_folds, keep_models, score or keep_curve, keep_curve, initial
         )

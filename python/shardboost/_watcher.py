@@ -10,7 +10,7 @@ from ._core import InputError
 from ._folds import HELD_OUT, TRAIN
 from ._opening import OpenData
 from ._parts import Part
-from ._recipe import Recipe
+from ._recipe import Judge, Recipe
 from ._results import Callback, Evaluation, Round, any_says_stop
 
 ALL_ROWS = -1
@@ -18,6 +18,27 @@ ALL_ROWS = -1
 
 def _squeezed(values: Array) -> Array:
     return values[:, 0] if values.shape[1] == 1 else values
+
+
+def judged(
+    name: str, judges: Sequence[Judge], config: _core.Config, jobs: list[tuple[Part, Array]], local_rows: bool
+) -> list[Evaluation]:
+    """Custom metrics on a set. Each job has its rows of it, and their margins as [output][row]."""
+    # The engine keeps no margins for rows of weight 0.
+    jobs = [
+        (part._counted, own if part._counted is part else own[:, part._counted.index]) for part, own in jobs
+    ]
+    evaluations = []
+    for judge in judges:
+        by_job = [
+            judge(_squeezed(_core.values_from(config, np.ascontiguousarray(own.T))), part)
+            for part, own in jobs
+        ]
+        for findings in zip(*by_job, strict=True):
+            values = [float(value) for _, value, _ in findings]
+            shared = np.mean(_ranks.gather(values), axis=0) if local_rows else np.array(values)
+            evaluations.append(Evaluation(name, findings[0][0], shared, bool(findings[0][2])))
+    return evaluations
 
 
 class Watcher:
@@ -113,22 +134,7 @@ class Watcher:
                     for part, own in jobs
                 ]
             ).T
-        evaluations = self.name_scores(name, scores)
-        # The engine keeps no margins for rows of weight 0.
-        jobs = [
-            (part._counted, own if part._counted is part else own[:, part._counted.index])
-            for part, own in jobs
-        ]
-        for judge in self._judges:
-            by_job = [
-                judge(_squeezed(_core.values_from(config, np.ascontiguousarray(own.T))), part)
-                for part, own in jobs
-            ]
-            for findings in zip(*by_job, strict=True):
-                values = [float(value) for _, value, _ in findings]
-                shared = np.mean(_ranks.gather(values), axis=0) if session.local_rows else np.array(values)
-                evaluations.append(Evaluation(name, findings[0][0], shared, bool(findings[0][2])))
-        return evaluations
+        return self.name_scores(name, scores) + judged(name, self._judges, config, jobs, session.local_rows)
 
     def _select(self, name: str, fold: int, flat_margins: Array) -> tuple[Part, Array]:
         """A set's rows, and their margins as [output][row]."""
