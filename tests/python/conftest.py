@@ -6,6 +6,7 @@ from needs import required, skip_for_want_of
 
 import shardboost as sb
 
+pytest.register_assert_rewrite("side_by_side")
 # The tables are tiny, and the rivals' threads would spin.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")

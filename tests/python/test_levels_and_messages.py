@@ -98,7 +98,7 @@ def test_a_warning_points_at_the_users_own_line():
     [
         (lambda: sb.Dataset(pytest.importorskip("polars").LazyFrame({"c": Y})), "LazyFrame is no table"),
         (lambda: sb.Regressor().fit(pytest.importorskip("polars").LazyFrame({"c": Y}), Y), "LazyFrame"),
-        (lambda: lgb.Dataset([X[:9], X[9:]], Y), "join them"),
+        (lambda: sb.Dataset([X[:9], X[9:]], Y), "join them"),
         (lambda: sb.Regressor().fit(X, Y, eval_set=[X, Y]), "list of pairs"),
         (lambda: sb.cv(FAST, sb.Dataset(X, Y), BINARY), "PredefinedSplit"),
         (lambda: sb.cv(FAST, sb.Dataset(X, Y), (slice(9), slice(9, 20))), "no pair"),

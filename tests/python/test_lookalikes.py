@@ -1,11 +1,10 @@
 """Each job runs on the rival and on its look-alike, and must give nearly the same."""
 
-import importlib
 import pickle
 
 import numpy as np
 import pytest
-from samples import classes, regression
+from side_by_side import BINARY, HELD_BINARY, HELD_X, HELD_Y, QUIET, THREE, X, Y, assert_job_is_alike, squared
 from sklearn.metrics import mean_absolute_error
 
 import shardboost as sb
@@ -13,22 +12,6 @@ import shardboost.lightgbm as lgb
 import shardboost.xgboost as xgb
 
 pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
-QUIET = {"verbose": -1, "n_jobs": 1}
-
-
-def coarse(x, y):
-    """So few values that all trainers cut alike."""
-    return np.round(x * 4), y
-
-
-X, Y = coarse(*regression(1000))
-HELD_X, HELD_Y = coarse(*regression(500, seed=1))
-BINARY, HELD_BINARY = (Y > 0) * 1, (HELD_Y > 0) * 1
-THREE = classes(3, 1000)[1]
-
-
-def squared(predictions, data):
-    return predictions - data.get_label(), np.ones(len(predictions))
 
 
 def lightgbm_train(lib):
@@ -152,21 +135,6 @@ def xgboost_estimators(lib):
     )
 
 
-def assert_alike(ours, theirs):
-    if isinstance(theirs, dict):
-        assert list(ours) == list(theirs)
-        assert_alike(list(ours.values()), list(theirs.values()))
-    elif isinstance(theirs, list | tuple):
-        for own, other in zip(ours, theirs, strict=True):
-            assert_alike(own, other)
-    elif isinstance(theirs, np.ndarray):
-        assert ours.shape == theirs.shape and np.abs(ours - theirs).mean() <= 0.02 * np.abs(theirs).mean()
-    else:
-        assert ours == (
-            theirs if isinstance(theirs, str | set) else pytest.approx(theirs, rel=0.02, abs=0.003)
-        )
-
-
 @pytest.mark.parametrize(
     "job",
     [
@@ -181,8 +149,7 @@ def assert_alike(ours, theirs):
     ],
 )
 def test_a_job_gives_what_it_does_on_the_rival(job):
-    name = job.__name__.partition("_")[0]
-    assert_alike(job(importlib.import_module(f"shardboost.{name}")), job(pytest.importorskip(name)))
+    assert_job_is_alike(job)
 
 
 def test_early_stopping_cuts_lightgbms_booster_and_marks_xgboosts(capsys):
@@ -212,12 +179,12 @@ def test_early_stopping_cuts_lightgbms_booster_and_marks_xgboosts(capsys):
 @pytest.mark.parametrize(
     ("name", "use"),
     [
-        ("plot_importance", lambda: lgb.plot_importance),
-        ("save_binary", lambda: lgb.Dataset(X, Y).save_binary),
-        ("trees_to_dataframe", lambda: lgb.train({}, lgb.Dataset(X, Y), 1).trees_to_dataframe),
-        ("fpreproc", lambda: lgb.cv({}, lgb.Dataset(X, Y), fpreproc=print)),
+        ("DaskLGBMRegressor", lambda: lgb.DaskLGBMRegressor),
+        ("feature_num_bin", lambda: lgb.Dataset(X, Y).feature_num_bin),
+        ("set_network", lambda: lgb.train({}, lgb.Dataset(X, Y), 1).set_network),
+        ("linear_tree", lambda: lgb.train({"linear_tree": True}, lgb.Dataset(X, Y), 1)),
         ("gblinear", lambda: xgb.XGBRegressor(booster="gblinear").fit(X, Y)),
-        ("multi_output_tree", lambda: xgb.XGBRegressor(multi_strategy="multi_output_tree").fit(X, Y)),
+        ("early_stopping_rounds", lambda: xgb.XGBRFRegressor(early_stopping_rounds=1).fit(X, Y)),
     ],
 )
 def test_what_is_lacking_is_named(name, use):
@@ -233,14 +200,6 @@ def test_an_exported_model_predicts_alike_in_the_rival(name):
     assert rival.Booster(model_file="exported.json").predict(rows) == pytest.approx(
         model.predict(X), abs=1e-5
     )
-
-
-def test_the_folds_boosters_are_not_saved_over_one_another():
-    boosters = lgb.cv(QUIET, lgb.Dataset(X, BINARY), 1, return_cvbooster=True)["cvbooster"]
-    with pytest.raises(lgb.Unsupported, match="save_model .* pickle it"):
-        boosters.save_model("folds.json")
-    with pytest.raises(lgb.Unsupported, match="model_file"):
-        lgb.CVBooster(model_file="folds.json")
 
 
 def test_xgboosts_cv_has_its_columns_in_the_same_order():

@@ -25,7 +25,8 @@ def test_a_package_shows_only_what_it_lists(package):
 
 @pytest.mark.parametrize(
     "module",
-    [lgb.basic, lgb.callback, lgb.engine, lgb.sklearn, xgb.callback, xgb.core, xgb.sklearn, xgb.training],
+    [lgb.basic, lgb.callback, lgb.engine, lgb.plotting, lgb.sklearn]
+    + [xgb.callback, xgb.config, xgb.core, xgb.plotting, xgb.sklearn, xgb.training],
 )
 def test_a_public_module_defines_only_what_it_lists(module):
     own = {

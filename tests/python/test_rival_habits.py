@@ -80,7 +80,7 @@ def test_assigning_to_a_dataset_has_effect_or_is_refused():
     data.init_score, data.feature_name, data.categorical_feature = Y, list("vwxyz"), ["w"]
     booster = lgb.train({"task": "train"}, data, 1, [data])
     assert booster.best_score["training"]["l2"] < 1e-9 and booster.feature_name() == list("vwxyz")
-    assert isinstance(json.loads(booster.model_to_string())["schema"]["types"][1], list)
+    assert isinstance(json.loads(booster.model.to_json())["schema"]["types"][1], list)
     data.group = [100] * 4
     assert data.get_field("group").tolist() == [0, 100, 200, 300, 400]
 
@@ -88,7 +88,7 @@ def test_assigning_to_a_dataset_has_effect_or_is_refused():
     matrix.feature_names, matrix.feature_types = list("vwxyz"), list("qcqqq")
     booster = xgb.train({}, matrix, 1)
     assert "v" in booster.get_score()
-    assert isinstance(json.loads(booster.save_raw())["schema"]["types"][1], list)
+    assert isinstance(json.loads(booster.model.to_json())["schema"]["types"][1], list)
     booster.feature_names = list("abcde")
     assert "a" in booster.get_score()
     with pytest.raises(lgb.Unsupported, match="position"):
@@ -112,8 +112,10 @@ def test_renamed_features_are_found_by_position():
     assert np.array_equal(model.predict(frame()), booster.predict(X))
     with pytest.raises(sb.InputError, match='"v"'):
         booster.predict(frame(), validate_features=True)
+    with pytest.warns(UserWarning, match="by their positions"):
+        assert np.array_equal(booster.predict(frame("vwxye")), booster.predict(X))
     with pytest.raises(sb.InputError, match='"z"'):
-        booster.predict(frame("vwxye"))
+        booster.predict(frame("wvxye"))
 
     other = xgb.XGBRegressor(n_estimators=2).fit(frame("vwxyz"), Y)
     assert np.array_equal(other.predict(frame(), validate_features=False), other.predict(X))
@@ -237,12 +239,10 @@ def test_a_tuners_callback_reads_scores_by_name_and_ends_training():
     assert model._Booster.best_iteration == 2
 
 
-def test_a_booster_can_be_told_where_to_predict_and_nothing_else():
+def test_a_booster_can_be_told_where_to_predict():
     booster = xgb.train({}, xgb.DMatrix(X, Y), 1)
     booster.set_param({"device": "cpu"})
     assert booster.model._switches == {"device": "cpu"}
-    with pytest.raises(xgb.Unsupported, match="eta"):
-        booster.set_param("eta", 0.1)
 
 
 @pytest.mark.parametrize("library", [lgb, xgb])

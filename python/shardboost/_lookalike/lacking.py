@@ -11,10 +11,10 @@ class _UnsupportedAttribute(Unsupported, AttributeError):
     pass
 
 
-def lacks(owner: str, name: str, advice: str = "") -> NoReturn:
+def lacks(owner: str, name: str) -> NoReturn:
     if name.startswith("_"):
         raise AttributeError(f"{owner} has no attribute {name!r}")
-    raise _UnsupportedAttribute(f"{owner}.{name} is not supported by shardboost{advice and '; '}{advice}")
+    raise _UnsupportedAttribute(f"{owner}.{name} is not supported by shardboost")
 
 
 def refuse_given(owner: str, **arguments: Any) -> None:
@@ -29,10 +29,3 @@ class NamesWhatItLacks:
         if isinstance(getattr(type(self), name, None), property):
             return object.__getattribute__(self, name)  # which fails again, with its own message
         lacks(type(self).__name__, name)
-
-
-class ModelInTraining(NamesWhatItLacks):
-    """What callbacks get in place of a booster, whose trees are still on the device."""
-
-    def __getattr__(self, name: str) -> Any:
-        lacks("in a callback, model", name)

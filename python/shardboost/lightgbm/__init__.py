@@ -1,12 +1,12 @@
-"""The everyday part of LightGBM's interface, with its names and defaults."""
+"""LightGBM's interface, with its names and defaults."""
 
 import typing as _typing
 
 from .. import __version__ as _own_version
 from .._lookalike.lacking import Unsupported
 from .._lookalike.lacking import lacks as _lacks
-from . import basic, callback
-from .basic import Booster, Dataset, LightGBMError
+from . import basic, callback, plotting
+from .basic import Booster, Dataset, LightGBMError, Sequence, register_logger
 from .callback import (
     EarlyStopException,
     EvalResult,
@@ -16,6 +16,7 @@ from .callback import (
     reset_parameter,
 )
 from .engine import CVBooster, cv, train
+from .plotting import create_tree_digraph, plot_importance, plot_metric, plot_split_value_histogram, plot_tree
 from .sklearn import LGBMClassifier, LGBMModel, LGBMRanker, LGBMRegressor
 
 # Scripts and tuners choose their calls by it, so it starts with the release whose interface this follows.
@@ -32,14 +33,22 @@ __all__ = [
     "LGBMRanker",
     "LGBMRegressor",
     "LightGBMError",
+    "Sequence",
     "Unsupported",
     "__version__",
     "basic",
     "callback",
+    "create_tree_digraph",
     "cv",
     "early_stopping",
     "log_evaluation",
+    "plot_importance",
+    "plot_metric",
+    "plot_split_value_histogram",
+    "plot_tree",
+    "plotting",
     "record_evaluation",
+    "register_logger",
     "reset_parameter",
     "train",
 ]

@@ -1,6 +1,9 @@
 """One round's scores, as LightGBM's callbacks and results have them."""
 
+from collections.abc import Iterable
 from typing import Any
+
+from .._results import Evaluation
 
 
 class EvalResult(tuple[Any, ...]):
@@ -22,6 +25,9 @@ class EvalResult(tuple[Any, ...]):
     def __getnewargs__(self) -> tuple[Any, ...]:
         return tuple(self)
 
+    def is_cv_result(self) -> bool:
+        return len(self) > 4
+
     dataset_name = property(lambda self: self[0])
     metric_name = property(lambda self: self[1])
     metric_value = property(lambda self: self[2])
@@ -30,6 +36,13 @@ class EvalResult(tuple[Any, ...]):
 
 
 Evaluations = list[EvalResult]
+
+
+def as_tuples(evaluations: Iterable[Evaluation], is_cv: bool = False) -> Evaluations:
+    return [
+        EvalResult(each.data, each.metric, each.mean, each.higher_is_better, each.std if is_cv else None)
+        for each in evaluations
+    ]
 
 
 def columns_of(evaluation: EvalResult) -> dict[str, float]:

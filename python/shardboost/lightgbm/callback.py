@@ -1,14 +1,16 @@
 """LightGBM's callbacks."""
 
-from collections.abc import Callable, Sequence
+import numbers
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any
 
 from .._core import InputError
-from .._lookalike.lacking import lacks, refuse_given
+from .._lookalike.lacking import lacks
 from .._lookalike.scores import Best
-from .._recipe import take
+from .._warnings import warn
 from ._evaluations import EvalResult, Evaluations, columns_of
+from ._log import show
 
 __all__ = [
     "CallbackEnv",
@@ -48,42 +50,54 @@ def _line(iteration: int, evaluations: Evaluations, show_stdv: bool = True) -> s
     return "\t".join([f"[{iteration + 1}]", *texts])
 
 
+class _BuiltIn:
+    """A callback that has no need of the trees."""
+
+    before_iteration = False
+
+
 @dataclass(eq=False)
-class _Logger:
+class _Logger(_BuiltIn):
     period: int
     show_stdv: bool
     order = 10
 
     def __call__(self, env: CallbackEnv) -> None:
         if self.period > 0 and env.evaluation_result_list and (env.iteration + 1) % self.period == 0:
-            print(_line(env.iteration, env.evaluation_result_list, self.show_stdv))
+            show(_line(env.iteration, env.evaluation_result_list, self.show_stdv))
 
 
 @dataclass(eq=False)
-class _Recorder:
-    record: dict[str, dict[str, list[float]]]
+class _Recorder(_BuiltIn):
+    eval_result: dict[str, dict[str, list[float]]]
     order = 20
 
     def __call__(self, env: CallbackEnv) -> None:
         if env.iteration == env.begin_iteration:
-            self.record.clear()
+            self.eval_result.clear()
         for evaluation in env.evaluation_result_list:
             for name, value in columns_of(evaluation).items():
-                self.record.setdefault(evaluation[0], {}).setdefault(name, []).append(value)
+                self.eval_result.setdefault(evaluation[0], {}).setdefault(name, []).append(value)
 
 
 @dataclass(eq=False)
-class _EarlyStopper:
+class _EarlyStopper(_BuiltIn):
     stopping_rounds: int
     first_metric_only: bool
     verbose: bool
     min_delta: float | list[float]
     order = 30
 
+    @property
+    def enabled(self) -> bool:
+        return self.stopping_rounds > 0
+
     def _start(self, env: CallbackEnv) -> None:
         evaluations = env.evaluation_result_list
         metrics = list(dict.fromkeys(each[1] for each in evaluations))
-        deltas = self.min_delta if isinstance(self.min_delta, list) else [self.min_delta]
+        deltas = (self.min_delta or [0]) if isinstance(self.min_delta, list) else [self.min_delta]
+        if min(deltas) < 0:
+            raise InputError(f"min_delta must be non-negative, not {self.min_delta}")
         if not evaluations or len(deltas) not in (1, len(metrics)):
             raise InputError(
                 "early stopping needs a validation set and a metric, and one min_delta or one per metric"
@@ -93,9 +107,11 @@ class _EarlyStopper:
             for place, (data, metric, _, higher, *_) in enumerate(evaluations)
             if data != env.model._train_data_name and (metric == metrics[0] or not self.first_metric_only)
         }
+        if not self._followed:
+            warn("early stopping is off, since only the training set is scored")
 
     def __call__(self, env: CallbackEnv) -> None:
-        if self.stopping_rounds <= 0:
+        if not self.enabled:
             return
         if env.iteration == env.begin_iteration:
             self._start(env)
@@ -105,35 +121,35 @@ class _EarlyStopper:
             if not is_stale and env.iteration + 1 < env.end_iteration:
                 continue
             if self.verbose:
-                print("Stopped early." if is_stale else "Ran all rounds.", "The best:")
-                print(_line(best.iteration, best.report))
+                show(f"{'Stopped early' if is_stale else 'Ran all rounds'}. The best:")
+                show(_line(best.iteration, best.report))
             raise EarlyStopException(best.iteration, best.report)
 
 
 @dataclass(eq=False)
-class _RateSchedule:
-    """The engine gets all the rates before the first round, so there is nothing to do in between."""
+class _Resetter:
+    kwargs: dict[str, Sequence[Any] | Callable[[int], Any]]
+    order = 10
+    before_iteration = True
 
-    learning_rate: Sequence[float] | Callable[[int], float]
-
-    def rates(self, rounds: int) -> list[float]:
-        if callable(self.learning_rate):
-            return [self.learning_rate(each) for each in range(rounds)]
-        if len(self.learning_rate) != rounds:
-            raise InputError(f"there are {len(self.learning_rate)} learning rates for {rounds} rounds")
-        return list(self.learning_rate)
+    def value(self, name: str, round: int, rounds: int) -> Any:
+        given = self.kwargs[name]
+        if not callable(given) and not isinstance(given, Sized):
+            raise InputError(f"{name} must be a function, or a list with a value for each round, not {given}")
+        if not callable(given) and len(given) != rounds:
+            raise InputError(f"there are {len(given)} values of {name} for {rounds} rounds")
+        return given(round) if callable(given) else given[round]
 
     def __call__(self, env: CallbackEnv) -> None:
-        pass
+        place, rounds = env.iteration - env.begin_iteration, env.end_iteration - env.begin_iteration
+        values = {name: self.value(name, place, rounds) for name in self.kwargs}
+        env.model.reset_parameter(values)
+        env.params.update(values)
 
 
 def reset_parameter(**kwargs: Any) -> Callable[[CallbackEnv], None]:
-    """Only for `learning_rate`: a list with a rate for each round, or a function of the round from 0."""
-    rates = take(kwargs, "learning_rate")
-    refuse_given("reset_parameter", **kwargs)
-    if rates is None:
-        raise InputError("reset_parameter needs learning_rate")
-    return _RateSchedule(rates)
+    """For each parameter, a list with a value for each round, or a function of the round from 0."""
+    return _Resetter(kwargs)
 
 
 def log_evaluation(period: int = 1, show_stdv: bool = True) -> Callable[[CallbackEnv], None]:
@@ -143,6 +159,8 @@ def log_evaluation(period: int = 1, show_stdv: bool = True) -> Callable[[Callbac
 
 def record_evaluation(eval_result: dict[str, Any]) -> Callable[[CallbackEnv], None]:
     """Fills the dictionary with each round's scores, by set and metric."""
+    if not isinstance(eval_result, dict):
+        raise TypeError(f"eval_result must be a dictionary, not {type(eval_result).__name__}")
     return _Recorder(eval_result)
 
 
@@ -153,6 +171,8 @@ def early_stopping(
     min_delta: float | list[float] = 0.0,
 ) -> Callable[[CallbackEnv], None]:
     """Ends training once any metric on any validation set has not improved for so many rounds."""
+    if not isinstance(stopping_rounds, numbers.Real):
+        raise TypeError(f"early_stopping_round should be an integer, not {stopping_rounds!r}")
     return _EarlyStopper(stopping_rounds, first_metric_only, verbose, min_delta)
 
 

@@ -1,6 +1,7 @@
 """LightGBM's estimators."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,21 +20,25 @@ from .._estimator_base import (
     require_queries,
     without,
 )
+from .._lookalike.booster import fixed_by
 from .._lookalike.functions import judge_of
-from .._lookalike.params import listed
+from .._lookalike.params import followed, listed
+from .._lookalike.stepping import Stepper
 from .._model import Model
-from .._recipe import Recipe, merged, take, value_of
+from .._recipe import merged, take, value_of
+from .._warnings import warn
 from ._booster import (
     Booster,
+    check_prediction_options,
     in_lightgbms_form,
     initial_model,
     matches_by_name,
     output_of,
-    refuse_prediction_options,
+    shown,
 )
-from ._dataset import categorical_of, names_of, offsets_of
-from ._params import translate, without_task
-from ._run import Run
+from ._dataset import is_auto, mark_categorical, names_of, offsets_of
+from ._params import for_training, metrics_asked, plan
+from ._run import Run, by_name
 
 __all__ = ["LGBMClassifier", "LGBMModel", "LGBMRanker", "LGBMRegressor"]
 
@@ -41,6 +46,8 @@ __all__ = ["LGBMClassifier", "LGBMModel", "LGBMRanker", "LGBMRegressor"]
 def _pairs(eval_set: Any, xs: Any, ys: Any) -> Any:
     if (xs is None) != (ys is None) or (xs is not None and eval_set is not None):
         raise InputError("give eval_X and eval_y together, or else eval_set")
+    if isinstance(xs, tuple) != isinstance(ys, tuple) or (isinstance(xs, tuple) and len(xs) != len(ys)):
+        raise InputError("for several validation sets, eval_X and eval_y must be tuples of the same length")
     return eval_set if xs is None else list(zip(xs, ys, strict=True)) if isinstance(xs, tuple) else [(xs, ys)]
 
 
@@ -88,15 +95,15 @@ class LGBMModel(Estimator):
         self._store(locals(), kwargs)
 
     def _params(self) -> dict[str, Any]:
-        """Another spelling overrides a named parameter that is at its default."""
+        """Another spelling overrides a named parameter that is at its default, and the count of rounds."""
         named, _ = LGBMModel._signature()
-        params = without(without_task(self._given()), ("importance_type",))
-        defaults = {
+        params = without(self._given(), ("importance_type",))
+        weak = {
             name: value
             for name, value in params.items()
-            if name in named and repr(value) == repr(named[name])
+            if name == "n_estimators" or (name in named and repr(value) == repr(named[name]))
         }
-        return merged(defaults, without(params, defaults))
+        return merged(for_training(weak), for_training(without(params, weak)))
 
     def _is_training_set(self, own: Mapping[str, Any], training: Mapping[str, Any]) -> bool:
         """To LightGBM the same X and y are the training set, with its weights unless they get others."""
@@ -105,18 +112,6 @@ class LGBMModel(Estimator):
             or (name not in ("x", "y") and (own[name] is None or np.array_equal(own[name], value)))
             for name, value in training.items()
         )
-
-    def _with_eval_metrics(self, params: dict[str, Any], names: list[str]) -> dict[str, Any]:
-        """They come before the others."""
-        if not names:
-            return params
-        own, shows_metrics = translate(params)
-        usual = (
-            listed(value_of(params, "metric"))
-            or own["metric"]
-            or [name for name, _ in Recipe({"objective": value_of(own, "objective")}).configure().metrics]
-        )
-        return merged(params, {"metric": [*names, *usual * shows_metrics]})
 
     def fit(
         self,
@@ -142,14 +137,15 @@ class LGBMModel(Estimator):
         eval_y: Any = None,
     ) -> Any:
         params = merged({"eval_at": eval_at}, self._params())
-        in_params = categorical_of(take(params, "categorical_feature"))
+        asked_objective, in_params = value_of(params, "objective"), take(params, "categorical_feature")
         data, valid = self._datasets(
             {"x": X, "y": y, "weight": sample_weight, "offset": init_score, "group": group},
             _pairs(eval_set, eval_X, eval_y),
             {"weight": eval_sample_weight, "offset": eval_init_score, "group": eval_group},
             feature_names=names_of(feature_name),
-            categorical=categorical_of(categorical_feature) or in_params,
         )
+        if not is_auto(categorical := in_params if is_auto(categorical_feature) else categorical_feature):
+            mark_categorical(data, categorical, data._table.x)
         for each in (data, *valid):
             each._set_offset(offsets_of(each._offset, len(each)))
         _weigh_classes(data, params.pop("class_weight", None))
@@ -157,42 +153,50 @@ class LGBMModel(Estimator):
             _weigh_classes(each, None if each is data else nth(eval_class_weight, place))
         if isinstance(self, LGBMRanker):
             require_queries([data, *valid])
-        names = listed(eval_names)
-        named = {
-            names[place] if place < len(names) else "training" if each is data else f"valid_{place}": each
-            for place, each in enumerate(valid)
-        }
-        metrics = listed(eval_metric)
-        params = self._with_eval_metrics(
-            self._with_objective(params, data), [each for each in metrics if not callable(each)]
-        )
+        metrics = [each for each in listed(eval_metric) if each is not None]
+        if isinstance(self, LGBMClassifier):
+            params = merged(params, {"objective": followed(asked_objective)})
+        params = self._with_objective(params, data)
+        if first := [each for each in metrics if not callable(each)]:
+            params = merged(params, {"metric": [*first, *metrics_asked(params)]})
         judges = [judge_of(OnLabels(each, by_position=True)) for each in metrics if callable(each)]
-        initial = initial_model(init_model)
-        run = Run(
-            params,
-            data,
-            judges,
-            callbacks,
-            initial,
-            next((name for name in named if named[name] is data), "training"),
-        )
 
-        result = self._fit(run.recipe, data, named, run.callbacks, initial)
-        self.booster_: Booster = run.booster(result)
-        self._adopt(self.booster_.model)
-        self.best_iteration_, self.best_score_ = self.booster_.best_iteration, self.booster_.best_score
-        usual = "regression" if (trained := self.model_.params["objective"]) == "l2" else trained
-        self.objective_ = take(self._params(), "objective", usual)
+        run = Run(params, callbacks)
+        planner = partial(plan, judges=judges, classes_for=self._classes_for)
+        stepper = Stepper(
+            planner, run.params, data, by_name(valid, eval_names, data), initial_model(init_model)
+        )
+        booster = Booster._of(stepper, 0, params)
+        run.train([stepper], booster, params)
+        self.booster_: Booster = run.finish(booster)
+        self._adopt(booster.model)
+        self.best_iteration_, self.best_score_ = booster.best_iteration, booster.best_score
+        trained = self.model_.params["objective"]
+        is_overruled = asked_objective is None or (asked_objective == "binary" and trained == "multiclass")
+        self.objective_ = {"l2": "regression"}.get(trained, trained) if is_overruled else asked_objective
+        implied = {"objective": self.objective_, "num_class": fixed_by(self.model_).get("num_class")}
+        booster.params |= shown(implied | {"num_iterations": value_of(params, "rounds")})
         self.n_estimators_ = self.n_iter_ = self.model_.rounds
-        self.n_features_, self.feature_name_ = self.n_features_in_, self.booster_.feature_name()
+        self.n_features_, self.feature_name_ = self.n_features_in_, booster.feature_name()
         self.evals_result_: dict[str, dict[str, list[float]]] = {}
-        for evaluations in run.kept_history(result):
+        for evaluations in run.history:
             for name, metric, value, _ in evaluations:
                 self.evals_result_.setdefault(name, {}).setdefault(metric, []).append(value)
+        self.fitted_ = True
         return self
 
+    def __getattr__(self, name: str) -> Any:
+        if name.endswith("_") and not name.startswith("_"):
+            check_is_fitted(self)
+        return object.__getattribute__(self, name)  # which fails again, with its own message
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.one_d_labels = True
+        return tags
+
     def _cut(self, start_iteration: int, num_iteration: int | None, options: dict[str, Any]) -> Model:
-        refuse_prediction_options(options)
+        check_prediction_options(options)
         check_is_fitted(self)
         return self.booster_._cut(start_iteration, num_iteration)
 
@@ -219,7 +223,8 @@ class LGBMModel(Estimator):
 
     @property
     def feature_importances_(self) -> Array:
-        return Booster(model=self._model).feature_importance(self.importance_type)
+        check_is_fitted(self)
+        return self.booster_.feature_importance(self.importance_type, -1)
 
 
 class LGBMRegressor(LGBMModel, RegressorBase):
@@ -244,18 +249,31 @@ class LGBMClassifier(LGBMModel, ClassifierBase):
         **kwargs: Any,
     ) -> Any:
         if raw_score or pred_leaf or pred_contrib:
-            return self.predict(
-                X,
-                raw_score,
-                start_iteration,
-                num_iteration,
-                pred_leaf,
-                pred_contrib,
-                validate_features,
-                **kwargs,
-            )
+            rest = start_iteration, num_iteration, pred_leaf, pred_contrib, validate_features
+            return self.predict(X, raw_score, *rest, **kwargs)
         model = self._cut(start_iteration, num_iteration, kwargs)
+        if model.params["objective"] == "custom":
+            warn(
+                "under a custom objective these are probabilities, where LightGBM gives margins; "
+                "for those, pass raw_score=True"
+            )
         return self._probabilities(X, model, by_name=matches_by_name(X, model, validate_features))
+
+    def decision_function(
+        self,
+        X: Any,
+        *,
+        start_iteration: int = 0,
+        num_iteration: int | None = None,
+        validate_features: bool = False,
+        **kwargs: Any,
+    ) -> Any:
+        """Margins, in the order of `classes_`."""
+        margins = self.predict(
+            X, True, start_iteration, num_iteration, False, False, validate_features, **kwargs
+        )
+        order = np.argsort(np.asarray(self.model_.classes)).tolist()  # numbers as text are in another order
+        return margins if order == sorted(order) else -margins if margins.ndim == 1 else margins[:, order]
 
 
 class LGBMRanker(LGBMModel):

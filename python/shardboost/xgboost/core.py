@@ -2,6 +2,6 @@
 
 from .._core import InputError as XGBoostError
 from ._booster import Booster
-from ._dmatrix import DMatrix, QuantileDMatrix
+from ._dmatrix import DataIter, DMatrix, ExtMemQuantileDMatrix, QuantileDMatrix
 
-__all__ = ["Booster", "DMatrix", "QuantileDMatrix", "XGBoostError"]
+__all__ = ["Booster", "DMatrix", "DataIter", "ExtMemQuantileDMatrix", "QuantileDMatrix", "XGBoostError"]

@@ -1,13 +1,14 @@
 """XGBoost's estimators."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from types import EllipsisType
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._arrays import Array
+from .._arrays import Array, library_of
 from .._core import InputError
 from .._dataset import Dataset
 from .._estimator_base import (
@@ -15,17 +16,23 @@ from .._estimator_base import (
     Estimator,
     OnLabels,
     RegressorBase,
+    listed_pairs,
     require_queries,
     shares,
     without,
 )
 from .._lookalike.functions import judge_of
+from .._lookalike.lacking import Unsupported
 from .._lookalike.params import listed
+from .._lookalike.stepping import Stepper, under_objective
 from .._model import Model, Path
-from .._recipe import given, merged
-from ._booster import Booster, booster_of, initial_model
-from ._dmatrix import categorical_of, weights_by_row
-from ._params import as_xgboost_calls
+from .._parts import Part
+from .._recipe import Judge, engine_value, given, is_parameter, merged, value_of
+from .._table import column_names
+from . import _file
+from ._booster import Booster, earlier_booster
+from ._dmatrix import DMatrix, as_columns, categorical_of, checked_types, types_of, weights_by_row
+from ._params import LOGISTIC, as_xgboost_calls, for_training, objective_named, plan, query_mean
 from ._run import Run, monitor_for
 from .callback import EarlyStopping, EvalsLog, TrainingCallback
 
@@ -42,9 +49,11 @@ _NOT_FOR_TRAINING = (
 )
 
 
-def _named_loss(function: Callable[..., float]) -> Callable[..., tuple[str, float]]:
-    on_labels = OnLabels(function, by_position=False)
-    return lambda predictions, part: (on_labels.__name__, on_labels(predictions, part))
+def _without_qid(x: Any) -> tuple[Any, Any]:
+    """A frame's other columns, and the one called qid if it has that."""
+    if "qid" not in (column_names(x) or ()):
+        return x, None
+    return x.drop(columns="qid") if library_of(x) == "pandas" else x.drop(["qid"]), x["qid"]
 
 
 class XGBModel(Estimator):
@@ -110,10 +119,36 @@ class XGBModel(Estimator):
         """For `train` and `cv`."""
         params = without(given(self._given()), (*_NOT_FOR_TRAINING, "n_estimators"))
         names = [each for each in listed(self.eval_metric) if not callable(each)]
+        if isinstance(seed := params.get("random_state"), np.random.RandomState | np.random.Generator):
+            params["random_state"] = engine_value("random_state", seed)
         return params | ({"eval_metric": names} if names else {})
 
-    def _size(self) -> dict[str, Any]:
-        return {"n_estimators": vars(self)["n_estimators"]}
+    def get_num_boosting_rounds(self) -> int:
+        return 100 if vars(self)["n_estimators"] is None else vars(self)["n_estimators"]
+
+    def set_params(self, **params: Any) -> Any:
+        super().set_params(**params)
+        if "_booster" in vars(self):
+            changes = without(params, (*_NOT_FOR_TRAINING, "n_estimators", "objective"))
+            self._booster.set_param({name: each for name, each in changes.items() if is_parameter(name)})
+        return self
+
+    def _loss(self, function: Callable[..., float]) -> Callable[[Array, Part], float]:
+        return OnLabels(function, by_position=False)
+
+    def _judge(self, function: Callable[..., float], params: dict[str, Any]) -> Judge:
+        name, loss = getattr(function, "__name__", "custom"), as_xgboost_calls(self._loss(function), params)
+        return judge_of(lambda predictions, part: (name, loss(predictions, part)), lambda _: False)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = tags.estimator_type == "regressor"
+        if tags.classifier_tags is not None:
+            tags.classifier_tags.multi_label = True
+        return tags
+
+    def _features(self, x: Any) -> Any:
+        return super()._features(as_columns(x))
 
     def _table_options(self) -> dict[str, Any]:
         return {"missing": np.nan if self.missing is None else self.missing, "absent_is_missing": True}
@@ -142,6 +177,13 @@ class XGBModel(Estimator):
         feature_weights: Any = None,
     ) -> Any:
         verbose = not isinstance(self, XGBRanker) if verbose is ... else verbose
+        if isinstance(self, XGBRanker) and group is None and qid is None:
+            X, qid = _without_qid(whole := X)
+            if qid is not None and eval_set is not None and eval_group is None and eval_qid is None:
+                pairs = [
+                    ((X, qid) if x is whole else _without_qid(x), own) for x, own in listed_pairs(eval_set)
+                ]
+                eval_set, eval_qid = [(x, own) for (x, _), own in pairs], [ids for (_, ids), _ in pairs]
         data, valid = self._datasets(
             {"x": X, "y": y, "weight": sample_weight, "offset": base_margin, "group": group, "qid": qid},
             eval_set,
@@ -155,40 +197,42 @@ class XGBModel(Estimator):
         )
         if isinstance(self, XGBRanker):
             require_queries([data, *valid])
-        params = self._with_objective(
-            merged(self.get_xgb_params(), self._size(), {"feature_weights": feature_weights}), data
-        )
-        judges = [
-            judge_of(as_xgboost_calls(_named_loss(each), params), lambda _: False)
-            for each in listed(self.eval_metric)
-            if callable(each)
-        ]
+        rounds = {"n_estimators": self.get_num_boosting_rounds()}
+        own = merged(for_training(self.get_xgb_params()), {"feature_weights": feature_weights})
+        is_set = vars(self)["n_estimators"] is not None
+        params = self._with_objective(merged(own, rounds) if is_set else merged(rounds, own), data)
+        judges = [self._judge(each, params) for each in listed(self.eval_metric) if callable(each)]
         stopper = EarlyStopping(self.early_stopping_rounds) if self.early_stopping_rounds else None
-        initial = initial_model(xgb_model, data)
-        run = Run(
-            params,
-            data,
-            judges,
-            self.callbacks,
-            initial,
-            link=self._link_for(data) if callable(params.get("objective")) else None,
-            early_stopping=stopper,
-            monitor=monitor_for(verbose if valid else None),
-        )
+        run = Run(params, [*(self.callbacks or ()), monitor_for(verbose if valid else None), stopper])
 
+        earlier, is_custom = earlier_booster(xgb_model), callable(value_of(params, "objective"))
+        initial = earlier._initial_for(data)
+        link = objective_named(self._default_objective(data, {}).get("objective")) if is_custom else None
+        planner = partial(plan, judges=judges, link=link, initial=initial, classes_for=self._classes_for)
         named = {f"validation_{place}": each for place, each in enumerate(valid)}
-        result = self._fit(run.recipe, data, named, run.callbacks, initial)
-        self._booster, self.evals_result_ = run.finish(result, booster_of(result.models[0], params))
-        self._adopt(self._booster.model)
+        stepper = Stepper(planner, run.params, data, named, initial)
+        booster = Booster._of(stepper, 0, without(params, ["n_estimators"]), None)._inheriting(earlier)
+        booster._types = checked_types(self.feature_types, data._table.width) or types_of(data)
+        self._Booster, self.evals_result_ = run.train([stepper], booster), run.log
         return self
-
-    def _link_for(self, data: Dataset) -> Any:
-        """The objective that would be used without the custom one."""
-        return self._default_objective(data, {}).get("objective")
 
     def get_booster(self) -> Booster:
         check_is_fitted(self)
         return self._booster
+
+    @property
+    def _Booster(self) -> Booster:  # private in XGBoost too, but scripts read and set it
+        return self.get_booster()
+
+    @_Booster.setter
+    def _Booster(self, booster: Booster) -> None:
+        self._booster = booster
+        self._adopt(booster.model)
+
+    @property
+    def intercept_(self) -> Array:
+        """The predictions before the first tree."""
+        return _file.base_scores(self.get_booster().model, self._booster._objective).astype(np.float32)
 
     def evals_result(self) -> EvalsLog:
         if not vars(self).get("evals_result_"):
@@ -197,11 +241,11 @@ class XGBModel(Estimator):
 
     @property
     def best_iteration(self) -> int:
-        return self.get_booster().best_iteration
+        return int(self.get_booster().best_iteration)
 
     @property
     def best_score(self) -> float:
-        return self.get_booster().best_score
+        return float(self.get_booster().best_score)
 
     @property
     def feature_importances_(self) -> Array:
@@ -222,6 +266,7 @@ class XGBModel(Estimator):
     ) -> Any:
         """Up to the best round, after early stopping."""
         output = "margin" if output_margin else self._usual_output
+        output = self.get_booster()._output if output == "value" else output
         return self._predict(
             X, output, self._cut(iteration_range, base_margin), base_margin, validate_features
         )
@@ -233,8 +278,16 @@ class XGBModel(Estimator):
         self.get_booster().save_model(fname)
 
     def load_model(self, fname: Path | bytearray) -> None:
-        self._booster = Booster(model_file=fname)
-        self._adopt(self._booster.model)
+        booster = Booster(model_file=fname)
+        if isinstance(self, XGBClassifier) and booster.model.classes is None:
+            if booster._objective not in (*LOGISTIC, "binary:logistic"):
+                raise TypeError("this model has no classes; load it into a regressor or a ranker")
+            booster.model = under_objective(booster.model, "binary", True)
+        self._Booster = booster
+        if ":" in (objective := booster._objective or ""):
+            self.objective = objective
+        if categorical_of(booster.feature_types):
+            self.feature_types, self.enable_categorical = booster.feature_types, True
 
 
 class XGBRegressor(XGBModel, RegressorBase):
@@ -255,8 +308,17 @@ class XGBClassifier(XGBModel, ClassifierBase):
         super().__init__(objective=objective, **kwargs)
 
     def _default_objective(self, data: Dataset, params: dict[str, Any]) -> dict[str, Any]:
-        is_logistic = params.get("objective") == "reg:logistic"
-        return params if is_logistic else super()._default_objective(data, params)
+        """It keeps XGBoost's names, which its booster saves."""
+        asked = value_of(params, "objective")
+        if asked == "reg:logistic":
+            return params
+        is_binary = isinstance(asked, str) and asked.startswith("binary:")
+        params = super()._default_objective(
+            data, merged(params, {"objective": "binary"}) if is_binary else params
+        )
+        names = {"binary": asked if is_binary else "binary:logistic", "multiclass": "multi:softprob"}
+        chosen = value_of(params, "objective")
+        return merged(params, {"objective": names.get(chosen) if isinstance(chosen, str) else None})
 
     def predict_proba(
         self,
@@ -288,8 +350,18 @@ class _RandomForest(XGBModel):
             **kwargs,
         )
 
-    def _size(self) -> dict[str, Any]:
-        return {"n_estimators": 1, "num_parallel_tree": vars(self)["n_estimators"] or 100}
+    def get_xgb_params(self) -> dict[str, Any]:
+        return super().get_xgb_params() | {"num_parallel_tree": super().get_num_boosting_rounds()}
+
+    def get_num_boosting_rounds(self) -> int:
+        return 1
+
+    def fit(self, X: Any, y: Any, *, sample_weight: Any = None, **options: Any) -> Any:
+        if self.early_stopping_rounds is not None or self.callbacks:
+            raise Unsupported(
+                "a random forest is one round, so it takes no early_stopping_rounds or callbacks"
+            )
+        return super().fit(X, y, sample_weight=sample_weight, **options)
 
 
 class XGBRFRegressor(_RandomForest, XGBRegressor):
@@ -308,3 +380,21 @@ class XGBRanker(XGBModel):
 
     def _default_objective(self, data: Dataset, params: dict[str, Any]) -> dict[str, Any]:
         return merged({"objective": "rank:ndcg"}, params)
+
+    def _loss(self, function: Callable[..., float]) -> Callable[[Array, Part], float]:
+        """The mean over the queries. One of a single row counts as 1."""
+        return partial(query_mean, lambda labels, scores: function(labels, scores) if len(labels) > 1 else 1)
+
+    def _predict(self, x: Any, output: str, model: Model, offset: Any = None, by_name: bool = True) -> Any:
+        x = x if "qid" in model.feature_names else _without_qid(x)[0]
+        return super()._predict(x, output, model, offset, by_name)
+
+    def score(self, X: Any, y: Any) -> float:
+        """The last metric, on a frame with a column qid. Without one, all rows are one query."""
+        x, qid = _without_qid(X)
+        data = DMatrix(x, y, qid=np.zeros(len(y)) if qid is None else qid, missing=self.missing)
+        if custom := [each for each in listed(self.eval_metric) if callable(each)]:
+            return self._loss(custom[-1])(
+                self.predict(x), Part(data, None, data.get_label(), None, data._qid)
+            )
+        return float(self.get_booster().eval(data).rpartition(":")[2])

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <set>
 #include <span>
@@ -18,8 +17,7 @@ namespace shardboost {
 
 struct ImportedModel {
   Model model;
-  std::map<std::string, std::string>
-      notes{};  // what XGBoost's booster knew besides its trees, such as best_iteration
+  std::string notes{};  // of XGBoost's booster, in JSON: its objective, attributes and feature_types
 };
 
 // Of any of the three. Errors start with `origin`.

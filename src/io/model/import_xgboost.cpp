@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <utility>
 
 #include "core/data/levels.hpp"
@@ -374,11 +375,11 @@ std::optional<ImportedModel> import_xgboost(std::string_view bytes) {
   add_xgboost_trees(model, XgboostTrees(learner, forest, model.schema, is_since(3, 1)), booster, forest);
   finish_import(model);
 
-  for (const char* name : {"best_iteration", "best_score"}) {
-    if (learner.json().contains("attributes") && learner.at("attributes").json().contains(name))
-      imported.notes[name] = learner.at("attributes").at(name).text();
+  Json notes = {{"objective", learner.at("objective").at("name").text()}};
+  for (const char* name : {"attributes", "feature_types"}) {
+    if (learner.json().contains(name)) notes[name] = learner.at(name).json();
   }
-  if (learner.at("objective").at("name").text() == "multi:softmax") imported.notes["predicts_classes"] = "1";
+  imported.notes = notes.dump();
   return imported;
 }
 
