@@ -10,7 +10,7 @@ if [[ ${1:-} == --require ]]; then
 fi
 readonly build=${SHARDBOOST_BUILD:-build}
 
-launch/setup.sh libgtest-dev libgmock-dev python3 python3-dev python3-venv curl iproute2 procps
+launch/setup.sh libgtest-dev libgmock-dev python3 python3-dev python3-venv curl graphviz iproute2 procps
 [[ -x .venv/bin/pip ]] || python3 -m venv .venv
 .venv/bin/pip install --quiet --disable-pip-version-check --requirement tests/requirements.txt
 
