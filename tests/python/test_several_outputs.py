@@ -58,7 +58,8 @@ def test_vector_leaves_are_explained_exported_and_fitted_as_xgboosts(kind):
     np.testing.assert_allclose(model.to_lightgbm().predict(x), model.predict(x), atol=1e-12)
     np.testing.assert_allclose(model.to_xgboost().inplace_predict(x), model.predict(x), atol=1e-5)
 
-    x = np.round(x)  # so that both libraries have the same thresholds
+    # Both libraries get the same thresholds, and no lone row, which XGBoost 3.2 would split off here.
+    x = np.round(x).clip(-1, 1)
     estimator = "XGBRegressor" if kind == "l2" else "XGBClassifier"
     settings = {"multi_strategy": "multi_output_tree", "n_estimators": 3, "max_depth": 2, "base_score": 0.5}
     ours, theirs = (
