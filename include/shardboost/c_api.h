@@ -79,7 +79,8 @@ shardboost_status shardboost_table_from_sparse(const shardboost_rows* rows, cons
 
 /* A file or folder that the command line can read. It is read when it is used, since the objective or the
  * model decides how. The settings are the command's options for a file's columns, such as label and ignore,
- * and for how it is written, such as header and separator. Give label and missing once for each. */
+ * and for how it is written, such as header and separator. Each missing adds a marker, and each add_label a
+ * further label. */
 shardboost_status shardboost_table_from_file(const char* path, const shardboost_setting* settings,
                                              shardboost_table** table);
 

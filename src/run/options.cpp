@@ -88,9 +88,11 @@ void Options::add_settings(std::string_view command, const Settings& given) {
 
 void Options::add_table_settings(const Settings& given) {
   for (const Setting& setting : given) {
-    if (const OptionSpec* spec = find_option(setting.name); spec != nullptr && spec->is_for_tables()) {
+    const bool adds_label = setting.name == "add_label";  // a second `label` replaces the first
+    const OptionSpec* spec = find_option(adds_label ? "label" : setting.name);
+    if (spec != nullptr && spec->is_for_tables()) {
       Setting whole = setting;
-      if (spec->flag == "missing" || spec->flag == "label") {  // each adds one, which may hold a comma
+      if (adds_label || spec->flag == "missing") {  // each adds one, which may hold a comma
         std::vector<std::string> all = list(spec->flag);
         all.push_back(to_text(setting.value));
         whole.value = std::move(all);
@@ -99,7 +101,7 @@ void Options::add_table_settings(const Settings& given) {
       continue;
     }
     refuse(setting,
-           fmt::format(R"(a file has no setting "{}"; there are {})", setting.name,
+           fmt::format(R"(a file has no setting "{}"; there are {}, add_label)", setting.name,
                        fmt::join(names_where(&OptionSpec::is_for_tables), ", ")),
            ErrorCode::unknown_option);
   }

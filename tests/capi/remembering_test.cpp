@@ -79,6 +79,11 @@ TEST_F(CModel, KeepsMarkersAndTheDecimalMark) {
   EXPECT_EQ(warnings_, "");
 }
 
+TEST_F(CModel, LearnsTheLastOfTwoLabelSettings) {
+  fit(file("x,old,y\n1,5,10\n2,5,20\n", {{"label", "old"}, {"label", "y"}}));
+  EXPECT_THAT(rounded_predictions(file("x,old\n1,5\n2,5\n")), testing::ElementsAre(10, 20));
+}
+
 TEST_F(CModel, WarnsOfMissingValuesThatTrainingHadNot) {
   const std::vector<double> filled = {1, 2, 3, 4};
   const std::vector<double> gappy = {1, NAN, NAN};

@@ -127,7 +127,7 @@ def test_the_command_trains_searches_and_names_several_labels():
     assert (pd.read_csv("p.csv")[["p", "q"]] == words[:, :2]).to_numpy().mean() > 0.8
     command(f"cv {data} --folds 2 --out cv {FLAGS.replace('cpu', 'cpu:2')}")
     assert header("cv/oof.csv") == ["p", "q"]
-    columns = SimpleNamespace(items=lambda: [("label", "p"), ("label", "q")])
+    columns = SimpleNamespace(items=lambda: [("label", "p"), ("add_label", "q")])
     options = FAST | {"objective": "binary", "folds": 2}
     score = sb.cv(options, sb.Dataset(x, words[:, :2])).score
     assert c_api.run("cv", "t.csv", columns, options).score == score
