@@ -148,7 +148,8 @@ def beyond_budget(name: str, args: argparse.Namespace) -> None:
             try:
                 fit(memory=MIB)
             except shardboost.InputError as refusal:
-                budget = int(re.findall(r"needs (\d+) bytes", str(refusal))[0]) + table * 9 // 10
+                labels = len(y) * 8  # like the table, they are no part of the least that the job needs
+                budget = int(re.findall(r"needs (\d+) bytes", str(refusal))[0]) + labels + table * 9 // 10
         fit(2)
         seconds, expected = timed(fit, args.runs)
         show(f"{name}, with room", "shardboost", seconds, None, None, None)

@@ -211,8 +211,26 @@ TEST_P(PagedTable, KeepsOnTheDeviceWhatFits) {
   with_trainer({&table}, {params}, tight, [&](Trainer& trainer, Backend&, int) {
     const Plan& plan = trainer.plan();
     EXPECT_EQ(plan.kept_bytes, 4 << 20);
-    EXPECT_EQ(plan.kept_bytes + plan.paged_bytes, table.values.size());
+    EXPECT_EQ(plan.kept_bytes + plan.paged_bytes, table.values.size() + table.rows() * sizeof(double));
     EXPECT_LE(plan.bytes, tight.budget);
+  });
+}
+
+TEST_P(PagedTable, GivesUpItsLabelsBeforeAnyBin) {
+  constexpr std::size_t kRows =
+      112 << 10;  // the bins take 3.5 MiB, and the device's part ends among the labels
+  const TestTable table = make_table({.rows = kRows, .columns = 2, .weighted = true});
+  const Params params{.rounds = 1, .max_leaves = 3, .max_bin = 7};
+  Placement tight{.device = GetParam(), .budget = 1};
+  try {
+    with_trainer({&table}, {params}, tight, [](Trainer&, Backend&, int) {});
+  } catch (const PlanTooLarge& refusal) {
+    tight.budget = refusal.needed_bytes + (4200 << 10);
+  }
+  expect_same_everywhere({&table}, {params}, {tight});
+  with_trainer({&table}, {params}, tight, [&](Trainer& trainer, Backend&, int) {
+    EXPECT_GE(trainer.plan().kept_bytes, kRows * kGroupWidth);
+    EXPECT_GT(trainer.plan().paged_bytes, kRows * sizeof(double));
   });
 }
 

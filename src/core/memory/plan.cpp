@@ -203,6 +203,7 @@ int depth_of_splits(const Capacity& capacity) {
 double paging_cost(const Plan& plan) {
   constexpr double kSavedBySubtraction = 0.6;
   constexpr double kStepBytes = 2e6;
+  constexpr double kLabelPasses = 2;
   const Capacity& capacity = plan.capacity;
   const StepLimits& step = capacity.step;
   const bool depth_first = step.new_nodes == 2 && capacity.best_first_splits == 0;
@@ -215,7 +216,10 @@ double paging_cost(const Plan& plan) {
     passes += std::min(own, shared_pass * std::ceil(parents / step_splits));
   }
   const double steps = static_cast<double>(capacity.nodes) / 2 / step_splits;
-  return passes * static_cast<double>(plan.paged_bytes) +
+  const std::size_t finest = capacity.rows * capacity.groups() * kGroupWidth * capacity.fine_bin_bytes;
+  const std::size_t read = plan.paged_bytes - std::min(plan.paged_bytes, finest);
+  const std::size_t labels = std::min(read, capacity.label_bytes());
+  return passes * static_cast<double>(read - labels) + kLabelPasses * static_cast<double>(labels) +
          steps * kStepBytes / static_cast<double>(capacity.trees);
 }
 

@@ -78,6 +78,9 @@ struct Capacity {
   [[nodiscard]] bool steps() const { return backend_bytes == 0; }
   [[nodiscard]] std::size_t groups() const { return divide_up<std::size_t>(features, kGroupWidth); }
   [[nodiscard]] std::size_t group_bytes() const { return rows * kGroupWidth * bin_bytes; }
+  [[nodiscard]] std::size_t label_bytes() const {
+    return rows * ((label_columns + (weights ? 1 : 0)) * sizeof(double) + (queries ? sizeof(RowRange) : 0));
+  }
   [[nodiscard]] std::size_t searches() const { return groups() + level_columns; }
 };
 
@@ -87,6 +90,9 @@ struct TableMemory {
   std::byte* columns = nullptr;
   std::uint16_t* levels = nullptr;
   std::uint32_t* entries = nullptr;
+  double* labels = nullptr;  // [column][row]
+  double* weights = nullptr;
+  RowRange* queries = nullptr;
   std::byte* fine_bins = nullptr;
   std::uint32_t* group_starts = nullptr;
   std::uint32_t* feature_bins = nullptr;
@@ -94,9 +100,6 @@ struct TableMemory {
   std::uint32_t* column_of = nullptr;
   double* thresholds = nullptr;
   std::size_t* threshold_starts = nullptr;
-  double* labels = nullptr;  // [column][row]
-  double* weights = nullptr;
-  RowRange* queries = nullptr;
   Role* roles = nullptr;  // [fold][row]
   // See SparseTable.
   std::uint64_t* row_starts = nullptr;
@@ -148,7 +151,7 @@ struct Workspace {
   std::byte* fetched_group = nullptr;  // see Capacity::shares_passes
 };
 
-// A paged table's bins come from `outside`.
+// A paged table's bins and labels come from `outside`, with what is read least at its end.
 TableMemory take_table_memory(Arena& arena, Arena& outside, const Capacity& capacity);
 ScoringMemory take_scoring_memory(Arena& arena, const Capacity& capacity);
 Workspace take_workspace(Arena& arena, const Capacity& capacity);
