@@ -70,6 +70,11 @@ void bind_data(nb::module_& module) {
       .def(nb::init<>())
       .def(nb::init<const Schema&>())
       .def_rw("features", &Schema::features)
+      .def("number_features",
+           [](Schema& self, std::size_t count) {
+             self.features.resize(count);
+             for (std::size_t i = 0; i < count; ++i) self.features[i] = 'f' + std::to_string(i);
+           })
       .def_rw("named_features", &Schema::named_features)
       .def_rw("label", &Schema::label)
       .def_rw("classes", &Schema::classes)

@@ -172,8 +172,13 @@ class Table:
         schema = Schema()
         schema.named_features = known.named_features if known else self.names is not None
         schema.absent_is_missing = is_sparse(self.x) and bool(np.isnan(self.absent))
-        names = known.features if known else self.names or [f"f{index}" for index in range(self.width)]
-        schema.features = names
+        if known or self.names:
+            schema.features = known.features if known else self.names or []
+        else:
+            schema.number_features(self.width)
+        if not (known or categorical or local_rows or self.names) and self._has_only_numbers():
+            return schema  # without a list of what may be a million names
+        names = schema.features
         if known:
             schema.notation = known.notation
         with _ranks.failing_together():

@@ -35,9 +35,8 @@ class ArraySource final : public DataSource {
     const RowRun run = arrays_.own_run(arrays_.training, group);
     const auto own = std::make_shared<std::pair<Rows, Rows>>(
         arrays_.training.slice(run), arrays_.validation.slice(arrays_.own_run(arrays_.validation, group)));
-    Shard shard{.labels = {{arrays_.schema, own->first.labeled(), own->second.labeled()}},
-                .fold_keys = arrays_.fold_keys.slice(run.first, run.count),
-                .storage = own};
+    Shard shard{.fold_keys = arrays_.fold_keys.slice(run.first, run.count), .storage = own};
+    shard.labels.push_back({arrays_.schema, own->first.labeled(), own->second.labeled()});
     for (const Fold& fold : arrays_.folds)
       shard.folds.emplace_back(fold.data() + run.first, fold.data() + run.first + run.count);
     const LabeledRows& rows = shard.labels.front().training;

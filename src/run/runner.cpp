@@ -106,8 +106,9 @@ void Runner::load_next_size() {
   cohort_ = groups > 1 ? world().split(groups * layout_.shards) : nullptr;
   refuse_together(world(), [&] {
     shard_ = source_->read(group());
-    for (const Shard::Label& label : shard_.labels) {
-      const Dataset& data = data_.emplace_back(group(), label.schema, label.training, label.validation);
+    for (Shard::Label& label : shard_.labels) {
+      const Dataset& data =
+          data_.emplace_back(group(), std::move(label.schema), label.training, label.validation);
       folds_.push_back(spec_.folds.empty()
                            ? given_folds()
                            : make_folds(data, spec_.folds.at(folds_.size()), shard_.fold_keys));
@@ -349,7 +350,7 @@ std::vector<Identity> Runner::identities() const {
 
 std::vector<double> Runner::predict_held_out(std::span<const Model> models) const {
   if (!folds().empty()) return predict_out_of_fold(data(), folds(), models);
-  const Dataset validation(group(), rows().schema, rows().validation);
+  const Dataset validation(group(), data_[label_].schema(), rows().validation);
   const Fold all_held_out(validation.training().size(), Role::held_out);
   return predict_out_of_fold(validation, {&all_held_out, 1}, models);
 }

@@ -16,8 +16,9 @@ NaiveTrainer::NaiveTrainer(const TestTable& table, Params params)
       hessians_(table.rows()),
       residuals_(table.rows()) {
   LoneCommunicator lone;
-  for (const FeatureCuts& cuts : find_cuts(Dataset(lone, table.schema(), table.shard()), params_.max_bin)) {
-    thresholds_.emplace_back(cuts.thresholds).push_back(std::numeric_limits<double>::infinity());
+  const Cuts cuts = find_cuts(Dataset(lone, table.schema(), table.shard()), params_.max_bin);
+  for (std::size_t feature = 0; feature < cuts.size(); ++feature) {
+    thresholds_.emplace_back(cuts[feature].thresholds).push_back(std::numeric_limits<double>::infinity());
   }
 }
 

@@ -305,8 +305,34 @@ TEST(SampleForCuts, IsFetchedInPartsWithinItsMemoryAndGivesTheSameCuts) {
   const Cuts expected = find_cuts(Dataset(lone, table.schema(), table.shard()), 255);
   const Cuts cuts = find_cuts(Dataset(lone, table.schema(), streamed), 255, kNewestRules, 1 << 20);
   EXPECT_LT(source.most_gathered, table.values.size() / 2);
-  EXPECT_TRUE(std::ranges::equal(cuts, expected, {}, &FeatureCuts::thresholds, &FeatureCuts::thresholds));
-  EXPECT_TRUE(std::ranges::equal(cuts, expected, {}, &FeatureCuts::sampled_rows, &FeatureCuts::sampled_rows));
+  ASSERT_EQ(cuts.size(), expected.size());
+  for (std::size_t feature = 0; feature < cuts.size(); ++feature) {
+    EXPECT_EQ(cuts[feature].thresholds, expected[feature].thresholds);
+    EXPECT_EQ(cuts[feature].sampled_rows, expected[feature].sampled_rows);
+  }
+}
+
+TEST(CutsOfFlags, AreSharedByThoseThatAreSetAsOftenAndAreThoseOfDenseColumns) {
+  TestTable table = make_table({.rows = 60, .columns = 40});
+  for (const double absent : {0.0, kGap}) {
+    for (std::size_t row = 0; row < table.rows(); ++row) {
+      for (std::size_t column = 0; column < table.columns; ++column)
+        table.at(row, column) = (row + column) % 60 < column % 4 ? 1 : absent;
+    }
+    table.at(50, 5) = 2;
+    LoneCommunicator lone;
+    LabeledRows rows = table.shard();
+    const Cuts dense = find_cuts(Dataset(lone, table.schema(), rows), 255);
+    SparseMatrix entries = entries_of(rows.features, absent);
+    rows.features = entries.view();
+    const Cuts sparse = find_cuts(Dataset(lone, table.schema(), rows), 255);
+    EXPECT_EQ(sparse.distinct.size(), 5);
+    for (std::size_t feature = 0; feature < table.columns; ++feature) {
+      EXPECT_EQ(sparse[feature].thresholds, dense[feature].thresholds);
+      EXPECT_EQ(sparse[feature].sampled_rows, dense[feature].sampled_rows);
+      EXPECT_EQ(sparse[feature].has_missing, dense[feature].has_missing);
+    }
+  }
 }
 
 TEST(Binning, EndsOnAllRanksWhenTheyAreInterrupted) {

@@ -19,6 +19,7 @@ namespace shardboost {
 namespace {
 
 constexpr std::int64_t kMostCounted = 1 << 14;  // in a bin; threads that overshoot it still fit 16 bits
+constexpr std::size_t kFeaturesInCache = std::size_t{1} << 16;
 constexpr std::size_t kValuesPerTask = std::size_t{1} << 15;
 constexpr std::size_t kValuesPerStore = std::size_t{1} << 21;
 
@@ -88,7 +89,12 @@ class ColumnStorage::RowReader {
       if (own.first == kNone) return dense(own.absent, value);
       if (const std::uint32_t bin = bin_of(own, feature, value); bin != own.absent) sparse(bin);
     };
-    if (by_entries_) return for_each_entry(run_, row, take);
+    if (by_entries_) {
+      if (row + 1 < run_.rows && bins_.size() > kFeaturesInCache)
+        for_each_entry(run_, row + 1,
+                       [&](std::uint32_t feature, double) { __builtin_prefetch(&bins_[feature]); });
+      return for_each_entry(run_, row, take);
+    }
     for (std::uint32_t feature = 0; feature < run_.columns; ++feature) take(feature, run_.at(row, feature));
   }
 
@@ -118,21 +124,24 @@ ColumnStorage::ColumnStorage(const Dataset& data, const Cuts& cuts, SparseCosts 
   if (!most_share && (worst[2] != 0 || 2 * cost > features)) return;
 
   const std::optional<double> absent = agree_on_absent(data.ranks(), data.training().features);
-  std::vector<AbsentBin> choices(cuts.size());
-  parallel_ranges(cuts.size(), kRowsPerChunk, default_threads(),
+  std::vector<AbsentBin> distinct(cuts.distinct.size());
+  parallel_ranges(distinct.size(), kRowsPerChunk, default_threads(),
                   [&](std::size_t begin, std::size_t end, int) {
-                    for (std::size_t i = begin; i < end; ++i) choices[i] = absent_bin_of(cuts[i], absent);
+                    for (std::size_t i = begin; i < end; ++i)
+                      distinct[i] = absent_bin_of(cuts.distinct[i], absent);
                   });
+  const auto choice = [&](std::size_t feature) -> const AbsentBin& { return distinct[cuts.places[feature]]; };
   const auto is_sparse = [&](std::size_t feature) {
-    return !cuts[feature].codes && choices[feature].entry_share <= most_share.value_or(1 / entry_cost);
+    return !cuts[feature].codes && choice(feature).entry_share <= most_share.value_or(1 / entry_cost);
   };
   for (std::uint32_t feature = 0; feature < cuts.size(); ++feature) {
-    cost += is_sparse(feature) ? entry_cost * choices[feature].entry_share : 1;
+    cost += is_sparse(feature) ? entry_cost * choice(feature).entry_share : 1;
     if (!is_sparse(feature)) features_.push_back(feature);
   }
   // The stages count on one group at least.
+  const auto share_at = [&](std::uint32_t place) { return distinct[place].entry_share; };
   if (features_.empty())
-    features_.push_back(std::ranges::max_element(choices, {}, &AbsentBin::entry_share) - choices.begin());
+    features_.push_back(std::ranges::max_element(cuts.places, {}, share_at) - cuts.places.begin());
   if (features_.size() == cuts.size() || (!most_share && 2 * cost > features)) {
     features_ = {};
     return;
@@ -147,8 +156,8 @@ ColumnStorage::ColumnStorage(const Dataset& data, const Cuts& cuts, SparseCosts 
       continue;
     }
     const auto first = static_cast<std::uint32_t>(all_bins);
-    bins_[feature] = {first, first + choices[feature].bin, first + choices[feature].zero_bin,
-                      first + choices[feature].one_bin};
+    bins_[feature] = {first, first + choice(feature).bin, first + choice(feature).zero_bin,
+                      first + choice(feature).one_bin};
     all_bins += cuts[feature].sampled_rows.size() + 1;
   }
   if (all_bins > SparseTable::kMostCells) {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <numeric>
 #include <span>
+#include <unordered_map>
 #include <utility>
 
 #include "core/data/binned_table.hpp"
@@ -185,7 +186,9 @@ class FeatureCutter {
 };
 
 template <class Value>
-void cut_dense_sample(Communicator& ranks, CutSample& sample, FeatureCutter& cutter, Cuts& cuts) {
+Cuts cut_dense_sample(Communicator& ranks, CutSample& sample, FeatureCutter& cutter, std::size_t features) {
+  Cuts cuts{std::vector<FeatureCuts>(features), std::vector<std::uint32_t>(features)};
+  std::iota(cuts.places.begin(), cuts.places.end(), 0);
   const std::size_t batches = divide_up(cuts.size(), kBytesAtOnce / sizeof(Value) / sample.rows());
   const std::size_t at_once = divide_up(cuts.size(), batches);
   // NOLINTNEXTLINE(modernize-avoid-c-arrays): left uninitialised, so that threads share the page faults
@@ -195,24 +198,34 @@ void cut_dense_sample(Communicator& ranks, CutSample& sample, FeatureCutter& cut
     sample.gather(first, count, values.get());
     const auto cut_one = [&](std::size_t i, int worker) {
       const std::span column(&values[i * sample.rows()], sample.rows());
-      cuts[first + i] = cutter.cut(first + i, column, sample.weights(), worker);
+      cuts.distinct[first + i] = cutter.cut(first + i, column, sample.weights(), worker);
     };
     interruptibly(ranks, [&] { parallel_for(count, default_threads(), cut_one); });
   }
+  return cuts;
 }
 
-void cut_sparse_sample(const SparseSample& sample, FeatureCutter& cutter, Cuts& cuts) {
+// Numbers that are 1 wherever they are present have the same cuts if they are present as often.
+Cuts cut_sparse_sample(const SparseSample& sample, FeatureCutter& cutter, const Schema& schema) {
+  Cuts cuts{{}, std::vector<std::uint32_t>(schema.features.size())};
+  std::vector<std::uint32_t> examples;  // a feature for each place
+  std::unordered_map<std::uint32_t, std::uint32_t> place_by_ones;
+  for (std::uint32_t feature = 0; feature < cuts.size(); ++feature) {
+    const auto ones = schema.is_category(feature) ? std::nullopt : sample.weight_if_all_ones(feature);
+    const auto next = static_cast<std::uint32_t>(examples.size());
+    cuts.places[feature] = ones ? place_by_ones.try_emplace(*ones, next).first->second : next;
+    if (cuts.places[feature] == next) examples.push_back(feature);
+  }
+  cuts.distinct.resize(examples.size());
   // Long columns tend to be neighbours, so a task takes features that lie far apart.
-  constexpr std::size_t kNeighbours = 4;
-  const std::size_t stride = 64 * kNeighbours * default_threads();
-  parallel_ranges(
-      std::min(stride, cuts.size()), kNeighbours, default_threads(),
-      [&](std::size_t begin, std::size_t, int worker) {
-        for (std::size_t first = begin; first < cuts.size(); first += stride) {
-          for (std::size_t feature = first; feature < std::min(first + kNeighbours, cuts.size()); ++feature)
-            cuts[feature] = cutter.cut(feature, sample.values(feature), sample.weights(feature), worker);
-        }
-      });
+  const std::size_t tasks = std::min<std::size_t>(64 * default_threads(), examples.size());
+  parallel_for(tasks, default_threads(), [&](std::size_t task, int worker) {
+    for (std::size_t place = task; place < examples.size(); place += tasks) {
+      const std::uint32_t feature = examples[place];
+      cuts.distinct[place] = cutter.cut(feature, sample.values(feature), sample.weights(feature), worker);
+    }
+  });
+  return cuts;
 }
 
 }  // namespace
@@ -220,22 +233,21 @@ void cut_sparse_sample(const SparseSample& sample, FeatureCutter& cutter, Cuts& 
 Cuts find_cuts(const Dataset& data, int max_bin, int rules_version, std::size_t sample_bytes) {
   CutSample sample(data, rules_version >= 2 && !data.training_weights().all_one, sample_bytes);
   FeatureCutter cutter(data, sample, max_bin, rules_version);
-  Cuts cuts(data.schema().features.size());
   if (const std::optional<double> absent = agree_on_absent(data.ranks(), data.training().features)) {
     const SparseSample entries = sample.by_entries(*absent);
-    interruptibly(data.ranks(), [&] { cut_sparse_sample(entries, cutter, cuts); });
-  } else if (sample.holds_floats()) {
-    cut_dense_sample<float>(data.ranks(), sample, cutter, cuts);
-  } else {
-    cut_dense_sample<double>(data.ranks(), sample, cutter, cuts);
+    Cuts cuts;
+    interruptibly(data.ranks(), [&] { cuts = cut_sparse_sample(entries, cutter, data.schema()); });
+    return cuts;
   }
-  return cuts;
+  const auto cut = sample.holds_floats() ? cut_dense_sample<float> : cut_dense_sample<double>;
+  return cut(data.ranks(), sample, cutter, data.schema().features.size());
 }
 
 Cuts coarsen(const Cuts& fine, int max_bin) {
-  Cuts coarse(fine.size());
-  parallel_for(fine.size(), default_threads(),
-               [&](std::size_t feature, int) { coarse[feature] = coarsen_column(fine[feature], max_bin); });
+  Cuts coarse{std::vector<FeatureCuts>(fine.distinct.size()), fine.places};
+  parallel_for(fine.distinct.size(), default_threads(), [&](std::size_t place, int) {
+    coarse.distinct[place] = coarsen_column(fine.distinct[place], max_bin);
+  });
   return coarse;
 }
 

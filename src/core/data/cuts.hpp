@@ -18,7 +18,19 @@ struct FeatureCuts {
   double missing_share = 0;                 // likewise, of a number
 };
 
-using Cuts = std::vector<FeatureCuts>;
+// By feature. Those of a wide sparse table are mostly alike, and then share theirs.
+struct Cuts {
+  std::vector<FeatureCuts> distinct;
+  std::vector<std::uint32_t> places;  // in `distinct`, by feature
+
+  [[nodiscard]] std::size_t size() const { return places.size(); }
+  [[nodiscard]] const FeatureCuts& operator[](std::size_t feature) const { return distinct[places[feature]]; }
+
+  void append(const Cuts& more) {
+    for (const std::uint32_t place : more.places) places.push_back(distinct.size() + place);
+    distinct.insert(distinct.end(), more.distinct.begin(), more.distinct.end());
+  }
+};
 
 inline bool splits_by_sets(const Schema& schema, std::size_t feature, int rules_version) {
   return schema.is_category(feature) && (!schema.types[feature].ordered || rules_version < 2);

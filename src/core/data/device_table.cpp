@@ -11,9 +11,9 @@ namespace {
 
 // Replaces each threshold by the number of the fine bin that it ends.
 Cuts in_fine_bins(Cuts coarse, const Cuts& fine) {
-  for (std::size_t feature = 0; feature < coarse.size(); ++feature) {
-    const std::vector<double>& all = fine[feature].thresholds;
-    for (double& threshold : coarse[feature].thresholds) {
+  for (std::size_t place = 0; place < coarse.distinct.size(); ++place) {
+    const std::vector<double>& all = fine.distinct[place].thresholds;
+    for (double& threshold : coarse.distinct[place].thresholds) {
       threshold = static_cast<double>(std::ranges::lower_bound(all, threshold) - all.begin() + 1);
     }
   }

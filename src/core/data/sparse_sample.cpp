@@ -46,7 +46,8 @@ std::vector<SampledEntry> sampled_entries(const MatrixView& own, const FeatureSo
 }  // namespace
 
 SparseSample::SparseSample(Communicator& ranks, const MatrixView& own, const FeatureSource* source,
-                           double absent, std::span<const std::uint32_t> weights) {
+                           double absent, std::span<const std::uint32_t> weights)
+    : absent_(absent) {
   const auto own_rows = static_cast<std::int64_t>(own.rows);
   const std::int64_t first_own = sum_over_earlier_ranks(ranks, std::array{own_rows}).front();
   const std::int64_t total = weights.empty() ? reduce_over_ranks(ranks, own_rows, Reduction::sum)
@@ -75,6 +76,15 @@ SparseSample::SparseSample(Communicator& ranks, const MatrixView& own, const Fea
     const std::int64_t rest = total - std::reduce(present.begin(), present.end(), std::int64_t{0});
     if (rest > 0) place({absent, feature, static_cast<std::uint32_t>(rest)});
   }
+}
+
+std::optional<std::uint32_t> SparseSample::weight_if_all_ones(std::size_t feature) const {
+  std::uint32_t ones = 0;
+  for (std::size_t i = starts_[feature]; i < ends_[feature]; ++i) {
+    if (values_[i] != 1 && !is_same_value(values_[i], absent_)) return std::nullopt;
+    ones += values_[i] == 1 ? weights_[i] : 0;
+  }
+  return ones;
 }
 
 }  // namespace shardboost

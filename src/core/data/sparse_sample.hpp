@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -25,8 +26,11 @@ class SparseSample {
   [[nodiscard]] std::span<const std::uint32_t> weights(std::size_t feature) const {
     return {weights_.data() + starts_[feature], weights_.data() + ends_[feature]};
   }
+  // Of the feature's values that are 1, if all others are absent.
+  [[nodiscard]] std::optional<std::uint32_t> weight_if_all_ones(std::size_t feature) const;
 
  private:
+  double absent_;
   std::vector<std::size_t> starts_;
   std::vector<std::size_t> ends_;
   std::vector<double> values_;

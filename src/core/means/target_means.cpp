@@ -189,7 +189,7 @@ void TargetMeans::add_cuts(Cuts& cuts, int max_bin, int rules_version) const {
     const Source source(*this, false, {first, end}, false);
     schema.features.resize(end - first);
     const Dataset columns(data_.ranks(), schema, source.rows());
-    std::ranges::move(find_cuts(columns, max_bin, rules_version), std::back_inserter(cuts));
+    cuts.append(find_cuts(columns, max_bin, rules_version));
     first = end;
   }
 }

@@ -261,8 +261,8 @@ Plan keep_what_fits(Plan paged, const Backend& backend, std::size_t budget) {
 }
 
 std::size_t bytes_of(const Cuts& cuts) {
-  std::size_t bytes = std::span(cuts).size_bytes();
-  for (const FeatureCuts& own : cuts)
+  std::size_t bytes = std::span(cuts.distinct).size_bytes() + std::span(cuts.places).size_bytes();
+  for (const FeatureCuts& own : cuts.distinct)
     bytes += std::span(own.thresholds).size_bytes() + std::span(own.sampled_rows).size_bytes();
   return bytes;
 }
