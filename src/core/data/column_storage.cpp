@@ -20,6 +20,7 @@ namespace {
 
 constexpr std::int64_t kMostCounted = 1 << 14;  // in a bin; threads that overshoot it still fit 16 bits
 constexpr std::size_t kFeaturesInCache = std::size_t{1} << 16;
+constexpr std::size_t kFetchedAhead = 32;
 constexpr std::size_t kValuesPerTask = std::size_t{1} << 15;
 constexpr std::size_t kValuesPerStore = std::size_t{1} << 21;
 
@@ -176,15 +177,16 @@ std::vector<std::uint16_t> ColumnStorage::count_entries(const Dataset& data, con
   const auto survey = [&](std::size_t, const MatrixView& run) {
     const RowReader reader(*this, cuts, run);
     const auto survey_rows = [&](std::size_t begin, std::size_t end, int) {
-      std::size_t entries = 0;
-      const auto mark = [&entries, enough, by_bin = counts.data()](std::uint32_t bin) {
-        ++entries;
-        const std::atomic_ref count(by_bin[bin]);
-        if (count.load(std::memory_order_relaxed) < enough) count.fetch_add(1, std::memory_order_relaxed);
-      };
+      std::vector<std::uint32_t> bins;  // gathered first, so that their counts are fetched side by side
       const auto ignore = [](std::uint32_t, double) {};
-      for (std::size_t row = begin; row < end; ++row) reader.read(row, ignore, mark);
-      std::atomic_ref(entries_) += entries;
+      for (std::size_t row = begin; row < end; ++row)
+        reader.read(row, ignore, [&](std::uint32_t bin) { bins.push_back(bin); });
+      for (std::size_t i = 0; i < bins.size(); ++i) {
+        __builtin_prefetch(&counts[bins[std::min(i + kFetchedAhead, bins.size() - 1)]]);
+        const std::atomic_ref count(counts[bins[i]]);
+        if (count.load(std::memory_order_relaxed) < enough) count.fetch_add(1, std::memory_order_relaxed);
+      }
+      std::atomic_ref(entries_) += bins.size();
     };
     parallel_ranges(run.rows, divide_up(kValuesPerTask, reader.cost()), default_threads(), survey_rows);
   };
@@ -249,6 +251,24 @@ void ColumnStorage::store(const LabeledRows& rows, const Cuts& cuts,
   (features_.empty() ? scan_features : scan_on_host)(rows.features, rows.source, store_rows);
 }
 
+// `rows` come as where each row's bins end, and leave as how many of its cells are stored. The lookups have a
+// pass of their own, so that many are in flight at once.
+void ColumnStorage::turn_into_cells(std::vector<std::uint32_t>& bins, std::span<std::uint64_t> rows) const {
+  for (std::uint32_t& bin : bins) bin = cell_of_[bin];
+  if (std::ranges::count(bins, kNone) != 0) throw InputError("the features were changed while in use");
+  std::size_t next = 0;
+  std::size_t kept = 0;
+  for (std::uint64_t& row : rows) {
+    const std::size_t before = kept;
+    for (; next < row; ++next) {
+      bins[kept] = bins[next];
+      kept += bins[next] != kNotStored ? 1 : 0;
+    }
+    row = kept - before;
+  }
+  bins.resize(kept);
+}
+
 template <class Value>
 void ColumnStorage::store_run(const MatrixView& run, const Cuts& cuts,
                               const std::function<void(std::size_t, const StoredRows&)>& visit) const {
@@ -268,16 +288,13 @@ void ColumnStorage::store_run(const MatrixView& run, const Cuts& cuts,
       for (std::size_t row = begin; row < end; ++row) {
         Value* const dense = &values[row * dense_];
         std::fill_n(dense, dense_, absent);
-        const std::size_t before = own.size();
         reader.read(
             first + row,
             [=](std::uint32_t feature, double value) { dense[feature] = static_cast<Value>(value); },
-            [&](std::uint32_t bin) {
-              if (cell_of_[bin] != kNotStored) own.push_back(cell_of_[bin]);
-            });
-        row_ends[row] = own.size() - before;
+            [&](std::uint32_t bin) { own.push_back(bin); });
+        row_ends[row] = own.size();
       }
-      if (std::ranges::count(own, kNone) != 0) throw InputError("the features were changed while in use");
+      turn_into_cells(own, std::span(row_ends).subspan(begin, end - begin));
       by_task[begin / task_rows] = std::move(own);
     });
     const std::span ends(row_ends.data(), rows);

@@ -103,6 +103,7 @@ class ColumnStorage {
 
   std::vector<std::uint16_t> count_entries(const Dataset& data, const Cuts& cuts, std::uint16_t enough);
   void number_cells(const Dataset& data, const Cuts& cuts, std::uint16_t enough);
+  void turn_into_cells(std::vector<std::uint32_t>& bins, std::span<std::uint64_t> rows) const;
   template <class Value>
   void store_run(const MatrixView& run, const Cuts& cuts,
                  const std::function<void(std::size_t, const StoredRows&)>& visit) const;
