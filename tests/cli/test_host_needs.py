@@ -1,10 +1,11 @@
-"""The command needs MPI only under a launcher."""
+"""What the command needs of its host: MPI only under a launcher, and memory."""
 
+import re
 import subprocess
 from pathlib import Path
 
 import pytest
-from harness import PROGRAM, build_has, make_table, refusal, report, run
+from harness import PROGRAM, build_has, command_line, make_table, refusal, report, run
 
 TRAIN = "train --data t.csv --label y --rounds 2 --model m.json"
 
@@ -38,3 +39,18 @@ def test_without_mpi_a_launched_rank_says_what_to_install(broken_mpi):
     assert "MPI cannot be loaded" in message
     assert "lib/libmpi" in message
     assert "LD_LIBRARY_PATH" in message
+
+
+@pytest.mark.parametrize("budget", ["", "--memory 1GiB"])
+def test_a_host_with_too_little_memory_is_named_as_the_cause(budget):
+    Path("meminfo").write_text("MemAvailable: 20 kB\n")
+    script = 'mount --bind meminfo /proc/meminfo && exec "$@"'
+    small_host = ["unshare", "--mount", "--map-root-user", "sh", "-c", script, "sh"]
+    if subprocess.run([*small_host, "true"], capture_output=True, check=False).returncode != 0:
+        pytest.skip("no mount namespace can be made")
+    make_table("t.csv", rows=2000)
+    command = command_line(f"{TRAIN} --device cpu {budget}")
+    done = subprocess.run([*small_host, *command], capture_output=True, text=True, check=False)
+    assert done.returncode == 2
+    assert re.search(r"has 20480 bytes .* available and this job needs \d+ bytes", done.stderr)
+    assert not Path("m.json").exists()

@@ -352,8 +352,11 @@ Plan make_plan(const Backend& backend, const Dataset& data, const Cuts& cuts, co
   paged.capacity.paged = true;
   paged.capacity.column_copy = paged.capacity.backend_scratch = false;
   if (!fit_within(plan, backend, budget)) {
-    if (!demand.may_page || !fit_within(paged, backend, budget))
-      refuse(demand.may_page ? paged : plan, backend, budget);
+    if (!demand.may_page || !fit_within(paged, backend, budget)) {
+      const Plan& smallest = demand.may_page ? paged : plan;
+      check_host(smallest, backend, worst);  // where a larger budget would not help
+      refuse(smallest, backend, budget);
+    }
     Plan shared = with_shared_passes(paged, data, demand, worst.traits);
     plan = keep_what_fits(paged, backend, budget);
     if (fit_within(shared, backend, budget))
