@@ -10,6 +10,7 @@ option(SHARDBOOST_POSING "For the tests: let one GPU pose as several (CUDA 13)" 
 option(SHARDBOOST_BENCH "Build the benchmark's driver" OFF)
 option(SHARDBOOST_WERROR "Treat warnings as errors" OFF)
 option(SHARDBOOST_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(SHARDBOOST_QUICK "Build sooner: for the CPU alone, and with only its kernels fully optimised" OFF)
 option(SHARDBOOST_UNITY "Compile each target's sources as one: faster from scratch, slower after an edit" ON)
 set(SHARDBOOST_GPU "all" CACHE STRING "GPUs to compile for: all, ends (oldest and newest), native, or one such as 90")
 

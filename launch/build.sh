@@ -21,5 +21,5 @@ gpu_architectures() {
 # Unlike -G, the variable leaves a folder that was configured before with its own generator.
 if command -v ninja >/dev/null; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
 
-cmake -S "$root" -B "$folder" -DSHARDBOOST_GPU="$(gpu_architectures)" "$@"
+cmake -S "$root" -B "$folder" -DSHARDBOOST_GPU="$(gpu_architectures)" -DSHARDBOOST_QUICK=OFF "$@"
 cmake --build "$folder" --target "${SHARDBOOST_TARGET:-all}" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
