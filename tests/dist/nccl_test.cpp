@@ -176,7 +176,8 @@ TEST_F(Nccl, TellsThePeersOfAFailureBeforeAnAbortThatWaitsForThem) {
       return;
     }
     rank.peers->abandon("a kernel failed");
-    EXPECT_EQ(endings(2).size(), 2);  // while this rank has not yet left its world
+    EXPECT_THAT(endings(0), testing::Contains("abort 1"));  // it was not given up
+    EXPECT_EQ(endings(2).size(), 2);                        // while this rank has not yet left its world
   });
 }
 

@@ -79,7 +79,8 @@ def test_an_array_is_used_only_while_its_gpu_is_the_current_one(monkeypatch):
     x, y = classes(2)
     rows = x.view(ArrayOnOtherGpu)
     params = FAST | {"objective": "binary", "device": "cpu"}
-    model, expected = sb.train(params, sb.Dataset(rows, y)), sb.train(params, sb.Dataset(x, y))
+    # Blanking a marker computes with the array.
+    model, expected = (sb.train(params, sb.Dataset(each, y, missing=-999)) for each in (rows, x))
     assert model.to_json() == expected.to_json()
     assert (model.predict(rows, "shap").get() == expected.predict(x, "shap")).all()
     assert OtherGpu.entered == 0
