@@ -11,6 +11,7 @@ from ._core import InputError
 
 Array: TypeAlias = NDArray[Any]
 
+_FLOATS = np.dtype(np.float64), np.dtype(np.float32)
 _CUDA_DEVICE_TYPES = (2, 13)  # DLPack's numbers for device and managed memory
 
 
@@ -53,6 +54,8 @@ def to_host(value: Any) -> Array:
 
 def as_floats(values: Array, what: str) -> Array:
     """Floats if they hold every value exactly, else doubles, as the engine can read them in place."""
+    if values.dtype in _FLOATS and values.flags.c_contiguous and values.flags.aligned:
+        return values
     if values.dtype.kind in "cmMV":
         raise InputError(f"{what} must be real numbers, not {values.dtype}")
     try:

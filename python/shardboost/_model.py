@@ -231,7 +231,7 @@ class Model:
         if offset is None and schema.unnamed_offset and takes_offset and output is not Output.leaves:
             warn(_core.missing_offset_warning())
         matrix, outputs = table.encode(schema, unseen=_core.UNSEEN_LEVEL), self._core.outputs
-        absent = table.absent_under(schema)
+        absent = np.nan if isinstance(matrix, np.ndarray) else table.absent_under(schema)
         if counts := self._count_missing(matrix, absent):
             for warning in self._watch.warnings(schema, counts, table.rows):
                 warn(warning)

@@ -86,6 +86,8 @@ def column_names(x: Any) -> list[str] | None:
 
 def core_features(matrix: Any, absent: float) -> _core.Features:
     """The engine's view of what Table.encode() gave."""
+    if type(matrix) is np.ndarray:
+        return _core.Features(matrix)
     if not is_sparse(matrix):
         with gpu_of(matrix):
             return _core.Features(matrix)

@@ -74,11 +74,12 @@ def in_lightgbms_form(values: Any, output: str, model: Model) -> Any:
 
 def matches_by_name(data: Any, model: Model, validate_features: bool) -> bool:
     """LightGBM goes by position, unless it is to validate. Here all the names in another order match too."""
-    spellings = {spelled for name in column_names(data) or () for spelled in (name, name.replace(" ", "_"))}
+    if not (names := column_names(data)):
+        return validate_features
+    spellings = {spelled for name in names for spelled in (name, name.replace(" ", "_"))}
     found = spellings & set(model.feature_names)
     if validate_features or not found or len(found) == len(model.feature_names):
         return bool(validate_features or found)
-    names = column_names(data) or []
     pairs = zip(names, model.feature_names, strict=False)
     if len(names) != len(model.feature_names) or any(a != b and a in found for a, b in pairs):
         return True  # which names the column that is missing
