@@ -48,6 +48,19 @@ struct ValueTally {
   LabelSummary labels{};
   std::size_t longest_query = 0;
 
+  // These store only what changes, so that a row need not wait for the one before.
+  void add_weight(double weight) {
+    if (weight > largest_weight) largest_weight = weight;
+    if (weight != 1) any_other = true;
+  }
+
+  void add_label(double label, bool whole, bool ends_interval) {
+    if (label < labels.lowest) labels.lowest = label;
+    if (label > labels.highest) labels.highest = label;
+    if (!whole) labels.whole = false;
+    if (!ends_interval) labels.intervals = false;
+  }
+
   void add(const ValueTally& other) {
     largest_weight = std::max(largest_weight, other.largest_weight);
     longest_query = std::max(longest_query, other.longest_query);
@@ -79,8 +92,9 @@ ValueTally check_values(const LabeledRows& rows, const Schema& schema, std::int6
         refuse(row, "label", label, "the index of a class");
       const bool ends_interval =
           !may_be_bound || (label > 0 && rows.labels.at(row) >= 0 && rows.labels.at(row) <= label);
-      tally.add({weight, false, weight != 1, {label, label, whole, ends_interval}});
+      tally.add_label(label, whole, ends_interval);
     }
+    tally.add_weight(weight);
     for (std::size_t column = 0; rows.offsets.rows != 0 && column < rows.offsets.columns; ++column) {
       const double offset = rows.offsets.at(row, column);
       if (!(std::abs(offset) <= kLargestLabel)) refuse(row, "offset", offset, "between -1e75 and 1e75");

@@ -52,10 +52,13 @@ std::vector<double> exact_sums(const FittedRows& rows, std::size_t count, Add ad
 }
 
 double mean_residual(const FittedRows& rows) {
-  const auto sums = exact_sums(rows, 2, [](auto& tally, double label, double offset, double weight) {
+  // An exact sum is slow, and that of the weights is often known.
+  const bool counts_all = rows.fold == nullptr && rows.data.training_weights().all_one;
+  auto sums = exact_sums(rows, 2, [=](auto& tally, double label, double offset, double weight) {
     tally[0].add((label - offset) * weight);
-    tally[1].add(weight);
+    if (!counts_all) tally[1].add(weight);
   });
+  if (counts_all) sums[1] = rows.data.training_weights().total;
   return sums[1] > 0 ? sums[0] / sums[1] : 0;
 }
 
