@@ -8,6 +8,7 @@ import os
 import time
 import timeit
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -38,17 +39,21 @@ def train(library: ModuleType, x: Any, y: pd.Series, rounds: int) -> Any:
     return library.train(params, library.Dataset(x, y), rounds)
 
 
-def cpu_seconds(work: Callable[[], Any], runs: int, calls: int = 1) -> float:
-    return min(timeit.repeat(work, timer=time.process_time, repeat=runs, number=calls)) / calls
+def cpu_seconds(works: list[Callable[[], Any]], runs: int, calls: int = 1) -> np.ndarray:
+    """The best of each. They take turns, since a host's speed drifts."""
+    turns = [
+        [timeit.timeit(work, timer=time.process_time, number=calls) for work in works] for _ in range(runs)
+    ]
+    return np.asarray(np.min(turns, 0) / calls)
 
 
-def training_seconds(library: ModuleType, x: pd.DataFrame, y: pd.Series, runs: int) -> float:
-    return cpu_seconds(lambda: train(library, x, y, 300), runs)
+def training_seconds(x: pd.DataFrame, y: pd.Series, runs: int) -> np.ndarray:
+    return cpu_seconds([partial(train, library, x, y, 300) for library in LIBRARIES], runs)
 
 
-def prediction_microseconds(library: ModuleType, x: Any, y: pd.Series, runs: int) -> float:
-    model, row = train(library, x, y, 200), x[:1]
-    return 1e6 * cpu_seconds(lambda: model.predict(row, num_threads=1), runs, calls=50)
+def prediction_microseconds(x: Any, y: pd.Series, runs: int) -> np.ndarray:
+    works = [partial(train(library, x, y, 200).predict, x[:1], num_threads=1) for library in LIBRARIES]
+    return 1e6 * cpu_seconds([*works], runs, calls=50)
 
 
 def sweep_seconds(x: pd.DataFrame, y: pd.Series, threads: int) -> float:
@@ -87,15 +92,13 @@ def main() -> None:
     print("CPU seconds on one thread, from a data frame to 300 trees of 31 leaves")
     print(ROW.format("", "shardboost", "LightGBM", "Lead"))
     for name, (x, y) in tables.items():
-        show(name, *(training_seconds(library, x, y, args.runs) for library in LIBRARIES))
+        show(name, *training_seconds(x, y, args.runs))
 
     print("\nMicroseconds to predict one row with 200 trees")
     for name, (x, y) in tables.items():
         numbers = x.select_dtypes("number").to_numpy(np.float64)
         for form, rows in (("frame", x), ("array", numbers)):
-            show(
-                f"{name}, {form}", *(prediction_microseconds(each, rows, y, args.runs) for each in LIBRARIES)
-            )
+            show(f"{name}, {form}", *prediction_microseconds(rows, y, args.runs))
 
     print("\nSeconds for a sweep")
     print(ROW.format("", f"{args.threads} threads", "1 thread", "Gain"))
