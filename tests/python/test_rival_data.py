@@ -220,6 +220,23 @@ def test_a_file_that_cannot_be_read_is_named_with_the_cause(content, message):
             kind("rows")
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"y, a, b\n1, 2.5, 3\n0, 4, 5\n",
+        b"y,a,b,\n1,2.5,3,\n0,4,5,\n",
+        b"y,a,b\n1,2.5,3\n  \n0,4,5\n,,\n,,\n",
+        b"y,a,b\r1,2.5,3\r0,4,5\r",
+        b"y;a;b\n1;2.5;3\n0;4;5\n",
+    ],
+)
+def test_a_file_as_spreadsheets_save_it_is_read_as_a_clean_one(content):
+    Path("rows.csv").write_bytes(content)
+    data = lgb.Dataset("rows.csv", params={"header": True}).construct()
+    assert (data.get_feature_name(), data.get_label().tolist()) == (["a", "b"], [1, 0])
+    assert data.subset([0, 1]).get_data().tolist() == [[2.5, 3], [4, 5]]
+
+
 def test_empty_cells_of_a_file_are_missing():
     Path("rows.csv").write_bytes(b"\xef\xbb\xbf1,,3\r\n0,NA,\r\n")
     data = lgb.Dataset("rows.csv")

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import string
 import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -60,11 +61,15 @@ def _place(column: Any, names: Sequence[str] | None, width: int, label: int | No
 
 
 def _delimited(path: Path, first: str, header: bool, roles: Mapping[str, Any], skips_label: bool) -> Contents:
-    separator = next((each for each in "\t," if each in first), None)
+    separator = next((each for each in "\t,;" if each in first), None)
     options: dict[str, Any] = {"delimiter": separator, "quotechar": '"', "comments": None, "ndmin": 2}
     with path.open(encoding="utf-8-sig") as file:
-        names = next(csv.reader([file.readline()], delimiter=separator or " ")) if header else None
-        values = np.loadtxt(file, converters=_number, **options)
+        lines = (line for line in file if line.strip(f"{string.whitespace}{separator or ''}"))
+        cells = csv.reader(lines, delimiter=separator or " ", skipinitialspace=True)
+        names = [name.strip() for name in next(cells)] if header else None
+        values = np.loadtxt(lines, converters=_number, **options)
+    if names and not names[-1] and np.isnan(values[:, -1]).all():  # each line ends in a separator
+        names, values = names[:-1], values[:, :-1]
     width, label = values.shape[1], None
     if names is not None and len(names) != width:
         raise InputError(f"the header has {len(names)} names, and the rows have {width} values")
@@ -125,7 +130,7 @@ def read(
     path = Path(path)
     try:
         with path.open("rb") as file:
-            lines = [file.readline(1 << 20) for _ in range(32)]
+            lines = file.read(1 << 22).splitlines()[:32] or [b""]
         if lines[0].startswith(b"PK\3\4"):
             return _binary(path)
         if b"\0" in lines[0] or lines[0].startswith(b"______LightGBM_Binary"):
