@@ -53,7 +53,7 @@ def training_seconds(x: pd.DataFrame, y: pd.Series, runs: int) -> np.ndarray:
 
 def prediction_microseconds(x: Any, y: pd.Series, runs: int) -> np.ndarray:
     works = [partial(train(library, x, y, 200).predict, x[:1], num_threads=1) for library in LIBRARIES]
-    return 1e6 * cpu_seconds([*works], runs, calls=50)
+    return np.asarray(1e6 * cpu_seconds([*works], runs, calls=50))
 
 
 def sweep_seconds(x: pd.DataFrame, y: pd.Series, threads: int) -> float:
