@@ -8,6 +8,7 @@
 #include "core/data/levels.hpp"
 #include "core/model/predict.hpp"
 #include "core/objective/outputs.hpp"
+#include "core/util/parallel.hpp"
 #include "io/table/class_map.hpp"
 #include "io/text/cells.hpp"
 #include "run/pool/labels.hpp"
@@ -73,7 +74,11 @@ void bind_data(nb::module_& module) {
       .def("number_features",
            [](Schema& self, std::size_t count) {
              self.features.resize(count);
-             for (std::size_t i = 0; i < count; ++i) self.features[i] = 'f' + std::to_string(i);
+             parallel_ranges(count, kRowsPerChunk, default_threads(),
+                             [&](std::size_t begin, std::size_t end, int) {
+                               for (std::size_t i = begin; i < end; ++i)
+                                 self.features[i] = 'f' + std::to_string(i);
+                             });
            })
       .def_rw("named_features", &Schema::named_features)
       .def_rw("label", &Schema::label)

@@ -19,6 +19,7 @@ shardboost_component(core
   data/feature_source.cpp
   data/folds.cpp
   data/levels.cpp
+  data/missed_values.cpp
   data/recoded_data.cpp
   data/sparse_rows.cpp
   data/sparse_sample.cpp

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <span>
 
 #include "cpu/cpu_backend.hpp"
@@ -9,20 +10,56 @@ namespace {
 
 constexpr std::size_t kRowsInCache = 256;
 
-// As CutsView::bin_of() for many values. Each step of a search waits for the step before, so
-// the searches advance together.
-void find_bins(CutsView cuts, std::uint32_t feature, std::span<const double> values, std::uint32_t* bins) {
-  const double* const thresholds = cuts.thresholds + cuts.starts[feature];
-  std::fill_n(bins, values.size(), 0);
-  for (auto count = static_cast<std::uint32_t>(cuts.starts[feature + 1] - cuts.starts[feature]); count > 0;
-       count /= 2) {
-    const std::uint32_t step = count - count / 2;
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      bins[i] += step & -static_cast<std::uint32_t>(thresholds[bins[i] + count / 2] < values[i]);
+constexpr std::size_t kBinnedRows = 64;     // at a time, one column after another
+constexpr std::size_t kSearchesInStep = 8;  // as many as registers hold
+
+// As CutsView::bin_of(), for the values at `offsets`, into one lane of a group. Each step of a search waits
+// for the step before, so several searches advance together.
+template <class Value, class Bin>
+void find_bins(std::span<const double> thresholds, const Value* column,
+               const std::array<std::size_t, kBinnedRows>& offsets, std::size_t rows, Bin* lane) {
+  for (std::size_t first = 0; first < rows; first += kSearchesInStep) {
+    std::array<double, kSearchesInStep> values;
+    std::array<std::size_t, kSearchesInStep> below{};
+    for (std::size_t i = 0; i < kSearchesInStep; ++i) values[i] = column[offsets[first + i]];
+    for (std::size_t count = thresholds.size(); count > 0; count /= 2) {
+      const double* const middle = &thresholds[count / 2];
+      for (std::size_t i = 0; i < kSearchesInStep; ++i)
+        below[i] += (count - count / 2) & -static_cast<std::size_t>(middle[below[i]] < values[i]);
+    }
+    static_assert(kMissingBin == 0);
+    for (std::size_t i = 0; i < kSearchesInStep; ++i) {
+      if (first + i < rows) lane[(first + i) * kGroupWidth] = below[i] + (std::isnan(values[i]) ? 0 : 1);
     }
   }
-  for (std::size_t i = 0; i < values.size(); ++i)
-    bins[i] = values[i] == values[i] ? bins[i] + 1 : kMissingBin;
+}
+
+template <class Value, class Bin>
+void bin_some_rows(const BinnedTable& table, RowIndex first_row, const MatrixView& host, CutsView cuts,
+                   std::size_t begin, std::size_t rows) {
+  std::array<std::size_t, kBinnedRows> offsets;
+  for (std::size_t i = 0; i < kBinnedRows; ++i) offsets[i] = host.offset_of(begin + std::min(i, rows - 1));
+  for (std::uint32_t feature = 0; feature < table.features; ++feature) {
+    Bin* const lane = static_cast<Bin*>(table.bins) + table.cell(first_row, feature);
+    if (feature % kGroupWidth == 0) std::fill_n(lane, rows * kGroupWidth, kMissingBin);
+    const Value* const column = static_cast<const Value*>(host.data) + feature * host.column_stride;
+    if (!table.is_category(feature)) {
+      find_bins({cuts.thresholds + cuts.starts[feature], cuts.thresholds + cuts.starts[feature + 1]}, column,
+                offsets, rows, lane);
+      continue;
+    }
+    for (std::size_t i = 0; i < rows; ++i)
+      lane[i * kGroupWidth] = table.take_value(first_row + i, feature, column[offsets[i]], cuts);
+  }
+}
+
+template <class Bin>
+void copy_to_columns(const BinnedTable& table, RowIndex first_row, std::size_t rows) {
+  for (std::uint32_t feature = 0; feature < table.features; ++feature) {
+    const Bin* const lane = static_cast<const Bin*>(table.bins) + table.cell(first_row, feature);
+    Bin* const column = static_cast<Bin*>(table.columns) + table.column_cell(first_row, feature);
+    for (std::size_t i = 0; i < rows; ++i) column[i] = lane[i * kGroupWidth];
+  }
 }
 
 }  // namespace
@@ -35,22 +72,13 @@ void CpuBackend::upload_column(double* to, const MatrixView& host) {
 
 void CpuBackend::bin_rows(const BinnedTable& table, RowIndex first_row, const MatrixView& host,
                           CutsView cuts) {
-  parallel_ranges(host.rows, kRowsInCache, threads_, [=](std::size_t begin, std::size_t end, int) {
-    const std::size_t rows = end - begin;
-    std::array<double, kRowsInCache> values{};
-    std::array<std::uint32_t, kRowsInCache> bins{};
-    for (std::uint32_t feature = 0; feature < table.groups() * kGroupWidth; ++feature) {
-      if (feature >= table.features) {
-        bins.fill(kMissingBin);
-      } else if (table.is_category(feature)) {
-        for (std::size_t i = 0; i < rows; ++i)
-          bins[i] = table.take_value(first_row + begin + i, feature, host.at(begin + i, feature), cuts);
-      } else {
-        for (std::size_t i = 0; i < rows; ++i) values[i] = host.at(begin + i, feature);
-        find_bins(cuts, feature, {values.data(), rows}, bins.data());
-      }
-      for (std::size_t i = 0; i < rows; ++i) table.set_bin(first_row + begin + i, feature, bins[i]);
-    }
+  const auto bin =
+      host.type == ValueType::float32
+          ? (table.two_byte ? bin_some_rows<float, std::uint16_t> : bin_some_rows<float, std::uint8_t>)
+          : (table.two_byte ? bin_some_rows<double, std::uint16_t> : bin_some_rows<double, std::uint8_t>);
+  parallel_ranges(host.rows, kRowsInCache, threads_, [&](std::size_t begin, std::size_t end, int) {
+    for (; begin < end; begin += kBinnedRows)
+      bin(table, first_row + begin, host, cuts, begin, std::min(kBinnedRows, end - begin));
   });
 }
 
@@ -67,11 +95,9 @@ void CpuBackend::coarsen(const BinnedTable& table, const BinnedTable& fine, Cuts
 }
 
 void CpuBackend::copy_columns(const BinnedTable& table) {
-  parallel_ranges(table.rows, kRowsInCache, threads_, [table](std::size_t begin, std::size_t end, int) {
-    for (std::uint32_t feature = 0; feature < table.features; ++feature) {
-      for (std::size_t row = begin; row < end; ++row) table.copy_to_column(row, feature);
-    }
-  });
+  const auto copy = table.two_byte ? copy_to_columns<std::uint16_t> : copy_to_columns<std::uint8_t>;
+  parallel_ranges(table.rows, kRowsInCache, threads_,
+                  [&](std::size_t begin, std::size_t end, int) { copy(table, begin, end - begin); });
 }
 
 }  // namespace shardboost::cpu

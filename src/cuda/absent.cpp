@@ -30,6 +30,10 @@ std::vector<double> download_rows(const MatrixView& /*matrix*/, std::span<const 
   throw InputError(kNoCuda);
 }
 
+std::vector<std::uint32_t> find_rows_beyond(const MatrixView& /*matrix*/, const KnownValues& /*known*/) {
+  throw InputError(kNoCuda);
+}
+
 void start_margins_on_gpu(double* /*margins*/, std::size_t /*rows*/, std::span<const double> /*base*/,
                           bool /*has_offsets*/) {
   throw InputError(kNoCuda);

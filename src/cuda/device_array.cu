@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 
 #include "core/objective/objective.hpp"
 #include "cuda/device_array.hpp"
@@ -8,17 +9,35 @@
 namespace shardboost::cuda {
 namespace {
 
+__device__ double value_in_array(const MatrixView& matrix, std::size_t row, std::size_t column) {
+  const std::size_t offset = row * matrix.row_stride + column * matrix.column_stride;
+  return matrix.type == ValueType::float32 ? static_cast<const float*>(matrix.data)[offset]
+                                           : static_cast<const double*>(matrix.data)[offset];
+}
+
 // Row i of the result is row picked[i] of the matrix, or without `picked` row first + i.
 template <class Value>
 __global__ void pack_array_rows(const MatrixView matrix, const std::uint32_t* picked, std::size_t first,
                                 std::size_t rows, Value* packed) {
   grid_stride(rows * matrix.columns, [&](std::size_t i) {
     const std::size_t row = i / matrix.columns;
-    const std::size_t offset = (picked != nullptr ? picked[row] : first + row) * matrix.row_stride +
-                               (i - row * matrix.columns) * matrix.column_stride;
-    packed[i] = matrix.type == ValueType::float32
-                    ? static_cast<Value>(static_cast<const float*>(matrix.data)[offset])
-                    : static_cast<Value>(static_cast<const double*>(matrix.data)[offset]);
+    packed[i] = static_cast<Value>(
+        value_in_array(matrix, picked != nullptr ? picked[row] : first + row, i - row * matrix.columns));
+  });
+}
+
+// Sets a bit for each row with a value that its column's run of `known` lacks, unless that run is empty.
+__global__ void mark_rows_beyond(const MatrixView matrix, const double* known, const std::uint32_t* starts,
+                                 std::uint32_t* marks) {
+  grid_stride(matrix.rows * matrix.columns, [&](std::size_t i) {
+    const std::size_t row = i / matrix.columns;
+    const std::size_t column = i - row * matrix.columns;
+    const std::uint32_t count = starts[column + 1] - starts[column];
+    if (count == 0) return;
+    const double* const own = known + starts[column];
+    const double value = value_in_array(matrix, row, column);
+    const std::uint32_t lower = count_leading(count - 1, [=](std::uint32_t k) { return own[k] < value; });
+    if (value == value && value != own[lower]) atomicOr(&marks[row / 32], 1U << row % 32);
   });
 }
 
@@ -102,6 +121,33 @@ std::vector<double> download_rows(const MatrixView& matrix, std::span<const std:
                 "downloading");
   }
   return values;
+}
+
+std::vector<std::uint32_t> find_rows_beyond(const MatrixView& matrix, const KnownValues& known) {
+  std::vector<double> values;
+  std::vector<std::uint32_t> starts{0};
+  for (std::size_t column = 0; column < matrix.columns; ++column) {
+    values.insert(values.end(), known[column].begin(), known[column].end());
+    starts.push_back(values.size());
+  }
+  std::vector<std::uint32_t> marks(divide_up<std::size_t>(matrix.rows, 32));
+  select_gpu(matrix.gpu);
+  wait_for_gpu();
+  const auto own_values = cuda::copy_on_device<double>(values);
+  const auto own_starts = cuda::copy_on_device<std::uint32_t>(starts);
+  const auto own_marks = cuda::copy_on_device<std::uint32_t>(marks);
+  cuda::mark_rows_beyond<<<cuda::blocks_to_cover(matrix.rows * matrix.columns), cuda::kThreads>>>(
+      matrix, own_values.get(), own_starts.get(), own_marks.get());
+  cuda::finish_array_kernel();
+  cuda::check(
+      cudaMemcpy(marks.data(), own_marks.get(), std::span(marks).size_bytes(), cudaMemcpyDeviceToHost),
+      "downloading");
+  std::vector<std::uint32_t> rows;
+  for (std::uint32_t word = 0; word < marks.size(); ++word) {
+    for (std::uint32_t bits = marks[word]; bits != 0; bits &= bits - 1)
+      rows.push_back(32 * word + std::countr_zero(bits));
+  }
+  return rows;
 }
 
 void start_margins_on_gpu(double* margins, std::size_t rows, std::span<const double> base, bool has_offsets) {

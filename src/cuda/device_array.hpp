@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "core/data/feature_source.hpp"
 #include "shardboost/matrix.hpp"
 #include "shardboost/params.hpp"
 
@@ -16,6 +17,9 @@ void wait_for_gpu();
 
 // These rows of a view of GPU memory, row-major. That GPU becomes the calling thread's.
 std::vector<double> download_rows(const MatrixView& matrix, std::span<const std::uint32_t> rows);
+
+// The ascending rows of such a view in which a feature that has known values has another.
+std::vector<std::uint32_t> find_rows_beyond(const MatrixView& matrix, const KnownValues& known);
 
 // Sets each of `rows` rows of `margins`, which are [row][output], to the host's `base`, or adds that to
 // the offsets that they hold.

@@ -20,6 +20,17 @@ class GpuSource final : public FeatureSource {
   [[nodiscard]] std::vector<double> gather(std::span<const std::uint32_t> rows) const override {
     return download_rows(matrix_, rows);
   }
+  void scan_beyond(const KnownValues& known, const VisitRows& visit) const override {
+    constexpr std::size_t kValuesPerFetch = std::size_t{1} << 22;
+    const std::vector<std::uint32_t> all = find_rows_beyond(matrix_, known);
+    for (std::span<const std::uint32_t> rest = all; !rest.empty();) {
+      const auto rows = rest.first(std::min(rest.size(), kValuesPerFetch / matrix_.columns + 1));
+      const std::vector<double> values = gather(rows);
+      for (std::size_t i = 0; i < rows.size(); ++i)
+        visit(rows[i], MatrixView::row_major(&values[i * matrix_.columns], 1, matrix_.columns));
+      rest = rest.subspan(rows.size());
+    }
+  }
 
  private:
   MatrixView matrix_;

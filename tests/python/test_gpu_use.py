@@ -65,6 +65,18 @@ def test_a_device_array_of_many_chunks_trains_on_from_a_model(to_gpu):
     assert (to_host(models[1].predict(rows)) == models[0].predict(x, device="cpu")).all()
 
 
+def test_rare_values_are_found_in_a_device_array(to_gpu):
+    x = (np.arange(1_200_000, dtype=np.float32) % 7 % 2).reshape(-1, 2)
+    x[[5, 70_000, 599_999], 1] = 50, 90, -0.5
+    x[::11, 0], x[300_000, 1] = np.nan, 70
+    y, weight = x[:, 1], np.arange(len(x)) != 300_000
+    params = dict(rounds=1, learning_rate=1, min_child_samples=1, reg_lambda=0)
+    for weights in (None, weight):
+        model = sb.train(params, sb.Dataset(to_gpu(x), y, weights))
+        assert model.to_json() == sb.train(params, sb.Dataset(x, y, weights)).to_json()
+        assert model.predict(x[[5, 70_000, 599_999]]) == pytest.approx([50, 90, -0.5], abs=1e-3)
+
+
 def test_a_classifier_predicts_on_the_device(to_gpu):
     x, y = classes(2)
     model = sb.Classifier(**FAST).fit(to_gpu(x), to_gpu(y + 5))

@@ -109,11 +109,15 @@ TestTable with_rare_values(const std::vector<double>& common, const std::vector<
 
 TEST_P(HardData, ValuesThatTheSampleMissesAreStillLearned) {
   const Params params{.rounds = 1, .learning_rate = 1, .min_child_samples = 1, .reg_lambda = 0};
+  std::vector<double> many(200);
+  std::iota(many.begin(), many.end(), 0);
   const std::vector<std::pair<std::vector<double>, std::vector<double>>> columns = {
       {{0}, {-1e-3, 0.25, 1, 2, 3}},
       {{0, 1, 4, 100}, {-5, 2, 3, 50, 101, 999}},
       {{0.1, 0.7}, {0, 0.3, 0.8}},
-      {{0, 1}, {-0.25, 0.5, 1.25, 2}}};
+      {{0, 1}, {-0.25, 1e-9, 0.5, 1.25, 2, 50, 90}},
+      {{1, 2, 3, 4, 5, 6, 7, 8}, {0, 2.25, 2.5}},
+      {many, {-2, -1, 100.5, 1000, 2000}}};
   for (const auto& [common, rare] : columns) {
     const TestTable table = with_rare_values(common, rare);
     const Model model = train(table, params, here(2));
@@ -123,12 +127,27 @@ TEST_P(HardData, ValuesThatTheSampleMissesAreStillLearned) {
   }
 }
 
-TEST(SpareBins, AreTheFirstToGoWhenBinsAreShort) {
-  const TestTable table = with_rare_values({0, 1, 10}, {});
+TEST(MissedValues, AreTheFirstToShareABinWhenBinsAreShort) {
+  const TestTable table = with_rare_values({0, 1, 10}, {20, 30});
   const Cuts fine = lone_cuts(table, kLastBin);
   for (const int max_bin : {2, 3, 4, 255})
     EXPECT_EQ(lone_cuts(table, max_bin)[0].thresholds, coarsen(fine, max_bin)[0].thresholds);
   EXPECT_EQ(lone_cuts(table, 3)[0].thresholds, (std::vector{0.5, 5.5}));
+  EXPECT_EQ(lone_cuts(table, 4)[0].thresholds, (std::vector{0.5, 5.5, 15.0}));
+  EXPECT_EQ(lone_cuts(table, 5)[0].thresholds, (std::vector{0.5, 5.5, 15.0, 25.0}));
+}
+
+TEST_P(HardData, ValuesTooManyToKeepStayApartFromTheCommonOne) {
+  TestTable table = one_column(kMoreThanSampled);
+  for (std::size_t i = 1; i <= 400; ++i) {
+    table.values[1000 * i] = static_cast<double>(i) * (i % 2 == 0 ? 1e-6 : -1e-6);
+    table.labels[1000 * i] = 10;
+  }
+  const Params params{.rounds = 1, .learning_rate = 1, .min_child_samples = 1, .reg_lambda = 0};
+  const Model model = train(table, params, here());
+  EXPECT_NEAR(predict_at(model, 0), 0, 1e-6);
+  for (const double value : {-1e-6, 2e-6}) EXPECT_NEAR(predict_at(model, value), 10, 1e-6);
+  expect_same_everywhere({&table}, {params}, {here(3)});
 }
 
 TEST_P(HardData, AFeatureOfFewLevelsGetsLessOfTheCategoryPenalty) {

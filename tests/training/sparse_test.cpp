@@ -335,6 +335,36 @@ TEST(CutsOfFlags, AreSharedByThoseThatAreSetAsOftenAndAreThoseOfDenseColumns) {
   }
 }
 
+TEST(MissedValues, AreFoundHoweverTheRowsAreStoredAndDivided) {
+  TestTable table = make_table({.rows = 600'000, .columns = 4});
+  for (const double absent : {0.0, kGap}) {
+    for (std::size_t row = 0; row < table.rows(); ++row) {
+      const std::array common{absent, row % 9 == 0 ? 1 : absent, row % 9 == 0 ? 2 : absent, 7.0};
+      const std::array rare{static_cast<double>(row), row % 3 + 0.5, 1.0, 0.0};
+      for (std::size_t column = 0; column < table.columns; ++column)
+        table.at(row, column) = row % 100'000 == 99'993 ? rare[column] : common[column];
+    }
+    LoneCommunicator lone;
+    const Dataset whole(lone, table.schema(), table.shard());
+    ASSERT_EQ(find_cuts(whole, 255, 1)[3].thresholds, std::vector<double>());
+    const Cuts expected = find_cuts(whole, 255);
+    EXPECT_EQ(expected[0].thresholds.size(), absent == 0 ? 7 : 6);
+    EXPECT_EQ(expected[1].sampled_rows.size(), absent == 0 ? 5 : 4);
+    EXPECT_EQ(expected[2].thresholds.back(), 1.5);
+    EXPECT_EQ(expected[3].thresholds, std::vector{3.5});
+    run_on_threads(3, [&](Communicator& ranks) {
+      LabeledRows rows = table.shard(ranks.rank(), ranks.size());
+      SparseMatrix entries = entries_of(rows.features, absent);
+      const WatchedSource source(rows.features);
+      if (ranks.rank() == 0) rows.features = entries.view();
+      if (ranks.rank() == 1) rows.source = &source, rows.features.data = nullptr;
+      const Cuts cuts = find_cuts(Dataset(ranks, table.schema(), rows), 255);
+      for (std::size_t feature = 0; feature < table.columns; ++feature)
+        EXPECT_EQ(cuts[feature].thresholds, expected[feature].thresholds);
+    });
+  }
+}
+
 TEST(Binning, EndsOnAllRanksWhenTheyAreInterrupted) {
   const TestTable table = make_table({.rows = 9000});
   Demand demand;

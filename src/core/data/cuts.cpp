@@ -1,8 +1,9 @@
 #include "core/data/cuts.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <limits>
+#include <iterator>
 #include <memory>
 #include <numeric>
 #include <span>
@@ -12,6 +13,7 @@
 #include "core/data/binned_table.hpp"
 #include "core/data/column_sorter.hpp"
 #include "core/data/cut_sample.hpp"
+#include "core/data/missed_values.hpp"
 #include "core/util/interruption.hpp"
 #include "core/util/parallel.hpp"
 
@@ -84,52 +86,8 @@ FeatureCuts cut_between(const DistinctValues& column, int max_bin) {
   return cuts;
 }
 
-// Where the rows outside the sample could hold other values than a column's few `seen` ones: just beside
-// each, and among whole numbers at the neighbouring ones and a few more above, where the rare ones of a count
-// lie.
-std::vector<double> with_unseen_values(std::span<const double> seen) {
-  constexpr std::size_t kFewWholeValues = 6;  // more of them are a count, which has no fractions
-  const bool whole = std::ranges::all_of(seen, [](double value) { return value == std::floor(value); });
-  double near = std::max(std::abs(seen.front()) / 512, 1e-30);
-  if (seen.size() > 1) near = std::numeric_limits<double>::max();
-  for (std::size_t i = 1; i < seen.size(); ++i) near = std::min(near, (seen[i] - seen[i - 1]) / 8);
-  std::vector<double> values(seen.begin(), seen.end());
-  for (const double value : seen) {
-    if (whole) values.insert(values.end(), {value - 1, value + 1});
-    if ((!whole || seen.size() <= kFewWholeValues) && std::isfinite(value))
-      values.insert(values.end(), {value - near, value + near});
-  }
-  if (whole) values.insert(values.end(), {seen.back() + 2, seen.back() + 3});
-  std::ranges::sort(values);
-  values.erase(std::unique(values.begin(), values.end()), values.end());
-  return values;
-}
-
-// Finding the values that a sample missed would take a pass over the table. Bins that the sample leaves empty
-// take none, and keep such a value apart from all that were seen.
-FeatureCuts cut_with_spare_bins(const DistinctValues& column) {
-  const std::vector<double> values = with_unseen_values(column.values);
-  std::vector<std::uint32_t> rows(values.size());
-  for (std::size_t i = 0; i < column.values.size(); ++i)
-    rows[std::ranges::lower_bound(values, column.values[i]) - values.begin()] = column.rows[i];
-  return cut_between({values, rows}, kLastBin);
-}
-
-FeatureCuts without_spare_bins(FeatureCuts cuts) {
-  const std::vector<double> thresholds = std::exchange(cuts.thresholds, {});
-  std::optional<std::size_t> previous;
-  for (std::size_t bin = 0; bin < cuts.sampled_rows.size(); ++bin) {
-    if (cuts.sampled_rows[bin] == 0) continue;
-    if (previous) cuts.thresholds.push_back(thresholds[(*previous + bin - 1) / 2]);
-    previous = bin;
-  }
-  std::erase(cuts.sampled_rows, 0U);
-  return cuts;
-}
-
-FeatureCuts coarsen_column(const FeatureCuts& fine, int max_bin) {
-  if (std::ssize(fine.sampled_rows) <= max_bin) return fine;
-  FeatureCuts cuts = without_spare_bins(fine);
+FeatureCuts coarsen_column(FeatureCuts cuts, int max_bin) {
+  if (std::ssize(cuts.sampled_rows) <= max_bin) return cuts;
   MergedBins bins = merge_bins(cuts.sampled_rows, max_bin);
   for (std::size_t bin = 0; bin + 1 < bins.last.size(); ++bin)
     cuts.thresholds[bin] = cuts.thresholds[bins.last[bin]];
@@ -139,93 +97,157 @@ FeatureCuts coarsen_column(const FeatureCuts& fine, int max_bin) {
   return cuts;
 }
 
-FeatureCuts cut_column(const DistinctValues& column, int max_bin, bool spare_bins) {
-  constexpr std::size_t kFewValues = 64;
-  if (column.values.empty()) return {{}, {0}};
-  if (!spare_bins || column.values.size() > kFewValues) return cut_between(column, max_bin);
-  return coarsen_column(cut_with_spare_bins(column), max_bin);
+// To `cuts`, which have a bin for each `known` value, adds one of the least weight for each of `more`.
+// Returns all the values.
+std::vector<double> add_bins(FeatureCuts& cuts, std::span<const double> known, std::span<const double> more) {
+  std::vector<double> values;
+  std::ranges::set_union(known, more, std::back_inserter(values));
+  std::vector<std::uint32_t> rows(values.size(), 1);
+  for (std::size_t i = 0; i < known.size(); ++i)
+    rows[std::ranges::lower_bound(values, known[i]) - values.begin()] = cuts.sampled_rows[i];
+  cuts.thresholds = cut_between({values, rows}, kLastBin).thresholds;
+  cuts.sampled_rows = std::move(rows);
+  return values;
+}
+
+// Values close to each side of the `known` ones. Their bins keep all others apart from those.
+std::vector<double> values_beside(std::span<const double> known) {
+  constexpr double kShareOfGap = 1.0 / 512;
+  std::vector<double> values;
+  for (std::size_t i = 0; i < known.size(); ++i) {
+    double gap = std::max(std::abs(known[i]), 1e-30);
+    if (i > 0) gap = std::min(gap, known[i] - known[i - 1]);
+    if (i + 1 < known.size()) gap = std::min(gap, known[i + 1] - known[i]);
+    if (std::isfinite(gap))
+      values.insert(values.end(), {known[i] - kShareOfGap * gap, known[i] + kShareOfGap * gap});
+  }
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+  return values;
 }
 
 // Cuts one feature after another, on several threads.
 class FeatureCutter {
  public:
   FeatureCutter(const Dataset& data, const CutSample& sample, int max_bin, int rules_version)
-      : schema_(data.schema()),
+      : data_(data),
         max_bin_(max_bin),
         rules_version_(rules_version),
-        spare_bins_(rules_version >= 2 && std::cmp_less(sample.rows(), data.total_training_rows())),
+        seeks_missed_(rules_version >= 2 && std::cmp_less(sample.rows(), data.total_training_rows())),
         total_(sample.weights().empty() ? static_cast<double>(sample.rows()) : sum_of(sample.weights())),
         sorters_(default_threads()) {}
 
+  // Each of `distinct` places in the cuts must then be cut() once.
+  void begin(std::vector<std::uint32_t> places, std::size_t distinct) {
+    cuts_ = {std::vector<FeatureCuts>(distinct), std::move(places)};
+    known_ = {std::vector<std::vector<double>>(distinct), cuts_.places};
+  }
+
   template <class Value>
-  FeatureCuts cut(std::size_t feature, std::span<Value> column, std::span<const std::uint32_t> weights,
-                  int worker) {
+  void cut(std::size_t feature, std::span<Value> column, std::span<const std::uint32_t> weights, int worker) {
+    const Schema& schema = data_.schema();
+    const std::uint32_t place = cuts_.places[feature];
+    FeatureCuts& own = cuts_.distinct[place];
     const auto codes =
-        static_cast<std::uint32_t>(schema_.is_category(feature) ? schema_.types[feature].codes() : 0);
-    if (splits_by_sets(schema_, feature, rules_version_))
-      return {{}, {0}, codes, 0, std::ranges::any_of(column, [](Value value) { return std::isnan(value); })};
+        static_cast<std::uint32_t>(schema.is_category(feature) ? schema.types[feature].codes() : 0);
+    if (splits_by_sets(schema, feature, rules_version_)) {
+      own = {{}, {0}, codes, 0, std::ranges::any_of(column, [](Value value) { return std::isnan(value); })};
+      return;
+    }
     const DistinctValues distinct = sorters_[worker].distinct(column, weights);
-    FeatureCuts own = cut_column(distinct, max_bin_, spare_bins_);
+    const bool has_few = seeks_missed_ && distinct.values.size() <= KnownValues::kMost;
+    own = distinct.values.empty() ? FeatureCuts{{}, {0}}
+                                  : cut_between(distinct, has_few ? int{kLastBin} : max_bin_);
     own.ordered_codes = codes;
     own.has_missing = distinct.has_missing;
     own.missing_share = 1 - sum_of(own.sampled_rows) / total_;
-    return own;
+    if (!has_few) return;
+    // The rare columns of a sparse table mostly hold ones. Supposing so lets them share their cuts.
+    const bool is_blank = std::ranges::all_of(distinct.values, [](double value) { return value == 0; });
+    known_.lists[place] = is_blank ? add_bins(own, distinct.values, std::array{1.0})
+                                   : std::vector(distinct.values.begin(), distinct.values.end());
+  }
+
+  // Collective. Gives bins to the values that the sample missed.
+  Cuts finish() {
+    const std::vector<MissedValues> missed = find_missed_values(data_, known_);
+    std::vector<std::uint32_t> users(cuts_.distinct.size());
+    for (const std::uint32_t place : cuts_.places) ++users[place];
+    std::vector<const std::vector<double>*> known;
+    for (const MissedValues& own : missed) {
+      std::uint32_t& place = cuts_.places[own.feature];
+      known.push_back(&known_.lists[place]);
+      if (--users[place] == 0) continue;
+      cuts_.distinct.push_back(cuts_.distinct[place]);
+      place = cuts_.distinct.size() - 1;
+    }
+    parallel_ranges(missed.size(), kFeaturesPerTask, default_threads(),
+                    [&](std::size_t begin, std::size_t end, int) {
+                      for (std::size_t i = begin; i < end; ++i) {
+                        add_bins(cuts_.distinct[cuts_.places[missed[i].feature]], *known[i],
+                                 missed[i].values.empty() ? values_beside(*known[i]) : missed[i].values);
+                      }
+                    });
+    for (FeatureCuts& own : cuts_.distinct) own = coarsen_column(std::move(own), max_bin_);
+    return std::move(cuts_);
   }
 
  private:
+  static constexpr std::size_t kFeaturesPerTask = 256;
+
   static double sum_of(std::span<const std::uint32_t> rows) {
     return static_cast<double>(std::reduce(rows.begin(), rows.end(), std::int64_t{0}));
   }
 
-  const Schema& schema_;
+  const Dataset& data_;
   int max_bin_;
   int rules_version_;
-  bool spare_bins_;
+  bool seeks_missed_;
   double total_;  // the sample's weight
   std::vector<ColumnSorter> sorters_;
+  Cuts cuts_;
+  KnownValues known_;
 };
 
 template <class Value>
-Cuts cut_dense_sample(Communicator& ranks, CutSample& sample, FeatureCutter& cutter, std::size_t features) {
-  Cuts cuts{std::vector<FeatureCuts>(features), std::vector<std::uint32_t>(features)};
-  std::iota(cuts.places.begin(), cuts.places.end(), 0);
-  const std::size_t batches = divide_up(cuts.size(), kBytesAtOnce / sizeof(Value) / sample.rows());
-  const std::size_t at_once = divide_up(cuts.size(), batches);
+void cut_dense_sample(Communicator& ranks, CutSample& sample, FeatureCutter& cutter, std::size_t features) {
+  std::vector<std::uint32_t> places(features);
+  std::iota(places.begin(), places.end(), 0);
+  cutter.begin(std::move(places), features);
+  const std::size_t batches = divide_up(features, kBytesAtOnce / sizeof(Value) / sample.rows());
+  const std::size_t at_once = divide_up(features, batches);
   // NOLINTNEXTLINE(modernize-avoid-c-arrays): left uninitialised, so that threads share the page faults
   const auto values = std::make_unique_for_overwrite<Value[]>(at_once * sample.rows());
-  for (std::size_t first = 0; first < cuts.size(); first += at_once) {
-    const std::size_t count = std::min(at_once, cuts.size() - first);
+  for (std::size_t first = 0; first < features; first += at_once) {
+    const std::size_t count = std::min(at_once, features - first);
     sample.gather(first, count, values.get());
     const auto cut_one = [&](std::size_t i, int worker) {
       const std::span column(&values[i * sample.rows()], sample.rows());
-      cuts.distinct[first + i] = cutter.cut(first + i, column, sample.weights(), worker);
+      cutter.cut(first + i, column, sample.weights(), worker);
     };
     interruptibly(ranks, [&] { parallel_for(count, default_threads(), cut_one); });
   }
-  return cuts;
 }
 
 // Numbers that are 1 wherever they are present have the same cuts if they are present as often.
-Cuts cut_sparse_sample(const SparseSample& sample, FeatureCutter& cutter, const Schema& schema) {
-  Cuts cuts{{}, std::vector<std::uint32_t>(schema.features.size())};
+void cut_sparse_sample(const SparseSample& sample, FeatureCutter& cutter, const Schema& schema) {
+  std::vector<std::uint32_t> places(schema.features.size());
   std::vector<std::uint32_t> examples;  // a feature for each place
   std::unordered_map<std::uint32_t, std::uint32_t> place_by_ones;
-  for (std::uint32_t feature = 0; feature < cuts.size(); ++feature) {
+  for (std::uint32_t feature = 0; feature < places.size(); ++feature) {
     const auto ones = schema.is_category(feature) ? std::nullopt : sample.weight_if_all_ones(feature);
     const auto next = static_cast<std::uint32_t>(examples.size());
-    cuts.places[feature] = ones ? place_by_ones.try_emplace(*ones, next).first->second : next;
-    if (cuts.places[feature] == next) examples.push_back(feature);
+    places[feature] = ones ? place_by_ones.try_emplace(*ones, next).first->second : next;
+    if (places[feature] == next) examples.push_back(feature);
   }
-  cuts.distinct.resize(examples.size());
+  cutter.begin(std::move(places), examples.size());
   // Long columns tend to be neighbours, so a task takes features that lie far apart.
   const std::size_t tasks = std::min<std::size_t>(64 * default_threads(), examples.size());
   parallel_for(tasks, default_threads(), [&](std::size_t task, int worker) {
     for (std::size_t place = task; place < examples.size(); place += tasks) {
       const std::uint32_t feature = examples[place];
-      cuts.distinct[place] = cutter.cut(feature, sample.values(feature), sample.weights(feature), worker);
+      cutter.cut(feature, sample.values(feature), sample.weights(feature), worker);
     }
   });
-  return cuts;
 }
 
 }  // namespace
@@ -235,12 +257,12 @@ Cuts find_cuts(const Dataset& data, int max_bin, int rules_version, std::size_t 
   FeatureCutter cutter(data, sample, max_bin, rules_version);
   if (const std::optional<double> absent = agree_on_absent(data.ranks(), data.training().features)) {
     const SparseSample entries = sample.by_entries(*absent);
-    Cuts cuts;
-    interruptibly(data.ranks(), [&] { cuts = cut_sparse_sample(entries, cutter, data.schema()); });
-    return cuts;
+    interruptibly(data.ranks(), [&] { cut_sparse_sample(entries, cutter, data.schema()); });
+  } else {
+    const auto cut = sample.holds_floats() ? cut_dense_sample<float> : cut_dense_sample<double>;
+    cut(data.ranks(), sample, cutter, data.schema().features.size());
   }
-  const auto cut = sample.holds_floats() ? cut_dense_sample<float> : cut_dense_sample<double>;
-  return cut(data.ranks(), sample, cutter, data.schema().features.size());
+  return cutter.finish();
 }
 
 Cuts coarsen(const Cuts& fine, int max_bin) {

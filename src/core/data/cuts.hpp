@@ -38,9 +38,9 @@ inline bool splits_by_sets(const Schema& schema, std::size_t feature, int rules_
 
 inline constexpr std::size_t kWholeSample = ~std::size_t{0};
 
-// Collective. Bins of about equal weight in a sample of the training rows. It uses no labels, and equals
-// coarsen(find_cuts(data, kLastBin), max_bin). Rows that are not at hand are fetched again for each
-// `sample_bytes` of the sample.
+// Collective. Bins of about equal weight in a sample of the training rows, and one for each value of a column
+// with few. It uses no labels, and equals coarsen(find_cuts(data, kLastBin), max_bin). Rows that are not at
+// hand are fetched again for each `sample_bytes` of the sample.
 Cuts find_cuts(const Dataset& data, int max_bin, int rules_version = kNewestRules,
                std::size_t sample_bytes = kWholeSample);
 

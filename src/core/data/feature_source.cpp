@@ -7,10 +7,11 @@
 namespace shardboost {
 namespace {
 
-void scan_picked(const FeatureSource& source, std::span<const std::uint32_t> picked, const VisitRows& visit) {
-  std::size_t done = 0;
-  std::vector<std::uint32_t> within;
-  source.scan([&](std::size_t first_row, MatrixView run) {
+// Passes on the `picked` ones of the rows that it is given, under their numbers among those.
+VisitRows only_picked(std::span<const std::uint32_t> picked, VisitRows visit) {
+  return [=, done = std::size_t{0}, within = std::vector<std::uint32_t>()](std::size_t first_row,
+                                                                           MatrixView run) mutable {
+    while (done < picked.size() && picked[done] < first_row) ++done;
     within.clear();
     for (std::size_t i = done; i < picked.size() && picked[i] < first_row + run.rows; ++i) {
       within.push_back(picked[i] - first_row);
@@ -20,17 +21,17 @@ void scan_picked(const FeatureSource& source, std::span<const std::uint32_t> pic
     run.rows = within.size();
     visit(done, run);
     done += within.size();
-  });
+  };
 }
 
 }  // namespace
 
 std::vector<double> FeatureSource::gather(std::span<const std::uint32_t> rows) const {
   std::vector<double> values;
-  scan_picked(*this, rows, [&](std::size_t first, const MatrixView& run) {
+  scan(only_picked(rows, [&](std::size_t first, const MatrixView& run) {
     values.resize(rows.size() * run.columns);
     for (std::size_t row = 0; row < run.rows; ++row) copy_row(run, row, &values[(first + row) * run.columns]);
-  });
+  }));
   return values;
 }
 
@@ -38,7 +39,7 @@ void scan_features(const MatrixView& features, const FeatureSource* source, cons
   if (features.rows == 0) return;
   if (source == nullptr) return visit(0, features);
   if (features.picked_rows == nullptr) return source->scan(visit);
-  scan_picked(*source, {features.picked_rows, features.rows}, visit);
+  source->scan(only_picked({features.picked_rows, features.rows}, visit));
 }
 
 void scan_on_host(const MatrixView& features, const FeatureSource* source, const VisitRows& visit) {
@@ -51,6 +52,14 @@ void scan_on_host(const MatrixView& features, const FeatureSource* source, const
       rows[i] = features.picked_rows != nullptr ? features.picked_rows[first + i] : first + i;
     visit(first, MatrixView::row_major(source->gather(rows).data(), rows.size(), features.columns));
   }
+}
+
+void scan_beyond(const MatrixView& features, const FeatureSource* source, const KnownValues& known,
+                 const VisitRows& visit) {
+  if (source == nullptr || features.rows == 0) return scan_features(features, source, visit);
+  source->scan_beyond(known, features.picked_rows != nullptr
+                                 ? only_picked({features.picked_rows, features.rows}, visit)
+                                 : visit);
 }
 
 }  // namespace shardboost

@@ -6,6 +6,7 @@
 
 #include "core/util/parallel.hpp"
 #include "io/text/simple_number.hpp"
+#include "io/text/text.hpp"
 
 namespace shardboost {
 namespace {
@@ -13,10 +14,12 @@ namespace {
 constexpr std::size_t kBytesPerRun = 32 << 20;
 constexpr double kNoValue = std::numeric_limits<double>::quiet_NaN();
 
-std::vector<Want> feature_wants(const TableFile& file, const ColumnMap& map, const FeatureRules& rules) {
+std::vector<Want> feature_wants(const TableFile& file, const ColumnMap& map, const FeatureRules& rules,
+                                const KnownValues* known) {
   if (file.columns().sparse) return {};
   std::vector<Want> wants(file.columns().count);
   for (std::size_t feature = 0; feature < map.features.size(); ++feature) {
+    if (known != nullptr && (*known)[feature].empty()) continue;
     const std::size_t position = map.features[feature];
     wants[position] = rules.takes_number(feature, file.columns().type(position)) ? Want::number : Want::cell;
   }
@@ -32,15 +35,20 @@ double absent_value(const TableShare& share, std::size_t file) {
 // Turns ascending rows of one chunk into values.
 class FileFeatures::Parser {
  public:
-  Parser(const CheckedTable& table, const Chunk& chunk)
+  Parser(const CheckedTable& table, const Chunk& chunk, const KnownValues* known = nullptr)
       : rules_(&table.rules),
         positions_(table.share.maps[chunk.file].features),
         number_at_(table.share.maps[chunk.file].number_at),
         absent_(absent_value(table.share, chunk.file)),
         style_(table.share.files[chunk.file]->style()),
-        wants_(feature_wants(*table.share.files[chunk.file], table.share.maps[chunk.file], table.rules)),
+        wants_(
+            feature_wants(*table.share.files[chunk.file], table.share.maps[chunk.file], table.rules, known)),
         reader_(table.share, chunk, wants_) {
     for (std::size_t feature = 0; number_at_.empty() && feature < positions_.size(); ++feature) {
+      if (wants_[positions_[feature]] == Want::nothing) {
+        skips_features_ = true;
+        continue;
+      }
       const bool spells_numbers = rules_->kinds[feature] == FeatureKind::number;
       (wants_[positions_[feature]] == Want::number ? binary_features_
        : spells_numbers                            ? number_features_
@@ -70,6 +78,7 @@ class FileFeatures::Parser {
       std::fill_n(values, positions_.size(), absent_);
       return parse_entries(number, [=](std::size_t feature, double value) { values[feature] = value; });
     }
+    if (skips_features_) std::fill_n(values, positions_.size(), 0);
     reader_.read(number, [&](const Row& row) {
       for (const std::size_t feature : binary_features_) values[feature] = row.numbers[positions_[feature]];
       parse_numbers(row, values);
@@ -88,6 +97,8 @@ class FileFeatures::Parser {
 
   [[nodiscard, gnu::always_inline]] double number_in(std::string_view cell, std::size_t feature,
                                                      bool has_slack, NumberStyle style) const {
+    // Flags and small counts fill whole columns, so this branch is predicted.
+    if (cell.size() == 1 && is_digit(cell[0])) return cell[0] - '0';
     if (has_slack) {
       if (const SimpleNumber number(cell, style); number.is_short()) return number.value();
     }
@@ -118,15 +129,16 @@ class FileFeatures::Parser {
   std::vector<std::size_t> binary_features_;
   std::vector<std::size_t> number_features_;  // in text
   std::vector<std::size_t> other_features_;
+  bool skips_features_ = false;
 };
 
-void FileFeatures::read_run(TableRows run, double* values, int threads,
-                            std::unique_ptr<Parser>& unfinished) const {
+void FileFeatures::read_run(TableRows run, double* values, int threads, std::unique_ptr<Parser>& unfinished,
+                            const KnownValues* known) const {
   const std::span<const Chunk> chunks = table_->share.chunks_of(run);
   std::unique_ptr<Parser> begun = std::exchange(unfinished, nullptr);
   parallel_for(chunks.size(), threads, [&](std::size_t i, int) {
     std::unique_ptr<Parser> parser =
-        i == 0 && begun ? std::move(begun) : std::make_unique<Parser>(*table_, chunks[i]);
+        i == 0 && begun ? std::move(begun) : std::make_unique<Parser>(*table_, chunks[i], known);
     const TableRows rows = parser->within(run);
     for (std::int64_t row = rows.begin; row < rows.end; ++row)
       parser->parse(row, values + (row - run.begin) * columns());
@@ -187,14 +199,14 @@ void FileFeatures::scan_entries(const VisitRows& visit) const {
   }
 }
 
-void FileFeatures::scan(const VisitRows& visit) const {
+void FileFeatures::scan_runs(const KnownValues* known, const VisitRows& visit) const {
   if (table_->share.is_sparse()) return scan_entries(visit);
   const std::size_t most_rows = std::min(rows_.size(), kBytesPerRun / (columns() * sizeof(double)) + 1);
   const auto values = std::make_unique_for_overwrite<double[]>(most_rows * columns());
   std::unique_ptr<Parser> unfinished;
   for (TableRows run{rows_.begin, rows_.begin}; run.end < rows_.end;) {
     run = {run.end, std::min<std::int64_t>(run.end + most_rows, rows_.end)};
-    read_run(run, values.get(), default_threads(), unfinished);
+    read_run(run, values.get(), default_threads(), unfinished, known);
     visit(run.begin - rows_.begin, MatrixView::row_major(values.get(), run.size(), columns()));
   }
 }

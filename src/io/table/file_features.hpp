@@ -34,15 +34,21 @@ class FileFeatures final : public FeatureSource {
   [[nodiscard]] SparseMatrix read_entries(int threads) const;
   // Row-major.
   void read_all(double* values, int threads) const;
-  void scan(const VisitRows& visit) const override;
+  void scan(const VisitRows& visit) const override { scan_runs(nullptr, visit); }
+  void scan_beyond(const KnownValues& known, const VisitRows& visit) const override {
+    scan_runs(&known, visit);
+  }
   [[nodiscard]] std::vector<double> gather(std::span<const std::uint32_t> rows) const override;
 
  private:
   class Parser;
 
   [[nodiscard]] std::size_t columns() const { return table_->rules.kinds.size(); }
-  // `unfinished` carries a chunk over from one run to the next.
-  void read_run(TableRows run, double* values, int threads, std::unique_ptr<Parser>& unfinished) const;
+  // `unfinished` carries a chunk over from one run to the next. With `known`, only the features that have
+  // some are parsed.
+  void read_run(TableRows run, double* values, int threads, std::unique_ptr<Parser>& unfinished,
+                const KnownValues* known = nullptr) const;
+  void scan_runs(const KnownValues* known, const VisitRows& visit) const;
   [[nodiscard]] SparseMatrix read_entries(TableRows run, int threads) const;
   void scan_entries(const VisitRows& visit) const;
 
