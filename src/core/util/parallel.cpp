@@ -58,12 +58,17 @@ class Loop {
   std::exception_ptr failure_;
 };
 
-// Spins for about the time that sleeping and waking would take. False if `condition` is still false then.
+// Spins, since waking a thread takes longer than many a loop, above all in a virtual machine. After a moment
+// it lets others have the core. False if `condition` is still false when it gives up.
 template <class Condition>
 bool comes_soon(Condition condition) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(150);
+  constexpr std::chrono::microseconds kAlone{150};
+  constexpr std::chrono::microseconds kInAll{2000};
+  const auto start = std::chrono::steady_clock::now();
   while (!condition()) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (waited > kInAll) return false;
+    if (waited > kAlone) std::this_thread::yield();
   }
   return true;
 }
