@@ -96,14 +96,30 @@ void Stream::download(void* host, const void* from, std::size_t bytes) {
     if (peers_) wait();  // which ends their turn
     return;
   }
-  std::byte* staged = staging_.front().memory.get();  // the stream's order keeps it from any upload
-  for (std::size_t done = 0; done < bytes; done += kStagingBytes) {
-    const std::size_t part = std::min(kStagingBytes, bytes - done);
-    check(cudaMemcpyAsync(staged, static_cast<const std::byte*>(from) + done, part, cudaMemcpyDeviceToHost,
-                          handle()),
+  // One part crosses the bus while the host copies the one before. The stream's order keeps their buffers
+  // from any upload.
+  const std::size_t parts = divide_up(bytes, kStagingBytes);
+  const auto bytes_in = [=](std::size_t part) {
+    return std::min(kStagingBytes, bytes - part * kStagingBytes);
+  };
+  const auto queue = [&](std::size_t part) {
+    const Staging& staging = staging_[part % 2];
+    check(cudaMemcpyAsync(staging.memory.get(), static_cast<const std::byte*>(from) + part * kStagingBytes,
+                          bytes_in(part), cudaMemcpyDeviceToHost, handle()),
           "downloading");
-    wait();
-    copy_in_parallel(static_cast<std::byte*>(host) + done, staged, part);
+    check(cudaEventRecord(staging.free.get(), handle()), "downloading");
+  };
+  for (std::size_t part = 0; part < parts; ++part) {
+    const Staging& staging = staging_[part % 2];
+    if (part == 0) queue(0);
+    if (part + 1 < parts) {
+      queue(part + 1);
+      wait_until([&] { return is_done(cudaEventQuery(staging.free.get())); });
+    } else {
+      wait();
+    }
+    copy_in_parallel(static_cast<std::byte*>(host) + part * kStagingBytes, staging.memory.get(),
+                     bytes_in(part));
   }
 }
 
