@@ -63,9 +63,12 @@ void CpuBackend::search_sparse(const Wave& wave, const Load& load) {
     const SparseSearch search(wave, item / shares);
     Split own;
     Split sibling;
-    search.search(columns * (item % shares) / shares, columns * (item % shares + 1) / shares, 1, own,
-                  sibling);
-    const std::lock_guard lock(mutexes_[item / shares % mutexes_.size()]);
+    std::unique_lock lock(mutexes_[item / shares % mutexes_.size()]);
+    const SparseSearch::Gains proposed = search.proposed_gains();
+    lock.unlock();
+    search.search(columns * (item % shares) / shares, columns * (item % shares + 1) / shares, 1, proposed,
+                  own, sibling);
+    lock.lock();
     search.propose(false, own);
     search.propose(true, sibling);
   });

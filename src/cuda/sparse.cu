@@ -64,9 +64,9 @@ __global__ void __launch_bounds__(kThreads, 2) search_columns(const Wave wave, s
   follow_earlier_kernels();
   Split own;
   Split sibling;
-  SparseSearch(wave, blockIdx.x / shares)
-      .search(blockIdx.x % shares * kThreads + threadIdx.x, wave.sparse.count, shares * kThreads, own,
-              sibling);
+  const SparseSearch search(wave, blockIdx.x / shares);
+  search.search(blockIdx.x % shares * kThreads + threadIdx.x, wave.sparse.count, shares * kThreads,
+                search.proposed_gains(), own, sibling);
   if (is_best_of_block(own)) wave.sparse_splits[2 * blockIdx.x] = own;
   if (is_best_of_block(sibling)) wave.sparse_splits[2 * blockIdx.x + 1] = sibling;
 }

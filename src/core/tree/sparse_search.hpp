@@ -71,32 +71,44 @@ class SparseSearch {
     remainder_ = wave.sparse_part(wave.part(task_->scratch.slots, sibling_.node->slot, part));
   }
 
+  struct Gains {
+    double own;
+    double sibling;
+  };
+
+  // A split that gains less would be proposed in vain.
+  [[nodiscard]] SHARDBOOST_HD Gains proposed_gains() const {
+    return {own_.splittable ? best_proposal(own_).gain : 0,
+            sibling_.splittable ? best_proposal(sibling_).gain : 0};
+  }
+
   // Searches columns first, first + stride, ... below `end` for both nodes. On the way it keeps the built
   // cells, turns the parent's into the sibling's, and leaves zeros behind.
-  SHARDBOOST_HD void search(std::uint32_t first, std::uint32_t end, std::uint32_t stride, Split& own_best,
-                            Split& sibling_best) const {
+  SHARDBOOST_HD void search(std::uint32_t first, std::uint32_t end, std::uint32_t stride, Gains proposed,
+                            Split& own_best, Split& sibling_best) const {
     const std::uint32_t planes = wave_.planes;
     const std::int64_t min_rows = task_->limits.min_rows;
     SplitSearch own = own_.start_search(*task_);
     SplitSearch sibling = remainder_ != nullptr ? sibling_.start_search(*task_) : own;
+    own.raise_bar(proposed.own);
+    sibling.raise_bar(proposed.sibling);
     for (std::uint32_t column = first; column < end; column += stride) {
       const std::size_t begin = std::size_t{wave_.sparse.columns[column].first_cell} * planes;
       const std::size_t stop = std::size_t{wave_.sparse.columns[column + 1].first_cell} * planes;
-      Sums own_entries;
-      Sums sibling_entries;
+      Entries own_entries;
+      Entries sibling_entries;
       for (std::size_t word = begin; word < stop; word += planes) {
         const Sums cell = read_cell(built_ + word, planes, 1);
         const Sums rest = remainder_ != nullptr ? read_cell(remainder_ + word, planes, 1) - cell : Sums{};
         if (kept_ != nullptr) write_cell(kept_ + word, planes, cell, 1);
         if (remainder_ != nullptr && cell.rows != 0) write_cell(remainder_ + word, planes, rest, 1);
-        own_entries += cell;
-        sibling_entries += rest;
+        own_entries.add(cell);
+        sibling_entries.add(rest);
       }
-      // One side of any split has only rows with entries.
-      if (own_entries.rows >= min_rows) search_column(own, own_, column, built_, own_entries);
-      if (sibling_entries.rows >= min_rows)
-        search_column(sibling, sibling_, column, remainder_, sibling_entries);
-      for (std::size_t word = begin; own_entries.rows != 0 && word < stop; ++word) built_[word] = 0;
+      if (own_entries.may_win(own, min_rows)) search_column(own, own_, column, built_, own_entries.sums);
+      if (sibling_entries.may_win(sibling, min_rows))
+        search_column(sibling, sibling_, column, remainder_, sibling_entries.sums);
+      for (std::size_t word = begin; own_entries.cells != 0 && word < stop; ++word) built_[word] = 0;
     }
     own_best = own.best();
     sibling_best = sibling.best();
@@ -105,15 +117,35 @@ class SparseSearch {
   // Puts a node's best sparse split in the place of its groups' best proposal, if it is better.
   SHARDBOOST_HD void propose(bool of_sibling, const Split& split) const {
     if (!split.exists()) return;
-    Split* proposals = &wave_.proposal(task_->scratch, of_sibling ? sibling_.index : own_.index, 0);
+    Split& best = best_proposal(of_sibling ? sibling_ : own_);
+    if (sparse_split_wins(wave_.sparse, split, best)) best = split;
+  }
+
+ private:
+  // A node's, in one column.
+  struct Entries {
+    Sums sums;
+    std::uint32_t cells = 0;  // that have any
+
+    SHARDBOOST_HD void add(const Sums& cell) {
+      sums += cell;
+      cells += cell.rows != 0 ? 1 : 0;
+    }
+    // One side of any split has only rows with entries. Most columns have one cell, and so one split.
+    [[nodiscard]] SHARDBOOST_HD bool may_win(const SplitSearch& search, std::int64_t min_rows) const {
+      return sums.rows >= min_rows && (cells > 1 || search.reaches_bar(sums));
+    }
+  };
+
+  [[nodiscard]] SHARDBOOST_HD Split& best_proposal(const SearchedNode& node) const {
+    Split* proposals = &wave_.proposal(task_->scratch, node.index, 0);
     Split* best = proposals;
     for (std::uint32_t group = 1; group < wave_.table.groups(); ++group) {
       if (proposals[group].gain > best->gain) best = proposals + group;
     }
-    if (sparse_split_wins(wave_.sparse, split, *best)) *best = split;
+    return *best;
   }
 
- private:
   SHARDBOOST_HD void search_column(SplitSearch& search, const SearchedNode& node, std::uint32_t column,
                                    const std::int64_t* histogram, const Sums& entries) const {
     const SparseTable& table = wave_.sparse;

@@ -187,6 +187,17 @@ class SplitSearch {
   // A split whose ChildScore is under this cannot be the best.
   [[nodiscard]] SHARDBOOST_HD double bar() const { return bar_; }
 
+  // Splits that gain less than this need not be found.
+  SHARDBOOST_HD void raise_bar(double gain) { bar_ = greater(bar_, bar_for(gain)); }
+  // False if parting these rows from the others cannot be best, whichever go left.
+  [[nodiscard]] SHARDBOOST_HD bool reaches_bar(const Sums& part) const {
+    const Sums rest = total_ - part;
+    const ChildScore score =
+        child_score(limits_, static_cast<double>(part.gradient), static_cast<double>(part.hessian),
+                    static_cast<double>(rest.gradient), static_cast<double>(rest.hessian));
+    return score.numerator >= bar_ * score.denominator;
+  }
+
   // True if it is the best so far.
   SHARDBOOST_HD bool offer(SplitCondition condition, const Sums& left) {
     const Split split{gain_of(condition.feature, left), condition, left};
