@@ -114,6 +114,21 @@ def test_streaming_changes_no_result():
     assert Path("cv/oof.csv").read_bytes() == expected[0][1]
 
 
+def test_a_large_file_gives_a_bin_to_each_rare_value_when_it_streams():
+    rows = np.arange(400_000)
+    table = pd.DataFrame({"price": rows % 1000 / 4, "flag": rows % 2 * 1.0, "y": 0.0})
+    rare = {1000: 50, 70_001: 90, 200_002: 0.5, 399_999: -3}
+    table.loc[list(rare), ["flag", "y"]] = [[value, value] for value in rare.values()]
+    table.to_csv("large.csv", index=False)
+    table.loc[list(rare)].to_csv("rare.csv", index=False)
+    options = "--label y --rounds 1 --learning-rate 1 --min-child-samples 1 --reg-lambda 0 --device cpu"
+    run(f"train --data large.csv {options} --model held.json --no-stream")
+    run(f"train --data large.csv {options} --model streamed.json --stream")
+    assert Path("streamed.json").read_bytes() == Path("held.json").read_bytes()
+    run("predict --data rare.csv --model streamed.json --out found.csv")
+    assert pd.read_csv("found.csv").iloc[:, 0].tolist() == pytest.approx(list(rare.values()))
+
+
 @pytest.mark.usefixtures("frame")
 @pytest.mark.parametrize("ranks", [1, 3])
 def test_standard_input_is_read_like_a_file(ranks):
