@@ -9,7 +9,8 @@ import importlib
 import importlib.util
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -25,7 +26,7 @@ FALCATA_OBJECTIVES = {
     "rank:ndcg": "lambdarank",
 }
 WARM_UP_ROWS = 40 * QUERY_ROWS
-ROW = "{:<24}{:<12}{:>9}{:>10}"
+ROW = "{:<34}{:<12}{:>9}{:>10}"
 
 
 def loss(objective: str, y: np.ndarray, prediction: np.ndarray) -> float:
@@ -93,6 +94,15 @@ def measure(name: str, job: Job, library: str, runs: int) -> None:
         print(ROW.format("year, SHAP", library, seconds, ""), flush=True)
 
 
+def neighbours(job: Job) -> Iterator[tuple[str, Job]]:
+    """The job with half and twice the rows and the columns, which shows a cliff between paths."""
+    x, y, half = job.x, job.y, len(job.y) // 2
+    yield "rows / 2", replace(job, x=x[:half], y=y[:half])
+    yield "rows * 2", replace(job, x=np.vstack([x, x]), y=np.hstack([y, y]))
+    yield "columns / 2", replace(job, x=x[:, : x.shape[1] // 2].copy())
+    yield "columns * 2", replace(job, x=np.hstack([x, x[::-1]]))
+
+
 def main() -> None:
     installed = [library for library in MODULES if importlib.util.find_spec(library)]
     parser = argparse.ArgumentParser(description=__doc__)
@@ -101,6 +111,7 @@ def main() -> None:
         "--libraries", nargs="+", choices=MODULES, default=installed, help="those installed by default"
     )
     parser.add_argument("--runs", type=int, default=3, help="the median of this many is shown")
+    parser.add_argument("--neighbours", action="store_true", help="also time shardboost on nearby shapes")
     args = parser.parse_args()
     if unknown := set(args.jobs) - set(JOBS):
         parser.error(f"no such job: {', '.join(sorted(unknown))}")
@@ -115,6 +126,9 @@ def main() -> None:
                     raise
                 print(ROW.format(name, library, "", "") + str(error)[:200], flush=True)
             cp.get_default_memory_pool().free_all_blocks()
+        if args.neighbours and isinstance(job.x, np.ndarray):
+            for change, other in neighbours(job):
+                measure(f"{name}, {change}", other, "shardboost", args.runs)
 
 
 if __name__ == "__main__":
