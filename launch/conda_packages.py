@@ -4,6 +4,7 @@ Usage: conda_packages.py FOLDER SPEC...; the downloads are kept in packages/ bes
 """
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -17,3 +18,4 @@ async def install(folder: Path, specs: list[str]) -> None:
 
 if __name__ == "__main__":
     asyncio.run(install(Path(sys.argv[1]), sys.argv[2:]))
+    os._exit(0)  # rattler's threads outlive the loop, and can crash an interpreter that is shutting down
