@@ -8,7 +8,7 @@ namespace shardboost {
 namespace {
 
 // Passes on the `picked` ones of the rows that it is given, under their numbers among those.
-VisitRows only_picked(std::span<const std::uint32_t> picked, VisitRows visit) {
+VisitRows only_picked(std::span<const std::uint32_t> picked, const VisitRows& visit) {
   return [=, done = std::size_t{0}, within = std::vector<std::uint32_t>()](std::size_t first_row,
                                                                            MatrixView run) mutable {
     while (done < picked.size() && picked[done] < first_row) ++done;

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 #include <unordered_map>
+#include <utility>
 
 #include "core/data/known_value_tests.hpp"
 #include "core/data/sparse_rows.hpp"
@@ -20,7 +21,7 @@ struct MissedValue {
   std::int64_t feature;
   double value;
 
-  auto operator<=>(const MissedValue&) const = default;
+  [[nodiscard]] auto key() const { return std::pair(feature, value); }
 };
 
 // Gathers one rank's missed values on several threads: for each feature, at most one more than are kept.
@@ -159,8 +160,8 @@ std::vector<MissedValues> find_missed_values(const Dataset& data, const KnownVal
     found = finder.found();
   });
   if (data.ranks().size() > 1) found = concatenate_over_ranks<MissedValue>(data.ranks(), found);
-  std::sort(found.begin(), found.end());
-  found.erase(std::unique(found.begin(), found.end()), found.end());
+  std::ranges::sort(found, {}, &MissedValue::key);
+  found.erase(std::ranges::unique(found, {}, &MissedValue::key).begin(), found.end());
 
   std::vector<MissedValues> missed;
   for (const auto [feature, value] : found) {
