@@ -100,8 +100,8 @@ def main() -> None:
     options = parser.parse_args()
     on_gpu = options.device == "cuda"
     pool = options.pool or ("cuda:" + ",".join("0" * options.workers) if on_gpu else f"cpu:{options.workers}")
-    # Enough that trials have to wait: a GPU runs 80 of these at once, and TPE only its lookahead.
-    unpruned = options.workers * (160 if on_gpu else 36)
+    # Enough that trials have to wait: a GPU runs hundreds of these at once, and TPE only its lookahead.
+    unpruned = options.workers * (1500 if on_gpu else 36)
 
     with tempfile.TemporaryDirectory() as name:
         print("memory", json.dumps(measure_memory(Path(name), options.device, options.trials)), flush=True)
