@@ -161,7 +161,8 @@ std::vector<MissedValues> find_missed_values(const Dataset& data, const KnownVal
   });
   if (data.ranks().size() > 1) found = concatenate_over_ranks<MissedValue>(data.ranks(), found);
   std::ranges::sort(found, {}, &MissedValue::key);
-  found.erase(std::ranges::unique(found, {}, &MissedValue::key).begin(), found.end());
+  const auto is_same = [](MissedValue a, MissedValue b) { return a.key() == b.key(); };
+  found.erase(std::unique(found.begin(), found.end(), is_same), found.end());
 
   std::vector<MissedValues> missed;
   for (const auto [feature, value] : found) {
