@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <random>
 
 #include "core/data/binned_table.hpp"
+#include "core/data/column_sorter.hpp"
 #include "core/data/cuts.hpp"
 #include "core/data/folds.hpp"
 #include "dist/thread_communicator.hpp"
@@ -19,6 +22,38 @@ Cuts cuts_of(const TestTable& table, int max_bin, int rank_count = 1) {
     if (ranks.rank() == 0) cuts = std::move(own);
   });
   return cuts;
+}
+
+TEST(ColumnSorter, CountsWhatAMapCounts) {
+  std::mt19937_64 bits(1);
+  const std::vector<std::vector<double>> common{{0.0},
+                                                {1.0},
+                                                {-0.0, 0.0, 1.0},
+                                                {-2.0, 2.0, NAN},
+                                                {-HUGE_VAL, HUGE_VAL, 0x1p-149, 0.0},
+                                                {0.1, -1e300, NAN, 0.0}};
+  ColumnSorter sorter;
+  for (std::size_t draw = 0; draw < 120; ++draw) {
+    SCOPED_TRACE(draw);
+    const std::vector<double>& repeated = common[draw % common.size()];
+    const std::uint64_t repeats_in_four = 1 + bits() % 4;
+    const bool weighted = bits() % 2 == 0;
+    std::vector<double> values(bits() % (draw < 30 ? 20 : 3000));
+    std::vector<std::uint32_t> weights;
+    std::map<double, std::uint32_t> expected;
+    for (double& value : values) {
+      value = bits() % 4 < repeats_in_four ? repeated[bits() % repeated.size()]
+                                           : std::normal_distribution<float>()(bits);
+      if (weighted) weights.push_back(1 + bits() % 9);
+      if (!std::isnan(value)) expected[value] += weighted ? weights.back() : 1;
+    }
+    const DistinctValues found = sorter.distinct(std::span(values), weights);
+    EXPECT_TRUE(
+        std::ranges::equal(found.values, expected, {}, {}, [](const auto& each) { return each.first; }));
+    EXPECT_TRUE(
+        std::ranges::equal(found.rows, expected, {}, {}, [](const auto& each) { return each.second; }));
+    EXPECT_EQ(found.has_missing, std::ranges::any_of(values, [](double value) { return std::isnan(value); }));
+  }
 }
 
 TEST(Cuts, DivideTheValuesEvenly) {

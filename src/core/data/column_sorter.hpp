@@ -62,77 +62,101 @@ class ColumnSorter {
   static std::uint64_t bits_of(double value) { return bits_as<std::uint64_t>(value); }
   static std::uint32_t bits_of(float value) { return bits_as<std::uint32_t>(value); }
 
+  // Calls work(index, copies) for runs of the items. Many virtual machines make each read wait until all
+  // earlier writes know their places, so a run is read before any of it is written.
+  template <class Item, class Work>
+  static void in_runs(std::span<const Item> items, Work work) {
+    constexpr std::size_t kRun = 8;
+    std::size_t first = 0;
+    for (; first + kRun <= items.size(); first += kRun) {
+      std::array<Item, kRun> run;
+      for (std::size_t i = 0; i < kRun; ++i) run[i] = items[first + i];
+      work(first, run);
+    }
+    for (; first < items.size(); ++first) work(first, std::array{items[first]});
+  }
+
+  // Zeros fill most of many a column, so they are only counted.
   template <class Item, class Value>
   DistinctValues distinct_as(std::span<Value> values, std::span<const std::uint32_t> weights) {
     auto& buffer = std::get<std::vector<Item>>(buffers_);
     if (buffer.size() < 2 * values.size()) buffer.resize(2 * values.size());
     Item* items = buffer.data();
     std::size_t count = 0;
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      items[count].value = static_cast<decltype(Item::value)>(values[i]);
-      if constexpr (sizeof(Item) > sizeof(Item::value)) items[count].weight = weights[i];
-      count += std::isnan(values[i]) ? 0 : 1;
+    in_runs<std::remove_const_t<Value>>(values, [&](std::size_t index, const auto run) {
+      for (const Value value : run) {
+        items[count].value = static_cast<decltype(Item::value)>(value);
+        if constexpr (sizeof(Item) > sizeof(Item::value)) items[count].weight = weights[index++];
+        count += std::abs(value) > 0 ? 1 : 0;
+      }
+    });
+    std::uint32_t zeros = 0;
+    std::uint32_t zero_rows = 0;
+    for (std::size_t i = 0; count < values.size() && i < values.size(); ++i) {
+      const std::uint32_t is_zero = values[i] == 0 ? 1 : 0;
+      zeros += is_zero;
+      zero_rows += is_zero * (sizeof(Item) > sizeof(Item::value) ? weights[i] : 1);
     }
-    DistinctValues column = tally(sort<Item>({items, count}, {items + count, count}));
-    column.has_missing = count < values.size();
-    return column;
+
+    const std::span<Item> sorted = sort_by_bits<Item>({items, count}, {items + count, count});
+    const auto negatives = std::ranges::partition_point(sorted, [](Item item) { return item.value > 0; });
+    std::reverse(negatives, sorted.end());
+    if (rows_.size() <= count) rows_.resize(count + 1), values_.resize(count + 1);
+    std::size_t distinct = tally<Item>({negatives, sorted.end()}, 0);
+    if (zeros != 0) rows_[distinct] = zero_rows, values_[distinct++] = 0;
+    distinct = tally<Item>({sorted.begin(), negatives}, distinct);
+    return {std::span(values_).first(distinct), std::span(rows_).first(distinct),
+            count + zeros < values.size()};
   }
 
-  // A radix sort by magnitude: whole numbers end in zeros, and those digits need no pass.
+  // A radix sort. Whole numbers end in zeros, and those digits need no pass.
   template <class Item>
-  static std::span<const Item> sort(std::span<Item> items, std::span<Item> spare) {
+  static std::span<Item> sort_by_bits(std::span<Item> items, std::span<Item> spare) {
     if (items.size() < kBuckets / 4) {
-      std::ranges::sort(items, {}, &Item::value);
+      std::ranges::sort(items, {}, [](Item item) { return bits_of(item.value); });
       return items;
     }
-    decltype(bits_of(items[0].value)) any_bits = 0;
-    for (const Item item : items) any_bits |= bits_of(item.value);
-    for (int shift = std::countr_zero(any_bits); shift < int{8 * sizeof any_bits}; shift += kDigitBits) {
+    decltype(bits_of(items[0].value)) differing = 0;
+    for (const Item item : items) differing |= bits_of(item.value) ^ bits_of(items[0].value);
+    for (int shift = std::countr_zero(differing); shift < static_cast<int>(std::bit_width(differing));
+         shift += kDigitBits) {
       sort_by_digit<Item>(items, spare, shift);
       std::swap(items, spare);
     }
-    const auto negatives =
-        std::ranges::partition_point(items, [](Item item) { return !std::signbit(item.value); });
-    std::reverse(negatives, items.end());
-    std::copy(items.begin(), negatives, std::copy(negatives, items.end(), spare.begin()));
-    return spare;
+    return items;
   }
 
-  // Two halves take turns, since each count waits for the one before wherever a value repeats.
   template <class Item>
   static void sort_by_digit(std::span<const Item> from, std::span<Item> to, int shift) {
-    const auto digit_of = [shift](Item item) { return (bits_of(item.value) >> shift) % kBuckets; };
-    std::array<std::uint32_t, 2 * kBuckets> places{};
-    const auto for_each = [&](auto work) {
-      const std::size_t half = from.size() / 2;
-      for (std::size_t i = 0; i < half; ++i) {
-        const Item first = from[i];
-        const Item second = from[half + i];
-        work(first, places[2 * digit_of(first)]++);
-        work(second, places[2 * digit_of(second) + 1]++);
-      }
-      if (from.size() % 2 != 0) work(from.back(), places[2 * digit_of(from.back()) + 1]++);
+    std::array<std::uint32_t, kBuckets> next{};
+    const auto take_places = [&next, shift]<std::size_t kSize>(const std::array<Item, kSize>& run) {
+      std::array<std::uint32_t, kSize> places;
+      for (std::size_t i = 0; i < kSize; ++i) places[i] = next[(bits_of(run[i].value) >> shift) % kBuckets]++;
+      return places;
     };
-    for_each([](Item, std::uint32_t) {});
-    std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
-    for_each([&](Item item, std::uint32_t place) { to[place] = item; });
+    in_runs(from, [=](std::size_t, const auto run) { take_places(run); });
+    std::exclusive_scan(next.begin(), next.end(), next.begin(), 0U);
+    in_runs(from, [=](std::size_t, const auto run) {
+      const auto places = take_places(run);
+      for (std::size_t i = 0; i < run.size(); ++i) to[places[i]] = run[i];
+    });
   }
 
+  // Adds to the `count` distinct values so far, and returns their new count.
   template <class Item>
-  DistinctValues tally(std::span<const Item> sorted) {
-    if (rows_.size() < sorted.size()) rows_.resize(sorted.size()), values_.resize(sorted.size());
-    std::size_t count = 0;
+  std::size_t tally(std::span<const Item> sorted, std::size_t count) {
     std::uint32_t rows = 0;
-    auto previous = std::numeric_limits<decltype(Item::value)>::quiet_NaN();
-    for (const Item item : sorted) {
-      const std::uint32_t goes_on = item.value == previous ? 1 : 0;
-      count += 1 - goes_on;
-      rows = (rows & -goes_on) + item.weight;
-      rows_[count - 1] = rows;
-      values_[count - 1] = item.value + 0.0;
-      previous = item.value;
-    }
-    return {std::span(values_).first(count), std::span(rows_).first(count)};
+    decltype(Item::value) previous = 0;
+    in_runs(sorted, [&](std::size_t, const auto run) {
+      for (const Item item : run) {
+        const std::uint32_t goes_on = bits_of(item.value) == bits_of(previous) ? 1 : 0;
+        count += 1 - goes_on;
+        rows = (rows & -goes_on) + item.weight;
+        rows_[count - 1] = rows;
+        values_[count - 1] = previous = item.value;
+      }
+    });
+    return count;
   }
 
   std::tuple<std::vector<Plain<float>>, std::vector<Plain<double>>, std::vector<Weighted<float>>,

@@ -26,14 +26,22 @@ std::int64_t sample_size(const Dataset& data) {
 std::vector<RowIndex> own_sampled_rows(const Dataset& data) {
   const std::int64_t total = data.total_training_rows();
   const std::int64_t size = sample_size(data);
-  std::vector<RowIndex> rows;
-  for (std::int64_t i = 0; i < size; ++i) {
+  const auto row_of = [=, first_row = data.first_row()](std::int64_t i) {
     const std::int64_t start = i * total / size;
     const std::int64_t length = (i + 1) * total / size - start;
-    const auto within = static_cast<std::int64_t>(hash_of(key_for(Purpose::cut_sample, 0), i) % length);
-    const std::int64_t row = start + within - data.first_row();
-    if (row >= 0 && std::cmp_less(row, data.training().size())) rows.push_back(row);
-  }
+    return start + static_cast<std::int64_t>(hash_of(key_for(Purpose::cut_sample, 0), i) % length) -
+           first_row;
+  };
+  const auto drawn_before = [&](std::int64_t row) {
+    return count_leading(size, [&](std::int64_t i) { return row_of(i) < row; });
+  };
+  const std::int64_t first = drawn_before(0);
+  std::vector<RowIndex> rows(drawn_before(static_cast<std::int64_t>(data.training().size())) - first);
+  parallel_ranges(rows.size(), kRowsPerChunk, default_threads(),
+                  [&](std::size_t begin, std::size_t end, int) {
+                    for (std::size_t i = begin; i < end; ++i)
+                      rows[i] = row_of(first + static_cast<std::int64_t>(i));
+                  });
   return rows;
 }
 
