@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 #include <numeric>
 
@@ -72,22 +73,47 @@ double log_mean(const FittedRows& rows, double power) {
   return portable_log(sums[0] > 0 && sums[1] > 0 ? std::clamp(sums[0] / sums[1], 1e-300, 1e300) : kLeastMean);
 }
 
+// Of one pass of a MedianSearch.
+struct Votes {
+  std::array<std::int64_t, MedianSearch::kDigitValues> weights{};
+  double lowest = HUGE_VAL;
+  double highest = -HUGE_VAL;
+
+  void add(const Votes& other) {
+    std::ranges::transform(weights, other.weights, weights.begin(), std::plus());
+    lowest = std::min(lowest, other.lowest);
+    highest = std::max(highest, other.highest);
+  }
+};
+
+// Collective.
+Votes count_votes(const FittedRows& rows, Objective objective, const MedianSearch& search, int pass) {
+  const double scale = rows.data.training_weights().scale;
+  const auto vote = [=](Votes& votes, double label, double offset, double weight) {
+    const double residual = label - offset;
+    const int digit = search.digit_of(residual, pass);
+    if (digit < 0) return;
+    votes.weights[digit] += integer_weight(weight * residual_weight(objective, label), scale);
+    votes.lowest = std::min(votes.lowest, residual);
+    votes.highest = std::max(votes.highest, residual);
+  };
+  Votes own;
+  for (const Votes& tally : tally_labels(rows, own, vote)) own.add(tally);
+  Votes all;
+  for (const Votes& each : concatenate_over_ranks<Votes>(rows.data.ranks(), {&own, 1})) all.add(each);
+  return all;
+}
+
 double quantile_of_residuals(const FittedRows& rows, Objective objective, double share) {
   const Dataset& data = rows.data;
-  using DigitWeights = std::array<std::int64_t, MedianSearch::kDigitValues>;
-  const double scale = data.training_weights().scale;
   MedianSearch search;
   for (int pass = 0; pass < MedianSearch::kPasses; ++pass) {
-    DigitWeights weights{};
-    const auto vote = [&](DigitWeights& tally, double label, double offset, double weight) {
-      if (const int digit = search.digit_of(label - offset, pass); digit >= 0)
-        tally[digit] += integer_weight(weight * residual_weight(objective, label), scale);
-    };
-    for (const DigitWeights& tally : tally_labels(rows, weights, vote)) {
-      std::ranges::transform(weights, tally, weights.begin(), std::plus());
+    Votes votes = count_votes(rows, objective, search, pass);
+    if (pass > 0 && votes.lowest == votes.highest) {
+      search.settle(votes.lowest, std::ranges::max(votes.weights));
+      break;
     }
-    data.ranks().allreduce(weights, Reduction::sum);
-    search.narrow(weights.data(), pass, share);
+    search.narrow(votes.weights.data(), pass, share);
   }
   const auto bids = tally_labels(rows, MedianSearch::kNoSuccessor,
                                  [&](std::int64_t& bid, double label, double offset, double) {

@@ -50,6 +50,13 @@ struct MedianSearch {
     *this = next;
   }
 
+  // In place of the passes that are left, once all votes are for one value. The first pass cannot be left
+  // out.
+  SHARDBOOST_HD void settle(double value, std::int64_t weight) {
+    key = sort_key(value);
+    needed -= 2 * weight;
+  }
+
   // The largest bid of all rows names the smallest value above the one found.
   [[nodiscard]] SHARDBOOST_HD std::int64_t successor_bid(double value) const {
     const std::uint64_t own = sort_key(value);
