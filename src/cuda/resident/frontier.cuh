@@ -13,6 +13,7 @@ struct LeaderState {
   std::uint32_t most_pieces;  // of a build
   RowIndex piece_rows;        // at most, unless that makes too many
   std::uint32_t caution;      // descendants that each open node is expected to put ahead of the later ones
+  std::uint32_t free_nodes;   // new ones that a step has workers for anyway, however unlikely they are
   bool has_spare_workers;
   bool any_waiting;                                 // for a later step
   std::uint16_t parent_places[kWorkerThreads / 2];  // in the queue, by pair of new nodes
@@ -87,12 +88,16 @@ class Leader {
 
   __device__ void suit_team() const {
     constexpr std::uint32_t kMostCaution = 8;
+    constexpr std::uint32_t kFreeTasksPerWorker = 6;
+    constexpr std::uint32_t kMostFreeNodes = 16;
     state_.most_pieces = greater(worker_.team_size / worker_.block_count, 1U);
     state_.piece_rows = greater(
         divide_up(wave_.table.training_rows, kMostPiecesPerWorker * state_.most_pieces), kLeastPieceRows);
     state_.has_spare_workers = state_.most_pieces * kLeastPieceRows >= wave_.table.training_rows;
     // A wrong guess costs a large team little, and another step as much as it costs a small one.
     state_.caution = greater(kMostCaution / state_.most_pieces, 1U);
+    state_.free_nodes =
+        clamped(kFreeTasksPerWorker * worker_.team_size / worker_.block_count, 2U, kMostFreeNodes);
   }
 
   // Gives each new node the best of its blocks' proposals. The fewer nodes there are, the more lanes share
@@ -219,7 +224,7 @@ class Leader {
           return is_open(candidate(i)) ? load_of_expansion(candidate(i)) : Step{.candidates = 1};
         },
         [&](const Step& load) {
-          const bool likely = !best_first() || load.new_nodes <= 2 ||
+          const bool likely = !best_first() || load.new_nodes <= state_.free_nodes ||
                               load.candidates + state_.caution * (load.new_nodes / 2 - 1) <= task_.max_splits;
           return likely && load.new_nodes <= most_new_nodes;
         },
@@ -279,7 +284,7 @@ class Leader {
   }
 
   [[nodiscard]] __device__ bool wants_slot(const Node& node) const {
-    return node.sums.rows > kDirectRows && has_searched_children(node);
+    return node.sums.rows > scratch_.direct_rows && has_searched_children(node);
   }
 
   [[nodiscard]] __device__ std::uint32_t take_slot(const Node& node) const {

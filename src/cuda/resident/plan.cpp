@@ -5,6 +5,8 @@
 namespace shardboost::cuda::resident {
 namespace {
 
+constexpr RowIndex kDirectRowsPerCell = 2;
+
 TreeMemory take_tree_memory(Arena& arena, const Capacity& capacity, const Scratch& scratch) {
   const std::size_t proposals = std::size_t{scratch.new_nodes} * scratch.block_count;
   return {.block_count = arena.take<std::uint32_t>(1, {}),
@@ -67,11 +69,14 @@ Layout take_layout(Arena& arena, const Capacity& capacity, std::uint32_t device_
   scratch.new_nodes = capacity.step.new_nodes;
   // Guesses that are dropped take slots too.
   const std::size_t wanted_slots = capacity.step.slots * (capacity.best_first_splits != 0 ? 2 : 1);
-  scratch.block_words = std::ranges::max(blocks, {}, &ColumnBlock::cells).cells() * capacity.planes;
+  const std::uint32_t most_cells = std::ranges::max(blocks, {}, &ColumnBlock::cells).cells();
+  scratch.block_words = most_cells * capacity.planes;
+  scratch.direct_rows =
+      kDirectRowsPerCell * std::clamp(most_cells, kWorkerThreads, kBlockColumns * kMostBlockBins);
   scratch.slot_words = (std::size_t{blocks.back().first_cell} + blocks.back().cells()) * capacity.planes;
   const std::size_t affordable =
       2 * capacity.backend_histogram_bytes / capacity.trees / (scratch.slot_words * sizeof(std::int64_t));
-  scratch.slots = std::min({wanted_slots, affordable, capacity.rows / kDirectRows});
+  scratch.slots = std::min({wanted_slots, affordable, capacity.rows / scratch.direct_rows});
 
   const std::size_t accumulators = std::size_t{scratch.workers} * kAccumulatorsPerWorker;
   const std::size_t start = arena.used();

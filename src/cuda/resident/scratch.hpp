@@ -19,8 +19,6 @@ inline constexpr std::uint32_t kMostTrees = 512;
 inline constexpr std::uint32_t kMostQueued = 1024;
 inline constexpr std::uint32_t kLongestRun = 128;
 inline constexpr std::uint32_t kMostColumnBlocks = 1024;
-// Adding up both children of a node with no more rows than this is quicker than keeping its histogram.
-inline constexpr RowIndex kDirectRows = 4096;
 // Each piece of a build ends by adding its whole tile to device memory, which is not worth it for fewer rows.
 inline constexpr RowIndex kLeastPieceRows = 2048;
 inline constexpr RowIndex kLeastSharedRows = 2 * kLeastPieceRows;
@@ -132,6 +130,8 @@ struct Scratch {
   std::uint32_t workers = 0;
   std::uint32_t new_nodes = 0;  // in a step of one tree
   std::uint32_t slots = 0;
+  // Adding up both children of a node with no more rows than this is quicker than keeping its histogram.
+  RowIndex direct_rows = 0;
   std::size_t block_words = 0;  // in the largest block's histogram
   std::size_t slot_words = 0;
 };
