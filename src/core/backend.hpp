@@ -43,7 +43,7 @@ struct BackendTraits {
 };
 
 // Grows the shapes of a wave's trees without the host, in place of the steps from plant_roots() on. It leaves
-// the nodes, the rows' positions and Backend::planned_load() as the last step would.
+// the nodes and Backend::planned_load() as the last step would. Backend::sum_leaves() then places the rows.
 class ResidentGrower {
  public:
   virtual ~ResidentGrower() = default;
@@ -167,6 +167,8 @@ class Backend {
 
   // After growth; see leaves.hpp. After a ResidentGrower, `nodes` is only an estimate.
   virtual void sum_leaves(const Wave& wave, std::uint32_t nodes) = 0;
+  // In place of all the passes that follow. If it returns false it has done nothing.
+  virtual bool find_medians(const Wave& /*wave*/, std::uint32_t /*nodes*/) { return false; }
   virtual void vote_for_medians(const Wave& wave, int pass) = 0;
   virtual void narrow_medians(const Wave& wave, std::uint32_t nodes, int pass) = 0;
   virtual void add_outputs(const Wave& wave, std::uint32_t nodes) = 0;

@@ -100,6 +100,7 @@ class CudaBackend final : public Backend {
   void move_splits(const Wave& wave, const Load& load, const Packing& packing, Direction direction) override;
 
   void sum_leaves(const Wave& wave, std::uint32_t nodes) override;
+  bool find_medians(const Wave& wave, std::uint32_t nodes) override;
   void vote_for_medians(const Wave& wave, int pass) override;
   void narrow_medians(const Wave& wave, std::uint32_t nodes, int pass) override;
   void add_outputs(const Wave& wave, std::uint32_t nodes) override;

@@ -63,6 +63,13 @@ __device__ __forceinline__ void grid_stride(Index count, Work work) {
     work(i);
 }
 
+// Shares a wave's nodes likewise. The host's count of them may be an estimate, which only sizes the grid.
+template <class Work>
+__device__ __forceinline__ void for_each_node(const Wave& wave, Work work) {
+  follow_earlier_kernels();
+  grid_stride(wave.loads_before[wave.trees].nodes, work);
+}
+
 // `cell` is as for write_cell().
 __device__ __forceinline__ void add_row_to_cell(std::int64_t* cell, std::uint32_t planes, QuantizedPair pair,
                                                 std::uint32_t lanes) {

@@ -1,4 +1,5 @@
 #include "core/tree/leaves.hpp"
+#include "core/tree/routing.hpp"
 #include "cuda/tree_rows.cuh"
 
 namespace shardboost::cuda {
@@ -9,81 +10,61 @@ constexpr std::uint32_t kMostSharedNodes = 2048;
 constexpr std::uint32_t kSumThreads = 1024;
 constexpr RowIndex kSumRowsPerThread = 4;
 
-// Shared memory has no 64-bit add, only a loop of compare-and-swap, so the halves are added in turn.
-struct SharedSum {
-  std::uint32_t low;
-  std::uint32_t high;
-
-  __device__ void add(std::int64_t amount) {
-    const auto low_part = static_cast<std::uint32_t>(amount);
-    const std::uint32_t carry = low_part != 0 && atomicAdd(&low, low_part) + low_part < low_part ? 1 : 0;
-    const std::uint32_t high_part = static_cast<std::uint32_t>(amount >> 32) + carry;
-    if (high_part != 0) atomicAdd(&high, high_part);
-  }
-
-  [[nodiscard]] __device__ std::int64_t value() const {
-    return static_cast<std::int64_t>(std::uint64_t{high} << 32 | low);
-  }
-};
-
 __device__ void add_to_leaf(LeafSums& sums, const LeafSums& terms) {
   if (terms.gradient != 0) atomic_add(sums.gradient, terms.gradient);
   if (terms.hessian != 0) atomic_add(sums.hessian, terms.hessian);
-}
-
-// The host's count of them may be an estimate, which only sizes the grid.
-template <class Work>
-__device__ void for_each_node(const Wave& wave, Work work) {
-  follow_earlier_kernels();
-  grid_stride(wave.loads_before[wave.trees].nodes, work);
 }
 
 __global__ void close_nodes(const Wave wave) {
   for_each_node(wave, [&](std::uint32_t node) { close_node(wave, node); });
 }
 
+// Sends a row down its finished tree.
+__device__ __forceinline__ std::uint32_t place_row(const Wave& wave, const TreeTask& task, bool diverged,
+                                                   RowIndex row) {
+  const TreeScratch& tree = task.scratch;
+  std::uint32_t position = diverged ? kNowhere : starting_position(wave.table, task, row);
+  // A row of a narrow table is a sector or two, whichever features the walk asks for.
+  const bool by_row = wave.table.groups() <= 2;
+  for (Route route = route_at(tree, position); route.left != 0; route = route_at(tree, position)) {
+    const SplitCondition& condition = route.condition;
+    const std::uint32_t bin = condition.kind == SplitKind::levels
+                                  ? bin_for_level(wave, tree, node_at(position), condition, row)
+                              : by_row ? wave.table.bin(row, condition.feature)
+                                       : wave.table.column_bin(row, condition.feature);
+    position = position_after(follow_route(route, position, bin), position);
+  }
+  return tree.positions[row] = position;
+}
+
+// The resident kernel leaves the rows without positions, and kPlaces gives them theirs.
+template <bool kPlaces>
 __global__ void __launch_bounds__(kSumThreads) sum_rows(const Wave wave) {
-  __shared__ SharedSum gradients[kMostSharedNodes];
-  __shared__ SharedSum hessians[kMostSharedNodes];
+  __shared__ std::int64_t gradients[kMostSharedNodes];
+  __shared__ std::int64_t hessians[kMostSharedNodes];
   follow_earlier_kernels();
   const TreeState state = *wave.tasks[blockIdx.y].scratch.state;
   const Leaves leaves(wave, blockIdx.y);
   const std::uint32_t shared_nodes = leaves.nodes <= kMostSharedNodes ? leaves.nodes : 0;
   for (NodeIndex node = threadIdx.x; node < shared_nodes; node += kSumThreads)
-    gradients[node] = hessians[node] = {};
+    gradients[node] = hessians[node] = 0;
   __syncthreads();
-  for_rows_of_tree(wave, wave.table.training_rows, [&](const TreeTask& task, RowIndex row) {
-    const std::uint32_t position = task.scratch.positions[row];
+  const RowIndex rows = kPlaces ? wave.table.rows : wave.table.training_rows;
+  for_rows_of_tree(wave, rows, [&](const TreeTask& task, RowIndex row) {
+    const std::uint32_t position =
+        kPlaces ? place_row(wave, task, state.step.diverged_trees != 0, row) : task.scratch.positions[row];
+    if (kPlaces && !in_bag(position)) return;
     // Before the test, so that the loads overlap.
     const LeafSums terms = leaf_terms(state, derivatives_at(wave.table, task, row));
     if (!in_bag(position)) return;
     if (shared_nodes == 0) return add_to_leaf(wave.leaf_sums[leaves.of(position)], terms);
-    gradients[position].add(terms.gradient);
-    hessians[position].add(terms.hessian);
+    shared_add(gradients[position], terms.gradient);
+    shared_add(hessians[position], terms.hessian);
   });
   __syncthreads();
   for (NodeIndex node = threadIdx.x; node < shared_nodes; node += kSumThreads) {
-    add_to_leaf(wave.leaf_sums[leaves.of(node)], {gradients[node].value(), hessians[node].value()});
+    add_to_leaf(wave.leaf_sums[leaves.of(node)], {gradients[node], hessians[node]});
   }
-}
-
-__global__ void vote(const Wave wave, int pass) {
-  follow_earlier_kernels();
-  const TreeTask task = wave.tasks[blockIdx.y];
-  if (!has_median_leaves(task.loss.objective)) return;
-  const Leaves leaves(wave, blockIdx.y);
-  grid_stride(wave.table.training_rows, [&](RowIndex row) {
-    vote_for_median(
-        wave, task, leaves, row, pass,
-        [](std::int64_t& word, std::int64_t amount) { atomic_add(word, amount); },
-        [](std::int64_t& word, std::int64_t bid) {
-          if (bid > word) atomicMax(reinterpret_cast<long long*>(&word), bid);
-        });
-  });
-}
-
-__global__ void narrow(const Wave wave, int pass) {
-  for_each_node(wave, [&](std::uint32_t node) { narrow_median(wave, node, pass); });
 }
 
 __global__ void set_outputs(const Wave wave) {
@@ -101,18 +82,14 @@ __global__ void update_margins(const Wave wave) {
 
 void CudaBackend::sum_leaves(const Wave& wave, std::uint32_t nodes) {
   launch_early<close_nodes>(stream_, {grid_for(nodes)}, wave);
+  if (wave.backend_scratch != nullptr) {
+    const std::uint32_t blocks =
+        clamped(processors_ / wave.trees, 1U, divide_up(wave.table.rows, kSumThreads));
+    return launch_early<sum_rows<true>>(stream_, {{blocks, wave.trees}, kSumThreads}, wave);
+  }
   const std::uint32_t blocks = lesser(divide_up(wave.table.training_rows, kSumThreads * kSumRowsPerThread),
                                       divide_up(2 * processors_, wave.trees));
-  launch_early<sum_rows>(stream_, {{blocks, wave.trees}, kSumThreads}, wave);
-}
-
-void CudaBackend::vote_for_medians(const Wave& wave, int pass) {
-  launch_early<vote>(stream_, {grid_for(wave.table.training_rows, wave.trees)}, wave, pass);
-}
-
-void CudaBackend::narrow_medians(const Wave& wave, std::uint32_t nodes, int pass) {
-  // A thread's reads are not coalesced, so small blocks spread them over more processors.
-  launch_early<narrow>(stream_, {divide_up(nodes, kWarpSize), kWarpSize}, wave, pass);
+  launch_early<sum_rows<false>>(stream_, {{blocks, wave.trees}, kSumThreads}, wave);
 }
 
 void CudaBackend::add_outputs(const Wave& wave, std::uint32_t nodes) {

@@ -18,6 +18,15 @@ __device__ __forceinline__ void atomic_add(std::int64_t& word, std::int64_t amou
   asm volatile("red.global.add.u64 [%0], %1;" ::"l"(__cvta_generic_to_global(&word)), "l"(amount));
 }
 
+// Shared memory has no 64-bit add, only a loop of compare-and-swap, so the halves are added in turn.
+__device__ __forceinline__ void shared_add(std::int64_t& word, std::int64_t amount) {
+  auto* halves = reinterpret_cast<std::uint32_t*>(&word);
+  const auto low = static_cast<std::uint32_t>(amount);
+  const std::uint32_t carry = low != 0 && atomicAdd(halves, low) + low < low ? 1 : 0;
+  const std::uint32_t high = static_cast<std::uint32_t>(amount >> 32) + carry;
+  if (high != 0) atomicAdd(halves + 1, high);
+}
+
 // The whole warp must call the rest.
 template <class Value>
 __device__ __forceinline__ Value warp_max(Value value) {

@@ -1,4 +1,5 @@
 #include <array>
+#include <cmath>
 #include <random>
 
 #include "training/harness.hpp"
@@ -106,9 +107,26 @@ TEST_P(EitherGrowth, OnATableThatTheCacheDoesNotHold) {
   }
 }
 
+// One launch finds them, unless the placement asks for steps. With 300 bins it follows steps all the same.
+TEST_P(EitherGrowth, WithMediansAmongTiedAndDistinctLabels) {
+  for (const bool tied : {false, true}) {
+    TestTable table = make_table({.rows = 5000, .columns = 4, .weighted = tied});
+    for (double& label : table.labels) label = tied ? std::round(label) : label;
+    std::vector<Params> trials;
+    for (const Objective objective : {Objective::l1, Objective::quantile, Objective::l2, Objective::mape}) {
+      Params params{.objective = objective, .rounds = 2, .max_leaves = objective == Objective::l1 ? 2 : 60};
+      params.max_bin = tied ? 300 : 255;
+      params.min_child_samples = 1;
+      params.subsample = objective == Objective::mape ? 0.6 : 1;
+      trials.push_back(params);
+    }
+    expect_same_everywhere({&table, nullptr, FoldSpec{.count = 2}}, trials, kBothGrowths);
+  }
+}
+
 // Few launches, so that it can run under compute-sanitizer's racecheck.
 TEST_P(EitherGrowth, InEveryVariantOfTheResidentKernel) {
-  for (const Objective objective : {Objective::l2, Objective::binary}) {
+  for (const Objective objective : {Objective::l2, Objective::l1, Objective::binary}) {
     for (const std::vector<std::size_t>& levels : {std::vector<std::size_t>{}, {3, 40, 600}}) {
       const TestTable table = make_table(
           {.rows = 12000, .columns = 17, .objective = objective, .missing = 0.1, .levels = levels});

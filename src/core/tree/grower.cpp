@@ -229,6 +229,7 @@ void Grower::set_leaves(std::uint32_t nodes) {
 }
 
 void Grower::find_medians(std::uint32_t nodes) {
+  if (backend_->find_medians(wave_, nodes)) return;
   for (int pass = 0; pass < MedianSearch::kPasses; ++pass) {
     backend_->vote_for_medians(wave_, pass);
     sum_over_ranks(*backend_, wave_.digit_weights, std::size_t{nodes} * MedianSearch::kDigitValues);

@@ -80,10 +80,12 @@ SHARDBOOST_HD void vote_for_median(const Wave& wave, const TreeTask& task, const
   }
 }
 
+// Of a leaf's weight, that lies below the quantile.
+SHARDBOOST_HD double median_share(const TreeTask& task) { return lesser(task.loss.shape, 1.0); }
+
 SHARDBOOST_HD void narrow_median(const Wave& wave, std::uint32_t node, int pass) {
-  const double share = pass == 0 ? wave.tasks[wave.locate_node(node).tree].loss.shape : 0;
-  wave.medians[node].narrow(wave.digit_weights + std::size_t{node} * MedianSearch::kDigitValues, pass,
-                            lesser(share, 1.0));
+  const double share = pass == 0 ? median_share(wave.tasks[wave.locate_node(node).tree]) : 0;
+  wave.medians[node].narrow(wave.digit_weights + std::size_t{node} * MedianSearch::kDigitValues, pass, share);
 }
 
 // Gives a node the output of its leaf, so that a row finds it from its position at once.

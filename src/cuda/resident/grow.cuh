@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/tree/gradients.hpp"
 #include "cuda/resident/columns.cuh"
 #include "cuda/resident/frontier.cuh"
 #include "cuda/resident/task.cuh"
@@ -53,23 +52,6 @@ __device__ __forceinline__ bool grow_tree(std::uint32_t launch) {
     worker.task.scratch.state->step = {.nodes = Leader::state().nodes,
                                        .diverged_trees = worker.state.step.diverged_trees};
   return leads;
-}
-
-// Sends a row down its finished tree, as the stages after growth expect.
-SHARDBOOST_HD void place_row(const Wave& wave, const TreeTask& task, bool diverged, RowIndex row) {
-  const TreeScratch& tree = task.scratch;
-  std::uint32_t position = diverged ? kNowhere : starting_position(wave.table, task, row);
-  // A row of a narrow table is a sector or two, whichever features the walk asks for.
-  const bool by_row = wave.table.groups() <= 2;
-  for (Route route = route_at(tree, position); route.left != 0; route = route_at(tree, position)) {
-    const SplitCondition& condition = route.condition;
-    const std::uint32_t bin = condition.kind == SplitKind::levels
-                                  ? bin_for_level(wave, tree, node_at(position), condition, row)
-                              : by_row ? wave.table.bin(row, condition.feature)
-                                       : wave.table.column_bin(row, condition.feature);
-    position = position_after(follow_route(route, position, bin), position);
-  }
-  tree.positions[row] = position;
 }
 
 }  // namespace shardboost::cuda::resident

@@ -76,13 +76,6 @@ __global__ void __launch_bounds__(kWorkerThreads, kWorkersPerProcessor)
   }
 }
 
-__global__ void __launch_bounds__(kThreads) place_rows(const Wave wave) {
-  follow_earlier_kernels();
-  const TreeTask& task = wave.tasks[blockIdx.y];
-  const bool diverged = task.scratch.state->step.diverged_trees != 0;
-  grid_stride(wave.table.rows, [&](RowIndex row) { place_row(wave, task, diverged, row); });
-}
-
 // Calls use.operator()<kernel>().
 template <class Use>
 auto with_kernel(const Capacity& capacity, Use use) {
@@ -127,9 +120,6 @@ class CudaBackend::Resident final : public ResidentGrower {
             launch_together<kernel>(backend.stream_, shape, wave, scratch_, teams, ++launches_,
                                     backend.next_post());
           });
-    });
-    backend.stage("routing rows", [&] {
-      launch_early<place_rows>(backend.stream_, {backend.grid_for(wave.table.rows, wave.trees)}, wave);
     });
   }
 
