@@ -20,6 +20,7 @@ shardboost_component(core
   data/folds.cpp
   data/levels.cpp
   data/missed_values.cpp
+  data/query_ranges.cpp
   data/recoded_data.cpp
   data/sparse_rows.cpp
   data/sparse_sample.cpp

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/model/predict.hpp"
+#include "core/util/parallel.hpp"
 #include "cuda/device_array.hpp"
 #include "shardboost/error.hpp"
 
@@ -36,6 +37,16 @@ class GpuSource final : public FeatureSource {
   MatrixView matrix_;
 };
 
+std::vector<std::int64_t> as_keys(const MatrixView& queries) {
+  std::vector<std::int64_t> keys(queries.rows);
+  parallel_ranges(keys.size(), kRowsPerChunk, default_threads(),
+                  [&](std::size_t begin, std::size_t end, int) {
+                    for (std::size_t row = begin; row < end; ++row)
+                      keys[row] = bits_as<std::int64_t>(queries.at(row));
+                  });
+  return keys;
+}
+
 class ArraySource final : public DataSource {
  public:
   ArraySource(const Arrays& arrays, const RunSpec& spec) : arrays_(arrays), spec_(spec) {}
@@ -51,8 +62,7 @@ class ArraySource final : public DataSource {
     for (const Fold& fold : arrays_.folds)
       shard.folds.emplace_back(fold.data() + run.first, fold.data() + run.first + run.count);
     const LabeledRows& rows = shard.labels.front().training;
-    for (std::size_t row = 0; arrays_.fold_keys.keys.empty() && row < rows.queries.rows; ++row)
-      shard.fold_keys.keys.push_back(bits_as<std::int64_t>(rows.queries.at(row)));
+    if (!spec_.folds.empty() && arrays_.fold_keys.keys.empty()) shard.fold_keys.keys = as_keys(rows.queries);
     if (!spec_.time_column.empty() && arrays_.fold_keys.times.empty())
       shard.fold_keys.times = times_in(arrays_.schema, rows, time_feature());
     return shard;

@@ -9,6 +9,7 @@
 #include "core/data/column_sorter.hpp"
 #include "core/data/cuts.hpp"
 #include "core/data/folds.hpp"
+#include "core/util/parallel.hpp"
 #include "dist/thread_communicator.hpp"
 #include "support/tables.hpp"
 
@@ -112,6 +113,38 @@ TEST(Folds, HoldOutEachRowOnceAndEachClassEvenly) {
       EXPECT_NEAR(std::ranges::count(labels, label), std::ranges::count(table.labels, label) / 5.0, 1);
   }
   EXPECT_EQ(times_held_out, std::vector<int>(table.rows(), 1));
+}
+
+std::vector<Fold> folds_on_threads(const TestTable& table, const FoldSpec& spec, const FoldKeys& keys,
+                                   int threads) {
+  LoneCommunicator lone;
+  const int usual = default_threads();
+  set_default_threads(threads);
+  std::vector<Fold> folds = make_folds(Dataset(lone, table.schema(), table.shard()), spec, keys);
+  set_default_threads(usual);
+  return folds;
+}
+
+TEST(Folds, OfALongTableAreTheSameOnAnyThreads) {
+  const TestTable table =
+      make_table({.rows = 5 * kRowsPerChunk + 3, .columns = 2, .objective = Objective::multiclass});
+  for (const FoldKind kind : {FoldKind::kfold, FoldKind::stratified})
+    EXPECT_EQ(folds_on_threads(table, {.kind = kind}, {}, 1), folds_on_threads(table, {.kind = kind}, {}, 4));
+}
+
+TEST(Folds, KeepAGroupWholeWhoseRowsComeInSeveralRuns) {
+  constexpr std::size_t kRun = 700;
+  constexpr std::size_t kGroups = 10;
+  const TestTable table = make_table({.rows = 3 * kGroups * kRun, .columns = 2});
+  FoldKeys keys;
+  for (std::size_t row = 0; row < table.rows(); ++row)
+    keys.keys.push_back(static_cast<std::int64_t>(row / kRun % kGroups));
+  for (const FoldKind kind : {FoldKind::group, FoldKind::column}) {
+    const std::vector<Fold> folds = folds_on_threads(table, {.kind = kind}, keys, 3);
+    EXPECT_EQ(count_held_out(folds), std::vector<std::int64_t>(5, table.rows() / 5));
+    for (std::size_t row = 0; row < table.rows(); ++row)
+      ASSERT_EQ(folds[keys.keys[row] % 5][row], Role::held_out);
+  }
 }
 
 }  // namespace

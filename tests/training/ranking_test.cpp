@@ -3,6 +3,7 @@
 #include <numeric>
 #include <random>
 
+#include "core/data/query_ranges.hpp"
 #include "core/objective/lambdarank.hpp"
 #include "core/tree/team.hpp"
 #include "training/harness.hpp"
@@ -131,6 +132,44 @@ TEST_P(Ranking, QueriesOfEverySizeGiveTheSameBitsEverywhere) {
   const std::vector<Placement> placements{{.device = GetParam(), .threads = 2}, here(2)};
   expect_same_everywhere({&table, &table}, {usual, deep}, placements);
   expect_same_everywhere({&table, nullptr, FoldSpec{.count = 2}}, {usual, deep}, placements);
+}
+
+TEST_P(Ranking, QueriesOfOneIdStayApartWhenTheRowsBetweenThemHaveNoWeight) {
+  constexpr std::size_t kQueryRows = 200;
+  TestTable apart =
+      make_table({.rows = 3 * kQueryRows, .objective = Objective::lambdarank, .weighted = true});
+  TestTable alike = apart;
+  for (std::size_t row = 0; row < apart.rows(); ++row) {
+    const std::size_t query = row / kQueryRows;
+    apart.queries[row] = static_cast<double>(query);
+    alike.queries[row] = static_cast<double>(query % 2);
+    if (query == 1) apart.weights[row] = alike.weights[row] = 0;
+  }
+  const Params params{.objective = Objective::lambdarank, .rounds = 3, .max_leaves = 8};
+  EXPECT_EQ(run_trial({&alike, &alike}, params, here()).scores[0].mean,
+            run_trial({&apart, &apart}, params, here()).scores[0].mean);
+}
+
+TEST_P(Ranking, EachRowOfALongTableKnowsItsQuery) {
+  constexpr RowIndex kFirstRow = 5;
+  std::vector<double> ids;
+  std::vector<std::pair<RowIndex, RowIndex>> expected;
+  for (RowIndex query = 0, begin = kFirstRow; ids.size() < 300'000; ++query) {
+    const RowIndex rows = std::array{8192, 1, 2, 9000, 77}[query % 5];
+    ids.insert(ids.end(), rows, query % 2);
+    expected.insert(expected.end(), rows, {begin, begin + rows});
+    begin += rows;
+  }
+  std::vector<RowRange> found(kFirstRow + ids.size());
+  const TestTable any = make_table({});
+  with_trainer({&any}, {Params()}, here(), [&](Trainer&, Backend& backend, int) {
+    const DeviceMemory memory = backend.allocate(found.size() * sizeof(RowRange));
+    auto* const table = reinterpret_cast<RowRange*>(memory.get());
+    upload_query_of_each_row(backend, table, kFirstRow, find_queries(MatrixView::column(ids)));
+    backend.download(found.data(), table, found.size() * sizeof(RowRange));
+  });
+  for (std::size_t row = 0; row < ids.size(); ++row)
+    ASSERT_EQ(std::pair(found[kFirstRow + row].begin, found[kFirstRow + row].end), expected[row]) << row;
 }
 
 // One query's scores under a model without splits, so that the offsets rank its rows.

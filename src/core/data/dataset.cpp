@@ -10,6 +10,7 @@
 #include <string_view>
 #include <utility>
 
+#include "core/data/query_ranges.hpp"
 #include "core/util/math.hpp"
 #include "core/util/parallel.hpp"
 #include "shardboost/error.hpp"
@@ -71,8 +72,8 @@ struct ValueTally {
   }
 };
 
-ValueTally check_values(const LabeledRows& rows, const Schema& schema, std::int64_t first_row,
-                        std::string_view part) {
+ValueTally check_values(const LabeledRows& rows, std::span<const RowRange> queries, const Schema& schema,
+                        std::int64_t first_row, std::string_view part) {
   const auto classes = static_cast<double>(schema.classes.size());
   const auto refuse = [&](std::size_t row, std::string_view what, double value, std::string_view rule) {
     throw InputError(fmt::format("{} row {}: {} {} is not {}", part, first_row + row, what, value, rule));
@@ -101,27 +102,14 @@ ValueTally check_values(const LabeledRows& rows, const Schema& schema, std::int6
     }
   });
   ValueTally all;
-  for_each_query(rows, [&](std::size_t begin, std::size_t end) {
-    all.longest_query = std::max(all.longest_query, end - begin);
-    if (end - begin <= kMostQueryRows) return;
+  for (const auto [begin, end] : queries) {
+    all.longest_query = std::max<std::size_t>(all.longest_query, end - begin);
+    if (end - begin <= kMostQueryRows) continue;
     throw InputError(fmt::format("{} row {}: its query has {} rows, and the limit is {}", part,
                                  first_row + begin, end - begin, kMostQueryRows));
-  });
+  }
   for (const ValueTally& tally : tallies) all.add(tally);
   return all;
-}
-
-LabeledRows without_weightless_rows(LabeledRows rows, std::vector<std::uint32_t>& kept) {
-  for (std::uint32_t row = 0; row < rows.size(); ++row) {
-    if (rows.weight(row) > 0) kept.push_back(row);
-  }
-  for (MatrixView* view : {&rows.features, &rows.labels, &rows.weights, &rows.offsets, &rows.queries}) {
-    if (view->rows == 0) continue;
-    if (view->picked_rows != nullptr) throw std::invalid_argument("weighted rows cannot be picked twice");
-    view->picked_rows = kept.data();
-    view->rows = kept.size();
-  }
-  return rows;
 }
 
 double weight_scale(double largest_weight, std::int64_t rows) {
@@ -140,13 +128,19 @@ double total_weight(Communicator& ranks, const LabeledRows& rows, double scale) 
 
 }  // namespace
 
-std::vector<RowRange> query_ranges(const LabeledRows& rows, RowIndex first_row) {
-  std::vector<RowRange> ranges;
-  ranges.reserve(rows.queries.rows);
-  for_each_query(rows, [&](std::size_t begin, std::size_t end) {
-    ranges.resize(end, {static_cast<RowIndex>(first_row + begin), static_cast<RowIndex>(first_row + end)});
-  });
-  return ranges;
+void Dataset::drop_weightless_rows(LabeledRows& rows, std::vector<RowRange>& queries, KeptRows& kept) {
+  for (std::uint32_t row = 0; row < rows.size(); ++row) {
+    if (rows.weight(row) > 0) kept.rows.push_back(row);
+  }
+  for (MatrixView* view : {&rows.features, &rows.labels, &rows.weights, &rows.offsets}) {
+    if (view->rows == 0) continue;
+    if (view->picked_rows != nullptr) throw std::invalid_argument("weighted rows cannot be picked twice");
+    view->picked_rows = kept.rows.data();
+    view->rows = kept.rows.size();
+  }
+  kept.query_numbers = query_numbers(queries, kept.rows);
+  rows.queries = MatrixView::column(kept.query_numbers);
+  queries = find_queries(rows.queries);
 }
 
 Dataset::Dataset(Communicator& ranks, Schema schema, const LabeledRows& training,
@@ -174,10 +168,12 @@ Dataset::Dataset(Communicator& ranks, Schema schema, const LabeledRows& training
     }
     check_shapes(training, schema_, "training");
     check_shapes(validation, schema_, "validation");
-    training_values = check_values(training, schema_, first_given[0], "training");
-    validation_values = check_values(validation, schema_, first_given[1], "validation");
-    if (training_values.any_zero) training_ = without_weightless_rows(training, kept_training_rows_);
-    if (validation_values.any_zero) validation_ = without_weightless_rows(validation, kept_validation_rows_);
+    training_queries_ = find_queries(training.queries);
+    validation_queries_ = find_queries(validation.queries);
+    training_values = check_values(training, training_queries_, schema_, first_given[0], "training");
+    validation_values = check_values(validation, validation_queries_, schema_, first_given[1], "validation");
+    if (training_values.any_zero) drop_weightless_rows(training_, training_queries_, kept_training_);
+    if (validation_values.any_zero) drop_weightless_rows(validation_, validation_queries_, kept_validation_);
   });
 
   std::array kept{static_cast<std::int64_t>(training_.size()), static_cast<std::int64_t>(validation_.size())};

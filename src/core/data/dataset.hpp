@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "core/communicator.hpp"
@@ -32,19 +33,6 @@ struct LabeledRows {
   [[nodiscard]] double weight(std::size_t row) const { return weights.rows == 0 ? 1 : weights.at(row); }
 };
 
-// Calls work(begin, end) for each query's rows.
-template <class Work>
-void for_each_query(const LabeledRows& rows, Work work) {
-  for (std::size_t begin = 0, end = 1; end <= rows.queries.rows; ++end) {
-    if (end < rows.queries.rows && rows.queries.at(end) == rows.queries.at(begin)) continue;
-    work(begin, end);
-    begin = end;
-  }
-}
-
-// For each row, the rows of its query, numbered from `first_row`.
-std::vector<RowRange> query_ranges(const LabeledRows& rows, RowIndex first_row);
-
 // Of all ranks' training and validation rows.
 struct LabelSummary {
   double lowest = kLargestLabel;
@@ -74,6 +62,8 @@ class Dataset {
   [[nodiscard]] const Schema& schema() const { return schema_; }
   [[nodiscard]] const LabeledRows& training() const { return training_; }
   [[nodiscard]] const LabeledRows& validation() const { return validation_; }
+  [[nodiscard]] std::span<const RowRange> training_queries() const { return training_queries_; }
+  [[nodiscard]] std::span<const RowRange> validation_queries() const { return validation_queries_; }
   // The training rows as they were given, those of weight zero included.
   [[nodiscard]] const LabeledRows& given_training() const { return given_training_; }
 
@@ -91,13 +81,23 @@ class Dataset {
   [[nodiscard]] bool validation_lacks_offsets() const { return validation_lacks_offsets_; }
 
  private:
+  // What the views of a part refer to once its rows of weight zero are dropped.
+  struct KeptRows {
+    std::vector<std::uint32_t> rows;
+    std::vector<double> query_numbers;  // the given ids could join two queries that became neighbours
+  };
+
+  static void drop_weightless_rows(LabeledRows& rows, std::vector<RowRange>& queries, KeptRows& kept);
+
   Communicator* ranks_;
   Schema schema_;
   LabeledRows given_training_;
-  std::vector<std::uint32_t> kept_training_rows_;
-  std::vector<std::uint32_t> kept_validation_rows_;
+  KeptRows kept_training_;
+  KeptRows kept_validation_;
   LabeledRows training_;
   LabeledRows validation_;
+  std::vector<RowRange> training_queries_;
+  std::vector<RowRange> validation_queries_;
   std::int64_t first_row_ = 0;
   std::int64_t total_training_rows_ = 0;
   std::int64_t total_validation_rows_ = 0;

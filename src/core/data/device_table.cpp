@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "core/data/query_ranges.hpp"
 #include "shardboost/error.hpp"
 
 namespace shardboost {
@@ -66,6 +67,10 @@ DeviceTable::DeviceTable(Backend& backend, const TableMemory& memory, const Capa
     const CutsView cuts_view = upload_cuts(*finest_cuts_);
     upload_rows(data.training(), 0, cuts_view);
     upload_rows(data.validation(), table_.training_rows, cuts_view);
+    if (memory_.queries != nullptr) {
+      upload_query_of_each_row(backend, memory_.queries, 0, data.training_queries());
+      upload_query_of_each_row(backend, memory_.queries, table_.training_rows, data.validation_queries());
+    }
     upload_labels(data, folds);
     if (!derives_) adopt_layout();
     if (sparse_.count == 0) return;
@@ -94,8 +99,6 @@ void DeviceTable::upload_rows(const LabeledRows& rows, RowIndex first, CutsView 
     backend_->bin_rows(finest_, first + within, run.dense, cuts);
     upload_entries(first + within, run);
   });
-  if (memory_.queries != nullptr)
-    upload<RowRange>(*backend_, memory_.queries + first, query_ranges(rows, first));
   if (memory_.weights == nullptr) return;
   if (rows.weights.rows != 0) return backend_->upload_column(memory_.weights + first, rows.weights);
   backend_->fill(memory_.weights + first, rows.size(), bits_as<std::uint64_t>(1.0));

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <stdexcept>
 #include <unordered_map>
+#include <utility>
 
 #include "core/params/wording.hpp"
 #include "core/util/parallel.hpp"
@@ -20,21 +22,23 @@ namespace {
 struct Stratum {
   std::int64_t rows = 0;
   std::int64_t rows_in_earlier_strata = 0;
-  std::int64_t next = 0;  // the number within it of this rank's next row
 };
 
-std::vector<Stratum> find_strata(const Dataset& data, bool by_class) {
-  std::vector<std::int64_t> counts(by_class ? data.schema().classes.size() : 1);
-  for (std::size_t row = 0; row < data.training().size(); ++row) {
-    ++counts[by_class ? static_cast<std::size_t>(data.training().labels.at(row)) : 0];
-  }
-  const std::vector<std::int64_t> earlier = sum_over_earlier_ranks(data.ranks(), counts);
-  data.ranks().allreduce(counts, Reduction::sum);
+// Collective. Takes the rows of each stratum in each consecutive part of this rank's rows, and replaces them
+// by the number within the stratum of the first.
+std::vector<Stratum> find_strata(Communicator& ranks, std::size_t count,
+                                 std::span<std::vector<std::int64_t>> parts) {
+  std::vector<std::int64_t> rows(count);
+  for (const std::vector<std::int64_t>& part : parts)
+    std::ranges::transform(rows, part, rows.begin(), std::plus());
+  std::vector<std::int64_t> next = sum_over_earlier_ranks(ranks, rows);
+  ranks.allreduce(rows, Reduction::sum);
   std::vector<Stratum> strata;
   std::int64_t passed = 0;
-  for (std::size_t i = 0; i < counts.size(); ++i) {
-    strata.push_back({counts[i], passed, earlier[i]});
-    passed += counts[i];
+  for (std::size_t i = 0; i < count; ++i) {
+    strata.push_back({rows[i], passed});
+    passed += rows[i];
+    for (std::vector<std::int64_t>& part : parts) next[i] += std::exchange(part[i], next[i]);
   }
   return strata;
 }
@@ -56,25 +60,31 @@ std::vector<Fold> dealt_folds(const Dataset& data, const FoldSpec& spec) {
     throw InputError(fmt::format("stratified folds need class labels; use {} for regression",
                                  option_set_to("fold_kind", "kfold")));
   }
-  std::vector<Stratum> strata = find_strata(data, by_class);
   const LabeledRows& rows = data.training();
   const auto stratum_of = [&](std::size_t row) {
     return by_class ? static_cast<std::size_t>(rows.labels.at(row)) : 0;
   };
-  std::vector<std::int64_t> places(rows.size());
-  for (std::size_t row = 0; row < rows.size(); ++row) places[row] = strata[stratum_of(row)].next++;
+  const std::size_t count = by_class ? data.schema().classes.size() : 1;
+  const int threads = default_threads();
+  const std::size_t part_rows = std::max(divide_up<std::size_t>(rows.size(), threads), kRowsPerChunk);
+  std::vector<std::vector<std::int64_t>> parts(divide_up(rows.size(), part_rows));
+  parallel_ranges(rows.size(), part_rows, threads, [&](std::size_t begin, std::size_t end, int) {
+    std::vector<std::int64_t>& own = parts[begin / part_rows] = std::vector<std::int64_t>(count);
+    for (std::size_t row = begin; row < end; ++row) ++own[stratum_of(row)];
+  });
+  const std::vector<Stratum> strata = find_strata(data.ranks(), count, parts);
 
   std::vector<Fold> folds(spec.count, Fold(rows.size(), Role::train));
   const std::uint64_t key = key_for(Purpose::folds, spec.seed);
-  parallel_ranges(
-      rows.size(), kRowsPerChunk, default_threads(), [&](std::size_t begin, std::size_t end, int) {
-        for (std::size_t row = begin; row < end; ++row) {
-          const Stratum& stratum = strata[stratum_of(row)];
-          const std::uint64_t place =
-              spec.shuffle ? shuffled(places[row], stratum.rows, hash_of(key, stratum_of(row))) : places[row];
-          folds[fold_of(static_cast<std::int64_t>(place), stratum, spec.count)][row] = Role::held_out;
-        }
-      });
+  parallel_ranges(rows.size(), part_rows, threads, [&](std::size_t begin, std::size_t end, int) {
+    std::vector<std::int64_t> next = parts[begin / part_rows];
+    for (std::size_t row = begin; row < end; ++row) {
+      const std::size_t own = stratum_of(row);
+      std::uint64_t place = next[own]++;
+      if (spec.shuffle) place = shuffled(place, strata[own].rows, hash_of(key, own));
+      folds[fold_of(static_cast<std::int64_t>(place), strata[own], spec.count)][row] = Role::held_out;
+    }
+  });
   return folds;
 }
 
@@ -83,6 +93,7 @@ template <class T>
 std::vector<T> of_counted_rows(const Dataset& data, const std::vector<T>& given) {
   const LabeledRows& rows = data.given_training();
   if (given.size() != rows.size()) throw std::invalid_argument("these folds need a key for each row");
+  if (data.training().size() == rows.size()) return given;
   std::vector<T> counted;
   for (std::size_t row = 0; row < rows.size(); ++row) {
     if (rows.weight(row) > 0) counted.push_back(given[row]);
@@ -144,21 +155,23 @@ template <class PartAt>
 std::vector<Group> merge_groups(std::size_t parts, const PartAt& part_at) {
   std::vector<Group> groups;
   std::unordered_map<std::int64_t, std::size_t> places;
-  for (std::size_t i = 0; i < parts; ++i) {
-    const Group part = part_at(i);
-    const auto [place, is_new] = places.try_emplace(part.key, groups.size());
-    if (is_new) groups.push_back({part.key});
-    groups[place->second].rows += part.rows;
+  for (std::size_t i = 0; i < parts;) {
+    Group run{part_at(i).key};  // a group's rows are often neighbours
+    for (; i < parts && part_at(i).key == run.key; ++i) run.rows += part_at(i).rows;
+    const auto [place, is_new] = places.try_emplace(run.key, groups.size());
+    if (is_new) groups.push_back({run.key});
+    groups[place->second].rows += run.rows;
   }
   return groups;
 }
 
-// Replaces each key by its fold. The largest groups go first, each to the fold with the fewest rows.
-void deal_groups(const Dataset& data, int folds, std::span<std::int64_t> keys) {
+// Each key's fold. The largest groups go first, each to the fold with the fewest rows.
+std::unordered_map<std::int64_t, std::int64_t> deal_groups(Communicator& ranks, int folds,
+                                                           std::span<const std::int64_t> keys) {
   const std::vector<Group> mine = merge_groups(keys.size(), [&](std::size_t row) {
     return Group{keys[row], 1};
   });
-  const std::vector<Group> parts = concatenate_over_ranks<Group>(data.ranks(), mine);
+  const std::vector<Group> parts = concatenate_over_ranks<Group>(ranks, mine);
   std::vector<Group> groups = merge_groups(parts.size(), [&](std::size_t i) { return parts[i]; });
   if (std::ssize(groups) < folds) {
     throw InputError(fmt::format("cannot make {} folds of {} groups; lower {}", folds, groups.size(),
@@ -172,19 +185,26 @@ void deal_groups(const Dataset& data, int folds, std::span<std::int64_t> keys) {
     *smallest += group.rows;
     fold_of_key[group.key] = smallest - sizes.begin();
   }
-  for (std::int64_t& key : keys) key = fold_of_key.at(key);
+  return fold_of_key;
 }
 
-std::vector<Fold> keyed_folds(const Dataset& data, const FoldSpec& spec, std::vector<std::int64_t> keys) {
-  if (spec.kind == FoldKind::group) deal_groups(data, spec.count, keys);
+std::vector<Fold> keyed_folds(const Dataset& data, const FoldSpec& spec, std::span<const std::int64_t> keys) {
+  std::unordered_map<std::int64_t, std::int64_t> dealt;
+  if (spec.kind == FoldKind::group) dealt = deal_groups(data.ranks(), spec.count, keys);
+  const auto fold_of_key = [&](std::int64_t key) {
+    return spec.kind == FoldKind::group ? dealt.at(key) : (key % spec.count + spec.count) % spec.count;
+  };
 
   std::vector<Fold> folds(spec.count, Fold(keys.size(), Role::train));
-  std::vector<std::int64_t> sizes(spec.count);
-  for (std::size_t row = 0; row < keys.size(); ++row) {
-    const std::int64_t fold = (keys[row] % spec.count + spec.count) % spec.count;
-    folds[fold][row] = Role::held_out;
-    ++sizes[fold];
-  }
+  parallel_ranges(keys.size(), kRowsPerChunk, default_threads(),
+                  [&](std::size_t begin, std::size_t end, int) {
+                    std::int64_t fold = 0;
+                    for (std::size_t row = begin; row < end; ++row) {
+                      if (row == begin || keys[row] != keys[row - 1]) fold = fold_of_key(keys[row]);
+                      folds[fold][row] = Role::held_out;
+                    }
+                  });
+  std::vector<std::int64_t> sizes = count_held_out(folds);
   data.ranks().allreduce(sizes, Reduction::sum);
   if (const auto empty = std::ranges::find(sizes, 0); empty != sizes.end()) {
     throw InputError(fmt::format(
@@ -203,6 +223,14 @@ FoldKeys FoldKeys::slice(std::size_t first, std::size_t count) const {
   return {cut(keys), cut(times)};
 }
 
+std::vector<std::int64_t> count_held_out(std::span<const Fold> folds) {
+  std::vector<std::int64_t> counts(folds.size());
+  parallel_for(folds.size(), default_threads(), [&](std::size_t fold, int) {
+    counts[fold] = std::ranges::count(folds[fold], Role::held_out);
+  });
+  return counts;
+}
+
 std::vector<Fold> make_folds(const Dataset& data, const FoldSpec& spec, const FoldKeys& keys) {
   if (spec.count < 2 || spec.count > data.total_training_rows()) {
     throw InputError(fmt::format("cannot make {} folds of {} rows; use between 2 folds and one per row",
@@ -216,15 +244,16 @@ std::vector<Fold> make_folds(const Dataset& data, const FoldSpec& spec, const Fo
 }
 
 std::int64_t count_divided_queries(const Dataset& data, std::span<const Fold> folds) {
-  std::int64_t divided = 0;
-  for_each_query(data.training(), [&](std::size_t begin, std::size_t end) {
-    const auto divides = [&](const Fold& fold) {
-      const std::span roles = std::span(fold).subspan(begin, end - begin);
-      return std::ranges::adjacent_find(roles, std::not_equal_to()) != roles.end();
-    };
-    divided += std::ranges::any_of(folds, divides) ? 1 : 0;
-  });
-  return reduce_over_ranks(data.ranks(), divided, Reduction::sum);
+  const std::span<const RowRange> queries = data.training_queries();
+  const auto divided =
+      tally_rows(queries.size(), std::int64_t{0}, [&](std::int64_t& count, std::size_t query) {
+        const auto divides = [rows = queries[query]](const Fold& fold) {
+          const std::span roles = std::span(fold).subspan(rows.begin, rows.end - rows.begin);
+          return std::ranges::adjacent_find(roles, std::not_equal_to()) != roles.end();
+        };
+        count += std::ranges::any_of(folds, divides) ? 1 : 0;
+      });
+  return reduce_over_ranks(data.ranks(), std::reduce(divided.begin(), divided.end()), Reduction::sum);
 }
 
 }  // namespace shardboost

@@ -42,6 +42,9 @@ struct FoldKeys {
 // Collective. The folds do not depend on how rows are divided among ranks.
 std::vector<Fold> make_folds(const Dataset& data, const FoldSpec& spec, const FoldKeys& keys = {});
 
+// By fold, among this rank's rows.
+std::vector<std::int64_t> count_held_out(std::span<const Fold> folds);
+
 // Collective. How many queries have rows of different roles in some fold.
 std::int64_t count_divided_queries(const Dataset& data, std::span<const Fold> folds);
 

@@ -297,7 +297,7 @@ void check_host(const Plan& plan, const Backend& backend, const Worst& worst) {
 
 std::int64_t most_held_out_rows(const Dataset& data, std::span<const Fold> folds) {
   auto most = static_cast<std::int64_t>(data.validation().size());
-  for (const Fold& fold : folds) most = std::max(most, std::ranges::count(fold, Role::held_out));
+  for (const std::int64_t rows : count_held_out(folds)) most = std::max(most, rows);
   return most;
 }
 

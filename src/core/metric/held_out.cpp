@@ -13,18 +13,19 @@ namespace {
 
 // The sum over queries of their held-out rows' mean weight.
 template <class IsHeldOut>
-ExactSum weigh_queries(const LabeledRows& rows, IsHeldOut is_held_out) {
-  ExactSum total;
-  for_each_query(rows, [&](std::size_t begin, std::size_t end) {
+ExactSum weigh_queries(const LabeledRows& rows, std::span<const RowRange> queries, IsHeldOut is_held_out) {
+  const auto weigh = [&](ExactSum& sum, std::size_t query) {
     double weight = 0;
     double count = 0;
-    for (std::size_t row = begin; row < end; ++row) {
+    for (std::size_t row = queries[query].begin; row < queries[query].end; ++row) {
       if (!is_held_out(row)) continue;
       weight += rows.weight(row);
       ++count;
     }
-    if (count > 0) total.add(weight / count);
-  });
+    if (count > 0) sum.add(weight / count);
+  };
+  ExactSum total;
+  for (const ExactSum& part : tally_rows(queries.size(), total, weigh)) total += part;
   return total;
 }
 
@@ -77,7 +78,8 @@ HeldOut summarize_held_out(const Dataset& data, const Fold* fold, const HeldOutN
   }
 
   Communicator& ranks = data.ranks();
-  std::array weights{all.weight, weigh_queries(rows, is_held_out)};
+  const auto queries = fold != nullptr ? data.training_queries() : data.validation_queries();
+  std::array weights{all.weight, weigh_queries(rows, queries, is_held_out)};
   sum_over_ranks(ranks, weights.data(), weights.size());
   HeldOut held_out{weights[0].value(), weights[1].value(), scale};
   for (std::size_t column = 0; needs.spreads && column < columns; ++column) {

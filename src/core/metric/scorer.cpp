@@ -8,6 +8,7 @@
 
 #include "core/boosting/trial.hpp"
 #include "core/boosting/trial_check.hpp"
+#include "core/data/query_ranges.hpp"
 #include "core/memory/plan.hpp"
 #include "core/objective/base_margins.hpp"
 #include "core/params/table.hpp"
@@ -243,7 +244,7 @@ std::vector<double> score_margins(Backend& backend, const Dataset& data, const P
   upload<double>(backend, own_margins, margins);
   upload_columns(backend, labels, rows.size(), rows.labels);
   backend.upload_column(weights, rows.weights);
-  upload<RowRange>(backend, queries, query_ranges(rows, 0));
+  upload_query_of_each_row(backend, queries, 0, data.training_queries());
   upload<Role>(backend, roles, fold);
 
   BinnedTable table{.labels = labels, .weights = weights, .queries = queries};
