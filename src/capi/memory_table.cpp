@@ -123,11 +123,13 @@ class MemoryTable final : public shardboost_table {
   }
 
   [[nodiscard]] std::vector<std::string> levels_of(std::size_t column) const {
-    LevelCounts levels;
+    std::unordered_map<double, std::int64_t> values;  // spelling one takes far longer than counting it
     for (std::size_t row = 0; row < features_.rows; ++row) {
       const double value = features_.at(row, column);
-      if (counts(row) && !std::isnan(value)) ++levels[canonical_level(value)];
+      if (counts(row) && !std::isnan(value)) ++values[value];
     }
+    LevelCounts levels;
+    for (const auto& [value, rows] : values) levels[canonical_level(value)] += rows;
     return order_levels(levels);
   }
 
@@ -171,6 +173,12 @@ class MemoryTable final : public shardboost_table {
                      EndRow end_row) const {
     const MissingMarkers markers(schema.notation.missing);
     const std::vector<LevelCodes> codes = codes_of(schema);
+    std::vector<std::unordered_map<double, std::optional<std::uint16_t>>> codes_by_value(codes.size());
+    const auto code_of = [&](std::size_t feature, double value) {
+      const auto [known, is_new] = codes_by_value[feature].try_emplace(value);
+      if (is_new) known->second = codes[feature].find(canonical_level(value));
+      return known->second;
+    };
     std::vector<std::size_t> unseen(places.size());
     std::vector<std::size_t> whole;  // the features that have a value in every row
     std::vector<std::optional<std::uint32_t>> by_column(given.columns);
@@ -185,7 +193,7 @@ class MemoryTable final : public shardboost_table {
       const auto encode = [&](std::size_t feature, double value) {
         if (markers.has(value)) value = kMissingValue;
         if (schema.is_category(feature) && !std::isnan(value)) {
-          const auto code = codes[feature].find(canonical_level(value));
+          const auto code = code_of(feature, value);
           value = code ? *code : unseen_level;
           unseen[feature] += !code && counts(row) ? 1 : 0;
         }
