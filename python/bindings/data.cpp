@@ -14,12 +14,6 @@
 #include "run/pool/labels.hpp"
 
 namespace shardboost::python {
-namespace {
-
-template <class T>
-using Vector = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
-
-}  // namespace
 
 MatrixView view_of(const Array& array) {
   const bool is_float = array.dtype() == nb::dtype<float>();

@@ -113,6 +113,7 @@ void bind_process(nb::module_& module) {
         return world != nullptr ? gather_text(*world, mine) : std::vector{mine};
       },
       WithoutGil());
+  module.def("limit_threads", [](const Config& config) { limit_threads(config.switches.threads); });
   module.def("leave_processes", &leave_processes, WithoutGil());
   module.def("release_devices", &release_idle_workers, WithoutGil());
   module.def(
@@ -129,6 +130,7 @@ NB_MODULE(_core, module) {
   module.attr("__version__") = SHARDBOOST_VERSION;
   python::bind_errors(module);
   python::bind_params(module);
+  python::bind_columns(module);
   python::bind_data(module);
   python::bind_model(module);
   python::bind_process(module);

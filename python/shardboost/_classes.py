@@ -23,6 +23,14 @@ def count_numbered(labels: Array) -> int:
     return _core.count_class_indexes(as_floats(labels, "labels")) if labels.dtype.kind in "iuf" else 0
 
 
+def are_repeated_texts(labels: Array) -> bool:
+    """Such labels are surely classes, and hashing them is much quicker than sorting them."""
+    if labels.dtype != object or labels.ndim != 1 or not len(labels) or not isinstance(labels[0], str):
+        return False
+    distinct = set(labels.tolist())
+    return 2 * len(distinct) <= len(labels) and all(isinstance(each, str) for each in distinct)
+
+
 def _used_levels(labels: Array, counted: Array | None) -> tuple[Column, Array]:
     column = read_column(labels, "label").as_category()
     unlabelled = column.values < 0 if counted is None else (column.values < 0) & counted
@@ -30,7 +38,7 @@ def _used_levels(labels: Array, counted: Array | None) -> tuple[Column, Array]:
         raise InputError(
             f"row {unlabelled.argmax()}: the label is missing; drop the row, or give it weight 0"
         )
-    return column, np.unique(column.values if counted is None else column.values[counted])
+    return column, np.flatnonzero(column.rows_by_level(counted))
 
 
 @dataclass(frozen=True)
@@ -89,7 +97,7 @@ class Classes:
                 row = (column.values == place).argmax()
                 raise InputError(f"row {row}: the label {column.levels[place]!r} is {self._none_of_them()}")
             indexes[place] = index
-        return indexes[column.values]
+        return column.by_row(indexes)
 
     def _none_of_them(self) -> str:
         if self.names == Classes.numbered(len(self.names)).names:

@@ -12,6 +12,8 @@ from . import _core
 from ._arrays import Array, as_floats, library_of, to_host
 from ._core import InputError, Kind, Notation
 
+_LARGEST_COUNTED = 2**30  # differences then fit 32 bits
+
 
 def as_text(value: Any) -> str:
     """What is not Unicode is escaped, so that different values stay apart."""
@@ -65,6 +67,20 @@ def _dtype_of(levels: Any) -> str:
     return dtype.name if dtype.kind in "biuf" else "object"
 
 
+def _distinct(values: Array) -> tuple[Array, Array]:
+    """As np.unique with its inverse. Whole numbers that lie close together are counted, not sorted."""
+    if len(values) and values.dtype.kind in "biuf":
+        low, high = float(values.min()), float(values.max())
+        if high - low < len(values) and max(-low, high) < _LARGEST_COUNTED:
+            steps = values.astype(np.int32)
+            if values.dtype.kind != "f" or (steps == values).all():
+                steps -= int(low)
+                used = _core.count_indexes(steps, int(high - low) + 1) > 0
+                indexes = steps if used.all() else (np.cumsum(used, dtype=np.int32) - 1).take(steps)
+                return (np.flatnonzero(used) + int(low)).astype(values.dtype), indexes
+    return np.unique(values, return_inverse=True)
+
+
 @dataclass(frozen=True)
 class Column:
     kind: Kind
@@ -78,10 +94,21 @@ class Column:
         if self.kind is Kind.category:
             return self
         present = self.values == self.values
-        levels, found = np.unique(self.values[present], return_inverse=True)
-        indexes = np.full(len(self.values), -1)
-        indexes[present] = found
+        if present.all():
+            levels, indexes = _distinct(self.values)
+        else:
+            indexes = np.full(len(self.values), -1)
+            levels, indexes[present] = _distinct(self.values[present])
         return Column(Kind.category, indexes, tuple(levels.tolist()))
+
+    def rows_by_level(self, counted: Array | None) -> Array:
+        return _core.count_indexes(self.values if counted is None else self.values[counted], len(self.levels))
+
+    def by_row(self, of_levels: Array) -> Array:
+        """Takes a 32-bit float for each level, and then one for a missing value."""
+        found = np.empty(len(self.values), np.float32)
+        _core.look_up(self.values, of_levels, found)
+        return found
 
     def as_numbers(self, name: str, notation: Notation, kind: Kind = Kind.number) -> Array:
         """As a feature of this kind, in a table that is written as training's was."""
@@ -101,16 +128,17 @@ class Column:
 
 
 def _from_objects(values: Array) -> Column:
-    items = [None if is_missing(item) else item for item in values.tolist()]
-    if all(item is None or isinstance(item, numbers.Number) for item in items):
-        return Column(Kind.number, np.array(items, np.float64))
-    return _as_levels(items)
+    column = _as_levels(values.tolist())
+    if all(isinstance(level, numbers.Number) for level in column.levels):
+        return Column(Kind.number, np.array([*column.levels, np.nan], np.float64)[column.values])
+    return column
 
 
 def _as_levels(items: list[Any]) -> Column:
-    places: dict[Any, int] = {}
-    indexes = [-1 if item is None else places.setdefault(item, len(places)) for item in items]
-    return Column(Kind.category, np.array(indexes, np.intp), tuple(places))
+    places = dict.fromkeys(items, -1)
+    levels = tuple(item for item in places if not is_missing(item))
+    places.update((level, place) for place, level in enumerate(levels))
+    return Column(Kind.category, np.fromiter(map(places.__getitem__, items), np.intp, len(items)), levels)
 
 
 def _from_numpy(values: Array) -> Column:
@@ -141,7 +169,7 @@ def _from_pandas(series: Any) -> Column:
         return _from_numpy(series.dt.tz_convert(None).to_numpy())
     if isinstance(dtype, pandas.PeriodDtype):
         return _from_pandas(series.dt.to_timestamp())
-    if dtype.kind in "biuf" and series.hasnans and not isinstance(dtype, np.dtype):
+    if dtype.kind in "biuf" and not isinstance(dtype, np.dtype) and series.hasnans:
         return Column(Kind.number, series.to_numpy(np.float64, na_value=np.nan))
     if dtype.kind != "O":
         return _from_numpy(series.to_numpy())
@@ -164,12 +192,12 @@ def _from_polars(series: Any) -> Column:
         series = series.cast(polars.Float64)
     if series.dtype not in (polars.String, polars.Categorical, polars.Enum):
         return _from_numpy(series.to_numpy())
-    if series.dtype == polars.Enum:
-        indexes = series.to_physical().cast(polars.Int64).fill_null(-1).to_numpy()
-        return Column(Kind.category, indexes, tuple(series.dtype.categories.to_list()), True, "str")
-    text = series.cast(polars.String)
-    indexes = text.rank("dense").cast(polars.Int64).fill_null(0).to_numpy() - 1
-    return Column(Kind.category, indexes, tuple(text.drop_nulls().unique().sort().to_list()), dtype="str")
+    ordered = series.dtype == polars.Enum
+    if not ordered:
+        text = series.cast(polars.String)
+        series = text.cast(polars.Enum(text.unique().drop_nulls().sort()))
+    indexes = series.to_physical().cast(polars.Int32).fill_null(-1).to_numpy()
+    return Column(Kind.category, indexes, tuple(series.dtype.categories.to_list()), ordered, "str")
 
 
 def _from_arrow(array: Any) -> Column:
@@ -182,7 +210,7 @@ def _from_arrow(array: Any) -> Column:
         array = array.cast(arrow.large_string()).dictionary_encode()
     if not arrow.types.is_dictionary(array.type):
         return _from_numpy(array.to_numpy(zero_copy_only=False))
-    indexes = array.indices.cast(arrow.int64()).fill_null(-1).to_numpy()
+    indexes = array.indices.cast(arrow.int32()).fill_null(-1).to_numpy()
     return Column(
         Kind.category,
         indexes,
@@ -214,7 +242,7 @@ def exact_levels(values: Any, column: Column, missing: float) -> Column:
     held = str(getattr(values, "type", None) if library_of(values) == "pyarrow" else values.dtype).lower()
     if column.values.dtype.kind == "f" and held.startswith(("bool", "int", "uint", "object")):
         lister = next(name for name in ("to_pylist", "to_list", "tolist") if hasattr(values, name))
-        column = _as_levels([None if is_missing(item) else item for item in getattr(values, lister)()])
+        column = _as_levels(getattr(values, lister)())
     column = column.as_category()
     if missing != missing:
         return column

@@ -11,7 +11,7 @@ from ._classes import Classes
 from ._core import InputError
 from ._current_gpu import gpu_of
 from ._dataset import Dataset
-from ._table import core_features
+from ._table import Table, core_features
 
 
 @dataclass(frozen=True)
@@ -84,13 +84,14 @@ def labels_of(data: Dataset) -> Array:
 
 
 def encode(
-    data: Dataset, schema: _core.Schema, classes: Classes | None, outputs: int, is_training: bool
+    data: Dataset, schema: _core.Schema, classes: Classes | None, outputs: int, described: Table | None
 ) -> Encoded:
+    """`described` is the dataset's table if the schema was made from it, so that no level is unseen."""
     labels = labels_of(data)
     labels = classes.indexes_of(labels, data._counted()) if classes else labels
     qid = data._qid + _ranks.rank() * 2.0**32 if data._qid is not None and data._local_rows else data._qid
     offset = None if data._offset is None else as_offsets(data._offset, len(data), outputs)
-    matrix = data._table.encode(schema, warn_of_unseen=not is_training)
+    matrix = (described or data._table).encode(schema, warn_of_unseen=described is None)
     return Encoded(
         matrix,
         data._table.absent_under(schema),

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _core
 from ._arrays import Array, is_on_gpu, join, like, to_host
-from ._classes import Classes, count_numbered
+from ._classes import Classes, are_repeated_texts, count_numbered
 from ._core import InputError
 from ._current_gpu import gpu_of
 from ._dataset import Dataset
@@ -269,7 +269,7 @@ class RegressorBase(RegressorMixin, Estimator):  # type: ignore[misc]
 class ClassifierBase(ClassifierMixin, Estimator):  # type: ignore[misc]
     def _labels(self, y: Any) -> Array:
         labels = super()._labels(y)
-        if not count_numbered(labels):
+        if not count_numbered(labels) and not are_repeated_texts(labels):
             check_classification_targets(labels)
         return labels
 

@@ -230,6 +230,8 @@ class Model:
             )
         if offset is None and schema.unnamed_offset and takes_offset and output is not Output.leaves:
             warn(_core.missing_offset_warning())
+        config = self._prepared.config(self._switches, switches)
+        _core.limit_threads(config)
         matrix, outputs = table.encode(schema, unseen=_core.UNSEEN_LEVEL), self._core.outputs
         absent = np.nan if isinstance(matrix, np.ndarray) else table.absent_under(schema)
         if counts := self._count_missing(matrix, absent):
@@ -248,7 +250,6 @@ class Model:
             return values if outputs > 1 else values[:, 0]
 
         offsets = None if offset is None else as_offsets(offset, table.rows, outputs)
-        config = self._prepared.config(self._switches, switches)
         on_host = None if explains else self._prepared.predictor
         values = self._core.predict(core_features(matrix, absent), output, offsets, config, on_host)
         if output is Output.classes:

@@ -124,7 +124,9 @@ def _open(datasets: list[Dataset], setup: Setup) -> _Opened:
     if len(data) and data._weight is not None and not data._local_rows and not data._weight.any():
         raise InputError("every weight is zero, which leaves no rows to train on")
     known = setup.initial._core.schema if setup.initial else None
-    schema = data._table.describe(data._categorical, data._counted(), known, data._local_rows)
+    _core.limit_threads(config)
+    table = data._table.keeping_categories()
+    schema = table.describe(data._categorical, data._counted(), known, data._local_rows)
     if data._keeps_missing and not np.isnan(data._table.missing):
         schema.notation.add_missing(_core.canonical_number(float(data._table.missing)))
     classes = _classes_for(data, setup)
@@ -132,7 +134,9 @@ def _open(datasets: list[Dataset], setup: Setup) -> _Opened:
     schema.targets = list(data._targets)
     with _ranks.failing_together():
         encoded = [
-            encode(each, schema, classes, _core.count_outputs(config, schema), each is data)
+            encode(
+                each, schema, classes, _core.count_outputs(config, schema), table if each is data else None
+            )
             for each in datasets
         ]
     options = [*setup.recipe.options, *setup.folds.options]

@@ -102,6 +102,8 @@ def core_features(matrix: Any, absent: float) -> _core.Features:
 class Table:
     """Feature values as the user holds them."""
 
+    _categories: dict[int, Column] | None = None
+
     def __init__(
         self, x: Any, names: Sequence[str] | None = None, missing: float = np.nan, absent: float = 0
     ) -> None:
@@ -135,7 +137,21 @@ class Table:
         taken = self.x.take(rows) if library in ("pandas", "pyarrow") else self.x[like(self.x, rows)]
         return Table(taken, self.names, self.missing, self.absent)
 
+    def keeping_categories(self) -> "Table":
+        """A twin that finds a column's levels only once, at the cost of an index for each row."""
+        twin = copy.copy(self)
+        twin._categories = {}
+        return twin
+
     def column(self, index: int, as_levels: bool = False) -> Column:
+        if as_levels and self._categories and index in self._categories:
+            return self._categories[index]
+        column = self._read(index, as_levels)
+        if self._categories is not None and column.kind is Kind.category:
+            self._categories[index] = column
+        return column
+
+    def _read(self, index: int, as_levels: bool) -> Column:
         x, library = self.x, library_of(self.x)
         if library == "pandas":
             values = x.iloc[:, index]
@@ -229,8 +245,7 @@ class Table:
     def _with_levels(
         known: FeatureType, column: Column, name: str, counted: Array | None, local_rows: bool
     ) -> FeatureType:
-        indexes = column.values if counted is None else column.values[counted]
-        counts = np.bincount(indexes[indexes >= 0], minlength=len(column.levels)).tolist()
+        counts = column.rows_by_level(counted).tolist()
         pairs = [
             (level_name(level), n)
             for level, n in zip(column.levels, counts, strict=True)
@@ -302,7 +317,11 @@ class Table:
         if is_sparse(self.x) or fill_of_frame(self.x) is not None:
             return self._as_entries(schema, places, read)
         columns = [read(feature) for feature in range(len(places))]
-        return np.stack(columns).T if columns else np.empty((self.rows, 0))
+        stacked = np.empty(
+            (len(columns), self.rows), np.result_type(np.float32, *{each.dtype for each in columns})
+        )
+        _core.stack_columns(columns, stacked)
+        return stacked.T
 
     def _as_entries(self, schema: Schema, places: Sequence[int], read: Callable[[int], Array]) -> Any:
         """Only categories, and a frame's columns that are not sparse, are read whole."""
@@ -394,4 +413,4 @@ def _codes_of(
             "which count as missing"
         )
     codes[unseen] = unseen_code
-    return codes[column.values]
+    return column.by_row(codes)

@@ -21,7 +21,7 @@ bool wants_classes(const Params& params, const Switches& switches) {
 
 std::size_t count_class_indexes(const MatrixView& labels) {
   constexpr int kOther = 63;  // each lower bit stands for the label of its number
-  limit_threads(0);
+  keep_thread_limit();
   const auto mark = [&](std::uint64_t& seen, std::size_t row) {
     const double label = labels.at(row);
     const bool is_index = label >= 0 && label < kOther && label == static_cast<int>(label);

@@ -16,6 +16,8 @@
 namespace shardboost {
 namespace {
 
+thread_local bool has_thread_limit = false;
+
 constexpr std::size_t kMostIdleSets = 4;
 
 struct Process {
@@ -120,9 +122,14 @@ bool has_gpu_for(const DeviceChoice& choice) {
   return !this_process().parent_started_cuda && count_gpus(choice) > 0;
 }
 
+void keep_thread_limit() {
+  if (!has_thread_limit) limit_threads(0);
+}
+
 void limit_threads(int threads) {
   static const int share = share_of_cores(*make_lone_world());
   set_default_threads(threads != 0 ? threads : share);
+  has_thread_limit = true;
 }
 
 std::shared_ptr<WorkerThreads> lease_workers(const ThreadsSpec& spec) {

@@ -18,6 +18,8 @@ bool has_gpu_for(const DeviceChoice& choice);
 
 // Sets the calling thread's count for work on the host. 0 is its share of the cores.
 void limit_threads(int threads);
+// For work that is not told a count: the last one holds, or else the share.
+void keep_thread_limit();
 
 // An idle set if there is one, so that repeated fits pay for no threads, streams or pinned buffers. A few
 // are kept when they are let go.
