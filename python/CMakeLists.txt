@@ -6,7 +6,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 # The stable ABI applies where Python is 3.12 or later and scikit-build-core asks for it.
 nanobind_add_module(shardboost_python STABLE_ABI NB_SUPPRESS_WARNINGS
-  bindings/columns.cpp bindings/data.cpp bindings/model.cpp bindings/module.cpp bindings/pool.cpp)
+  bindings/data.cpp bindings/model.cpp bindings/module.cpp bindings/pool.cpp)
 target_compile_definitions(shardboost_python PRIVATE SHARDBOOST_VERSION="${PROJECT_VERSION}")
 target_link_libraries(shardboost_python PRIVATE shardboost_pool)
 # Other modules of the process have CUDA runtimes of their own.

@@ -26,8 +26,6 @@ namespace nb = nanobind;
 
 using Array = nb::ndarray<nb::ro>;
 using OptionalArray = std::optional<Array>;
-template <class T>
-using Vector = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 using WithoutGil = nb::call_guard<Unlocked>;
 using NumPyArray = nb::ndarray<nb::numpy>;
 using NamedValues = std::vector<std::pair<std::string, ParamValue>>;
@@ -63,7 +61,6 @@ NumPyArray to_numpy(std::vector<T> values, std::initializer_list<std::size_t> sh
   return {owned->data(), shape, owner, {}, nb::dtype<T>()};
 }
 
-void bind_columns(nb::module_& module);
 void bind_data(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_pool(nb::module_& module);

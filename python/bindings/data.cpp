@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "bindings.hpp"
@@ -11,9 +12,45 @@
 #include "core/util/parallel.hpp"
 #include "io/table/class_map.hpp"
 #include "io/text/cells.hpp"
+#include "run/pool/frame_columns.hpp"
 #include "run/pool/labels.hpp"
 
 namespace shardboost::python {
+namespace {
+
+template <class T>
+using Vector = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+template <class T>
+using Results = nb::ndarray<T, nb::c_contig, nb::device::cpu>;
+
+template <class T, class... Traits>
+std::span<T> span_of(const nb::ndarray<T, Traits...>& array) {
+  return {array.data(), array.size()};
+}
+
+template <class Index>
+void bind_indexes(nb::module_& module) {
+  module.def("count_indexes", [](const Vector<Index>& indexes, std::size_t levels) {
+    return to_numpy(count_indexes(span_of(indexes), levels), {levels});
+  });
+  const auto find = [](const Vector<Index>& indexes, const Vector<float>& table,
+                       const Results<float>& found) {
+    look_up(span_of(indexes), span_of(table), span_of(found));
+  };
+  module.def("look_up", find, nb::arg(), nb::arg(), nb::arg().noconvert());
+}
+
+template <class Value>
+void bind_stacking(nb::module_& module) {
+  const auto stack = [](const std::vector<Array>& columns, const Results<Value>& stacked) {
+    std::vector<MatrixView> views(columns.size());
+    std::ranges::transform(columns, views.begin(), view_of);
+    stack_columns(views, span_of(stacked));
+  };
+  module.def("stack_columns", stack, nb::arg(), nb::arg().noconvert());
+}
+
+}  // namespace
 
 MatrixView view_of(const Array& array) {
   const bool is_float = array.dtype() == nb::dtype<float>();
@@ -118,6 +155,12 @@ void bind_data(nb::module_& module) {
   module.def("count_outputs",
              [](const Config& config, const Schema& schema) { return outputs_of(config.params, schema); });
   module.def("count_class_indexes", [](const Array& labels) { return count_class_indexes(view_of(labels)); });
+  bind_indexes<std::int64_t>(module);  // first, since any other array is converted for the first
+  bind_indexes<std::int32_t>(module);
+  bind_indexes<std::int16_t>(module);
+  bind_indexes<std::int8_t>(module);
+  bind_stacking<float>(module);
+  bind_stacking<double>(module);
 
   nb::class_<HeldFeatures>(module, "Features")
       .def("__init__",

@@ -130,7 +130,6 @@ NB_MODULE(_core, module) {
   module.attr("__version__") = SHARDBOOST_VERSION;
   python::bind_errors(module);
   python::bind_params(module);
-  python::bind_columns(module);
   python::bind_data(module);
   python::bind_model(module);
   python::bind_process(module);

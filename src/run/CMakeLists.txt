@@ -39,6 +39,7 @@ target_link_libraries(shardboost_run
 # What the libraries add: threads that keep their devices and tables between calls.
 add_library(shardboost_pool STATIC
   pool/callbacks.cpp
+  pool/frame_columns.cpp
   pool/labels.cpp
   pool/pool.cpp
   pool/prediction.cpp
