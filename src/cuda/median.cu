@@ -68,7 +68,7 @@ __global__ void list_voters(const Wave wave) {
     const std::uint32_t position = task.scratch.positions[row];
     if (!in_bag(position)) return;
     const NodeIndex leaf = leaves.grown[position].leaf;
-    const double residual = task.labels[row] - task.fitted[row];
+    const double residual = median_residual(task, row);
     const std::int64_t weight = median_weight(wave.table, task, row);
     const RowIndex place =
         task.scratch.segments[leaf].anchor + atomicAdd(&Voters::count_of(wave, leaves.first_node + leaf), 1);

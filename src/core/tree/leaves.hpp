@@ -56,6 +56,10 @@ SHARDBOOST_HD LeafSums leaf_terms(const TreeState& state, const Derivatives& exa
           static_cast<std::int64_t>(exact.hessian * power_of_two(state.hessian_scale.leaf_exponent))};
 }
 
+SHARDBOOST_HD double median_residual(const TreeTask& task, RowIndex row) {
+  return task.labels[row] - task.fitted[row];
+}
+
 SHARDBOOST_HD std::int64_t median_weight(const BinnedTable& table, const TreeTask& task, RowIndex row) {
   // These losses' hessians are the weights, as GOSS has amplified them.
   const double weight =
@@ -71,7 +75,7 @@ SHARDBOOST_HD void vote_for_median(const Wave& wave, const TreeTask& task, const
   const std::uint32_t position = task.scratch.positions[row];
   if (!in_bag(position)) return;
   const std::size_t leaf = leaves.of(position);
-  const double residual = task.labels[row] - task.fitted[row];
+  const double residual = median_residual(task, row);
   if (pass == MedianSearch::kPasses) {
     const std::int64_t bid = wave.medians[leaf].successor_bid(residual);
     if (bid != MedianSearch::kNoSuccessor) raise(wave.successor_bids[leaf], bid);

@@ -64,7 +64,7 @@ void find_median(const GrowingTree& tree, NodeIndex leaf) {
   const std::span all(tree.memory.terms + tree.memory.node_rows[leaf][kInBag].begin, rows.size());
   const auto residual_of = [](const WideFormat::Term& voter) { return bits_as<double>(voter.gradient); };
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    all[i] = {bits_as<std::int64_t>(tree.task.labels[rows[i]] - tree.task.fitted[rows[i]]),
+    all[i] = {bits_as<std::int64_t>(median_residual(tree.task, rows[i])),
               median_weight(wave.table, tree.task, rows[i])};
   }
   // A row that has no vote on one digit has none on the later ones.
