@@ -60,18 +60,18 @@ void CudaBackend::fill(void* words, std::size_t count, std::uint64_t word) {
 }
 
 void CudaBackend::upload_column(double* to, const MatrixView& host) {
-  upload_rows<double>(
-      stream_, host, [&](std::size_t first) { return to + first; }, [](std::size_t, std::size_t) {});
+  upload_rows<double>(stream_, host, [&](const double* values, std::size_t first, std::size_t rows) {
+    copy(to + first, values, rows * sizeof(double));
+  });
 }
 
 void CudaBackend::bin_rows(const BinnedTable& table, RowIndex first_row, const MatrixView& host,
                            CutsView cuts) {
-  for_each_uploaded_chunk(stream_, host, raw_values_.get(),
-                          [&]<class Value>(const Value* values, std::size_t first, std::size_t rows) {
-                            launch<bin_values<Value>>(
-                                stream_, {grid_for(rows * table.groups() * kGroupWidth)}, table,
-                                static_cast<RowIndex>(first_row + first), values, rows, cuts);
-                          });
+  for_each_uploaded_chunk(
+      stream_, host, [&]<class Value>(const Value* values, std::size_t first, std::size_t rows) {
+        launch<bin_values<Value>>(stream_, {grid_for(rows * table.groups() * kGroupWidth)}, table,
+                                  static_cast<RowIndex>(first_row + first), values, rows, cuts);
+      });
 }
 
 void CudaBackend::coarsen(const BinnedTable& table, const BinnedTable& fine, CutsView cuts) {

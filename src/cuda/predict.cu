@@ -119,7 +119,7 @@ void CudaBackend::add_forest(const ForestView& forest, const MatrixView& host, d
       return launch_walks<Value, false>(stream_, forest, values, rows, columns, own);
     launch_walks<Value, true>(stream_, forest, values, rows, columns, own);
   };
-  for_each_uploaded_chunk(stream_, host, raw_values_.get(), walk);
+  for_each_uploaded_chunk(stream_, host, walk);
 }
 
 void CudaBackend::add_shap(const ShapView& view, const MatrixView& host, ShapFrame* frames, double* values) {
@@ -131,7 +131,7 @@ void CudaBackend::add_shap(const ShapView& view, const MatrixView& host, ShapFra
       return launch_explanations<true>(stream_, view, uploaded, rows, host.columns, stack_bytes, frames, own);
     launch_explanations<false>(stream_, view, uploaded, rows, host.columns, stack_bytes, frames, own);
   };
-  for_each_uploaded_chunk(stream_, host, raw_values_.get(), explain);
+  for_each_uploaded_chunk(stream_, host, explain);
 }
 
 }  // namespace shardboost::cuda

@@ -109,8 +109,8 @@ std::size_t CudaBackend::sort_scratch_bytes(RowIndex rows) const {
 
 // CUB has kernels for short and for long arrays, and running them is the only way to have them loaded.
 void CudaBackend::load_sort_kernels() {
-  for (const RowIndex rows : {RowIndex{2}, RowIndex{1} << 16}) {
-    Arena arena({raw_values_.get(), Stream::kStagingBytes});
+  const auto sort = [&](RowIndex rows, std::byte* memory) {
+    Arena arena({memory, Stream::kStagingBytes});
     const std::size_t scratch_bytes = sort_scratch_bytes(rows);
     const AucScratch auc{.sorted_keys = arena.take<std::uint64_t>(rows, "keys"),
                          .sorted_weights = arena.take<std::int64_t>(rows, "weights"),
@@ -119,9 +119,12 @@ void CudaBackend::load_sort_kernels() {
                          .sort_scratch = arena.take<std::byte>(scratch_bytes, "scratch"),
                          .sort_scratch_bytes = scratch_bytes,
                          .sorted_rows = rows};
-    fill(raw_values_.get(), arena.used() / sizeof(std::uint64_t), 0);
+    fill(memory, arena.used() / sizeof(std::uint64_t), 0);
     sort_and_accumulate(auc, stream_.handle());
-  }
+  };
+  for (const RowIndex rows : {RowIndex{2}, RowIndex{1} << 16})
+    stream_.feed(
+        0, [](std::byte*) {}, [&](std::byte* memory) { sort(rows, memory); });
   wait();
 }
 

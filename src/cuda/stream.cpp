@@ -51,7 +51,11 @@ bool is_done(cudaError_t query) {
 }
 
 Stream::Stream(Communicator& ranks, std::unique_ptr<DeviceCommunicator> peers)
-    : ranks_(&ranks), stream_(make_stream()), for_sums_(handle()), peers_(std::move(peers)) {
+    : ranks_(&ranks),
+      stream_(make_stream()),
+      feeder_(make_stream()),
+      for_sums_(handle()),
+      peers_(std::move(peers)) {
   if (peers_) {
     constexpr int kAheadOfKernels = -1;
     side_ = make_stream(kAheadOfKernels);
@@ -64,6 +68,7 @@ Stream::Stream(Communicator& ranks, std::unique_ptr<DeviceCommunicator> peers)
   };
   std::ranges::for_each(staging_, open);
   open(incoming_);
+  for (Inbox& inbox : inboxes_) inbox = {allocate_on_device<std::byte>(kStagingBytes), make_event()};
 }
 
 Stream::Staging& Stream::next_staging() {
@@ -77,6 +82,22 @@ void Stream::upload_with(void* to, std::size_t bytes, const std::function<void(s
   fill(staging.memory.get());
   check(cudaMemcpyAsync(to, staging.memory.get(), bytes, cudaMemcpyHostToDevice, handle()), "uploading");
   check(cudaEventRecord(staging.free.get(), handle()), "uploading");
+}
+
+void Stream::feed(std::size_t bytes, const std::function<void(std::byte*)>& fill,
+                  const std::function<void(std::byte*)>& use) {
+  const Staging& staging = next_staging();
+  std::swap(inboxes_[0], inboxes_[1]);
+  const Inbox& inbox = inboxes_[0];
+  fill(staging.memory.get());
+  check(cudaStreamWaitEvent(feeder_.get(), inbox.free.get()), "uploading");
+  check(
+      cudaMemcpyAsync(inbox.memory.get(), staging.memory.get(), bytes, cudaMemcpyHostToDevice, feeder_.get()),
+      "uploading");
+  check(cudaEventRecord(staging.free.get(), feeder_.get()), "uploading");
+  check(cudaStreamWaitEvent(handle(), staging.free.get()), "uploading");
+  use(inbox.memory.get());
+  check(cudaEventRecord(inbox.free.get(), handle()), "uploading");
 }
 
 void Stream::upload(void* to, const void* host, std::size_t bytes) {

@@ -32,6 +32,10 @@ class Stream {
 
   // Copies the `bytes`, at most kStagingBytes, that `fill` writes to the buffer that it is given.
   void upload_with(void* to, std::size_t bytes, const std::function<void(std::byte*)>& fill);
+  // Likewise, into a buffer on the device that is the caller's for the work that use(buffer) queues. The copy
+  // runs beside the work of the call before.
+  void feed(std::size_t bytes, const std::function<void(std::byte*)>& fill,
+            const std::function<void(std::byte*)>& use);
   void upload(void* to, const void* host, std::size_t bytes);
   void download(void* host, const void* from, std::size_t bytes);
   void start_download(void* host, const void* from, std::size_t bytes);
@@ -53,6 +57,11 @@ class Stream {
     EventHandle free;
   };
 
+  struct Inbox {
+    DeviceBuffer<std::byte> memory;
+    EventHandle free;
+  };
+
   struct Download {
     void* host;
     std::span<const std::byte> staged;
@@ -62,12 +71,14 @@ class Stream {
 
   Communicator* ranks_;
   StreamHandle stream_;
+  StreamHandle feeder_;
   StreamHandle side_;  // for collectives that run beside the stream's kernels
   cudaStream_t for_sums_ = nullptr;
   int sums_aside_ = 0;
   EventHandle packed_;
   std::array<EventHandle, 2> summed_;  // by lane
   std::array<Staging, 3> staging_;
+  std::array<Inbox, 2> inboxes_;
   Staging incoming_;
   std::vector<Download> downloads_;  // under way, end to end in `incoming_`
   SmallCopies small_;

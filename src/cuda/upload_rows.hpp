@@ -38,39 +38,33 @@ template <class Value>
 void pack_rows_on_gpu(Stream& stream, const MatrixView& matrix, std::size_t first, std::size_t rows,
                       Value* packed);
 
-// Sends the matrix a chunk at a time to destination(first row), and calls arrived(first row, rows) after
-// each. A matrix that is on the GPU already does not leave it.
-template <class Value, class Destination, class Arrived>
-void upload_rows(Stream& stream, const MatrixView& host, Destination destination, Arrived arrived) {
+// Sends the matrix a chunk at a time, and calls use(values, first row, rows) for each. A matrix that is on
+// the GPU already does not leave it.
+template <class Value, class Use>
+void upload_rows(Stream& stream, const MatrixView& host, Use use) {
   if (host.rows == 0) return;
   const std::size_t row_bytes = host.columns * sizeof(Value);
   const std::size_t chunk = Stream::kStagingBytes / row_bytes;
+  const bool on_gpu = host.gpu >= 0;
   for (std::size_t first = 0; first < host.rows; first += chunk) {
     const std::size_t rows = std::min(chunk, host.rows - first);
     Interruption::poll();
-    if (host.gpu >= 0) {
-      stream.upload_with(destination(first), 0,
-                         [](std::byte*) {});  // so that few chunks are queued at a time
-      pack_rows_on_gpu<Value>(stream, host, first, rows, destination(first));
-    } else {
-      stream.upload_with(destination(first), rows * row_bytes, [&](std::byte* staged) {
-        pack_rows(host, first, rows, reinterpret_cast<Value*>(staged));
-      });
-    }
-    arrived(first, rows);
+    const auto fill = [&](std::byte* staged) {
+      if (!on_gpu) pack_rows(host, first, rows, reinterpret_cast<Value*>(staged));
+    };
+    stream.feed(on_gpu ? 0 : rows * row_bytes, fill, [&](std::byte* buffer) {
+      auto* const values = reinterpret_cast<Value*>(buffer);
+      if (on_gpu) pack_rows_on_gpu(stream, host, first, rows, values);
+      use(values, first, rows);
+    });
   }
 }
 
-// Sends the matrix through `buffer` in its own type, and calls use(values, first row, rows) for each chunk.
+// Likewise, in the matrix's own type.
 template <class Use>
-void for_each_uploaded_chunk(Stream& stream, const MatrixView& host, std::byte* buffer, Use use) {
-  const auto send = [&]<class Value>(Value* values) {
-    upload_rows<Value>(
-        stream, host, [&](std::size_t) { return values; },
-        [&](std::size_t first, std::size_t rows) { use(values, first, rows); });
-  };
-  if (host.type == ValueType::float32) return send(reinterpret_cast<float*>(buffer));
-  send(reinterpret_cast<double*>(buffer));
+void for_each_uploaded_chunk(Stream& stream, const MatrixView& host, Use use) {
+  if (host.type == ValueType::float32) return upload_rows<float>(stream, host, use);
+  upload_rows<double>(stream, host, use);
 }
 
 }  // namespace shardboost::cuda
