@@ -145,6 +145,9 @@ class Backend {
   virtual void route_rows(const Wave& wave) = 0;
   virtual void build_histograms(const Wave& wave, const Load& load) = 0;
   virtual void search_histograms(const Wave& wave, const Load& load) = 0;
+  // Does both in one pass if that is faster, or else returns false. Only for a lone rank, without vector
+  // leaves.
+  virtual bool build_and_search(const Wave& /*wave*/, const Load& /*load*/) { return false; }
   virtual void search_small_nodes(const Wave& wave, const Load& load) = 0;
 
   // Categorical features; see level_search.hpp.

@@ -41,7 +41,7 @@ void CpuBackend::build_levels(const Wave& wave, const Load& /*load*/) {
       const std::lock_guard lock(mutex_for(piece.histogram));
       for (std::size_t word = 0; word < words; ++word) piece.histogram[word] += std::exchange(own[word], 0);
     };
-    for_each_piece(wave, share, threads_, add, 1);
+    for_each_piece(wave, share, threads_, add, {.windows = 1});
   });
 }
 

@@ -51,7 +51,7 @@ void CpuBackend::build_sparse(const Wave& wave, const Load& /*load*/) {
       if (!is_private) return add_sparse_rows(wave, piece, histogram);
       for (std::size_t word = 0; word < words; ++word) histogram[word] += std::exchange(own[word], 0);
     };
-    for_each_piece(wave, share, threads_, add, 1);
+    for_each_piece(wave, share, threads_, add, {.windows = 1});
   });
 }
 

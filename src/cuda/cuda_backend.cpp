@@ -27,19 +27,22 @@ CudaBackend::CudaBackend(Communicator& ranks, int ordinal, std::unique_ptr<Devic
                          const KernelChoices& choices)
     : ordinal_(ordinal),
       growth_(choices.growth),
+      prefers_tiles_(choices.prefers_tiles),
       launches_together_(attribute_of(ordinal, cudaDevAttrCooperativeLaunch) != 0),
       processors_(attribute_of(ordinal, cudaDevAttrMultiProcessorCount)),
       shared_bytes_per_block_(attribute_of(ordinal, cudaDevAttrMaxSharedMemoryPerBlockOptin)),
       shared_bytes_per_processor_(attribute_of(ordinal, cudaDevAttrMaxSharedMemoryPerMultiprocessor)),
-      raw_values_(allocate_on_device<std::byte>(Stream::kStagingBytes)),
       planned_trees_(allocate_on_device<std::uint32_t>(1)),
       mergers_(allocate_on_device<SplitMerger>(2 * std::size_t{few_searches()})),
+      rows_by_share_(allocate_on_device<RowIndex>(tile_blocks())),
       posted_(allocate_pinned<PostedLoad>(1)),
       stream_(ranks, std::move(peers)) {
   *posted_ = {};
   check(cudaMemsetAsync(planned_trees_.get(), 0, sizeof(std::uint32_t), stream_.handle()), "clearing memory");
   load_kernels();
   clear(*this, mergers_.get(), 2 * std::size_t{few_searches()});
+  check(cudaMemsetAsync(rows_by_share_.get(), 0, tile_blocks() * sizeof(RowIndex), stream_.handle()),
+        "clearing memory");
   load_sort_kernels();
   if (choices.shared_memory_cap != 0)
     shared_bytes_per_block_ = std::min(shared_bytes_per_block_, choices.shared_memory_cap);

@@ -37,6 +37,8 @@ struct SplitMerger {
 // Every kernel that launch() can start.
 std::vector<const void*>& all_kernels();
 
+inline constexpr std::uint32_t kTilesPerProcessor = 2;  // see histogram_tile.cuh
+
 // Its stages are defined in a file each.
 class CudaBackend final : public Backend {
  public:
@@ -88,6 +90,7 @@ class CudaBackend final : public Backend {
   void route_rows(const Wave& wave) override;
   void build_histograms(const Wave& wave, const Load& load) override;
   void search_histograms(const Wave& wave, const Load& load) override;
+  bool build_and_search(const Wave& wave, const Load& load) override;
   void search_small_nodes(const Wave& wave, const Load& load) override;
   void build_levels(const Wave& wave, const Load& load) override;
   void search_levels(const Wave& wave, const Load& load) override;
@@ -132,7 +135,8 @@ class CudaBackend final : public Backend {
   void load_sort_kernels();
   LoadPost next_post() { return {planned_trees_.get(), posted_.get(), ++step_}; }
   // Up to this many histograms of a group, several blocks share the search of each.
-  [[nodiscard]] std::uint32_t few_searches() const { return 2 * processors_; }
+  [[nodiscard]] std::uint32_t few_searches() const { return processors_; }
+  [[nodiscard]] std::uint32_t tile_blocks() const { return kTilesPerProcessor * processors_; }
   // How many blocks of the resident kernel the device holds at once.
   [[nodiscard]] std::uint32_t resident_workers(const Capacity& capacity) const;
   // Blocks of kThreads for a grid-stride loop over `count` items, for each of `lists` trees or tasks.
@@ -140,13 +144,14 @@ class CudaBackend final : public Backend {
 
   int ordinal_;
   Growth growth_;
+  bool prefers_tiles_;
   bool launches_together_;
   std::uint32_t processors_ = 0;
   std::size_t shared_bytes_per_block_ = 0;
   std::size_t shared_bytes_per_processor_ = 0;
-  DeviceBuffer<std::byte> raw_values_;  // one staged chunk of the table, before it is binned
   DeviceBuffer<std::uint32_t> planned_trees_;
   DeviceBuffer<SplitMerger> mergers_;
+  DeviceBuffer<RowIndex> rows_by_share_;  // added so far to a histogram that blocks share; 0 between kernels
   PinnedBuffer<PostedLoad> posted_;
   std::uint32_t step_ = 0;
   Stream stream_;  // last, so that a failed collective is aborted before memory is freed

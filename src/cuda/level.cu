@@ -104,10 +104,9 @@ __global__ void __launch_bounds__(kLevelThreads, 1) add_levels(const Wave wave, 
     level_tile[word] = 0;
   __syncthreads();
   follow_earlier_kernels();
-  for_each_piece(
-      wave, blockIdx.x, gridDim.x,
-      [&](const BuildPiece& piece) { LevelAdder(wave, piece, window_bins).add(); },
-      divide_up(wave.table.level_bins, window_bins));
+  for_each_piece(wave, blockIdx.x, gridDim.x,
+                 [&](const BuildPiece& piece) { LevelAdder(wave, piece, window_bins).add(); },
+                 {.windows = divide_up(wave.table.level_bins, window_bins)});
 }
 
 __global__ void subtract_levels(const Wave wave) {

@@ -40,7 +40,7 @@ __global__ void __launch_bounds__(kThreads) add_entries(const Wave wave, std::ui
       }
     }
   };
-  for_each_piece(wave, blockIdx.x, gridDim.x, add, 1);
+  for_each_piece(wave, blockIdx.x, gridDim.x, add, {.windows = 1});
 }
 
 // True in the one thread whose split is the block's best. No two threads have searched the same feature.

@@ -17,6 +17,7 @@ struct Division {
 
 // A few nodes want each one done soon, and many want the most done at once.
 constexpr Division kForFewNodes{kGroupWidth / SplitMerger::kParts, 8};
+constexpr Division kForSeveralNodes{kGroupWidth, 4};
 constexpr Division kForManyNodes{kGroupWidth, 2};
 constexpr Division kForBoundedNodes{kGroupWidth, 4, true};
 constexpr std::uint32_t kWarpsForFewSmallNodes = 4;
@@ -264,7 +265,8 @@ void launch_search(const Stream& stream, const Wave& wave, std::uint32_t items, 
 void CudaBackend::search_histograms(const Wave& wave, const Load& load) {
   const std::uint32_t items = load.builds * wave.table.groups();
   if (wave.bounded) return launch_search<kForBoundedNodes>(stream_, wave, items, nullptr);
-  if (items > few_searches()) return launch_search<kForManyNodes>(stream_, wave, items, nullptr);
+  if (items > 2 * few_searches()) return launch_search<kForManyNodes>(stream_, wave, items, nullptr);
+  if (items > few_searches()) return launch_search<kForSeveralNodes>(stream_, wave, items, nullptr);
   launch_search<kForFewNodes>(stream_, wave, items, mergers_.get());
 }
 

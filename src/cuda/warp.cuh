@@ -13,6 +13,13 @@ __device__ __forceinline__ std::uint32_t lane_index() { return threadIdx.x % kWa
 __device__ __forceinline__ std::uint32_t warp_index() { return threadIdx.x / kWarpSize; }
 __device__ __forceinline__ unsigned lower_lanes() { return (1U << lane_index()) - 1; }
 
+// Tells the compiler that a pointer that was read from shared memory is not to shared memory.
+template <class T>
+__device__ __forceinline__ T* in_device_memory(T* pointer) {
+  __builtin_assume(__isGlobal(pointer));
+  return pointer;
+}
+
 // In device memory. Nothing waits for it, as something would for atomicAdd() in a kernel that has a fence.
 __device__ __forceinline__ void atomic_add(std::int64_t& word, std::int64_t amount) {
   asm volatile("red.global.add.u64 [%0], %1;" ::"l"(__cvta_generic_to_global(&word)), "l"(amount));

@@ -27,9 +27,10 @@ std::shared_ptr<Backend> open_backend(Communicator& ranks, const Placement& plac
   if (ranks.size() > 1) return make_cuda_backend(ranks, 0, nullptr, {cap});
   // Opening a GPU takes longer than most tests.
   static LoneCommunicator lone;
-  static std::map<Growth, std::shared_ptr<Backend>> opened;
-  std::shared_ptr<Backend>& backend = opened[placement.growth];
-  if (!backend) backend = make_cuda_backend(lone, 0, nullptr, {cap, placement.growth});
+  static std::map<std::pair<Growth, bool>, std::shared_ptr<Backend>> opened;
+  std::shared_ptr<Backend>& backend = opened[{placement.growth, placement.prefers_tiles}];
+  if (!backend)
+    backend = make_cuda_backend(lone, 0, nullptr, {cap, placement.growth, placement.prefers_tiles});
   return backend;
 }
 

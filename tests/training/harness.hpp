@@ -23,6 +23,7 @@ struct Placement {
   std::size_t budget = 0;
   std::size_t shared_memory_cap = 0;
   Growth growth = Growth::fastest;
+  bool prefers_tiles = false;
   Exchange exchange = Exchange::automatic;
   std::int64_t trials_at_once = 0;       // at most; 0 is all
   std::optional<double> sparse_share{};  // as in Demand

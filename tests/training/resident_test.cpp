@@ -11,8 +11,10 @@ namespace {
 using EitherGrowth = OnEachDevice;
 INSTANTIATE_TEST_SUITE_P(Gpu, EitherGrowth, testing::Values(Device::gpu));
 
-const std::vector<Placement> kBothGrowths{{.device = Device::gpu, .growth = Growth::resident},
-                                          {.device = Device::gpu, .growth = Growth::stepwise}};
+const Placement kResident{.device = Device::gpu, .growth = Growth::resident};
+const Placement kStepwise{.device = Device::gpu, .growth = Growth::stepwise};
+const Placement kInTiles{.device = Device::gpu, .growth = Growth::stepwise, .prefers_tiles = true};
+const std::vector<Placement> kEveryGrowth{kResident, kStepwise, kInTiles};
 
 class Draw {
  public:
@@ -76,7 +78,7 @@ TEST_P(EitherGrowth, OnDrawnTablesAndParameters) {
       problem = {&table, nullptr, FoldSpec{.count = 2}};
       trials.push_back(draw_params(draw, objective));
     }
-    expect_same_everywhere(problem, trials, kBothGrowths);
+    expect_same_everywhere(problem, trials, kEveryGrowth);
   }
 }
 
@@ -89,7 +91,7 @@ TEST_P(EitherGrowth, ForHundredsOfTreesAtOnce) {
     params = draw_params(draw, Objective::l2);
     params.rounds = 1;
   }
-  expect_same_everywhere({&table, nullptr, FoldSpec{.count = 3}}, trials, kBothGrowths);
+  expect_same_everywhere({&table, nullptr, FoldSpec{.count = 3}}, trials, kEveryGrowth);
 }
 
 // Its blocks lie side by side, and many workers share each build and its two searches.
@@ -103,7 +105,7 @@ TEST_P(EitherGrowth, OnATableThatTheCacheDoesNotHold) {
     Params all{.objective = Objective::binary, .rounds = 2, .max_leaves = 50};
     Params sampled = all;
     sampled.colsample_bytree = 0.3;
-    expect_same_everywhere({&table}, {all, sampled}, kBothGrowths);
+    expect_same_everywhere({&table}, {all, sampled}, kEveryGrowth);
   }
 }
 
@@ -120,7 +122,7 @@ TEST_P(EitherGrowth, WithMediansAmongTiedAndDistinctLabels) {
       params.subsample = objective == Objective::mape ? 0.6 : 1;
       trials.push_back(params);
     }
-    expect_same_everywhere({&table, nullptr, FoldSpec{.count = 2}}, trials, kBothGrowths);
+    expect_same_everywhere({&table, nullptr, FoldSpec{.count = 2}}, trials, kEveryGrowth);
   }
 }
 
@@ -136,9 +138,33 @@ TEST_P(EitherGrowth, InEveryVariantOfTheResidentKernel) {
       params.max_leaves = 6;
       params.min_data_per_level = 1;
       params.colsample_bytree = objective == Objective::l2 ? 0.4 : 1;
-      expect_same_everywhere({&table}, {params}, {kBothGrowths[0]});
+      expect_same_everywhere({&table}, {params}, {kResident});
     }
   }
+}
+
+// Small too, for racecheck. Blocks share the large nodes, and the outliers' sums outgrow a tile.
+TEST_P(EitherGrowth, InEveryVariantOfTheSearchInTiles) {
+  for (const Objective objective : {Objective::l2, Objective::binary}) {
+    TestTable table = make_table({.rows = 4000, .columns = 40, .objective = objective, .missing = 0.1});
+    if (objective == Objective::l2) table.labels[7] *= 1e6;
+    Params params{.objective = objective, .rounds = 1, .max_leaves = 0};
+    params.max_depth = 3;
+    params.reg_alpha = objective == Objective::l2 ? 0 : 0.5;
+    expect_same_everywhere({&table}, {params}, {kInTiles});
+  }
+}
+
+// Each block searches one histogram after another, without being asked to prefer its tile.
+TEST_P(EitherGrowth, WithThousandsOfHistogramsInAStep) {
+  const TestTable table = make_table({.rows = 6000, .columns = 330, .missing = 0.1, .levels = {5}});
+  Params params{.rounds = 2, .max_leaves = 0};
+  params.max_depth = 7;
+  Params sampled = params;
+  sampled.subsample = 0.7;
+  sampled.colsample_bynode = 0.5;
+  sampled.min_child_samples = 1;
+  expect_same_everywhere({&table, nullptr, FoldSpec{.count = 4}}, {params, sampled}, {kStepwise});
 }
 
 }  // namespace

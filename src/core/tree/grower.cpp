@@ -159,7 +159,7 @@ void Grower::start_step(Lane& lane) {
     cleared_builds_ = end;
   }
   exchange_.plan_sums(lane);
-  add_up_histograms(lane.wave, lane.load);
+  add_up_histograms(lane);
   exchange_.start_sums(lane);
 }
 
@@ -167,7 +167,7 @@ void Grower::finish_step(const Lane& lane) {
   Backend& backend = *backend_;
   if (lane.load.builds > 0) {
     exchange_.finish_sums(lane);
-    search_histograms(lane.wave, lane.load);
+    search_histograms(lane);
     exchange_.share_splits(lane);
   }
   if (lane.load.small_nodes > 0)
@@ -176,12 +176,19 @@ void Grower::finish_step(const Lane& lane) {
   backend.stage("routing rows", [&] { backend.route_rows(lane.wave); });
 }
 
-void Grower::add_up_histograms(const Wave& wave, const Load& load) {
+void Grower::add_up_histograms(Lane& lane) {
+  const Wave& wave = lane.wave;
+  const Load& load = lane.load;
+  lane.groups_searched = false;
   const std::int64_t rows = load.cost - load.builds * wave.limits.build_overhead;
   if (wave.capacity->shares_passes && rows > wave.table.total_rows) {
     build_in_one_pass(wave, load);
   } else {
-    backend_->stage("histograms", [&] { backend_->build_histograms(wave, load); });
+    backend_->stage("histograms", [&] {
+      if (wave.capacity->ranks == 1 && wave.vector_size == 1)
+        lane.groups_searched = backend_->build_and_search(wave, load);
+      if (!lane.groups_searched) backend_->build_histograms(wave, load);
+    });
   }
   if (wave.table.level_count != 0)
     backend_->stage("level histograms", [&] { backend_->build_levels(wave, load); });
@@ -204,14 +211,17 @@ void Grower::build_in_one_pass(const Wave& wave, const Load& load) {
   }
 }
 
-void Grower::search_histograms(const Wave& wave, const Load& load) {
+void Grower::search_histograms(const Lane& lane) {
+  const Wave& wave = lane.wave;
+  const Load& load = lane.load;
   if (wave.vector_size > 1) {
     return backend_->stage("vector search", [&] {
       backend_->search_vectors(wave, load);
       clear(*backend_, wave.built, load.builds * wave.histogram_words);
     });
   }
-  backend_->stage("split search", [&] { backend_->search_histograms(wave, load); });
+  if (!lane.groups_searched)
+    backend_->stage("split search", [&] { backend_->search_histograms(wave, load); });
   if (wave.table.level_count != 0)
     backend_->stage("level search", [&] { backend_->search_levels(wave, load); });
   if (wave.sparse.count != 0) backend_->stage("sparse search", [&] { backend_->search_sparse(wave, load); });

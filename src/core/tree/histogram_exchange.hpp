@@ -25,7 +25,8 @@ struct Lane {
   Packing packing{};
   std::size_t first_build = 0;  // among those that the whole wave has room for
   bool is_one_of_two = false;
-  Load load{};  // of the step that is under way
+  Load load{};                   // of the step that is under way
+  bool groups_searched = false;  // as they were added up
   std::size_t steps = 0;
 };
 

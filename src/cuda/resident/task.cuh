@@ -111,7 +111,7 @@ class BlockTask {
       stretch.for_each_cell([&](const Cell<Word>& own, std::uint32_t cell) { kept.set(cell, own.sums()); });
     }
     const Split own = search_numbers(worker_, turn, stretch);
-    propose(own, own.condition.feature, turn, worker_.memory.proposals[proposal_place(turn)]);
+    propose<kWorkerWarps>(own, own.condition.feature, turn, worker_.memory.proposals[proposal_place(turn)]);
   }
 
   static __device__ void search_tile() {
@@ -238,7 +238,7 @@ class BlockTask {
     const LevelSearch<kThreads, kKeys, CellAt> search(worker_, turn, column, cell_at, scratch);
     const LevelChoice own = usable ? search.best(occupied) : LevelChoice{};
     const std::size_t place = proposal_place(turn);
-    if (propose(own.split, own.tie(), turn, worker_.memory.proposals[place]))
+    if (propose<kWorkerWarps>(own.split, own.tie(), turn, worker_.memory.proposals[place]))
       search.write_set(own, worker_.memory.proposed_levels + place * wave_.set_room);
     __syncthreads();
   }

@@ -4,6 +4,7 @@
 #include <cuda/atomic>
 
 #include "core/tree/level_splits.hpp"
+#include "cuda/best_split.cuh"
 #include "cuda/block_team.cuh"
 #include "cuda/resident/scratch.hpp"
 #include "cuda/warp.cuh"
@@ -16,13 +17,6 @@ inline constexpr std::uint32_t kWorkerWarps = kWorkerThreads / kWarpSize;
 // Through such a word, what a worker wrote before a release is seen by one that acquires.
 template <class Word>
 using Signal = ::cuda::atomic_ref<Word, ::cuda::thread_scope_device>;
-
-// Tells the compiler that a pointer that was read from shared memory is not to shared memory.
-template <class T>
-__device__ __forceinline__ T* in_device_memory(T* pointer) {
-  __builtin_assume(__isGlobal(pointer));
-  return pointer;
-}
 
 // A node's rows are a run of one of two lists, which alternate by depth. The root has no list: its rows are
 // all of them, in or out of the bag. Once it is split, the arrays by row are free to be the second list.
@@ -173,15 +167,6 @@ struct ByteColumn {
 
   __device__ std::uint32_t operator[](RowIndex row) const { return __ldg(first + std::size_t{row} * stride); }
 };
-
-// A thread's best split so far, as SplitSearch::offer() would keep it. True if this one is.
-__device__ __forceinline__ bool keep_if_best(const SplitSearch& search, SplitCondition condition,
-                                             const Sums& left, Split& best) {
-  const Split split{search.gain_of(condition.feature, left), condition, left};
-  if (!split.exists() || !split.beats(best)) return false;
-  best = split;
-  return true;
-}
 
 // Copies between device and shared memory with a thread for each word, from `first_thread` on.
 template <class T>
