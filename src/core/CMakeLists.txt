@@ -10,7 +10,11 @@ shardboost_component(core
   boosting/running_trial.cpp
   boosting/trainer.cpp
   boosting/trial_check.cpp
-  data/column_block.cpp
+  columns/column_block.cpp
+  columns/column_slice.cpp
+  columns/dense_block.cpp
+  columns/level_block.cpp
+  columns/sparse_block.cpp
   data/column_storage.cpp
   data/cut_sample.cpp
   data/cuts.cpp

@@ -53,7 +53,8 @@ class ResidentGrower {
 
 // One device, and the stages of training as it runs them. Pointers are to its memory unless they are called
 // `host`. Calls take effect in order, but only those that return something to the host wait for it.
-class Backend {
+// Its bases are the kernels of the column blocks, which only those call.
+class Backend : public DenseKernels, public LevelKernels, public SparseKernels {
  public:
   virtual ~Backend() = default;
 
@@ -92,6 +93,7 @@ class Backend {
   // As copy(), of whole rows of a group, from what allocate_outside() gave.
   virtual void fetch(void* to, const void* from, std::size_t bytes) { copy(to, from, bytes); }
   virtual void upload(void* to, const void* host, std::size_t bytes) = 0;
+  virtual void upload_column(double* to, const MatrixView& host) = 0;
   virtual void download(void* host, const void* from, std::size_t bytes) = 0;
   // As download(), but `host` may be written as late as finish_downloads().
   virtual void start_download(void* host, const void* from, std::size_t bytes) {
@@ -105,15 +107,6 @@ class Backend {
   virtual void sum_aside(int /*lane*/, const std::function<void()>& sum) { sum(); }
   virtual void join_sum(int /*lane*/) {}
   virtual void wait() = 0;
-
-  // The table.
-  virtual void upload_column(double* to, const MatrixView& host) = 0;
-  virtual void bin_rows(const BinnedTable& table, RowIndex first_row, const MatrixView& host,
-                        CutsView cuts) = 0;
-  virtual void coarsen(const BinnedTable& table, const BinnedTable& fine, CutsView cuts) = 0;
-  virtual void copy_columns(const BinnedTable& table) = 0;
-  // Fills SparseTable::cell_rows.
-  virtual void list_rows_of_cells(const SparseTable& /*table*/, RowIndex /*rows*/) {}
 
   // A lone rank has nothing to sum between stages, so a backend may grow trees in its own way, with this much
   // of the arena as Wave::backend_scratch. It gets none on several ranks, or when memory is short.
@@ -143,20 +136,7 @@ class Backend {
   virtual void advance_frontiers(const Wave& wave) = 0;
   virtual Load planned_load() = 0;
   virtual void route_rows(const Wave& wave) = 0;
-  virtual void build_histograms(const Wave& wave, const Load& load) = 0;
-  virtual void search_histograms(const Wave& wave, const Load& load) = 0;
-  // Does both in one pass if that is faster, or else returns false. Only for a lone rank, without vector
-  // leaves.
-  virtual bool build_and_search(const Wave& /*wave*/, const Load& /*load*/) { return false; }
   virtual void search_small_nodes(const Wave& wave, const Load& load) = 0;
-
-  // Categorical features; see level_search.hpp.
-  virtual void build_levels(const Wave& wave, const Load& load) = 0;
-  virtual void search_levels(const Wave& wave, const Load& load) = 0;
-
-  // Sparse columns; see sparse_search.hpp. Their search comes after that of the groups.
-  virtual void build_sparse(const Wave& wave, const Load& load) = 0;
-  virtual void search_sparse(const Wave& wave, const Load& load) = 0;
 
   // Vector leaves; see vector_search.hpp. It takes the place of all the other searches.
   virtual void search_vectors(const Wave& wave, const Load& load) = 0;

@@ -39,11 +39,11 @@ void bin_some_rows(const BinnedTable& table, RowIndex first_row, const MatrixVie
                    std::size_t begin, std::size_t rows) {
   std::array<std::size_t, kBinnedRows> offsets;
   for (std::size_t i = 0; i < kBinnedRows; ++i) offsets[i] = host.offset_of(begin + std::min(i, rows - 1));
-  for (std::uint32_t feature = 0; feature < table.features; ++feature) {
-    Bin* const lane = static_cast<Bin*>(table.bins) + table.cell(first_row, feature);
+  for (std::uint32_t feature = 0; feature < table.dense.features; ++feature) {
+    Bin* const lane = static_cast<Bin*>(table.dense.bins) + table.dense.cell(first_row, feature);
     if (feature % kGroupWidth == 0) std::fill_n(lane, rows * kGroupWidth, kMissingBin);
     const Value* const column = static_cast<const Value*>(host.data) + feature * host.column_stride;
-    if (!table.is_category(feature)) {
+    if (!table.dense.is_vacant(feature)) {
       find_bins({cuts.thresholds + cuts.starts[feature], cuts.thresholds + cuts.starts[feature + 1]}, column,
                 offsets, rows, lane);
       continue;
@@ -54,10 +54,10 @@ void bin_some_rows(const BinnedTable& table, RowIndex first_row, const MatrixVie
 }
 
 template <class Bin>
-void copy_to_columns(const BinnedTable& table, RowIndex first_row, std::size_t rows) {
-  for (std::uint32_t feature = 0; feature < table.features; ++feature) {
-    const Bin* const lane = static_cast<const Bin*>(table.bins) + table.cell(first_row, feature);
-    Bin* const column = static_cast<Bin*>(table.columns) + table.column_cell(first_row, feature);
+void copy_to_columns(const DenseTable& dense, RowIndex first_row, std::size_t rows) {
+  for (std::uint32_t feature = 0; feature < dense.features; ++feature) {
+    const Bin* const lane = static_cast<const Bin*>(dense.bins) + dense.cell(first_row, feature);
+    Bin* const column = static_cast<Bin*>(dense.columns) + dense.column_cell(first_row, feature);
     for (std::size_t i = 0; i < rows; ++i) column[i] = lane[i * kGroupWidth];
   }
 }
@@ -74,30 +74,31 @@ void CpuBackend::bin_rows(const BinnedTable& table, RowIndex first_row, const Ma
                           CutsView cuts) {
   const auto bin =
       host.type == ValueType::float32
-          ? (table.two_byte ? bin_some_rows<float, std::uint16_t> : bin_some_rows<float, std::uint8_t>)
-          : (table.two_byte ? bin_some_rows<double, std::uint16_t> : bin_some_rows<double, std::uint8_t>);
+          ? (table.dense.two_byte ? bin_some_rows<float, std::uint16_t> : bin_some_rows<float, std::uint8_t>)
+          : (table.dense.two_byte ? bin_some_rows<double, std::uint16_t>
+                                  : bin_some_rows<double, std::uint8_t>);
   parallel_ranges(host.rows, kRowsInCache, threads_, [&](std::size_t begin, std::size_t end, int) {
     for (; begin < end; begin += kBinnedRows)
       bin(table, first_row + begin, host, cuts, begin, std::min(kBinnedRows, end - begin));
   });
 }
 
-void CpuBackend::coarsen(const BinnedTable& table, const BinnedTable& fine, CutsView cuts) {
-  parallel_ranges(table.rows, kRowsInCache, threads_, [=](std::size_t begin, std::size_t end, int) {
-    for (std::uint32_t feature = 0; feature < table.groups() * kGroupWidth; ++feature) {
+void CpuBackend::coarsen(const DenseTable& dense, const DenseTable& fine, CutsView cuts) {
+  parallel_ranges(dense.rows, kRowsInCache, threads_, [=](std::size_t begin, std::size_t end, int) {
+    for (std::uint32_t feature = 0; feature < dense.groups() * kGroupWidth; ++feature) {
       for (std::size_t row = begin; row < end; ++row) {
-        table.set_bin(
+        dense.set_bin(
             row, feature,
-            feature < table.features ? cuts.coarser_bin(feature, fine.bin(row, feature)) : kMissingBin);
+            feature < dense.features ? cuts.coarser_bin(feature, fine.bin(row, feature)) : kMissingBin);
       }
     }
   });
 }
 
-void CpuBackend::copy_columns(const BinnedTable& table) {
-  const auto copy = table.two_byte ? copy_to_columns<std::uint16_t> : copy_to_columns<std::uint8_t>;
-  parallel_ranges(table.rows, kRowsInCache, threads_,
-                  [&](std::size_t begin, std::size_t end, int) { copy(table, begin, end - begin); });
+void CpuBackend::copy_columns(const DenseTable& dense) {
+  const auto copy = dense.two_byte ? copy_to_columns<std::uint16_t> : copy_to_columns<std::uint8_t>;
+  parallel_ranges(dense.rows, kRowsInCache, threads_,
+                  [&](std::size_t begin, std::size_t end, int) { copy(dense, begin, end - begin); });
 }
 
 }  // namespace shardboost::cpu

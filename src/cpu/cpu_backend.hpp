@@ -35,8 +35,8 @@ class CpuBackend final : public Backend {
 
   void upload_column(double* to, const MatrixView& host) override;
   void bin_rows(const BinnedTable& table, RowIndex first_row, const MatrixView& host, CutsView cuts) override;
-  void coarsen(const BinnedTable& table, const BinnedTable& fine, CutsView cuts) override;
-  void copy_columns(const BinnedTable& table) override;
+  void coarsen(const DenseTable& dense, const DenseTable& fine, CutsView cuts) override;
+  void copy_columns(const DenseTable& dense) override;
   void list_rows_of_cells(const SparseTable& table, RowIndex rows) override;
 
   [[nodiscard]] std::size_t scratch_bytes(const Capacity& capacity) const override;
@@ -53,8 +53,8 @@ class CpuBackend final : public Backend {
   void advance_frontiers(const Wave& wave) override;
   Load planned_load() override { return planned_load_; }
   void route_rows(const Wave& wave) override;
-  void build_histograms(const Wave& wave, const Load& load) override;
-  void search_histograms(const Wave& wave, const Load& load) override;
+  void build_groups(const Wave& wave, const Load& load) override;
+  void search_groups(const Wave& wave, const Load& load) override;
   void search_small_nodes(const Wave& wave, const Load& load) override;
   void build_levels(const Wave& wave, const Load& load) override;
   void search_levels(const Wave& wave, const Load& load) override;

@@ -20,9 +20,10 @@ class PieceAdder {
  public:
   PieceAdder(const Wave& wave, const BuildPiece& piece, std::mutex* mutex)
       : piece_(piece),
-        bins_(static_cast<const Bin*>(wave.table.bins) + wave.table.cell(0, piece.group * kGroupWidth)),
-        bin_count_(wave.table.bins_in(piece.group)),
-        lanes_(std::min(kGroupWidth, wave.table.features - piece.group * kGroupWidth)),
+        bins_(static_cast<const Bin*>(wave.table.dense.bins) +
+              wave.table.dense.cell(0, piece.group * kGroupWidth)),
+        bin_count_(wave.table.dense.bins_in(piece.group)),
+        lanes_(std::min(kGroupWidth, wave.table.dense.features - piece.group * kGroupWidth)),
         mutex_(mutex) {}
 
   void add(std::vector<std::int64_t>& tile_words) const {
@@ -134,10 +135,10 @@ void add_piece(const Wave& wave, const BuildPiece& piece, ThreadScratch& scratch
     if (wave.planes > kHessianPlane) return PieceAdder<Bin, 3>(wave, piece, mutex).add(scratch.tile);
     PieceAdder<Bin, 2>(wave, piece, mutex).add(scratch.tile);
   };
-  wave.table.two_byte ? add(std::uint16_t{}) : add(std::uint8_t{});
+  wave.table.dense.two_byte ? add(std::uint16_t{}) : add(std::uint8_t{});
 }
 
-void CpuBackend::build_histograms(const Wave& wave, const Load& /*load*/) {
+void CpuBackend::build_groups(const Wave& wave, const Load& /*load*/) {
   parallel_for(threads_, threads_, [&](std::size_t share, int worker) {
     for_each_piece(wave, share, threads_, [&](const BuildPiece& piece) {
       add_piece(wave, piece, scratch_[worker], &mutex_for(piece.histogram));

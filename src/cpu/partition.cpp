@@ -44,7 +44,7 @@ class RouteBlock {
 // not branch on a row, since no processor could predict which way it goes.
 std::span<RowIndex> move_rows(const Wave& wave, const TreeScratch tree, RowIndex begin, RowIndex end,
                               RowIndex* room) {
-  const BinnedTable table = wave.table;
+  const DenseTable dense = wave.table.dense;
   std::size_t listed = 0;
   for (std::size_t first = begin; first < end; first += RouteBlock::kRows) {
     const std::span positions(tree.positions + first, std::min(end - first, RouteBlock::kRows));
@@ -53,17 +53,15 @@ std::span<RowIndex> move_rows(const Wave& wave, const TreeScratch tree, RowIndex
     for (std::size_t i = 0; i < positions.size(); ++i) {
       Route route = route_at(tree, positions[i]);
       routes.set(i, route);
-      bins[i] = table.column_bin(first + i, std::min(route.condition.feature, table.features - 1));
+      bins[i] = dense.column_bin(first + i, std::min(route.condition.feature, dense.features - 1));
     }
-    for (std::size_t i = 0; wave.sparse.count != 0 && i < positions.size(); ++i) {
-      const std::uint32_t feature = route_at(tree, positions[i]).condition.feature;
-      if (wave.sparse.has(feature)) bins[i] = wave.sparse.bin(first + i, feature);
-    }
-    for (std::size_t i = 0; table.level_count != 0 && i < positions.size(); ++i) {
-      const SplitCondition condition = route_at(tree, positions[i]).condition;
-      if (condition.kind == SplitKind::levels)
-        bins[i] = bin_for_level(wave, tree, node_at(positions[i]), condition, first + i);
-    }
+    wave.table.for_each_block_apart([&](const auto& block) {
+      for (std::size_t i = 0; !block.empty() && i < positions.size(); ++i) {
+        const SplitCondition condition = route_at(tree, positions[i]).condition;
+        if (block.routes(condition))
+          bins[i] = block.routing_bin(first + i, condition, wave.level_set(tree, node_at(positions[i])));
+      }
+    });
     std::array<std::uint32_t, RouteBlock::kRows> lists;
     for (std::size_t i = 0; i < positions.size(); ++i) {
       Route route = routes[i];  // GCC would keep const ones in memory, and not vectorize

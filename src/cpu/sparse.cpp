@@ -9,7 +9,7 @@ namespace shardboost::cpu {
 namespace {
 
 void add_sparse_rows(const Wave& wave, const BuildPiece& piece, std::int64_t* histogram) {
-  const SparseTable table = wave.sparse;
+  const SparseTable table = wave.table.sparse;
   const std::uint32_t planes = wave.planes;
   for (RowIndex i = piece.first; i < piece.end; ++i) {
     if (!piece.pairs[i].in_bag()) continue;
@@ -37,15 +37,15 @@ void CpuBackend::list_rows_of_cells(const SparseTable& table, RowIndex rows) {
 }
 
 void CpuBackend::build_sparse(const Wave& wave, const Load& /*load*/) {
-  const std::size_t words = std::size_t{wave.sparse.cells} * wave.planes;
-  const std::size_t row_entries = wave.sparse.own_entries / std::max<std::size_t>(wave.table.rows, 1);
+  const std::size_t words = std::size_t{wave.table.sparse.cells} * wave.planes;
+  const std::size_t row_entries = wave.table.sparse.own_entries / std::max<std::size_t>(wave.table.rows, 1);
   parallel_for(threads_, threads_, [&](std::size_t share, int worker) {
     const auto add = [&](const BuildPiece& piece) {
-      std::int64_t* const histogram = wave.sparse_part(piece.histogram);
+      std::int64_t* const histogram = wave.part(piece.histogram, wave.table.sparse);
       if (piece.whole) return add_sparse_rows(wave, piece, histogram);
       // A histogram of its own only pays if its cells are hit more than once.
       std::vector<std::int64_t>& own = scratch_[worker].histogram;
-      const bool is_private = (piece.end - piece.first) * row_entries > 2 * wave.sparse.cells;
+      const bool is_private = (piece.end - piece.first) * row_entries > 2 * wave.table.sparse.cells;
       if (is_private) add_sparse_rows(wave, piece, at_least(own, words));
       const std::lock_guard lock(mutex_for(histogram));
       if (!is_private) return add_sparse_rows(wave, piece, histogram);
@@ -56,7 +56,7 @@ void CpuBackend::build_sparse(const Wave& wave, const Load& /*load*/) {
 }
 
 void CpuBackend::search_sparse(const Wave& wave, const Load& load) {
-  const std::uint32_t columns = wave.sparse.count;
+  const std::uint32_t columns = wave.table.sparse.count;
   const std::size_t shares =
       std::clamp(4 * threads_ / load.builds, 1U, divide_up(columns, kLeastShareColumns));
   parallel_for(load.builds * shares, threads_, [&](std::size_t item, int) {

@@ -108,7 +108,7 @@ void search_histogram(const Wave& wave, const TreeTask& task, const SearchedNode
     if (!searched.may_use(task, feature)) continue;
     const Sums missing = histogram.cell(kMissingBin, lane);
     Sums below;
-    if (task.extra_trees && !wave.table.is_category(feature)) {
+    if (task.extra_trees && !wave.table.dense.is_vacant(feature)) {
       const std::uint32_t drawn = task.drawn_bin(feature, searched.node->path);
       for (std::uint32_t bin = 1; bin <= drawn && bin < histogram.bins; ++bin)
         below += histogram.cell(bin, lane);
@@ -141,7 +141,7 @@ void search_build(const Wave& wave, const HistogramSearch& item) {
 }
 
 void search_in_own_histogram(const Wave& wave, const SmallNodeSearch& item, ThreadScratch& scratch) {
-  const std::uint32_t bins = wave.table.bins_in(item.group);
+  const std::uint32_t bins = wave.table.dense.bins_in(item.group);
   const std::size_t words = std::size_t{bins} * wave.planes * kGroupWidth;
   scratch.histogram.resize(std::max(scratch.histogram.size(), words));
   std::int64_t* histogram = scratch.histogram.data();
@@ -159,7 +159,7 @@ void search_by_sorting(const Wave& wave, const SmallNodeSearch& item) {
        ++feature) {
     if (!item.own.may_use(task, feature)) continue;
     for (RowIndex i = 0; i < item.count; ++i)
-      order[i] = wave.table.bin(item.rows[i], feature) << kRowBits | i;
+      order[i] = wave.table.dense.bin(item.rows[i], feature) << kRowBits | i;
     std::ranges::sort(order);
     Sums missing;
     Sums below;
@@ -178,17 +178,17 @@ void search_by_sorting(const Wave& wave, const SmallNodeSearch& item) {
 
 }  // namespace
 
-void CpuBackend::search_histograms(const Wave& wave, const Load& load) {
-  parallel_for(std::size_t{load.builds} * wave.table.groups(), threads_,
+void CpuBackend::search_groups(const Wave& wave, const Load& load) {
+  parallel_for(std::size_t{load.builds} * wave.table.dense.groups(), threads_,
                [&](std::size_t item, int) { search_build(wave, HistogramSearch(wave, item)); });
 }
 
 void CpuBackend::search_small_nodes(const Wave& wave, const Load& load) {
-  const std::size_t groups = wave.table.groups();
+  const std::size_t groups = wave.table.dense.groups();
   // One group after another, so that its bins stay in the cache.
   parallel_for(load.small_nodes * groups, threads_, [&](std::size_t index, int worker) {
     const SmallNodeSearch item(wave, index % load.small_nodes * groups + index / load.small_nodes);
-    const std::uint32_t bins = wave.table.bins_in(item.group);
+    const std::uint32_t bins = wave.table.dense.bins_in(item.group);
     if (bins > kMostPrivateBins || item.count * kBinsPerSortedRow < bins)
       return search_by_sorting(wave, item);
     search_in_own_histogram(wave, item, scratch_[worker]);

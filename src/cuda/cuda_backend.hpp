@@ -72,8 +72,8 @@ class CudaBackend final : public Backend {
 
   void upload_column(double* to, const MatrixView& host) override;
   void bin_rows(const BinnedTable& table, RowIndex first_row, const MatrixView& host, CutsView cuts) override;
-  void coarsen(const BinnedTable& table, const BinnedTable& fine, CutsView cuts) override;
-  void copy_columns(const BinnedTable& table) override;
+  void coarsen(const DenseTable& dense, const DenseTable& fine, CutsView cuts) override;
+  void copy_columns(const DenseTable& dense) override;
 
   void normalize(double* normalizers, const double* margins, RowIndex rows, std::uint32_t outputs) override;
   void pass_over_rows(const Wave& wave, RowPass pass) override;
@@ -88,9 +88,9 @@ class CudaBackend final : public Backend {
   void advance_frontiers(const Wave& wave) override;
   Load planned_load() override;
   void route_rows(const Wave& wave) override;
-  void build_histograms(const Wave& wave, const Load& load) override;
-  void search_histograms(const Wave& wave, const Load& load) override;
-  bool build_and_search(const Wave& wave, const Load& load) override;
+  void build_groups(const Wave& wave, const Load& load) override;
+  void search_groups(const Wave& wave, const Load& load) override;
+  bool build_and_search_groups(const Wave& wave, const Load& load) override;
   void search_small_nodes(const Wave& wave, const Load& load) override;
   void build_levels(const Wave& wave, const Load& load) override;
   void search_levels(const Wave& wave, const Load& load) override;

@@ -32,9 +32,9 @@ class PieceAdder {
  public:
   __device__ PieceAdder(const BinnedTable& table, const BuildPiece& piece)
       : piece_(piece),
-        bins_(reinterpret_cast<const uint4*>(static_cast<const Bin*>(table.bins) +
-                                             table.cell(0, piece.group * kGroupWidth))),
-        bin_count_(table.bins_in(piece.group)),
+        bins_(reinterpret_cast<const uint4*>(static_cast<const Bin*>(table.dense.bins) +
+                                             table.dense.cell(0, piece.group * kGroupWidth))),
+        bin_count_(table.dense.bins_in(piece.group)),
         largest_(fmaxf(kNarrowLimit, kFullWord / static_cast<float>(piece.end - piece.first))) {}
 
   __device__ void add(std::uint32_t tile_bins) {

@@ -25,13 +25,14 @@ __device__ __forceinline__ std::uint32_t place_row(const Wave& wave, const TreeT
   const TreeScratch& tree = task.scratch;
   std::uint32_t position = diverged ? kNowhere : starting_position(wave.table, task, row);
   // A row of a narrow table is a sector or two, whichever features the walk asks for.
-  const bool by_row = wave.table.groups() <= 2;
+  const bool by_row = wave.table.dense.groups() <= 2;
   for (Route route = route_at(tree, position); route.left != 0; route = route_at(tree, position)) {
     const SplitCondition& condition = route.condition;
-    const std::uint32_t bin = condition.kind == SplitKind::levels
-                                  ? bin_for_level(wave, tree, node_at(position), condition, row)
-                              : by_row ? wave.table.bin(row, condition.feature)
-                                       : wave.table.column_bin(row, condition.feature);
+    const std::uint32_t bin =
+        condition.kind == SplitKind::levels
+            ? wave.table.levels.routing_bin(row, condition, wave.level_set(tree, node_at(position)))
+        : by_row ? wave.table.dense.bin(row, condition.feature)
+                 : wave.table.dense.column_bin(row, condition.feature);
     position = position_after(follow_route(route, position, bin), position);
   }
   return tree.positions[row] = position;

@@ -23,13 +23,13 @@ class LevelAdder {
         piece_(piece),
         planes_(wave.planes),
         first_bin_(piece.group * window_bins),
-        bins_(lesser(window_bins, table_.level_bins - first_bin_)),
-        histogram_(piece.histogram + std::size_t{first_bin_} * planes_) {}
+        bins_(lesser(window_bins, table_.levels.cells - first_bin_)),
+        histogram_(wave.part(piece.histogram, wave.table.levels) + std::size_t{first_bin_} * planes_) {}
 
   __device__ void add() const {
     const auto columns_starting_by = [&](std::uint32_t bin) {
-      return count_leading(table_.level_count,
-                           [&](std::uint32_t i) { return table_.level_columns[i].first_bin <= bin; });
+      return count_leading(table_.levels.count,
+                           [&](std::uint32_t i) { return table_.levels.columns[i].first_bin <= bin; });
     };
     const std::uint32_t first = columns_starting_by(first_bin_) - 1;
     const std::uint32_t end = columns_starting_by(first_bin_ + bins_ - 1);
@@ -52,7 +52,7 @@ class LevelAdder {
     const std::uint32_t stride = kLevelThreads / count;
     if (threadIdx.x >= stride * count) return;
     const std::uint32_t column = first + threadIdx.x % count;
-    const std::uint32_t shift = table_.level_columns[column].first_bin - first_bin_;
+    const std::uint32_t shift = table_.levels.columns[column].first_bin - first_bin_;
     for (RowIndex base = piece_.first + threadIdx.x / count; base < piece_.end;
          base += kLevelRowsInFlight * stride) {
       RowIndex rows[kLevelRowsInFlight];
@@ -65,7 +65,8 @@ class LevelAdder {
         pairs[k] = piece_.pairs[i];
       }
 #pragma unroll
-      for (std::uint32_t k = 0; k < kLevelRowsInFlight; ++k) bins[k] = shift + table_.level(rows[k], column);
+      for (std::uint32_t k = 0; k < kLevelRowsInFlight; ++k)
+        bins[k] = shift + table_.levels.bin(rows[k], column);
 #pragma unroll
       for (std::uint32_t k = 0; k < kLevelRowsInFlight; ++k) {
         if (base + k * stride >= piece_.end || !pairs[k].in_bag() || bins[k] >= bins_) continue;
@@ -106,7 +107,7 @@ __global__ void __launch_bounds__(kLevelThreads, 1) add_levels(const Wave wave, 
   follow_earlier_kernels();
   for_each_piece(wave, blockIdx.x, gridDim.x,
                  [&](const BuildPiece& piece) { LevelAdder(wave, piece, window_bins).add(); },
-                 {.windows = divide_up(wave.table.level_bins, window_bins)});
+                 {.windows = divide_up(wave.table.levels.cells, window_bins)});
 }
 
 __global__ void subtract_levels(const Wave wave) {
@@ -132,8 +133,8 @@ __global__ void __launch_bounds__(LevelTeam::kSize, 3) propose_levels(const Wave
 
 void CudaBackend::build_levels(const Wave& wave, const Load& load) {
   const std::size_t bin_bytes = wave.planes * sizeof(int);
-  const auto windows = divide_up<std::uint32_t>(wave.table.level_bins, shared_bytes_per_block_ / bin_bytes);
-  const std::uint32_t window_bins = divide_up(wave.table.level_bins, windows);
+  const auto windows = divide_up<std::uint32_t>(wave.table.levels.cells, shared_bytes_per_block_ / bin_bytes);
+  const std::uint32_t window_bins = divide_up(wave.table.levels.cells, windows);
   const auto blocks =
       std::min<std::int64_t>(processors_, divide_up(load.cost * windows, wave.limits.build_overhead));
   launch_early<add_levels>(stream_,
@@ -143,7 +144,7 @@ void CudaBackend::build_levels(const Wave& wave, const Load& load) {
 
 void CudaBackend::search_levels(const Wave& wave, const Load& load) {
   constexpr std::uint32_t kMostBlocksPerItem = 16;
-  const std::uint32_t items = load.builds * wave.table.level_count;
+  const std::uint32_t items = load.builds * wave.table.levels.count;
   const std::uint32_t blocks = clamped(8 * processors_ / items, 1U, kMostBlocksPerItem);
   launch_early<subtract_levels>(stream_, {{items, blocks}}, wave);
   launch_early<propose_levels>(stream_, {2 * items, LevelTeam::kSize}, wave);

@@ -16,7 +16,7 @@ __device__ RowIndex reserve(const TreeScratch& tree, NodeIndex node, RowIndex co
 }
 
 // Each loop's loads are independent, so that a thread has all of its rows in flight at once. kApart: some
-// columns lie apart from the groups, being categorical or sparse.
+// blocks lie apart from the groups.
 template <bool kApart>
 __global__ void __launch_bounds__(kRouteThreads, 2) route(const Wave wave) {
   __shared__ RowIndex places[kMostCountedNodes];  // a count per new node, and then its first place
@@ -44,17 +44,13 @@ __global__ void __launch_bounds__(kRouteThreads, 2) route(const Wave wave) {
   for (std::uint32_t i = 0; i < kRowsPerThread; ++i) routes[i] = route_at(tree, positions[i]);
 #pragma unroll
   for (std::uint32_t i = 0; i < kRowsPerThread; ++i) {
-    const bool by_threshold =
-        routes[i].left != 0 && (!kApart || (routes[i].condition.kind == SplitKind::threshold &&
-                                            !wave.sparse.has(routes[i].condition.feature)));
-    bins[i] = by_threshold ? wave.table.column_bin(row_of(i), routes[i].condition.feature) : 0;
+    const bool is_dense = routes[i].left != 0 && (!kApart || wave.table.dense.routes(routes[i].condition));
+    bins[i] = is_dense ? wave.table.dense.routing_bin(row_of(i), routes[i].condition, nullptr) : 0;
   }
 #pragma unroll
-  for (std::uint32_t i = 0; i < kRowsPerThread; ++i) {
-    if (kApart && wave.sparse.has(routes[i].condition.feature))
-      bins[i] = wave.sparse.bin(row_of(i), routes[i].condition.feature);
-    if (kApart && routes[i].condition.kind == SplitKind::levels)
-      bins[i] = bin_for_level(wave, tree, node_at(positions[i]), routes[i].condition, row_of(i));
+  for (std::uint32_t i = 0; kApart && i < kRowsPerThread; ++i) {
+    bins[i] = wave.table.routing_bin_apart(row_of(i), routes[i].condition,
+                                           wave.level_set(tree, node_at(positions[i])), bins[i]);
   }
 
   NodeIndex listed_in[kRowsPerThread];
@@ -93,8 +89,7 @@ __global__ void __launch_bounds__(kRouteThreads, 2) route(const Wave wave) {
 
 void CudaBackend::route_rows(const Wave& wave) {
   const Shape shape{{divide_up(wave.table.rows, kRowsPerBlock), wave.trees}, kRouteThreads};
-  if (wave.table.level_count != 0 || wave.sparse.count != 0)
-    return launch_early<route<true>>(stream_, shape, wave);
+  if (wave.table.has_blocks_apart()) return launch_early<route<true>>(stream_, shape, wave);
   launch_early<route<false>>(stream_, shape, wave);
 }
 

@@ -16,19 +16,19 @@ __global__ void __launch_bounds__(kThreads) add_entries(const Wave wave, std::ui
   constexpr std::uint32_t kInFlight = 4;
   follow_earlier_kernels();
   const auto add = [&](const BuildPiece& piece) {
-    std::int64_t* histogram = wave.sparse_part(piece.histogram);
+    std::int64_t* histogram = wave.part(piece.histogram, wave.table.sparse);
     for (RowIndex i = piece.first + threadIdx.x / row_lanes; i < piece.end; i += kThreads / row_lanes) {
       const RowIndex row = piece.rows != nullptr ? piece.rows[i] : i;
       const QuantizedPair pair = piece.pairs[i];
-      const std::uint64_t start = wave.sparse.row_starts[row];
-      const auto words = static_cast<std::uint32_t>(wave.sparse.row_starts[row + 1] - start) * kPlanes;
+      const std::uint64_t start = wave.table.sparse.row_starts[row];
+      const auto words = static_cast<std::uint32_t>(wave.table.sparse.row_starts[row + 1] - start) * kPlanes;
       if (!pair.in_bag()) continue;
       const Sums sums = sums_of(pair);
       for (std::uint32_t base = threadIdx.x % row_lanes; base < words; base += kInFlight * row_lanes) {
         std::uint32_t cells[kInFlight];
 #pragma unroll
         for (std::uint32_t k = 0; k < kInFlight; ++k)
-          cells[k] = wave.sparse.entries[start + lesser(base + k * row_lanes, words - 1) / kPlanes];
+          cells[k] = wave.table.sparse.entries[start + lesser(base + k * row_lanes, words - 1) / kPlanes];
 #pragma unroll
         for (std::uint32_t k = 0; k < kInFlight; ++k) {
           const std::uint32_t word = base + k * row_lanes;
@@ -65,7 +65,7 @@ __global__ void __launch_bounds__(kThreads, 2) search_columns(const Wave wave, s
   Split own;
   Split sibling;
   const SparseSearch search(wave, blockIdx.x / shares);
-  search.search(blockIdx.x % shares * kThreads + threadIdx.x, wave.sparse.count, shares * kThreads,
+  search.search(blockIdx.x % shares * kThreads + threadIdx.x, wave.table.sparse.count, shares * kThreads,
                 search.proposed_gains(), own, sibling);
   if (is_best_of_block(own)) wave.sparse_splits[2 * blockIdx.x] = own;
   if (is_best_of_block(sibling)) wave.sparse_splits[2 * blockIdx.x + 1] = sibling;
@@ -88,7 +88,7 @@ __global__ void __launch_bounds__(kThreads) propose_columns(const Wave wave, std
 void CudaBackend::build_sparse(const Wave& wave, const Load& load) {
   constexpr std::int64_t kBlocksPerProcessor = 8;
   constexpr std::int64_t kLeastRows = 16;
-  const std::size_t row_words = wave.sparse.own_entries * wave.planes / std::max(wave.table.rows, 1U);
+  const std::size_t row_words = wave.table.sparse.own_entries * wave.planes / std::max(wave.table.rows, 1U);
   std::uint32_t row_lanes = 4;
   while (row_lanes < kWarpSize && 2 * row_lanes <= row_words) row_lanes *= 2;
   const Shape shape{static_cast<std::uint32_t>(
@@ -100,7 +100,7 @@ void CudaBackend::build_sparse(const Wave& wave, const Load& load) {
 void CudaBackend::search_sparse(const Wave& wave, const Load& load) {
   const std::uint32_t most = std::min(kSparseShares, 4 * processors_);
   const std::uint32_t shares =
-      std::clamp(most / load.builds, 1U, divide_up(wave.sparse.count, kLeastShareColumns));
+      std::clamp(most / load.builds, 1U, divide_up(wave.table.sparse.count, kLeastShareColumns));
   launch_early<search_columns>(stream_, {load.builds * shares}, wave, shares);
   launch_early<propose_columns>(stream_, {2 * load.builds}, wave, shares);
 }

@@ -114,7 +114,7 @@ __global__ void __launch_bounds__(2 * kNodeWarps * kWarpSize, 8 / kNodeWarps)
   const SearchedNode searched = is_sibling ? item.sibling : item.own;
   const std::uint32_t bins = searched.node != nullptr ? item.bins : 0;
   const std::uint32_t feature = item.group * kGroupWidth + lane;
-  const bool may_use = searched.may_use(*item.task, feature) && !wave.table.is_category(feature);
+  const bool may_use = searched.may_use(*item.task, feature) && !wave.table.dense.is_vacant(feature);
   const std::uint32_t drawn =
       kBounded && may_use && item.task->extra_trees ? item.task->drawn_bin(feature, searched.node->path) : 0;
   const auto offset_of = [&](std::uint32_t bin) { return bin * kPlanes * kGroupWidth + lane; };
@@ -216,7 +216,7 @@ __global__ void __launch_bounds__(kWarps* kWarpSize, lesser(24 / kWarps, kMostRe
   const std::uint32_t lane = threadIdx.x % kWarpSize;
   const std::uint32_t feature = item.group * kGroupWidth + lane;
   for (RowIndex i = threadIdx.x / kWarpSize; i < item.count; i += kWarps)
-    bins[i][lane] = wave.table.bin(item.rows[i], feature);
+    bins[i][lane] = wave.table.dense.bin(item.rows[i], feature);
   if (threadIdx.x < item.count) {
     const Sums sums = sums_of(item.pairs[threadIdx.x]);
     pairs[threadIdx.x] = {sums.gradient, sums.hessian};
@@ -262,8 +262,8 @@ void launch_search(const Stream& stream, const Wave& wave, std::uint32_t items, 
 
 }  // namespace
 
-void CudaBackend::search_histograms(const Wave& wave, const Load& load) {
-  const std::uint32_t items = load.builds * wave.table.groups();
+void CudaBackend::search_groups(const Wave& wave, const Load& load) {
+  const std::uint32_t items = load.builds * wave.table.dense.groups();
   if (wave.bounded) return launch_search<kForBoundedNodes>(stream_, wave, items, nullptr);
   if (items > 2 * few_searches()) return launch_search<kForManyNodes>(stream_, wave, items, nullptr);
   if (items > few_searches()) return launch_search<kForSeveralNodes>(stream_, wave, items, nullptr);
@@ -272,7 +272,7 @@ void CudaBackend::search_histograms(const Wave& wave, const Load& load) {
 
 void CudaBackend::search_small_nodes(const Wave& wave, const Load& load) {
   constexpr std::uint32_t kManyPerProcessor = 24;
-  const std::uint32_t items = load.small_nodes * wave.table.groups();
+  const std::uint32_t items = load.small_nodes * wave.table.dense.groups();
   const Shape for_few{items, kWarpsForFewSmallNodes * kWarpSize};
   if (wave.bounded) return launch_early<search_rows<kWarpsForFewSmallNodes, true>>(stream_, for_few, wave);
   if (items > kManyPerProcessor * processors_)

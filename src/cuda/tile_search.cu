@@ -45,11 +45,12 @@ struct TileWork {
   // By one warp.
   __device__ void prepare_searches(const Wave& wave) {
     if (lane_index() == 0)
-      item = HistogramSearch(wave, std::size_t{piece.build} * wave.table.groups() + piece.group);
+      item = HistogramSearch(wave, std::size_t{piece.build} * wave.table.dense.groups() + piece.group);
     __syncwarp();
 #pragma unroll 1
     for (std::uint32_t turn = 0; turn < 2; ++turn) {
-      const bool may_use = node(turn).may_use(*item.task, feature()) && !wave.table.is_category(feature());
+      const bool may_use =
+          node(turn).may_use(*item.task, feature()) && !wave.table.dense.is_vacant(feature());
       const unsigned usable = __ballot_sync(kWholeWarp, may_use);
       if (lane_index() == 0) turns[turn].usable = usable;
     }
@@ -202,9 +203,9 @@ template <std::uint32_t kPlanes>
 __global__ void __launch_bounds__(kBuildThreads, kTilesPerProcessor)
     build_and_search_tiles(const __grid_constant__ Wave wave, RowIndex* rows_by_share) {
   constexpr std::int64_t kSearchRowsPerBin = 16;
-  const PieceRules rules{.added_cost = kSearchRowsPerBin * wave.table.most_bins};
+  const PieceRules rules{.added_cost = kSearchRowsPerBin * wave.table.dense.most_bins};
   TileWork& shared = tile_work();
-  clear_tile(wave.table.most_bins, kPlanes);
+  clear_tile(wave.table.dense.most_bins, kPlanes);
   follow_earlier_kernels();
   if (threadIdx.x == 0) shared.share = BuildShare(wave, blockIdx.x, gridDim.x, rules);
   while (__syncthreads_or(threadIdx.x == 0 && shared.share.take(wave, shared.piece)) != 0) {
@@ -221,20 +222,20 @@ __global__ void __launch_bounds__(kBuildThreads, kTilesPerProcessor)
 bool tiles_are_faster(const Wave& wave, std::size_t items, std::uint32_t blocks) {
   constexpr std::size_t kLeastItemsPerBlock = 3;
   constexpr std::size_t kLeastFeatureWords = 384;
-  const std::size_t other_words = (std::size_t{wave.table.level_bins} + wave.sparse.cells) * wave.planes;
+  const DenseTable& table = wave.table.dense;
   return items >= kLeastItemsPerBlock * blocks &&
-         wave.histogram_words - other_words >= kLeastFeatureWords * kGroupWidth * wave.table.groups();
+         std::size_t{table.all_bins} * wave.planes >= kLeastFeatureWords * table.groups();
 }
 
 }  // namespace
 
-bool CudaBackend::build_and_search(const Wave& wave, const Load& load) {
+bool CudaBackend::build_and_search_groups(const Wave& wave, const Load& load) {
   constexpr std::size_t kOtherSharedBytes = sizeof(TileWork) + 2048;  // with the driver's
-  const std::size_t tile_bytes = wave.table.most_bins * wave.planes * kGroupWidth * sizeof(int);
+  const std::size_t tile_bytes = wave.table.dense.most_bins * wave.planes * kGroupWidth * sizeof(int);
   const std::size_t room =
       std::min(shared_bytes_per_block_, shared_bytes_per_processor_ / kTilesPerProcessor);
-  const std::size_t items = std::size_t{load.builds} * wave.table.groups();
-  if (items == 0 || wave.bounded || wave.table.two_byte || tile_bytes + kOtherSharedBytes > room)
+  const std::size_t items = std::size_t{load.builds} * wave.table.dense.groups();
+  if (items == 0 || wave.bounded || wave.table.dense.two_byte || tile_bytes + kOtherSharedBytes > room)
     return false;
   if (!prefers_tiles_ && !tiles_are_faster(wave, items, tile_blocks())) return false;
   const Shape shape{tile_blocks(), kBuildThreads, tile_bytes};

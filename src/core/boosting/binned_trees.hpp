@@ -2,7 +2,6 @@
 
 #include <cstdint>
 
-#include "core/data/sparse_table.hpp"
 #include "core/tree/split.hpp"
 
 namespace shardboost {
@@ -26,31 +25,16 @@ struct BinnedTrees {
   BinnedNode* nodes = nullptr;
   std::uint16_t* levels = nullptr;
   std::uint32_t count = 0;
-  SparseTable sparse{};  // of that table
 
   [[nodiscard]] SHARDBOOST_HD double output(const BinnedTable& table, std::uint32_t tree,
                                             RowIndex row) const {
     const BinnedRoot root = roots[tree];
     const BinnedNode* node = nodes + root.first_node;
-    while (node->left != 0)
-      node = nodes + root.first_node + node->left + (goes_left(table, *node, root.first_level, row) ? 0 : 1);
+    while (node->left != 0) {
+      const bool left = table.goes_left(row, node->condition, levels + root.first_level + node->first_level);
+      node = nodes + root.first_node + node->left + (left ? 0 : 1);
+    }
     return root.scale * node->value;
-  }
-
- private:
-  [[nodiscard]] SHARDBOOST_HD bool goes_left(const BinnedTable& table, const BinnedNode& node,
-                                             std::uint32_t first_level, RowIndex row) const {
-    const SplitCondition condition = node.condition;
-    if (sparse.count != 0 && sparse.has(condition.feature))
-      return condition.goes_left(sparse.bin(row, condition.feature));
-    if (condition.kind != SplitKind::levels)
-      return condition.goes_left(table.column_bin(row, condition.feature));
-    const std::uint32_t level = table.level(row, table.column_of[condition.feature]);
-    if (level == kMissingBin) return condition.missing_left;
-    const std::uint16_t* set = levels + first_level + node.first_level;
-    const auto place =
-        count_leading<std::uint32_t>(condition.bin, [&](std::uint32_t i) { return set[i] < level; });
-    return place < condition.bin && set[place] == level;
   }
 };
 

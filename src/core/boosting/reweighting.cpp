@@ -106,7 +106,6 @@ void TreeAdder::add(const BinnedTree& tree, double scale) {
 void TreeAdder::finish() {
   BinnedTrees trees = room_.memory;
   trees.count = roots_.size();
-  trees.sparse = table_->sparse();
   upload<BinnedRoot>(*backend_, trees.roots, std::exchange(roots_, {}));
   upload<BinnedNode>(*backend_, trees.nodes, std::exchange(nodes_, {}));
   upload<std::uint16_t>(*backend_, trees.levels, std::exchange(levels_, {}));

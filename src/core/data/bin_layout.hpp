@@ -17,7 +17,6 @@ struct BinLayout {
   std::vector<std::uint32_t> group_starts{0};
   std::vector<std::uint32_t> feature_bins;  // the missing one included
   std::vector<LevelColumn> level_columns;
-  std::uint32_t level_bins = 0;
   std::size_t thresholds = 0;
   std::uint32_t most_bins = 0;
   std::size_t bin_bytes = 1;
@@ -26,6 +25,7 @@ struct BinLayout {
                      std::span<const std::uint32_t> picked = {}) {
     constexpr std::size_t kBinsInByte = 256;
     std::uint32_t group_bins = 0;
+    std::uint32_t level_bins = 0;
     const std::size_t features = picked.empty() ? cuts.size() : picked.size();
     for (std::uint32_t feature = 0; feature < features; ++feature) {
       const FeatureCuts& own = cuts[picked.empty() ? feature : picked[feature]];
@@ -45,9 +45,7 @@ struct BinLayout {
     if (most_bins > kBinsInByte) bin_bytes = 2;
   }
 
-  [[nodiscard]] std::size_t histogram_words(std::size_t planes) const {
-    return (std::size_t{group_starts.back()} * kGroupWidth + level_bins) * planes;
-  }
+  [[nodiscard]] std::size_t group_cells() const { return std::size_t{group_starts.back()} * kGroupWidth; }
 };
 
 }  // namespace shardboost

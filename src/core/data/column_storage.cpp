@@ -239,6 +239,14 @@ std::size_t ColumnStorage::host_bytes() const {
   return bytes(features_) + bytes(bins_) + bytes(cell_of_) + bytes(columns_) + bytes(cell_bins_) + buffers;
 }
 
+std::vector<std::uint32_t> ColumnStorage::feature_bins(const Cuts& cuts) const {
+  std::vector<std::uint32_t> bins = layout(cuts).feature_bins;
+  if (sparse_columns() != 0) bins.resize(divide_up(bins.size(), std::size_t{kGroupWidth}) * kGroupWidth);
+  for (std::uint32_t column = 0; column < sparse_columns(); ++column)
+    bins.push_back(cuts[features_[bins.size()]].sampled_rows.size() + 1);
+  return bins;
+}
+
 void ColumnStorage::store(const LabeledRows& rows, const Cuts& cuts,
                           const std::function<void(std::size_t, const StoredRows&)>& visit) const {
   const auto store_rows = [&](std::size_t first, const MatrixView& run) {

@@ -9,7 +9,6 @@
 
 #include "core/data/bin_layout.hpp"
 #include "core/data/cuts.hpp"
-#include "core/data/sparse_table.hpp"
 #include "core/memory/demand.hpp"
 
 namespace shardboost {
@@ -27,8 +26,8 @@ struct StoredRows {
   std::span<const std::uint32_t> entries{};
 };
 
-// Which features are dense and which are sparse, and the cells of those; see SparseTable. It changes no
-// model.
+// Which features are dense and which are sparse, and the cells of those; see SparseTable. The table numbers
+// the dense ones first, categories among them. It changes no model.
 class ColumnStorage {
  public:
   // Collective. A column is sparse if that is cheaper, provided that such columns halve the table's cost.
@@ -75,6 +74,8 @@ class ColumnStorage {
     return by_schema.empty() ? features_ : in_table_order(std::move(by_schema), 1, kNone);
   }
 
+  // By the table's feature, as far as they are stored, the missing one included.
+  [[nodiscard]] std::vector<std::uint32_t> feature_bins(const Cuts& cuts) const;
   // Of the dense features.
   [[nodiscard]] BinLayout layout(const Cuts& cuts, std::size_t max_bin = kLastBin) const {
     return BinLayout(cuts, max_bin, schema_features().first(features_.empty() ? 0 : dense_));

@@ -13,30 +13,28 @@ namespace shardboost {
 class DeviceTable {
  public:
   // `cuts` are the finest that any trial needs. The storage must outlive it.
-  DeviceTable(Backend& backend, const TableMemory& memory, const Capacity& capacity, const Dataset& data,
+  DeviceTable(Backend& backend, TableMemory memory, const Capacity& capacity, const Dataset& data,
               std::shared_ptr<const Cuts> cuts, const ColumnStorage& storage, std::span<const Fold> folds);
+  DeviceTable(const DeviceTable&) = delete;  // its blocks point at its view
+  DeviceTable& operator=(const DeviceTable&) = delete;
 
   void upload_labels(const Dataset& data, std::span<const Fold> folds);
   void use_max_bin(int max_bin);
 
   [[nodiscard]] int max_bin() const { return max_bin_; }
   [[nodiscard]] const BinnedTable& view() const { return table_; }
-  [[nodiscard]] const SparseTable& sparse() const { return sparse_; }
+  [[nodiscard]] const ColumnBlocks& blocks() const { return memory_.blocks; }
+  [[nodiscard]] std::size_t histogram_cells() const { return histogram_cells_; }
   [[nodiscard]] const ColumnStorage& storage() const { return *storage_; }
   // By the schema's feature.
   [[nodiscard]] const Cuts& cuts() const { return derives_ ? derived_cuts_ : *finest_cuts_; }
-  [[nodiscard]] BinLayout layout() const { return storage_->layout(cuts()); }
   [[nodiscard]] const Role* roles(std::size_t fold) const {
     return memory_.roles + fold * table_.training_rows;
   }
 
  private:
-  CutsView upload_cuts(const Cuts& cuts);
-  void upload_level_columns(const BinLayout& layout);
-  void upload_rows(const LabeledRows& rows, RowIndex first, CutsView cuts);
-  void upload_entries(RowIndex first, const StoredRows& rows);
-  void upload_cells(const Cuts* in_fine_bins);
-  void adopt_layout();
+  void upload_rows(const LabeledRows& rows, RowIndex first);
+  void use_cuts(const Cuts* fine_ends);
 
   Backend* backend_;
   TableMemory memory_;
@@ -44,9 +42,8 @@ class DeviceTable {
   const ColumnStorage* storage_;
   std::shared_ptr<const Cuts> finest_cuts_;
   Cuts derived_cuts_;
-  BinnedTable finest_;
   BinnedTable table_;
-  SparseTable sparse_;
+  std::size_t histogram_cells_ = 0;
   int max_bin_ = 0;
 };
 

@@ -7,7 +7,6 @@
 #include <cmath>
 #include <utility>
 
-#include "core/data/column_block.hpp"
 #include "core/memory/host_room.hpp"
 #include "core/params/wording.hpp"
 #include "core/tree/histogram_exchange.hpp"
@@ -18,8 +17,6 @@ namespace {
 constexpr std::int64_t kMostNodes = std::int64_t{1} << 30;  // in a wave
 constexpr std::int64_t kMostProposals = std::int64_t{1} << 19;
 constexpr std::int64_t kAucChunk = std::int64_t{1} << 20;
-// With more groups than this, routing rows is a small part of the work, and not worth a second table.
-constexpr std::size_t kMostGroupsForColumnCopy = 8;
 
 // The values of this rank that plans depend on, and their worst over the ranks.
 struct Worst {
@@ -48,8 +45,8 @@ Worst agree_on_worst(const Backend& backend, const Dataset& data, const Capacity
   traits.is_host = most[6] != 0;
   // A node's rows are spread over the ranks, so only a histogram can search it.
   if (data.ranks().size() > 1) traits.small_rows = 0;
-  if (capacity.level_columns != 0) traits.small_rows = 0;  // levels are put in order by their histograms
-  if (capacity.sparse_columns != 0 || capacity.vector_size > 1) traits.small_rows = 0;
+  // Only the groups' scalar splits can be found straight from the rows.
+  if (!capacity.only_groups || capacity.vector_size > 1) traits.small_rows = 0;
   traits.build_overhead *= data.ranks().size();
   return {most[0], most[1], -most[2], -most[5], traits};
 }
@@ -57,33 +54,12 @@ Worst agree_on_worst(const Backend& backend, const Dataset& data, const Capacity
 void size_table(Capacity& capacity, const Dataset& data, const Cuts& cuts, const ColumnStorage& storage,
                 const Demand& demand) {
   const BinLayout layout = storage.layout(cuts, demand.highest_max_bin);
-  capacity.features = storage.dense_features();
   capacity.schema_features = cuts.size();
   capacity.numbered_features = storage.numbered_features();
-  capacity.sparse_columns = storage.sparse_columns();
-  capacity.sparse_cells = storage.cells();
-  capacity.sparse_entries =
-      reduce_over_ranks(data.ranks(), static_cast<std::int64_t>(storage.entries()), Reduction::max);
-  capacity.feature_bins = layout.feature_bins;
-  capacity.thresholds = layout.thresholds;
-  capacity.bin_bytes = layout.bin_bytes;
   capacity.weights = !data.training_weights().all_one || !data.validation_weights().all_one;
   capacity.queries = data.has_queries();
-  capacity.categories = layout.level_columns;
-  capacity.gathers_columns = demand.least_column_share < kGatheredShare;
-  capacity.column_share = demand.most_column_share;
-  capacity.level_columns = layout.level_columns.size();
-  for (const LevelColumn& column : layout.level_columns)
-    capacity.set_room = std::max(capacity.set_room, std::min<std::size_t>(demand.listed_levels, column.bins));
-  capacity.column_copy = capacity.groups() <= kMostGroupsForColumnCopy || capacity.gathers_columns;
-  if (demand.lowest_max_bin != demand.highest_max_bin) {
-    const BinLayout fine = storage.layout(cuts);
-    capacity.fine_thresholds = fine.thresholds;
-    capacity.fine_bin_bytes = fine.bin_bytes;
-  }
   capacity.planes = demand.varying_hessian || !data.training_weights().all_one ? 3 : 2;
-  capacity.histogram_words =
-      layout.histogram_words(capacity.planes) + capacity.sparse_cells * capacity.planes;
+  size_column_blocks(capacity, {storage, cuts, layout, demand, data.ranks()});
 
   const std::size_t ranks = data.ranks().size();
   capacity.backend_scratch = ranks == 1 && capacity.vector_size == 1;
@@ -92,11 +68,11 @@ void size_table(Capacity& capacity, const Dataset& data, const Cuts& cuts, const
   const bool scatters = demand.exchange == Exchange::automatic ? 2 * capacity.groups() > ranks
                                                                : demand.exchange == Exchange::scatter;
   // A bid has no room for a set of levels or a vector, and parts are made of dense features alone.
-  if (scatters && capacity.level_columns == 0 && capacity.vector_size == 1 &&
+  if (scatters && capacity.only_groups && capacity.vector_size == 1 &&
       capacity.features == capacity.schema_features)
     capacity.parts = ranks;
   capacity.ranks = ranks;
-  capacity.part_cells = packed_part_cells(layout, capacity.parts) + capacity.sparse_cells;
+  capacity.part_cells += packed_part_cells(layout, capacity.parts);
 }
 
 void size_trees(Capacity& capacity, const Dataset& data, const Demand& demand, const BackendTraits& traits) {
@@ -256,7 +232,7 @@ Plan keep_what_fits(Plan paged, const Backend& backend, std::size_t budget) {
   // That is one expansion a step, so a slot for each depth lets every larger child be subtracted.
   paged.capacity.step.slots = std::max(depth_of_splits(paged.capacity) - 1, 0);
   consider(paged);
-  std::ranges::find(best->items, "binned table", &PlanItem::purpose)->bytes += best->kept_bytes;
+  std::ranges::find(best->items, kTablePurpose, &PlanItem::purpose)->bytes += best->kept_bytes;
   return *best;
 }
 

@@ -10,8 +10,6 @@
 namespace shardboost {
 namespace {
 
-constexpr std::string_view kTable = "binned table";
-constexpr std::string_view kByColumn = "its copy by column";
 constexpr std::string_view kLabels = "labels, weights and folds";
 constexpr std::string_view kMargins = "margins";
 constexpr std::string_view kRows = "gradients and row lists";
@@ -39,8 +37,8 @@ TreeScratch take_tree_scratch(Arena& arena, const Capacity& capacity) {
           .derivatives = arena.take<Derivatives>(capacity.stored_derivatives ? capacity.rows : 0, kRows),
           .bounds = arena.take<LeafBounds>(capacity.bounds ? capacity.nodes : 0, kNodes),
           .level_sets = arena.take<std::uint16_t>(capacity.nodes * capacity.set_room, kNodes),
-          .proposed_levels =
-              arena.take<std::uint16_t>(step.new_nodes * capacity.level_columns * capacity.set_room, kNodes)};
+          .proposed_levels = arena.take<std::uint16_t>(
+              step.new_nodes * capacity.categories.size() * capacity.set_room, kNodes)};
 }
 
 Wave take_wave(Arena& arena, const Capacity& capacity) {
@@ -132,32 +130,15 @@ ScoringMemory take_scoring_memory(Arena& arena, const Capacity& capacity) {
 }
 
 TableMemory take_table_memory(Arena& arena, Arena& outside, const Capacity& capacity) {
-  const std::size_t cells = capacity.rows * capacity.groups() * kGroupWidth;
-  const std::size_t column_cells = capacity.column_copy ? capacity.rows * capacity.features : 0;
-  const auto if_sparse = [&](std::size_t count) { return capacity.sparse_columns != 0 ? count : 0; };
-  const auto if_listed = [&](std::size_t count) { return capacity.whole_trees ? if_sparse(count) : 0; };
   Arena& home = capacity.paged ? outside : arena;
-  return {.bins = home.take<std::byte>(cells * capacity.bin_bytes, kTable),
-          .columns = arena.take<std::byte>(column_cells * capacity.bin_bytes, kByColumn),
-          .levels = home.take<std::uint16_t>(capacity.rows * capacity.level_columns, kTable),
-          .entries = home.take<std::uint32_t>(capacity.sparse_entries, kTable),
-          .labels = home.take<double>(capacity.rows * capacity.label_columns, kLabels),
-          .weights = home.take<double>(capacity.weights ? capacity.rows : 0, kLabels),
-          .queries = home.take<RowRange>(capacity.queries ? capacity.rows : 0, kLabels),
-          .fine_bins = home.take<std::byte>(cells * capacity.fine_bin_bytes, "its finest binning"),
-          .group_starts = arena.take<std::uint32_t>(capacity.groups() + 1, kTable),
-          .feature_bins = arena.take<std::uint32_t>(capacity.numbered_features, kTable),
-          .level_columns = arena.take<LevelColumn>(capacity.level_columns, kTable),
-          .column_of = arena.take<std::uint32_t>(capacity.level_columns != 0 ? capacity.features : 0, kTable),
-          .thresholds = arena.take<double>(std::max(capacity.thresholds, capacity.fine_thresholds), kTable),
-          .threshold_starts = arena.take<std::size_t>(capacity.features + 1, kTable),
-          .roles = arena.take<Role>(capacity.folds * capacity.rows, kLabels),
-          .row_starts = arena.take<std::uint64_t>(if_sparse(capacity.rows + 1), kTable),
-          .sparse_columns = arena.take<SparseColumn>(if_sparse(capacity.sparse_columns + 1), kTable),
-          .cell_bins = arena.take<std::uint16_t>(capacity.sparse_cells, kTable),
-          .schema_features = arena.take<std::uint32_t>(if_sparse(capacity.numbered_features), kTable),
-          .cell_starts = arena.take<std::uint64_t>(if_listed(capacity.sparse_cells + 1), kByColumn),
-          .cell_rows = arena.take<RowIndex>(if_listed(capacity.sparse_entries), kByColumn)};
+  TableMemory memory{.blocks = take_column_blocks({arena, home}, capacity),
+                     .feature_bins = arena.take<std::uint32_t>(capacity.numbered_features, kTablePurpose),
+                     .labels = home.take<double>(capacity.rows * capacity.label_columns, kLabels),
+                     .weights = home.take<double>(capacity.weights ? capacity.rows : 0, kLabels),
+                     .queries = home.take<RowRange>(capacity.queries ? capacity.rows : 0, kLabels),
+                     .roles = arena.take<Role>(capacity.folds * capacity.rows, kLabels)};
+  for (const auto& block : memory.blocks) block->take_cold_memory(home, capacity);
+  return memory;
 }
 
 Workspace take_workspace(Arena& arena, const Capacity& capacity) {
@@ -171,8 +152,6 @@ Workspace take_workspace(Arena& arena, const Capacity& capacity) {
   workspace.packing = take_packing(arena, capacity);
   workspace.scoring = take_scoring_memory(arena, capacity);
   if (capacity.dropout) workspace.dropped_trees = take_tree_room(arena, capacity);
-  if (capacity.shares_passes)
-    workspace.fetched_group = arena.take<std::byte>(capacity.group_bytes(), "one streamed group of features");
   return workspace;
 }
 

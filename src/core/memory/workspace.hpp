@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string_view>
 #include <vector>
 
 #include "core/boosting/binned_trees.hpp"
@@ -10,6 +11,9 @@
 
 // Everything that lives in a device's arena.
 namespace shardboost {
+
+inline constexpr std::string_view kTablePurpose = "binned table";
+inline constexpr std::string_view kByColumnPurpose = "its copy by column";
 
 // The sizes that memory is carved for. They are the same on every rank.
 struct Capacity {
@@ -27,7 +31,7 @@ struct Capacity {
   bool paged = false;           // the bins lie outside the device,
   std::size_t kept_groups = 0;  // but for these first ones
   bool shares_passes = false;   // a wave fetches each other group whole, once for all its trees
-  std::size_t level_columns = 0;
+  bool only_groups = true;      // no block lies apart from them
   std::vector<LevelColumn> categories;
   bool gathers_columns = false;  // whether some tree may want a copy of its own
   double column_share = 1;       // the most that a tree samples
@@ -81,33 +85,17 @@ struct Capacity {
   [[nodiscard]] std::size_t label_bytes() const {
     return rows * ((label_columns + (weights ? 1 : 0)) * sizeof(double) + (queries ? sizeof(RowRange) : 0));
   }
-  [[nodiscard]] std::size_t searches() const { return groups() + level_columns; }
+  [[nodiscard]] std::size_t searches() const { return groups() + categories.size(); }
 };
 
 // Taken once.
 struct TableMemory {
-  std::byte* bins = nullptr;
-  std::byte* columns = nullptr;
-  std::uint16_t* levels = nullptr;
-  std::uint32_t* entries = nullptr;
+  ColumnBlocks blocks;
+  std::uint32_t* feature_bins = nullptr;
   double* labels = nullptr;  // [column][row]
   double* weights = nullptr;
   RowRange* queries = nullptr;
-  std::byte* fine_bins = nullptr;
-  std::uint32_t* group_starts = nullptr;
-  std::uint32_t* feature_bins = nullptr;
-  LevelColumn* level_columns = nullptr;
-  std::uint32_t* column_of = nullptr;
-  double* thresholds = nullptr;
-  std::size_t* threshold_starts = nullptr;
   Role* roles = nullptr;  // [fold][row]
-  // See SparseTable.
-  std::uint64_t* row_starts = nullptr;
-  SparseColumn* sparse_columns = nullptr;
-  std::uint16_t* cell_bins = nullptr;
-  std::uint32_t* schema_features = nullptr;
-  std::uint64_t* cell_starts = nullptr;
-  RowIndex* cell_rows = nullptr;
 };
 
 // What lasts from round to round.
@@ -148,7 +136,6 @@ struct Workspace {
   Packing packing;
   ScoringMemory scoring;
   TreeRoom dropped_trees;
-  std::byte* fetched_group = nullptr;  // see Capacity::shares_passes
 };
 
 // A paged table's bins and labels come from `outside`, with what is read least at its end.

@@ -6,14 +6,14 @@
 
 namespace shardboost {
 
-// Some rows of one build, for one group of features or one window on the categorical bins.
+// Some rows of one build, for one group of features or one window on another block's cells.
 struct BuildPiece {
   const RowIndex* rows = nullptr;  // null for the root, whose rows are first, first + 1, ...
   const QuantizedPair* pairs = nullptr;
   RowIndex first = 0;  // indexes `rows` and `pairs`
   RowIndex end = 0;
   std::uint32_t group = 0;
-  std::int64_t* histogram = nullptr;  // the group's part, or the whole categorical one
+  std::int64_t* histogram = nullptr;  // the group's part, or for a window the whole
   bool whole = false;                 // no other piece adds to the same part
   std::uint32_t build = 0;
   RowIndex node_rows = 0;
@@ -29,7 +29,7 @@ struct PieceRules {
 class BuildShare {
  public:
   SHARDBOOST_HD BuildShare(const Wave& wave, std::uint32_t share, std::uint32_t shares, PieceRules rules)
-      : rules_(rules), groups_(rules.windows != 0 ? rules.windows : wave.table.groups()) {
+      : rules_(rules), groups_(rules.windows != 0 ? rules.windows : wave.table.dense.groups()) {
     const std::uint32_t builds = wave.loads_before[wave.trees].builds;
     const std::int64_t line = cost_before(wave, builds) * groups_;
     length_ = divide_up<std::int64_t>(line, shares);
@@ -57,8 +57,7 @@ class BuildShare {
                .first = segment.begin(node) + first,
                .end = segment.begin(node) + end,
                .group = group_,
-               .histogram =
-                   wave.part(wave.built, next_build_ - 1, rules_.windows != 0 ? wave.table.groups() : group_),
+               .histogram = wave.part(wave.built, next_build_ - 1, rules_.windows != 0 ? 0 : group_),
                .whole = end - first == segment.size,
                .build = next_build_ - 1,
                .node_rows = segment.size};

@@ -75,7 +75,7 @@ class Frontier {
       const std::uint32_t search = wave_.best_search(tree_, index);
       best = wave_.proposal(tree_, index, search);
       if (best.condition.kind == SplitKind::levels) {
-        const std::uint16_t* levels = wave_.proposed_levels(tree_, index, search - wave_.table.groups());
+        const std::uint16_t* levels = wave_.proposed_levels(tree_, index, search);
         for (std::uint32_t i = 0; i < best.condition.bin; ++i) wave_.level_set(tree_, index)[i] = levels[i];
       }
     }

@@ -14,13 +14,12 @@ Grower::Grower(Backend& backend, const DeviceTable& table, const Workspace& work
       table_(&table),
       workspace_(&workspace),
       wave_(workspace.wave),
-      exchange_(backend, workspace, table.layout(), table.sparse().cells, rank) {
+      exchange_(backend, workspace, table, rank) {
   wave_.table = table.view();
-  wave_.sparse = table.sparse();
-  wave_.histogram_words = table.layout().histogram_words(wave_.planes) + sparse_words();
+  wave_.histogram_words = table.histogram_cells() * wave_.planes;
   clear(backend, wave_.exponent_histogram, workspace.trees.size() * kExponentWords);
   if (wave_.backend_scratch != nullptr)
-    resident_ = backend.open_resident_grower(wave_, table.layout().feature_bins);
+    resident_ = backend.open_resident_grower(wave_, table.storage().feature_bins(table.cuts()));
 }
 
 Grower::~Grower() {
@@ -159,7 +158,7 @@ void Grower::start_step(Lane& lane) {
     cleared_builds_ = end;
   }
   exchange_.plan_sums(lane);
-  add_up_histograms(lane);
+  for (const auto& block : table_->blocks()) block->build_histograms(lane.wave, lane.load);
   exchange_.start_sums(lane);
 }
 
@@ -167,7 +166,7 @@ void Grower::finish_step(const Lane& lane) {
   Backend& backend = *backend_;
   if (lane.load.builds > 0) {
     exchange_.finish_sums(lane);
-    search_histograms(lane);
+    search_histograms(lane.wave, lane.load);
     exchange_.share_splits(lane);
   }
   if (lane.load.small_nodes > 0)
@@ -176,55 +175,14 @@ void Grower::finish_step(const Lane& lane) {
   backend.stage("routing rows", [&] { backend.route_rows(lane.wave); });
 }
 
-void Grower::add_up_histograms(Lane& lane) {
-  const Wave& wave = lane.wave;
-  const Load& load = lane.load;
-  lane.groups_searched = false;
-  const std::int64_t rows = load.cost - load.builds * wave.limits.build_overhead;
-  if (wave.capacity->shares_passes && rows > wave.table.total_rows) {
-    build_in_one_pass(wave, load);
-  } else {
-    backend_->stage("histograms", [&] {
-      if (wave.capacity->ranks == 1 && wave.vector_size == 1)
-        lane.groups_searched = backend_->build_and_search(wave, load);
-      if (!lane.groups_searched) backend_->build_histograms(wave, load);
-    });
-  }
-  if (wave.table.level_count != 0)
-    backend_->stage("level histograms", [&] { backend_->build_levels(wave, load); });
-  if (wave.sparse.count != 0)
-    backend_->stage("sparse histograms", [&] { backend_->build_sparse(wave, load); });
-}
-
-// For a paged table, when the step's builds would between them fetch more rows than it has.
-void Grower::build_in_one_pass(const Wave& wave, const Load& load) {
-  const auto kept = static_cast<std::uint32_t>(wave.capacity->kept_groups);
-  Wave part = wave;
-  part.table = wave.table.only_groups(0, kept);
-  if (kept != 0) backend_->stage("histograms", [&] { backend_->build_histograms(part, load); });
-  for (std::uint32_t group = kept; group < wave.table.groups(); ++group) {
-    part.table = wave.table.only_groups(group, 1);
-    const void* outside = std::exchange(part.table.bins, workspace_->fetched_group);
-    backend_->stage("streaming",
-                    [&] { backend_->fetch(part.table.bins, outside, part.table.group_bytes()); });
-    backend_->stage("histograms", [&] { backend_->build_histograms(part, load); });
-  }
-}
-
-void Grower::search_histograms(const Lane& lane) {
-  const Wave& wave = lane.wave;
-  const Load& load = lane.load;
+void Grower::search_histograms(const Wave& wave, const Load& load) {
   if (wave.vector_size > 1) {
     return backend_->stage("vector search", [&] {
       backend_->search_vectors(wave, load);
       clear(*backend_, wave.built, load.builds * wave.histogram_words);
     });
   }
-  if (!lane.groups_searched)
-    backend_->stage("split search", [&] { backend_->search_histograms(wave, load); });
-  if (wave.table.level_count != 0)
-    backend_->stage("level search", [&] { backend_->search_levels(wave, load); });
-  if (wave.sparse.count != 0) backend_->stage("sparse search", [&] { backend_->search_sparse(wave, load); });
+  for (const auto& block : table_->blocks()) block->search_histograms(wave, load);
 }
 
 void Grower::set_leaves(std::uint32_t nodes) {

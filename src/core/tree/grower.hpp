@@ -42,10 +42,7 @@ class Grower {
   Load grow_shapes();
   void start_step(Lane& lane);
   void finish_step(const Lane& lane);
-  void add_up_histograms(Lane& lane);
-  void build_in_one_pass(const Wave& wave, const Load& load);
-  void search_histograms(const Lane& lane);
-  [[nodiscard]] std::size_t sparse_words() const { return std::size_t{wave_.sparse.cells} * wave_.planes; }
+  void search_histograms(const Wave& wave, const Load& load);
   void set_leaves(std::uint32_t nodes);
   void find_medians(std::uint32_t nodes);
   void deliver(std::span<TreeOrder> orders, const Load& last);

@@ -12,28 +12,6 @@ constexpr std::size_t kWordsWorthFlags = (std::size_t{128} << 10) / kWordBytes;
 constexpr std::size_t kWordsWorthALane = (std::size_t{2} << 20) / kWordBytes;
 constexpr std::size_t kWavesBetweenTries = 16;
 
-// Calls visit(place, feature) for every bin of every feature, in the order of a histogram's words.
-template <class Visit>
-void for_each_cell(const BinLayout& layout, std::size_t planes, Visit visit) {
-  std::vector<std::uint32_t> group_bins = layout.feature_bins;
-  for (const LevelColumn& column : layout.level_columns) group_bins[column.feature] = 0;
-  for (std::size_t group = 0; group + 1 < layout.group_starts.size(); ++group) {
-    const std::size_t first = group * kGroupWidth;
-    const std::size_t lanes = std::min<std::size_t>(kGroupWidth, group_bins.size() - first);
-    for (std::size_t row = layout.group_starts[group]; row < layout.group_starts[group + 1]; ++row) {
-      for (std::size_t lane = 0; lane < lanes; ++lane) {
-        if (row - layout.group_starts[group] < group_bins[first + lane])
-          visit(row * planes * kGroupWidth + lane, first + lane);
-      }
-    }
-  }
-  const std::size_t group_cells = std::size_t{layout.group_starts.back()} * kGroupWidth;
-  for (const LevelColumn& column : layout.level_columns) {
-    for (std::size_t bin = 0; bin < column.bins; ++bin)
-      visit((group_cells + column.first_bin + bin) * planes, column.feature);
-  }
-}
-
 // The room that each build has, in all parts.
 struct BuildRoom {
   std::size_t words;
@@ -74,24 +52,22 @@ Packing take_packing(Arena& arena, const Capacity& capacity) {
   return packing;
 }
 
-HistogramExchange::HistogramExchange(Backend& backend, const Workspace& workspace, const BinLayout& layout,
-                                     std::size_t sparse_cells, int rank)
+HistogramExchange::HistogramExchange(Backend& backend, const Workspace& workspace, const DeviceTable& table,
+                                     int rank)
     : backend_(&backend),
       packing_(workspace.packing),
       part_cells_(packing_.most_cells),
-      features_(layout.feature_bins.size()),
+      features_(table.view().dense.features),
       cells_(packing_.parts) {
   packing_.own_part = rank % packing_.parts;
   if (is_alone()) return;
-  for_each_cell(layout, workspace.wave.planes, [&](std::size_t place, std::size_t feature) {
-    const Cell cell{static_cast<std::uint32_t>(place), static_cast<std::uint32_t>(feature)};
-    cells_[part_of(cell.feature, packing_.parts)].push_back(cell);
-  });
-  // These are sent whether a tree samples their columns or not.
-  const std::size_t planes = workspace.wave.planes;
-  for (std::size_t cell = 0; cell < sparse_cells; ++cell) {
-    cells_.front().push_back({static_cast<std::uint32_t>(layout.histogram_words(planes) + cell * planes),
-                              static_cast<std::uint32_t>(features_)});
+  for (const auto& block : table.blocks()) {
+    block->for_each_cell(workspace.wave.planes, [&](std::size_t place, std::size_t feature) {
+      // Features without a lane may be millions, so their cells are sent whether a tree samples them or not.
+      const Cell cell{static_cast<std::uint32_t>(place),
+                      static_cast<std::uint32_t>(std::min(feature, features_))};
+      cells_[part_of(cell.feature, packing_.parts)].push_back(cell);
+    });
   }
 }
 

@@ -6,12 +6,13 @@
 #include <vector>
 
 #include "core/backend.hpp"
-#include "core/data/bin_layout.hpp"
+#include "core/data/device_table.hpp"
 #include "core/memory/workspace.hpp"
 
 namespace shardboost {
 
-// The cells of dense columns in the fullest of `parts` parts of a histogram. Sparse ones need a single part.
+// The cells of the features that have lanes, in the fullest of `parts` parts of a histogram. Others need a
+// single part.
 std::size_t packed_part_cells(const BinLayout& layout, std::uint32_t parts);
 
 // Empty on a lone rank.
@@ -25,8 +26,7 @@ struct Lane {
   Packing packing{};
   std::size_t first_build = 0;  // among those that the whole wave has room for
   bool is_one_of_two = false;
-  Load load{};                   // of the step that is under way
-  bool groups_searched = false;  // as they were added up
+  Load load{};  // of the step that is under way
   std::size_t steps = 0;
 };
 
@@ -34,8 +34,7 @@ struct Lane {
 // all ranks have. On a lone rank it does nothing.
 class HistogramExchange {
  public:
-  HistogramExchange(Backend& backend, const Workspace& workspace, const BinLayout& layout,
-                    std::size_t sparse_cells, int rank);
+  HistogramExchange(Backend& backend, const Workspace& workspace, const DeviceTable& table, int rank);
 
   // The samples' places must be in host memory.
   void start_wave(std::span<const FeatureSample> samples);
@@ -67,7 +66,7 @@ class HistogramExchange {
   std::size_t features_;
   std::vector<std::vector<Cell>> cells_;  // by part
   std::vector<std::uint8_t>
-      sampled_;  // [tree][dense feature, and all sparse ones], as the device's lists have it
+      sampled_;  // [tree][feature with a lane, and all others], as the device's lists have it
   std::vector<bool> skipping_pays_;  // by step, when it was last tried
   std::size_t waves_ = 0;
   std::size_t sent_words_ = 0;  // in this wave

@@ -24,21 +24,20 @@ struct LevelHistograms {
 
   // `item` counts the step's builds times the categorical features.
   SHARDBOOST_HD LevelHistograms(const Wave& wave, std::size_t item)
-      : column(item % wave.table.level_count),
-        levels(wave.table.level_columns[column]),
+      : column(item % wave.table.levels.count),
+        levels(wave.table.levels.columns[column]),
         words(std::size_t{levels.bins} * wave.planes) {
-    const auto index = static_cast<std::uint32_t>(item / wave.table.level_count);
+    const auto index = static_cast<std::uint32_t>(item / wave.table.levels.count);
     const WorkItem work = wave.locate_build(index);
-    const std::uint32_t part = wave.table.groups();
-    const std::size_t start = std::size_t{levels.first_bin} * wave.planes;
+    const std::size_t start = (wave.table.levels.cells_before + levels.first_bin) * wave.planes;
     task = wave.tasks + work.tree;
-    built = wave.part(wave.built, index, part) + start;
+    built = wave.part(wave.built, index, 0) + start;
     const Build build = task->scratch.builds[work.index];
-    own = SearchedNode(wave, *task, build.node, part);
+    own = SearchedNode(wave, *task, build.node, 0);
     kept = own.kept != nullptr ? own.kept + start : nullptr;
     if (build.sibling == 0) return;
-    sibling = SearchedNode(wave, *task, build.sibling, part);
-    remainder = wave.part(task->scratch.slots, sibling.node->slot, part) + start;
+    sibling = SearchedNode(wave, *task, build.sibling, 0);
+    remainder = wave.part(task->scratch.slots, sibling.node->slot, 0) + start;
   }
 
   // Must come before either node's search.
@@ -93,7 +92,7 @@ class LevelSearch {
 
   SHARDBOOST_HD void propose() const {
     if (!node_.splittable) return;
-    Split& proposal = wave_.proposal(task_.scratch, node_.index, wave_.table.groups() + column_);
+    Split& proposal = wave_.proposal(task_.scratch, node_.index, wave_.level_search(column_));
     if (!node_.may_use(task_, levels_.feature)) return team_.once([&] { proposal = {}; });
     if (LevelSplits::one_hot(task_.levels, levels_.bins)) {
       team_.once([&] { proposal = best_lone_level(); });
@@ -208,7 +207,7 @@ class LevelSearch {
   SHARDBOOST_HD void write_level_set() const {
     const std::uint16_t* bins = scratch_.ends[scratch_.best_end].bins.data();
     const std::uint32_t length = scratch_.best_length;
-    std::uint16_t* set = wave_.proposed_levels(task_.scratch, node_.index, column_);
+    std::uint16_t* set = wave_.proposed_levels(task_.scratch, node_.index, wave_.level_search(column_));
     team_.for_each(length, [&](std::uint32_t i) {
       std::uint32_t place = 0;
       for (std::uint32_t j = 0; j < length; ++j) place += bins[j] != kMissingBin && bins[j] < bins[i] ? 1 : 0;

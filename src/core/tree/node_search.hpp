@@ -47,8 +47,8 @@ struct HistogramSearch {
 
   // `item` counts the step's builds times the groups.
   SHARDBOOST_HD HistogramSearch(const Wave& wave, std::size_t item)
-      : group(item % wave.table.groups()), bins(wave.table.bins_in(group)) {
-    const auto index = static_cast<std::uint32_t>(item / wave.table.groups());
+      : group(item % wave.table.dense.groups()), bins(wave.table.dense.bins_in(group)) {
+    const auto index = static_cast<std::uint32_t>(item / wave.table.dense.groups());
     const WorkItem work = wave.locate_build(index);
     task = wave.tasks + work.tree;
     built = wave.part(wave.built, index, group);
@@ -70,8 +70,10 @@ struct SmallNodeSearch {
   RowIndex count;
 
   // `item` counts the step's small nodes times the groups.
-  SHARDBOOST_HD SmallNodeSearch(const Wave& wave, std::size_t item) : group(item % wave.table.groups()) {
-    const WorkItem work = wave.locate_small_node(static_cast<std::uint32_t>(item / wave.table.groups()));
+  SHARDBOOST_HD SmallNodeSearch(const Wave& wave, std::size_t item)
+      : group(item % wave.table.dense.groups()) {
+    const WorkItem work =
+        wave.locate_small_node(static_cast<std::uint32_t>(item / wave.table.dense.groups()));
     task = wave.tasks + work.tree;
     own = SearchedNode(wave, *task, task->scratch.small_nodes[work.index], group);
     const Segment segment = task->scratch.segments[own.index];

@@ -152,7 +152,8 @@ class PackedTile {
         work_(wave.locate_build(build_)),
         widths_(wave, work_),
         planes_(wave.planes),
-        group_words_(std::size_t{wave.table.group_starts[wave.table.groups()]} * wave.planes * kGroupWidth),
+        group_words_(std::size_t{wave.table.dense.group_starts[wave.table.dense.groups()]} * wave.planes *
+                     kGroupWidth),
         histogram_(wave.part(wave.built, build_, 0)),
         flags_(packing.flags + packing.flag_words(std::size_t{tile_} * kTileCells) +
                (std::size_t{part_} * packing.builds + build_) * packing.flag_words(packing.most_cells)) {

@@ -18,18 +18,7 @@ SHARDBOOST_HD Route route_at(const TreeScratch& tree, std::uint32_t position) {
   return position != kNowhere ? tree.routes[node_at(position)] : Route{};
 }
 
-// For a split of levels at `node`: a bin that its condition sends the way that the row's level goes.
-SHARDBOOST_HD std::uint32_t bin_for_level(const Wave& wave, const TreeScratch& tree, NodeIndex node,
-                                          const SplitCondition& condition, RowIndex row) {
-  const std::uint32_t level = wave.table.level(row, wave.table.column_of[condition.feature]);
-  if (level == kMissingBin) return kMissingBin;
-  const std::uint16_t* set = wave.level_set(tree, node);
-  const auto place =
-      count_leading<std::uint32_t>(condition.bin, [&](std::uint32_t i) { return set[i] < level; });
-  return place < condition.bin && set[place] == level ? 1 : kLastBin;
-}
-
-// Where a row at `position` goes, given its bin of the feature that the route there asks about.
+// Where a row at `position` goes, given the routing bin of the block that has the route's feature.
 SHARDBOOST_HD Move follow_route(const Route& route, std::uint32_t position, std::uint32_t bin) {
   const NodeIndex child = route.left + (route.condition.goes_left(bin) ? 0 : 1);
   const std::uint32_t listing = in_bag(position) ? route.listing : 0;

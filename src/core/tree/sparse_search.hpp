@@ -45,10 +45,10 @@ SHARDBOOST_HD void search_cells(SplitSearch& search, const TreeTask& task, const
 }
 
 // Ties go to a numeric feature, and then to the one that is lower in the schema.
-SHARDBOOST_HD bool sparse_split_wins(const SparseTable& table, const Split& sparse, const Split& other) {
+SHARDBOOST_HD bool sparse_split_wins(const BinnedTable& table, const Split& sparse, const Split& other) {
   if (sparse.gain != other.gain || !sparse.exists()) return sparse.gain > other.gain;
   return other.condition.kind == SplitKind::levels ||
-         table.schema_features[sparse.condition.feature] < table.schema_features[other.condition.feature];
+         table.schema_order(sparse.condition.feature) < table.schema_order(other.condition.feature);
 }
 
 // A step's search of sparse columns is cut into about this many shares, or one for each build.
@@ -60,15 +60,14 @@ class SparseSearch {
  public:
   SHARDBOOST_HD SparseSearch(const Wave& wave, std::uint32_t index) : wave_(wave) {
     const WorkItem work = wave.locate_build(index);
-    const std::uint32_t part = wave.table.groups();
     task_ = wave.tasks + work.tree;
-    built_ = wave.sparse_part(wave.part(wave.built, index, part));
+    built_ = wave.part(wave.part(wave.built, index, 0), wave.table.sparse);
     const Build build = task_->scratch.builds[work.index];
-    own_ = SearchedNode(wave, *task_, build.node, part);
-    if (own_.kept != nullptr) kept_ = wave.sparse_part(own_.kept);
+    own_ = SearchedNode(wave, *task_, build.node, 0);
+    if (own_.kept != nullptr) kept_ = wave.part(own_.kept, wave.table.sparse);
     if (build.sibling == 0) return;
-    sibling_ = SearchedNode(wave, *task_, build.sibling, part);
-    remainder_ = wave.sparse_part(wave.part(task_->scratch.slots, sibling_.node->slot, part));
+    sibling_ = SearchedNode(wave, *task_, build.sibling, 0);
+    remainder_ = wave.part(wave.part(task_->scratch.slots, sibling_.node->slot, 0), wave.table.sparse);
   }
 
   struct Gains {
@@ -93,8 +92,8 @@ class SparseSearch {
     own.raise_bar(proposed.own);
     sibling.raise_bar(proposed.sibling);
     for (std::uint32_t column = first; column < end; column += stride) {
-      const std::size_t begin = std::size_t{wave_.sparse.columns[column].first_cell} * planes;
-      const std::size_t stop = std::size_t{wave_.sparse.columns[column + 1].first_cell} * planes;
+      const std::size_t begin = std::size_t{wave_.table.sparse.columns[column].first_cell} * planes;
+      const std::size_t stop = std::size_t{wave_.table.sparse.columns[column + 1].first_cell} * planes;
       Entries own_entries;
       Entries sibling_entries;
       for (std::size_t word = begin; word < stop; word += planes) {
@@ -118,7 +117,7 @@ class SparseSearch {
   SHARDBOOST_HD void propose(bool of_sibling, const Split& split) const {
     if (!split.exists()) return;
     Split& best = best_proposal(of_sibling ? sibling_ : own_);
-    if (sparse_split_wins(wave_.sparse, split, best)) best = split;
+    if (sparse_split_wins(wave_.table, split, best)) best = split;
   }
 
  private:
@@ -140,7 +139,7 @@ class SparseSearch {
   [[nodiscard]] SHARDBOOST_HD Split& best_proposal(const SearchedNode& node) const {
     Split* proposals = &wave_.proposal(task_->scratch, node.index, 0);
     Split* best = proposals;
-    for (std::uint32_t group = 1; group < wave_.table.groups(); ++group) {
+    for (std::uint32_t group = 1; group < wave_.table.dense.groups(); ++group) {
       if (proposals[group].gain > best->gain) best = proposals + group;
     }
     return *best;
@@ -148,7 +147,7 @@ class SparseSearch {
 
   SHARDBOOST_HD void search_column(SplitSearch& search, const SearchedNode& node, std::uint32_t column,
                                    const std::int64_t* histogram, const Sums& entries) const {
-    const SparseTable& table = wave_.sparse;
+    const SparseTable& table = wave_.table.sparse;
     const std::uint32_t feature = table.first_feature + column;
     if (!node.may_use(*task_, feature)) return;
     const std::uint32_t planes = wave_.planes;

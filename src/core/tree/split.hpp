@@ -10,37 +10,9 @@
 
 namespace shardboost {
 
-// Quantized totals of a set of rows.
-struct Sums {
-  std::int64_t gradient = 0;
-  std::int64_t hessian = 0;
-  std::int64_t rows = 0;
-
-  SHARDBOOST_HD Sums operator+(const Sums& other) const {
-    return {gradient + other.gradient, hessian + other.hessian, rows + other.rows};
-  }
-  SHARDBOOST_HD Sums operator-(const Sums& other) const {
-    return {gradient - other.gradient, hessian - other.hessian, rows - other.rows};
-  }
-  SHARDBOOST_HD Sums& operator+=(const Sums& other) { return *this = *this + other; }
-};
-
 SHARDBOOST_HD Sums sums_of(QuantizedPair pair) {
   return {static_cast<std::int64_t>(pair.gradient), static_cast<std::int64_t>(pair.hessian), 1};
 }
-
-// Which way a row goes.
-struct SplitCondition {
-  std::uint32_t feature = 0;
-  std::uint16_t bin = 0;  // values up to this bin go left; for levels, how many its node lists
-  bool missing_left = false;
-  SplitKind kind = SplitKind::threshold;
-
-  [[nodiscard]] SHARDBOOST_HD bool goes_left(std::uint32_t row_bin) const {
-    // Without a branch, so that a CPU can route rows with vectors. The missing bin is the lowest.
-    return (row_bin <= bin) & (missing_left | (row_bin != kMissingBin));
-  }
-};
 
 struct Split {
   double gain = 0;  // in quantized units; 0 if there is no split

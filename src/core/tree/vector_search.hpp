@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "core/tree/histogram_column.hpp"
+#include "core/tree/histogram_columns.hpp"
 #include "core/tree/level_splits.hpp"
 #include "core/tree/node_search.hpp"
 
@@ -206,8 +206,7 @@ class VectorSearch {
   // Ties are broken as between scalar splits, however the columns are stored.
   [[nodiscard]] SHARDBOOST_HD std::uint64_t rank_among_equals(std::uint32_t index) const {
     const Candidate split = candidate_at(index);
-    const std::uint32_t own = split.column.feature;
-    const std::uint64_t feature = wave_.sparse.count != 0 ? wave_.sparse.schema_features[own] : own;
+    const std::uint64_t feature = wave_.table.schema_order(split.column.feature);
     return std::uint64_t{split.column.is_level()} << 63 | feature << 17 | split.bin << 1 |
            std::uint64_t{split.with_missing};
   }
@@ -239,13 +238,15 @@ class VectorSearch {
       return;
     }
     const std::uint32_t feature = split.column.feature;
-    const std::uint32_t column = wave_.table.column_of[feature];
-    const HistogramColumn missing = columns_.level(wave_.table.level_columns[column].first_bin);
+    const LevelTable& levels = wave_.table.levels;
+    const std::uint32_t column = levels.column_of[feature];
+    const HistogramColumn missing = levels.histogram_column(levels.columns[column].first_bin, wave_.planes);
     const LevelSplits splits{task(0).levels, *tree.state, feature,
                              node(0).sums,   {},          rows_up_to(missing, 0) != 0};
-    wave_.proposal(tree, node_.index, wave_.table.groups() + column) = {
+    wave_.proposal(tree, node_.index, wave_.level_search(column)) = {
         gain, splits.condition_of(left, 1, split.bin == kMissingBin), left};
-    *wave_.proposed_levels(tree, node_.index, column) = static_cast<std::uint16_t>(split.bin);
+    *wave_.proposed_levels(tree, node_.index, wave_.level_search(column)) =
+        static_cast<std::uint16_t>(split.bin);
   }
 
   const Wave& wave_;

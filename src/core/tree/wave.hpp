@@ -3,33 +3,12 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/data/sparse_table.hpp"
 #include "core/tree/median.hpp"
 #include "core/tree/tree_rules.hpp"
 
 namespace shardboost {
 
 struct Capacity;
-
-// A histogram is [group][bin][plane][lane] integers, and then [bin][plane] for the categorical features and
-// for the cells of sparse ones. Without the last plane, hessians equal row counts.
-inline constexpr std::uint32_t kGradientPlane = 0;
-inline constexpr std::uint32_t kRowsPlane = 1;
-inline constexpr std::uint32_t kHessianPlane = 2;
-
-// `cell` points at one lane of a bin's first plane.
-SHARDBOOST_HD Sums read_cell(const std::int64_t* cell, std::uint32_t planes,
-                             std::size_t lanes = kGroupWidth) {
-  const std::int64_t rows = cell[kRowsPlane * lanes];
-  return {cell[kGradientPlane], planes > kHessianPlane ? cell[kHessianPlane * lanes] : rows, rows};
-}
-
-SHARDBOOST_HD void write_cell(std::int64_t* cell, std::uint32_t planes, const Sums& sums,
-                              std::size_t lanes = kGroupWidth) {
-  cell[kGradientPlane] = sums.gradient;
-  cell[kRowsPlane * lanes] = sums.rows;
-  if (planes > kHessianPlane) cell[kHessianPlane * lanes] = sums.hessian;
-}
 
 // What the exponent histogram counts derivatives by: their exponents, or a digit of their size for GOSS.
 enum class ExponentKey : std::uint8_t { exponent, first_digit, second_digit };
@@ -92,7 +71,6 @@ struct Wave {
   MedianSearch* medians = nullptr;
   std::int64_t* digit_weights = nullptr;  // [node][MedianSearch::kDigitValues]
   std::int64_t* successor_bids = nullptr;
-  SparseTable sparse{};
   Split* sparse_splits = nullptr;   // two for each share of a step's search; see sparse_search.hpp
   double* vector_scores = nullptr;  // [node][candidate]; see vector_search.hpp
 
@@ -125,15 +103,17 @@ struct Wave {
     return exponent_histogram + std::size_t{tree} * kExponentWords;
   }
 
-  // One group's part of histogram `index` of `histograms`. After the last group's comes the categorical part.
+  // One group's part of histogram `index` of `histograms`. That of group 0 begins the histogram.
   [[nodiscard]] SHARDBOOST_HD std::int64_t* part(std::int64_t* histograms, std::uint32_t index,
                                                  std::uint32_t group) const {
     return histograms + index * histogram_words +
-           std::size_t{table.group_starts[group]} * planes * kGroupWidth;
+           std::size_t{table.dense.group_starts[group]} * planes * kGroupWidth;
   }
 
-  [[nodiscard]] SHARDBOOST_HD std::int64_t* sparse_part(std::int64_t* categorical_part) const {
-    return categorical_part + std::size_t{table.level_bins} * planes;
+  // The part of a block that lies apart from the groups.
+  template <class Block>
+  [[nodiscard]] SHARDBOOST_HD std::int64_t* part(std::int64_t* histogram, const Block& block) const {
+    return histogram + block.cells_before * planes;
   }
 
   [[nodiscard]] SHARDBOOST_HD Split& proposal(const TreeScratch& scratch, NodeIndex node,
@@ -153,10 +133,15 @@ struct Wave {
     return winner;
   }
 
+  // The search that proposes splits of a categorical column.
+  [[nodiscard]] SHARDBOOST_HD std::uint32_t level_search(std::uint32_t column) const {
+    return table.dense.searches() + column;
+  }
+
   [[nodiscard]] SHARDBOOST_HD std::uint16_t* proposed_levels(const TreeScratch& scratch, NodeIndex node,
-                                                             std::uint32_t column) const {
-    return scratch.proposed_levels +
-           (std::size_t{node - scratch.state->first_new()} * table.level_count + column) * set_room;
+                                                             std::uint32_t search) const {
+    const std::size_t first = std::size_t{node - scratch.state->first_new()} * table.levels.count;
+    return scratch.proposed_levels + (first + (search - level_search(0))) * set_room;
   }
 
   [[nodiscard]] SHARDBOOST_HD std::uint16_t* level_set(const TreeScratch& scratch, NodeIndex node) const {

@@ -85,4 +85,10 @@ struct WideFormat {
 
 using CellFormat = std::variant<PackedFormat<false>, PackedFormat<true>, WideFormat>;
 
+inline std::size_t cell_words_of(const CellFormat& format) {
+  return std::visit(
+      []<class Format>(const Format&) { return sizeof(typename Format::Cell) / sizeof(std::int64_t); },
+      format);
+}
+
 }  // namespace shardboost::cpu

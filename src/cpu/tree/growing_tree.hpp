@@ -44,7 +44,7 @@ struct LeafCursor {
   RowRange rest;
 };
 
-// What one thread keeps in its cache. It grows to the size of one block of features, and is then reused.
+// What one thread keeps in its cache. It grows to the size of one slice of features, and is then reused.
 struct WorkerScratch {
   std::vector<std::int64_t> tile;       // zero between uses
   std::vector<std::uint8_t> goes_left;  // by level; likewise

@@ -73,45 +73,58 @@ template <class GoesLeft>
   piece.rights = count - lefts;
 }
 
+// It serves any column block. Those that know a quicker way follow.
+template <class Block>
+void divide_by(const Block& block, const GrowingTree& tree, ListPiece& piece, SplitCondition condition,
+               WorkerScratch& /*scratch*/) {
+  const std::uint16_t* const set = tree.wave.level_set(tree.task.scratch, piece.node);
+  divide(tree.memory, piece,
+         [&](RowIndex row) { return condition.goes_left(block.routing_bin(row, condition, set)); });
+}
+
 template <class Bin>
-void divide_by_threshold(const GrowingTree& tree, ListPiece& piece, SplitCondition condition) {
-  const BinnedTable& table = tree.wave.table;
+void divide_by_threshold(const DenseTable& dense, const GrowingTree& tree, ListPiece& piece,
+                         SplitCondition condition) {
   // The bins that go left are a range, so one comparison finds them.
   const std::uint32_t first = condition.goes_left(kMissingBin) ? kMissingBin : kMissingBin + 1;
   const std::uint32_t count = condition.bin + 1 - first;
-  if (table.columns != nullptr) {
-    const Bin* bins = static_cast<const Bin*>(table.columns) + table.column_cell(0, condition.feature);
+  if (dense.columns != nullptr) {
+    const Bin* bins = static_cast<const Bin*>(dense.columns) + dense.column_cell(0, condition.feature);
     return divide(tree.memory, piece, [=](std::size_t row) { return bins[row] - first < count; });
   }
-  const Bin* bins = static_cast<const Bin*>(table.bins) + table.cell(0, condition.feature);
+  const Bin* bins = static_cast<const Bin*>(dense.bins) + dense.cell(0, condition.feature);
   divide(tree.memory, piece, [=](std::size_t row) { return bins[row * kGroupWidth] - first < count; });
 }
 
-void divide_by_levels(const GrowingTree& tree, ListPiece& piece, SplitCondition condition,
-                      WorkerScratch& scratch) {
-  const BinnedTable& table = tree.wave.table;
-  std::uint8_t* const goes_left = at_least(scratch.goes_left, table.feature_bins[condition.feature]);
+void divide_by(const DenseTable& dense, const GrowingTree& tree, ListPiece& piece, SplitCondition condition,
+               WorkerScratch& /*scratch*/) {
+  if (dense.two_byte) return divide_by_threshold<std::uint16_t>(dense, tree, piece, condition);
+  divide_by_threshold<std::uint8_t>(dense, tree, piece, condition);
+}
+
+void divide_by(const LevelTable& block, const GrowingTree& tree, ListPiece& piece, SplitCondition condition,
+               WorkerScratch& scratch) {
+  std::uint8_t* const goes_left =
+      at_least(scratch.goes_left, tree.wave.table.feature_bins[condition.feature]);
   const std::span listed(tree.wave.level_set(tree.task.scratch, piece.node), condition.bin);
   for (const std::uint16_t bin : listed) goes_left[bin] = 1;
   goes_left[kMissingBin] = condition.missing_left ? 1 : 0;
-  const std::uint16_t* levels = &table.level(0, table.column_of[condition.feature]);
+  const std::uint16_t* levels = &block.bin(0, block.column_of[condition.feature]);
   divide(tree.memory, piece,
-         [=, stride = table.level_count](std::size_t row) { return goes_left[levels[row * stride]]; });
+         [=, stride = block.count](std::size_t row) { return goes_left[levels[row * stride]]; });
   for (const std::uint16_t bin : listed) goes_left[bin] = 0;
 }
 
 // Marks the rows whose entries send them the other way than an absent cell would, unless they are so many
 // that looking up each of the piece's rows is quicker.
-void divide_by_entries(const GrowingTree& tree, ListPiece& piece, SplitCondition condition,
-                       WorkerScratch& scratch) {
+void divide_by(const SparseTable& table, const GrowingTree& tree, ListPiece& piece, SplitCondition condition,
+               WorkerScratch& scratch) {
   constexpr std::size_t kMarksPerLookup = 24;
-  const SparseTable& table = tree.wave.sparse;
   const SparseColumn* column = table.columns + (condition.feature - table.first_feature);
   const std::span<const RowIndex> rows = tree.rows(piece.range);
   if (rows.size() * kMarksPerLookup <
       table.cell_starts[column[1].first_cell] - table.cell_starts[column->first_cell]) {
-    return divide(tree.memory, piece,
-                  [&](RowIndex row) { return condition.goes_left(table.bin(row, condition.feature)); });
+    return divide_by<SparseTable>(table, tree, piece, condition, scratch);
   }
   const bool absent_left = condition.goes_left(column->absent_bin);
   std::uint8_t* const marks = at_least(scratch.marks, tree.wave.table.rows);
@@ -311,17 +324,10 @@ void partition_rows(const GrowingTree& tree, std::span<const NodeIndex> nodes) {
   const auto divide_piece = [&](std::size_t i, int worker) {
     ListPiece& piece = pieces[i];
     const SplitCondition condition = tree.task.scratch.nodes[piece.node].split.condition;
-    if (piece.range.begin == piece.range.end) {
-      piece.lefts = piece.rights = 0;
-    } else if (condition.kind == SplitKind::levels) {
-      divide_by_levels(tree, piece, condition, tree.workers[worker]);
-    } else if (tree.wave.sparse.has(condition.feature)) {
-      divide_by_entries(tree, piece, condition, tree.workers[worker]);
-    } else if (tree.wave.table.two_byte) {
-      divide_by_threshold<std::uint16_t>(tree, piece, condition);
-    } else {
-      divide_by_threshold<std::uint8_t>(tree, piece, condition);
-    }
+    tree.wave.table.for_each_block([&](const auto& block) {
+      if (piece.range.begin != piece.range.end && block.routes(condition))
+        divide_by(block, tree, piece, condition, tree.workers[worker]);
+    });
     if (!piece.whole) return;
     find_homes_in_children(tree, {&piece, 1});
     move_home(tree.memory, piece);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/memory/workspace.hpp"
 #include "core/tree/sparse_search.hpp"
 
 namespace shardboost::cpu {
@@ -14,6 +15,13 @@ constexpr std::size_t kStripeCells = 4096;
 constexpr std::uint32_t kEndsColumn = 1U << 31;
 constexpr std::uint32_t kIsMissingCell = 1U << 30;
 constexpr std::uint32_t kCellNumber = SparseTable::kMostCells - 1;
+
+std::size_t sparse_slot_bytes(std::size_t cells, std::size_t cell_words) {
+  constexpr std::size_t kAlignment = 64;
+  const std::size_t words_and_ids = cells * (cell_words * sizeof(std::int64_t) + sizeof(std::uint32_t));
+  return divide_up(words_and_ids + divide_up(cells, kStripeCells) * sizeof(std::uint32_t), kAlignment) *
+         kAlignment;
+}
 
 // The first column that starts at `cell` or later.
 std::uint32_t column_from(const SparseTable& table, std::size_t cell) {
@@ -48,7 +56,7 @@ class SparseLists::Stripe {
       : owner_(owner),
         tree_(tree),
         task_(tree.task),
-        table_(tree.wave.sparse),
+        table_(tree.wave.table.sparse),
         format_(format),
         stripe_(stripe),
         first_cell_(table_.columns[owner.stripes_[stripe]].first_cell),
@@ -88,7 +96,7 @@ class SparseLists::Stripe {
 
   // A slot holds all stripes' cells, then their ids, and then their lengths.
   [[nodiscard]] Cell* cells_in(std::uint32_t slot) const {
-    return reinterpret_cast<Cell*>(tree_.memory.histograms + owner_.offset_ + slot * owner_.stride_);
+    return reinterpret_cast<Cell*>(owner_.part_of(tree_, slot));
   }
   [[nodiscard]] std::uint32_t* ids_in(std::uint32_t slot) const {
     return reinterpret_cast<std::uint32_t*>(cells_in(slot) + table_.cells);
@@ -173,7 +181,7 @@ class SparseLists::Stripe {
       first = search_column(search, searched, list, first);
     }
     lock.lock();
-    if (sparse_split_wins(table_, search.best(), best)) best = search.best();
+    if (sparse_split_wins(tree_.wave.table, search.best(), best)) best = search.best();
   }
 
   // Returns the start of the next column that could reach the bar. Unless it has a missing cell, one side of
@@ -238,17 +246,12 @@ class SparseLists::Stripe {
   Cell* spare_cells_;
 };
 
-std::size_t SparseLists::slot_bytes(std::size_t cells, std::size_t cell_words) {
-  constexpr std::size_t kAlignment = 64;
-  const std::size_t words_and_ids = cells * (cell_words * sizeof(std::int64_t) + sizeof(std::uint32_t));
-  return divide_up(words_and_ids + divide_up(cells, kStripeCells) * sizeof(std::uint32_t), kAlignment) *
-         kAlignment;
+std::size_t SparseLists::planned_bytes(const Capacity& capacity) const {
+  return sparse_slot_bytes(capacity.sparse_cells, capacity.planes - 1);
 }
 
-void SparseLists::start(const GrowingTree& tree, std::size_t offset, std::size_t stride) {
-  const SparseTable& table = tree.wave.sparse;
-  offset_ = offset;
-  stride_ = stride;
+std::size_t SparseLists::start(const GrowingTree& tree, const CellFormat& format) {
+  const SparseTable& table = tree.wave.table.sparse;
   cells_ = table.cells;
   row_entries_ = table.own_entries / tree.wave.table.rows;
   clean_tiles_ = 0;
@@ -257,6 +260,7 @@ void SparseLists::start(const GrowingTree& tree, std::size_t offset, std::size_t
     stripes_.push_back(column_from(table, cell));
   stripes_.push_back(table.count);
   stripes_.erase(std::unique(stripes_.begin(), stripes_.end()), stripes_.end());
+  return sparse_slot_bytes(cells_, cell_words_of(format));
 }
 
 double SparseLists::cost(std::int64_t built, std::int64_t rows) const {
@@ -301,7 +305,7 @@ void SparseLists::search_some(const GrowingTree& tree, const Format& format,
   tree.threads.for_each(pieces_.size(), [&](std::size_t piece, int) {
     Cell* const tile = tile_of(piece);
     if (piece >= clean_tiles_) std::fill_n(tile, cells_, Cell{});
-    for_entries_of(tree.wave.sparse, pieces_[piece].rows, [=](RowIndex row, auto entries) {
+    for_entries_of(tree.wave.table.sparse, pieces_[piece].rows, [=](RowIndex row, auto entries) {
       const Cell term = Format::cell_of(terms[row]);
 #pragma GCC unroll 4
       for (const std::uint32_t cell : entries) tile[cell] += term;
@@ -320,7 +324,7 @@ void SparseLists::search_some(const GrowingTree& tree, const Format& format,
     Cell* const tile = tile_of(i);
     if (!pieces_[i].whole || pieces_[i].rows.size() * row_entries_ * kCellsPerEntry > cells_)
       return void(std::fill_n(tile, cells_, Cell{}));
-    for_entries_of(tree.wave.sparse, pieces_[i].rows, [=](RowIndex, auto entries) {
+    for_entries_of(tree.wave.table.sparse, pieces_[i].rows, [=](RowIndex, auto entries) {
       for (const std::uint32_t cell : entries) tile[cell] = Cell{};
     });
   });

@@ -7,26 +7,21 @@
 #include <span>
 #include <vector>
 
-#include "cpu/tree/growing_tree.hpp"
+#include "cpu/tree/node_histograms.hpp"
 
 namespace shardboost::cpu {
 
 // The sparse columns' part of one tree's histograms. As in bin_list.hpp, a node lists only the cells that it
 // has, and drops a column once too few of its rows have entries there. Rows are added up in a tile of all
 // cells, and one visit to the parent's list then makes both children's.
-class SparseLists {
+class SparseLists final : public BlockLists {
  public:
   static constexpr std::size_t kTileCellBytes = sizeof(WideFormat::Cell);
 
-  // Its part of a slot.
-  static std::size_t slot_bytes(std::size_t cells, std::size_t cell_words);
-
-  // Its part of slot i is at `offset` + i * `stride` in the tree's histograms.
-  void start(const GrowingTree& tree, std::size_t offset, std::size_t stride);
-
-  // As NodeHistograms::cost() and search(). A node keeps the split that it has if that is better.
-  [[nodiscard]] double cost(std::int64_t built, std::int64_t rows) const;
-  void search(const GrowingTree& tree, const CellFormat& format, std::span<const NodeBuild> builds);
+  [[nodiscard]] std::size_t planned_bytes(const Capacity& capacity) const override;
+  std::size_t start(const GrowingTree& tree, const CellFormat& format) override;
+  [[nodiscard]] double cost(std::int64_t built, std::int64_t rows) const override;
+  void search(const GrowingTree& tree, const CellFormat& format, std::span<const NodeBuild> builds) override;
 
  private:
   // Some rows of a build, with a tile of their own.
@@ -41,8 +36,6 @@ class SparseLists {
   template <class Format>
   void search_some(const GrowingTree& tree, const Format& format, std::span<const NodeBuild> builds);
 
-  std::size_t offset_ = 0;
-  std::size_t stride_ = 0;
   std::size_t cells_ = 0;
   std::size_t row_entries_ = 0;  // on average
   // The first column of each stripe, and the end. Stripes have lists of their own, so threads can share a

@@ -4,6 +4,7 @@
 #include "core/memory/demand.hpp"
 #include "core/memory/workspace.hpp"
 #include "cpu/cpu_backend.hpp"
+#include "cpu/tree/sparse_lists.hpp"
 
 namespace shardboost::cpu {
 namespace {
@@ -12,9 +13,7 @@ namespace {
 std::vector<TreeMemory> take_tree_memory(Arena& arena, const Capacity& capacity, std::size_t threads) {
   constexpr std::size_t kRowsWorthASlot = 16;
   std::vector<TreeMemory> all(std::min(capacity.trees, threads));
-  const std::size_t histogram =
-      histogram_bytes(capacity.feature_bins, capacity.rows, capacity.planes > kHessianPlane) +
-      SparseLists::slot_bytes(capacity.sparse_cells, capacity.planes - 1);
+  const std::size_t histogram = NodeHistograms().planned_bytes(capacity);
   // More tiles than a cell has entries would cost more to merge than they save.
   const std::size_t tiles =
       std::min(divide_up(threads, all.size()), capacity.sparse_entries / (capacity.sparse_cells + 1) + 1);

@@ -31,15 +31,15 @@ struct TreeWork {
 };
 
 // Of the table's, for a tree that samples a share of the columns.
-double blocks_of_tree(double blocks, double share) {
-  return share < kGatheredShare ? std::min(share * blocks + 1, blocks) : blocks;
+double slices_of_tree(double slices, double share) {
+  return share < kGatheredShare ? std::min(share * slices + 1, slices) : slices;
 }
 
-double resident_work(const TreeWork& tree, double blocks) {
+double resident_work(const TreeWork& tree, double slices) {
   constexpr double kUncachedBytes = 128 << 20;  // a smaller table is partly in the cache
   constexpr double kPerSearch = 0.021;
-  const double per_row = 7e-6 + 4.5e-6 * std::min(tree.rows * blocks * kBlockColumns / kUncachedBytes, 1.0);
-  return blocks * (tree.added_rows * per_row + tree.searched_nodes * kPerSearch) + tree.moved_rows * per_row;
+  const double per_row = 7e-6 + 4.5e-6 * std::min(tree.rows * slices * kSliceColumns / kUncachedBytes, 1.0);
+  return slices * (tree.added_rows * per_row + tree.searched_nodes * kPerSearch) + tree.moved_rows * per_row;
 }
 
 double stepwise_work(const TreeWork& tree, const Capacity& capacity) {
@@ -51,7 +51,7 @@ double stepwise_work(const TreeWork& tree, const Capacity& capacity) {
   constexpr double kPerLevelSearch = 0.13;
   constexpr double kRowsPerLargeNode = 40;
   const auto groups = static_cast<double>(capacity.groups());
-  const auto categories = static_cast<double>(capacity.level_columns);
+  const auto categories = static_cast<double>(capacity.categories.size());
   const double cells = static_cast<double>(capacity.histogram_words) / static_cast<double>(capacity.planes);
   const double large_nodes = capacity.step.small_rows == 0
                                  ? tree.searched_nodes
@@ -70,13 +70,13 @@ double cost_of_tree(const Scratch& scratch, const BinnedTable& table, const Tree
                               : power_of_two(static_cast<int>(std::min(task.max_depth, 30U))) - 1;
   const double share = static_cast<double>(task.features.by_tree) / task.features.all;
   return resident_work({rows, std::max(std::min(by_rows, by_limit), 1.0), task.max_splits != 0},
-                       blocks_of_tree(scratch.block_count, share));
+                       slices_of_tree(scratch.slice_count, share));
 }
 
 }  // namespace
 
 bool is_faster(const Capacity& capacity, std::uint32_t device_workers) {
-  const std::vector<ColumnBlock> blocks = make_column_blocks(capacity.feature_bins, capacity.categories);
+  const std::vector<ColumnSlice> slices = make_column_slices(capacity.feature_bins, capacity.categories);
   // The larger of the wave's two kinds of tree stands for them all.
   const auto rows = static_cast<double>(capacity.rows);
   const auto by_leaves = static_cast<double>(capacity.best_first_splits);
@@ -85,13 +85,13 @@ bool is_faster(const Capacity& capacity, std::uint32_t device_workers) {
   const TreeWork tree(rows, std::max(best_first ? by_leaves : by_depth, 1.0), best_first);
 
   const double load = static_cast<double>(capacity.trees) * kFittedWorkers / device_workers;
-  const double per_resident_step = blocks.back().kind == ColumnKind::many_levels ? 110 : 28;
-  const double per_launched_step = capacity.level_columns != 0 ? 100 : 55;
+  const double per_resident_step = slices.back().kind == ColumnKind::many_levels ? 110 : 28;
+  const double per_launched_step = !capacity.categories.empty() ? 100 : 55;
   // A category of many levels has no tile to itself, so its rows cost twice as much.
-  const auto slow_blocks = std::ranges::count(blocks, ColumnKind::many_levels, &ColumnBlock::kind);
-  const double own_blocks =
-      blocks_of_tree(static_cast<double>(std::ssize(blocks) + slow_blocks), capacity.column_share);
-  return tree.steps * per_resident_step + load * resident_work(tree, own_blocks) <
+  const auto slow_slices = std::ranges::count(slices, ColumnKind::many_levels, &ColumnSlice::kind);
+  const double own_slices =
+      slices_of_tree(static_cast<double>(std::ssize(slices) + slow_slices), capacity.column_share);
+  return tree.steps * per_resident_step + load * resident_work(tree, own_slices) <
          tree.steps * per_launched_step + load * stepwise_work(tree, capacity);
 }
 

@@ -90,20 +90,20 @@ class Leader {
     constexpr std::uint32_t kMostCaution = 8;
     constexpr std::uint32_t kFreeTasksPerWorker = 6;
     constexpr std::uint32_t kMostFreeNodes = 16;
-    state_.most_pieces = greater(worker_.team_size / worker_.block_count, 1U);
+    state_.most_pieces = greater(worker_.team_size / worker_.slice_count, 1U);
     state_.piece_rows = greater(
         divide_up(wave_.table.training_rows, kMostPiecesPerWorker * state_.most_pieces), kLeastPieceRows);
     state_.has_spare_workers = state_.most_pieces * kLeastPieceRows >= wave_.table.training_rows;
     // A wrong guess costs a large team little, and another step as much as it costs a small one.
     state_.caution = greater(kMostCaution / state_.most_pieces, 1U);
     state_.free_nodes =
-        clamped(kFreeTasksPerWorker * worker_.team_size / worker_.block_count, 2U, kMostFreeNodes);
+        clamped(kFreeTasksPerWorker * worker_.team_size / worker_.slice_count, 2U, kMostFreeNodes);
   }
 
-  // Gives each new node the best of its blocks' proposals. The fewer nodes there are, the more lanes share
+  // Gives each new node the best of its slices' proposals. The fewer nodes there are, the more lanes share
   // one.
   __device__ void settle(const Step& last) const {
-    const std::uint32_t blocks = worker_.block_count;
+    const std::uint32_t slices = worker_.slice_count;
     std::uint32_t lanes = 1;
     while (lanes < kWarpSize && 2 * lanes * last.new_nodes <= kWorkerThreads) lanes *= 2;
     const std::uint32_t lane = threadIdx.x % lanes;
@@ -111,23 +111,23 @@ class Leader {
       const std::uint32_t own = first + threadIdx.x / lanes;
       const std::uint32_t i = lesser(own, last.new_nodes - 1);
       Node& node = tree_.nodes[last.first_new + i];
-      const Split* proposals = worker_.memory.proposals + std::size_t{i} * blocks;
+      const Split* proposals = worker_.memory.proposals + std::size_t{i} * slices;
       const std::uint32_t depth = node.depth;
       const bool searched = can_split(task_, node.sums.rows, depth);
       const std::uint64_t path = node.path;
 
       // A tie goes to a number before a category, and then to the lower feature.
       double most = 0;
-      std::uint64_t winner = 0;  // its kind, its feature and its block
+      std::uint64_t winner = 0;  // its kind, its feature and its slice
       const auto keep_better = [&](double gain, std::uint64_t key) {
         winner = gain > most || (gain == most && key < winner) ? key : winner;
         most = greater(most, gain);
       };
 #pragma unroll 4
-      for (std::uint32_t block = lane; block < blocks; block += lanes) {
-        const SplitCondition condition = proposals[block].condition;
+      for (std::uint32_t slice = lane; slice < slices; slice += lanes) {
+        const SplitCondition condition = proposals[slice].condition;
         const std::uint64_t category = condition.kind == SplitKind::levels ? 1 : 0;
-        keep_better(proposals[block].gain, category << 48 | std::uint64_t{condition.feature} << 16 | block);
+        keep_better(proposals[slice].gain, category << 48 | std::uint64_t{condition.feature} << 16 | slice);
       }
       for (std::uint32_t distance = 1; distance < lanes; distance *= 2)
         keep_better(__shfl_xor_sync(kWholeWarp, most, distance),
@@ -138,12 +138,12 @@ class Leader {
       if (lane == 0 && best_first())
         queue_.entrants[i] = {exists ? Priority::of_split(most, depth, task_.by_depth) : 0, path};
       if (!exists) continue;
-      const auto block = static_cast<std::uint16_t>(winner);
-      const Split best = proposals[block];
+      const auto slice = static_cast<std::uint16_t>(winner);
+      const Split best = proposals[slice];
       if (lane == 0) node.split = best;
       if (best.condition.kind != SplitKind::levels) continue;
       const std::uint16_t* from =
-          worker_.memory.proposed_levels + (std::size_t{i} * blocks + block) * wave_.set_room;
+          worker_.memory.proposed_levels + (std::size_t{i} * slices + slice) * wave_.set_room;
       std::uint16_t* to = wave_.level_set(tree_, last.first_new + i);
 #pragma unroll 8
       for (std::uint32_t k = lane; k < best.condition.bin; k += lanes) to[k] = from[k];

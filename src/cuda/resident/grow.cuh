@@ -20,9 +20,9 @@ __device__ __forceinline__ void join_team(const Wave& wave, const Scratch& scrat
   if (warp_index() == 4) copy_together(worker.state, *task.scratch.state, 4 * kWarpSize);
   if (threadIdx.x == 5 * kWarpSize) worker.wave = wave, worker.scratch = scratch;
   if (threadIdx.x == 6 * kWarpSize) {
-    const bool own_blocks = samples_columns(task);
-    worker.blocks = own_blocks ? scratch.trees[tree].blocks : scratch.blocks;
-    worker.block_count = own_blocks ? *scratch.trees[tree].block_count : scratch.block_count;
+    const bool own_slices = samples_columns(task);
+    worker.slices = own_slices ? scratch.trees[tree].slices : scratch.slices;
+    worker.slice_count = own_slices ? *scratch.trees[tree].slice_count : scratch.slice_count;
     worker.tree = tree;
     worker.first_worker = first;
     worker.team_size = size;

@@ -9,51 +9,51 @@ namespace shardboost::cuda {
 namespace resident {
 namespace {
 
-// Fills the bytes of the block that blockIdx.y names.
-__device__ __forceinline__ void pack_block(const BinnedTable& table, const ColumnBlock& block) {
+// Fills the bytes of the slice that blockIdx.y names.
+__device__ __forceinline__ void pack_slice(const BinnedTable& table, const ColumnSlice& slice) {
   constexpr RowIndex kInFlight = 2;
   const RowIndex rows = table.training_rows;
-  std::uint64_t* bytes = block.bytes;
-  ByteColumn columns[kBlockColumns];
+  std::uint64_t* bytes = slice.bytes;
+  ByteColumn columns[kSliceColumns];
 #pragma unroll
-  for (std::uint32_t k = 0; k < kBlockColumns; ++k)
-    columns[k] = ByteColumn::of(table, block.features[block.features[k] != kNoFeature ? k : 0],
-                                block.kind != ColumnKind::numbers);
+  for (std::uint32_t k = 0; k < kSliceColumns; ++k)
+    columns[k] = ByteColumn::of(table, slice.features[slice.features[k] != kNoFeature ? k : 0],
+                                slice.kind != ColumnKind::numbers);
   for (RowIndex base = blockIdx.x * kInFlight * kThreads + threadIdx.x; base < rows;
        base += gridDim.x * kInFlight * kThreads) {
     std::uint64_t words[kInFlight] = {};
 #pragma unroll
-    for (RowIndex i = 0; i < kInFlight * kBlockColumns; ++i) {
+    for (RowIndex i = 0; i < kInFlight * kSliceColumns; ++i) {
       const std::uint64_t bin =
-          columns[i % kBlockColumns][lesser(base + i / kBlockColumns * kThreads, rows - 1)];
-      words[i / kBlockColumns] |= bin << (i % kBlockColumns * 8);
+          columns[i % kSliceColumns][lesser(base + i / kSliceColumns * kThreads, rows - 1)];
+      words[i / kSliceColumns] |= bin << (i % kSliceColumns * 8);
     }
 #pragma unroll
     for (RowIndex k = 0; k < kInFlight; ++k) {
-      if (base + k * kThreads < rows) bytes[std::size_t{base + k * kThreads} * block.stride] = words[k];
+      if (base + k * kThreads < rows) bytes[std::size_t{base + k * kThreads} * slice.stride] = words[k];
     }
   }
 }
 
-__global__ void __launch_bounds__(kThreads) pack_table(const BinnedTable table, const ColumnBlock* blocks) {
-  pack_block(table, blocks[blockIdx.y]);
+__global__ void __launch_bounds__(kThreads) pack_table(const BinnedTable table, const ColumnSlice* slices) {
+  pack_slice(table, slices[blockIdx.y]);
 }
 
 __global__ void __launch_bounds__(kWorkerThreads) choose_columns(const Wave wave, const Scratch scratch) {
   follow_earlier_kernels();
   const TreeTask& task = wave.tasks[blockIdx.x];
   if (samples_columns(task))
-    choose_blocks(wave.table, scratch, FeatureSample(task.features), TreeMemory(scratch.trees[blockIdx.x]));
+    choose_slices(wave.table, scratch, FeatureSample(task.features), TreeMemory(scratch.trees[blockIdx.x]));
 }
 
 // blockIdx.z is the tree.
 __global__ void __launch_bounds__(kThreads) gather_columns(const Wave wave, const Scratch scratch) {
   follow_earlier_kernels();
   const TreeMemory& memory = scratch.trees[blockIdx.z];
-  if (!samples_columns(wave.tasks[blockIdx.z]) || blockIdx.y >= *memory.block_count) return;
-  const ColumnBlock& block = memory.blocks[blockIdx.y];
-  if (block.bytes == memory.gathered + std::size_t{blockIdx.y} * wave.table.rows)
-    pack_block(wave.table, block);
+  if (!samples_columns(wave.tasks[blockIdx.z]) || blockIdx.y >= *memory.slice_count) return;
+  const ColumnSlice& slice = memory.slices[blockIdx.y];
+  if (slice.bytes == memory.gathered + std::size_t{blockIdx.y} * wave.table.rows)
+    pack_slice(wave.table, slice);
 }
 
 template <std::uint32_t kPlanes>
@@ -97,11 +97,11 @@ class CudaBackend::Resident final : public ResidentGrower {
     scratch_ = layout.scratch;
     backend.fill(layout.zeroed.data(), layout.zeroed.size() / kWordBytes, 0);
     shardboost::upload<resident::TreeMemory>(backend, scratch_.trees, layout.trees);
-    shardboost::upload<ColumnBlock>(backend, scratch_.blocks,
-                                    resident::place_blocks(scratch_, feature_bins, capacity));
-    if (const std::uint32_t blocks = scratch_.first_of_kind.back(); blocks != 0)
-      launch<resident::pack_table>(backend.stream_, {backend.grid_for(wave.table.rows, blocks)}, wave.table,
-                                   scratch_.blocks);
+    shardboost::upload<ColumnSlice>(backend, scratch_.slices,
+                                    resident::place_slices(scratch_, feature_bins, capacity));
+    if (const std::uint32_t slices = scratch_.first_of_kind.back(); slices != 0)
+      launch<resident::pack_table>(backend.stream_, {backend.grid_for(wave.table.rows, slices)}, wave.table,
+                                   scratch_.slices);
   }
 
   void grow(const Wave& wave, std::span<const TreeTask> tasks) override {
@@ -112,7 +112,7 @@ class CudaBackend::Resident final : public ResidentGrower {
       backend.stage("sampled columns", [&] { sample_columns(wave); });
     const Teams teams =
         form_teams(scratch_, wave.table, tasks,
-                   std::min(scratch_.workers, wave.trees * useful_workers(capacity, scratch_.block_count)));
+                   std::min(scratch_.workers, wave.trees * useful_workers(capacity, scratch_.slice_count)));
     const Shape shape{teams.ends[teams.count - 1], kWorkerThreads, kWorkerBytes};
     backend.stage("resident trees", [&] {
       with_kernel(
@@ -127,10 +127,10 @@ class CudaBackend::Resident final : public ResidentGrower {
   void sample_columns(const Wave& wave) const {
     const Stream& stream = backend_->stream_;
     launch_early<resident::choose_columns>(stream, {wave.trees, resident::kWorkerThreads}, wave, scratch_);
-    if (scratch_.gathered_blocks == 0) return;
+    if (scratch_.gathered_slices == 0) return;
     const dim3 grid =
-        backend_->grid_for(divide_up(wave.table.training_rows, 4U), wave.trees * scratch_.gathered_blocks);
-    launch_early<resident::gather_columns>(stream, {{4 * grid.x, scratch_.gathered_blocks, wave.trees}}, wave,
+        backend_->grid_for(divide_up(wave.table.training_rows, 4U), wave.trees * scratch_.gathered_slices);
+    launch_early<resident::gather_columns>(stream, {{4 * grid.x, scratch_.gathered_slices, wave.trees}}, wave,
                                            scratch_);
   }
 
@@ -156,7 +156,7 @@ std::uint32_t CudaBackend::resident_workers(const Capacity& capacity) const {
 
 std::size_t CudaBackend::scratch_bytes(const Capacity& capacity) const {
   const std::uint32_t workers = resident_workers(capacity);
-  if (capacity.features != capacity.schema_features) return 0;  // it has no sparse columns
+  if (capacity.features != capacity.schema_features) return 0;  // it slices only features with lanes
   if (growth_ == Growth::stepwise || !resident::can_grow(capacity, workers)) return 0;
   if (growth_ == Growth::fastest && !resident::is_faster(capacity, workers)) return 0;
   Arena arena;

@@ -2,12 +2,12 @@
 
 #include "cuda/resident/worker.cuh"
 
-// One column block's histogram of one piece of rows. It is added up in a tile of 32-bit words in shared
+// One column slice's histogram of one piece of rows. It is added up in a tile of 32-bit words in shared
 // memory, and most are searched there. Those that outgrow 32 bits, or that several pieces share, meet in
 // device memory.
 namespace shardboost::cuda::resident {
 
-inline constexpr std::uint32_t kTileCells = kMostBlockBins * kBlockColumns;
+inline constexpr std::uint32_t kTileCells = kMostSliceBins * kSliceColumns;
 // The tile can take this many narrow values in any order. What a pass's rows leave of that goes to outliers.
 inline constexpr std::uint32_t kTileBudget = (1U << (31 - kNarrowBits)) - 1;
 inline constexpr RowIndex kRowsPerPass = kTileBudget / 4 * 3;
@@ -68,7 +68,7 @@ struct Tile {
   }
 };
 
-// A block's histogram in device memory: [plane][cell].
+// A slice's histogram in device memory: [plane][cell].
 template <std::uint32_t kPlanes>
 struct Histogram {
   using Word = std::int64_t;
@@ -163,8 +163,8 @@ __device__ __forceinline__ bool fits_tile(QuantizedPair pair, RowIndex rows, Add
 template <std::uint32_t kPlanes>
 __device__ __forceinline__ void add_row(const Tile<kPlanes>& tile, QuantizedPair pair, uint2 bins) {
   constexpr std::uint32_t kTurns = kPlanes > kHessianPlane ? 4 : 2;
-  const std::uint32_t first_column = lane_index() % kBlockColumns;
-  const std::uint32_t first_word = lane_index() / kBlockColumns;
+  const std::uint32_t first_column = lane_index() % kSliceColumns;
+  const std::uint32_t first_word = lane_index() / kSliceColumns;
   int values[] = {static_cast<int>(pair.gradient), 1, static_cast<int>(pair.hessian), 0};
   const auto swap_if = [&](bool needed, std::uint32_t a, std::uint32_t b) {
     const int first = values[a];
@@ -182,9 +182,9 @@ __device__ __forceinline__ void add_row(const Tile<kPlanes>& tile, QuantizedPair
                                   __byte_perm(bins.x, bins.y, 0x7654 ^ order)};
   const std::uint32_t first_offset = first_column * sizeof(int4) + first_word * sizeof(int);
 #pragma unroll
-  for (std::uint32_t k = 0; k < kBlockColumns; ++k) {
+  for (std::uint32_t k = 0; k < kSliceColumns; ++k) {
     const std::uint32_t bin = __byte_perm(halves[k / 4], 0, 0x4440 + k % 4);
-    const std::uint32_t offset = bin * std::uint32_t{kBlockColumns * sizeof(int4)} + first_offset;
+    const std::uint32_t offset = bin * std::uint32_t{kSliceColumns * sizeof(int4)} + first_offset;
 #pragma unroll
     for (std::uint32_t turn = 0; turn < kTurns; ++turn) {
       const std::uint32_t own = offset ^ static_cast<std::uint32_t>(k * sizeof(int4) + turn * sizeof(int));
@@ -193,13 +193,13 @@ __device__ __forceinline__ void add_row(const Tile<kPlanes>& tile, QuantizedPair
   }
 }
 
-// Adds a pass of rows of a block of bytes. True, in some thread, if any went to overflow() instead.
+// Adds a pass of rows of a slice of bytes. True, in some thread, if any went to overflow() instead.
 template <std::uint32_t kPlanes, class Overflow>
-__device__ __forceinline__ bool add_to_tile(const ColumnBlock& block, const RowList& list, RowIndex first,
+__device__ __forceinline__ bool add_to_tile(const ColumnSlice& slice, const RowList& list, RowIndex first,
                                             RowIndex end, const Tile<kPlanes>& tile, Overflow overflow,
                                             AdderState& state) {
-  const auto* bytes = reinterpret_cast<const uint2*>(block.bytes);
-  const std::uint32_t stride = block.stride;
+  const auto* bytes = reinterpret_cast<const uint2*>(slice.bytes);
+  const std::uint32_t stride = slice.stride;
   bool overflowed = false;
   for_each_row(
       list, first, end, [&](RowIndex row) { return __ldg(bytes + std::size_t{row} * stride); },
@@ -207,9 +207,9 @@ __device__ __forceinline__ bool add_to_tile(const ColumnBlock& block, const RowL
         if (fits_tile(pair, end - first, state)) return add_row(tile, pair, bins);
         overflowed = true;
 #pragma unroll 1
-        for (std::uint32_t column = 0; column < kBlockColumns; ++column) {
+        for (std::uint32_t column = 0; column < kSliceColumns; ++column) {
           const auto bin = static_cast<std::uint8_t>(bits_as<std::uint64_t>(bins) >> (8 * column));
-          overflow().add(bin * kBlockColumns + column, sums_of(pair));
+          overflow().add(bin * kSliceColumns + column, sums_of(pair));
         }
       });
   return overflowed;
@@ -232,7 +232,7 @@ __device__ __forceinline__ void add_cached_levels(const BinnedTable& table, std:
                                                   const Tile<kPlanes>& tile,
                                                   const Histogram<kPlanes>& histogram, AdderState& state) {
   for_each_row(
-      list, first, end, [&](RowIndex row) -> std::uint32_t { return __ldg(&table.level(row, column)); },
+      list, first, end, [&](RowIndex row) -> std::uint32_t { return __ldg(&table.levels.bin(row, column)); },
       [&](QuantizedPair pair, std::uint32_t bin) {
         int4& cell = tile.words[bin % kTileCells];
         const int name = static_cast<int>(bin) + 1;
@@ -257,7 +257,7 @@ __device__ __forceinline__ void add_and_list_levels(const BinnedTable& table, st
                                                     const Histogram<kPlanes>& histogram,
                                                     std::uint16_t* listed, AdderState& state) {
   for_each_row(
-      list, first, end, [&](RowIndex row) -> std::uint32_t { return __ldg(&table.level(row, column)); },
+      list, first, end, [&](RowIndex row) -> std::uint32_t { return __ldg(&table.levels.bin(row, column)); },
       [&](QuantizedPair pair, std::uint32_t bin) {
         if (histogram.add_row(bin, pair)) listed[atomicAdd(&state.listed_levels, 1U)] = bin;
       });

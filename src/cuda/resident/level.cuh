@@ -3,7 +3,7 @@
 #include "core/tree/level_splits.hpp"
 #include "cuda/resident/histogram.cuh"
 
-// Splits on a category. A warp takes each column of a block of levels; for one of many levels, the whole
+// Splits on a category. A warp takes each column of a slice of levels; for one of many levels, the whole
 // worker puts them in order. The lanes of a warp then try a run each.
 namespace shardboost::cuda::resident {
 
@@ -59,7 +59,7 @@ class LevelSearch {
  public:
   __device__ LevelSearch(const Worker& worker, std::uint32_t turn, std::uint32_t column, CellAt cell_at,
                          LevelScratch<kKeys>& scratch)
-      : splits_{worker.task.levels,        worker.state, worker.block.features[column],
+      : splits_{worker.task.levels,        worker.state, worker.slice.features[column],
                 worker.child(turn).sums,   {},           cell_at(kMissingBin).rows != 0,
                 worker.draws[turn][column]},
         one_hot_(LevelSplits::one_hot(worker.task.levels, worker.level_bins[column])),

@@ -10,7 +10,7 @@ namespace shardboost::cuda::resident {
 inline constexpr std::uint32_t kTileRowsPerLane = 8;
 inline constexpr RowIndex kTileRows = kTileRowsPerLane * kWarpSize;
 
-// As bin_for_level(), with the rows' searches of the set in step.
+// As LevelTable::routing_bin(), with the rows' searches of the set in step.
 __device__ __forceinline__ void bins_for_levels(std::uint32_t (&levels)[kTileRowsPerLane],
                                                 const std::uint16_t* set, std::uint32_t listed) {
   std::uint32_t places[kTileRowsPerLane] = {};
@@ -55,9 +55,10 @@ __device__ __forceinline__ void partition_tile(const Wave& wave, const Worker& w
 #pragma unroll
     for (std::uint32_t k = 0; k < kTileRowsPerLane; ++k) bins[k] = column[rows[k]];
   } else {
-    const std::uint32_t column = wave.table.column_of[condition.feature];
+    const std::uint32_t column = wave.table.levels.column_of[condition.feature];
 #pragma unroll
-    for (std::uint32_t k = 0; k < kTileRowsPerLane; ++k) bins[k] = __ldg(&wave.table.level(rows[k], column));
+    for (std::uint32_t k = 0; k < kTileRowsPerLane; ++k)
+      bins[k] = __ldg(&wave.table.levels.bin(rows[k], column));
     bins_for_levels(bins, wave.level_set(worker.task.scratch, shared.node), condition.bin);
   }
 

@@ -14,7 +14,7 @@ namespace shardboost::cuda::resident {
 bool can_grow(const Capacity& capacity, std::uint32_t device_workers);
 
 // The most workers that one tree can keep busy.
-std::uint32_t useful_workers(const Capacity& capacity, std::uint32_t blocks);
+std::uint32_t useful_workers(const Capacity& capacity, std::uint32_t slices);
 
 // The scratch, with the host's copies of its tables.
 struct Layout {
@@ -25,8 +25,8 @@ struct Layout {
 
 Layout take_layout(Arena& arena, const Capacity& capacity, std::uint32_t device_workers);
 
-// The blocks of a table that is binned no more finely than the layout's capacity allows, with their bytes.
-std::vector<ColumnBlock> place_blocks(const Scratch& scratch, std::span<const std::uint32_t> feature_bins,
+// The slices of a table that is binned no more finely than the layout's capacity allows, with their bytes.
+std::vector<ColumnSlice> place_slices(const Scratch& scratch, std::span<const std::uint32_t> feature_bins,
                                       const Capacity& capacity);
 
 }  // namespace shardboost::cuda::resident

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/data/column_block.hpp"
+#include "core/columns/column_slice.hpp"
 #include "core/memory/workspace.hpp"
 
 // The resident kernel grows a wave's trees in one launch. Its thread blocks are called workers, and each tree
@@ -18,7 +18,7 @@ inline constexpr std::uint32_t kMostTrees = 512;
 // Limits that shared memory sets.
 inline constexpr std::uint32_t kMostQueued = 1024;
 inline constexpr std::uint32_t kLongestRun = 128;
-inline constexpr std::uint32_t kMostColumnBlocks = 1024;
+inline constexpr std::uint32_t kMostColumnSlices = 1024;
 // Each piece of a build ends by adding its whole tile to device memory, which is not worth it for fewer rows.
 inline constexpr RowIndex kLeastPieceRows = 2048;
 inline constexpr RowIndex kLeastSharedRows = 2 * kLeastPieceRows;
@@ -51,7 +51,7 @@ struct Child {
   bool keeps = false;  // whether its children will want it there
 };
 
-// A histogram to add up from rows. Each piece of the rows, for each column block, is one worker's task.
+// A histogram to add up from rows. Each piece of the rows, for each column slice, is one worker's task.
 struct alignas(16) NodeBuild {
   Child own;
   Child sibling;  // if it is searched, its slot holds the parent's histogram, less which it is its own
@@ -95,17 +95,17 @@ struct Signals {
 // One tree's part of the scratch.
 struct TreeMemory {
   Signals* signals = nullptr;
-  std::uint32_t* block_count = nullptr;  // these three serve a tree that samples columns
-  ColumnBlock* blocks = nullptr;
-  std::uint64_t* gathered = nullptr;  // [block][row]
+  std::uint32_t* slice_count = nullptr;  // these three serve a tree that samples columns
+  ColumnSlice* slices = nullptr;
+  std::uint64_t* gathered = nullptr;  // [slice][row]
   Priority* priorities = nullptr;     // of the expansion queue
   Partition* partitions = nullptr;
   std::uint32_t* first_tiles = nullptr;      // by partition
   NodeBuild* builds = nullptr;               // the long ones from the start, and the short ones from the end
   std::uint32_t* first_pieces = nullptr;     // by long build
-  Split* proposals = nullptr;                // [new node][block]
+  Split* proposals = nullptr;                // [new node][slice]
   std::uint16_t* proposed_levels = nullptr;  // likewise
-  std::int64_t* slots = nullptr;             // [slot][block][plane][cell]
+  std::int64_t* slots = nullptr;             // [slot][slice][plane][cell]
 };
 
 // Who grows which tree in a launch. Each of the first trees has a team; the workers share out the rest as
@@ -117,22 +117,22 @@ struct Teams {
 };
 
 struct Scratch {
-  ColumnBlock* blocks = nullptr;  // of the whole table
+  ColumnSlice* slices = nullptr;  // of the whole table
   std::uint64_t* bytes = nullptr;
   TreeMemory* trees = nullptr;
-  // Histograms of one block, which are zero between tasks: a spare for each worker, then the accumulators.
+  // Histograms of one slice, which are zero between tasks: a spare for each worker, then the accumulators.
   std::int64_t* sums = nullptr;
   std::uint32_t* pieces_done = nullptr;  // by accumulator
   std::uint32_t* trees_taken = nullptr;  // of those without a team
-  std::uint32_t block_count = 0;
+  std::uint32_t slice_count = 0;
   std::array<std::uint32_t, kColumnKinds> first_of_kind{};
-  std::uint32_t gathered_blocks = 0;  // that a tree has room for
+  std::uint32_t gathered_slices = 0;  // that a tree has room for
   std::uint32_t workers = 0;
   std::uint32_t new_nodes = 0;  // in a step of one tree
   std::uint32_t slots = 0;
   // Adding up both children of a node with no more rows than this is quicker than keeping its histogram.
   RowIndex direct_rows = 0;
-  std::size_t block_words = 0;  // in the largest block's histogram
+  std::size_t slice_words = 0;  // in the largest slice's histogram
   std::size_t slot_words = 0;
 };
 

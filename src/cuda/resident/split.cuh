@@ -5,18 +5,18 @@
 
 namespace shardboost::cuda::resident {
 
-// A thread's share of a block of numbers: a 32nd of one column's bins.
+// A thread's share of a slice of numbers: a 32nd of one column's bins.
 template <class Word>
 struct Stretch {
-  static constexpr std::uint32_t kPerColumn = kWorkerThreads / kBlockColumns;
-  static constexpr std::uint32_t kMostBins = kMostBlockBins / kPerColumn;
+  static constexpr std::uint32_t kPerColumn = kWorkerThreads / kSliceColumns;
+  static constexpr std::uint32_t kMostBins = kMostSliceBins / kPerColumn;
 
   Cell<Word> cells[kMostBins];
-  std::uint32_t bins;  // of the block
+  std::uint32_t bins;  // of the slice
 
-  static __device__ std::uint32_t column() { return threadIdx.x % kBlockColumns; }
+  static __device__ std::uint32_t column() { return threadIdx.x % kSliceColumns; }
   [[nodiscard]] __device__ std::uint32_t span() const { return divide_up(bins, kPerColumn); }
-  [[nodiscard]] __device__ std::uint32_t first_bin() const { return threadIdx.x / kBlockColumns * span(); }
+  [[nodiscard]] __device__ std::uint32_t first_bin() const { return threadIdx.x / kSliceColumns * span(); }
 
   // Calls work(k) for each of the span's cells, and perhaps for some empty ones. Few branches come between
   // the calls, so that they overlap.
@@ -35,25 +35,25 @@ struct Stretch {
     const std::uint32_t first = first_bin();
     const std::uint32_t count = first < bins ? lesser(span(), bins - first) : 0;
     for_each([&](std::uint32_t k) {
-      if (k < count) work(cells[k], (first + k) * kBlockColumns + column());
+      if (k < count) work(cells[k], (first + k) * kSliceColumns + column());
     });
   }
 };
 
-// The best split of a block of numbers, if it is in this thread's stretch. Only the most promising by
+// The best split of a slice of numbers, if it is in this thread's stretch. Only the most promising by
 // ScoreBound get the exact formula, and others only if they could still win.
 template <class Word>
 __device__ __forceinline__ Split search_numbers(const Worker& worker, std::uint32_t turn,
                                                 Stretch<Word>& stretch) {
   using Own = Cell<Word>;
   constexpr int kPlaces = Stretch<Word>::kMostBins;
-  __shared__ cub::Uninitialized<Own> warp_sums[kWorkerWarps][kBlockColumns];
-  __shared__ cub::Uninitialized<Own> missing_cells[kBlockColumns];
+  __shared__ cub::Uninitialized<Own> warp_sums[kWorkerWarps][kSliceColumns];
+  __shared__ cub::Uninitialized<Own> missing_cells[kSliceColumns];
   __shared__ std::uint8_t occupied_bins[kWorkerThreads];  // by thread, a bit for each
   __shared__ int warp_tops[kWorkerWarps];
   const Child& node = worker.child(turn);
   const std::uint32_t column = stretch.column();
-  if (threadIdx.x < kBlockColumns) missing_cells[column].Alias() = stretch.cells[0], stretch.cells[0] = {};
+  if (threadIdx.x < kSliceColumns) missing_cells[column].Alias() = stretch.cells[0], stretch.cells[0] = {};
   Own all;
   unsigned occupied = 0;
   stretch.for_each([&](std::uint32_t k) {
@@ -61,15 +61,15 @@ __device__ __forceinline__ Split search_numbers(const Worker& worker, std::uint3
     occupied |= (stretch.cells[k].rows != 0 ? 1U : 0U) << k;
   });
   occupied_bins[threadIdx.x] = occupied;
-  Own before = all.running_sum(kBlockColumns);
-  if (lane_index() >= kWarpSize - kBlockColumns) warp_sums[warp_index()][column].Alias() = before;
+  Own before = all.running_sum(kSliceColumns);
+  if (lane_index() >= kWarpSize - kSliceColumns) warp_sums[warp_index()][column].Alias() = before;
   __syncthreads();
 
   // A bound's bits, which are in its order, with its place in the lowest.
   int top = -1;
   int second = -1;
   const Own& missing = missing_cells[column].Alias();
-  const std::uint32_t feature = worker.block.features[column];
+  const std::uint32_t feature = worker.slice.features[column];
   unsigned candidates = (worker.usable[turn] >> column & 1) != 0 ? occupied : 0;
   if (const std::uint32_t drawn = worker.draws[turn][column]; drawn != 0)
     candidates = drawn - stretch.first_bin() < stretch.span() ? 1U << (drawn - stretch.first_bin()) : 0;
@@ -100,9 +100,9 @@ __device__ __forceinline__ Split search_numbers(const Worker& worker, std::uint3
   const SplitSearch& search = worker.searches[turn][0];
   float bar = 0;
   if (!worker.task.bounded && ScoreBound<Own>::is_tight(worker.state.limits)) {
-    const std::uint32_t block_top =
+    const std::uint32_t slice_top =
         warp_max(static_cast<std::uint32_t>(warp_tops[lane_index() % kWorkerWarps]));
-    bar = fminf(bits_as<float>(block_top / kPlaces * kPlaces) * ScoreBound<Own>::kLeastShare, 0x1p90F);
+    bar = fminf(bits_as<float>(slice_top / kPlaces * kPlaces) * ScoreBound<Own>::kLeastShare, 0x1p90F);
   }
   Split best;
   if (warp_top < bits_as<std::uint32_t>(bar)) return best;
@@ -128,9 +128,9 @@ __device__ __forceinline__ Split search_numbers(const Worker& worker, std::uint3
   if (!best.exists() || best.condition.bin == kLastBin) return best;
   std::uint32_t thread = threadIdx.x;
   unsigned later = occupied & ~1U << (best.condition.bin - stretch.first_bin());
-  while (later == 0 && (thread += kBlockColumns) < kWorkerThreads) later = occupied_bins[thread];
+  while (later == 0 && (thread += kSliceColumns) < kWorkerThreads) later = occupied_bins[thread];
   const std::uint32_t next_bin =
-      later != 0 ? thread / kBlockColumns * stretch.span() + __ffs(later) - 1 : kNoBin;
+      later != 0 ? thread / kSliceColumns * stretch.span() + __ffs(later) - 1 : kNoBin;
   best.condition.bin = worker.task.threshold_bin(best.condition.bin, next_bin);
   return best;
 }

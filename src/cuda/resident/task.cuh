@@ -5,23 +5,23 @@
 
 namespace shardboost::cuda::resident {
 
-// One piece of a build, for one column block: all that depends on how a block stores its columns. The worker
-// that finishes a build's last piece goes on to keep, subtract and search the block's histograms. If there
+// One piece of a build, for one column slice: all that depends on how a slice stores its columns. The worker
+// that finishes a build's last piece goes on to keep, subtract and search the slice's histograms. If there
 // are two nodes to search, the worker that finished just before waits for it and takes one.
 template <std::uint32_t kPlanes>
-class BlockTask {
+class SliceTask {
  public:
   static __device__ void run(std::uint32_t index) {
-    const BlockTask task;
+    const SliceTask task;
     const Worker& worker = task.worker_;
-    const std::uint32_t piece = index / worker.block_count;
-    task.fetch(piece, (piece + 1) * worker.block_count - 1 - index);  // the slowest kind first
+    const std::uint32_t piece = index / worker.slice_count;
+    task.fetch(piece, (piece + 1) * worker.slice_count - 1 - index);  // the slowest kind first
     if (warp_index() == kWorkerWarps - 1)
       task.worker_.prepare_searches();  // it is the least likely to have rows
     const bool in_tile =
-        worker.block.kind == ColumnKind::many_levels ? add_many_levels(piece) : add_bytes(piece);
+        worker.slice.kind == ColumnKind::many_levels ? add_many_levels(piece) : add_bytes(piece);
     if (worker.build.pieces > 1 && !task.stays_to_search()) return;
-    if (worker.block.kind != ColumnKind::numbers) {
+    if (worker.slice.kind != ColumnKind::numbers) {
       finish_levels(in_tile);
     } else {
       if (in_tile && worker.build.own.searched) search_tile();
@@ -41,17 +41,17 @@ class BlockTask {
 
   [[nodiscard]] __device__ std::size_t accumulator() const {
     return std::size_t{worker_.first_worker} * kAccumulatorsPerWorker +
-           build_.accumulator * worker_.block_count + worker_.block_index;
+           build_.accumulator * worker_.slice_count + worker_.slice_index;
   }
 
   // Where the histogram goes if it cannot stay in the tile.
   [[nodiscard]] __device__ Histogram<kPlanes> sums() const {
     const std::size_t home = build_.pieces > 1 ? scratch_.workers + accumulator() : blockIdx.x;
-    return {scratch_.sums + home * scratch_.block_words, block_.cells()};
+    return {scratch_.sums + home * scratch_.slice_words, slice_.cells()};
   }
 
   [[nodiscard]] __device__ bool lists_levels() const {
-    return block_.kind == ColumnKind::many_levels && build_.pieces == 1 &&
+    return slice_.kind == ColumnKind::many_levels && build_.pieces == 1 &&
            build_.end - build_.begin <= kMostListingRows;
   }
 
@@ -68,7 +68,7 @@ class BlockTask {
     while (true) {
       work(RowList(worker_.task.scratch, build_.depth), first, lesser(first + kRowsPerPass, end));
       if ((first += kRowsPerPass) >= end) return;
-      tile_.clear(block_.cells());
+      tile_.clear(slice_.cells());
       if (threadIdx.x == 0) adder() = {};
       __syncthreads();
     }
@@ -76,11 +76,11 @@ class BlockTask {
 
   // Each returns whether the whole histogram is in the tile.
   static __device__ bool add_bytes(std::uint32_t piece) {
-    const BlockTask task;
+    const SliceTask task;
     bool in_tile = task.build_.pieces == 1 && task.build_.end - task.build_.begin <= kRowsPerPass;
     task.for_each_pass(piece, [&](const RowList& list, RowIndex first, RowIndex end) {
       in_tile &= __syncthreads_or(add_to_tile(
-                     task.block_, list, first, end, task.tile_, [&] { return task.sums(); }, adder())) == 0;
+                     task.slice_, list, first, end, task.tile_, [&] { return task.sums(); }, adder())) == 0;
       if (in_tile) return;
       flush_bytes(task.tile_, task.sums());
       __syncthreads();
@@ -89,9 +89,9 @@ class BlockTask {
   }
 
   static __device__ __noinline__ bool add_many_levels(std::uint32_t piece) {
-    const BlockTask task;
+    const SliceTask task;
     const BinnedTable& table = task.wave_.table;
-    const std::uint32_t column = table.column_of[task.block_.features[0]];
+    const std::uint32_t column = table.levels.column_of[task.slice_.features[0]];
     task.for_each_pass(piece, [&](const RowList& list, RowIndex first, RowIndex end) {
       if (task.lists_levels()) {
         add_and_list_levels(table, column, list, first, end, task.sums(), in_place_of_tile<std::uint16_t>(),
@@ -115,8 +115,8 @@ class BlockTask {
   }
 
   static __device__ void search_tile() {
-    const BlockTask task;
-    Stretch<int> stretch{{}, task.block_.bins};
+    const SliceTask task;
+    Stretch<int> stretch{{}, task.slice_.bins};
     stretch.for_each_cell([&](Cell<int>& own, std::uint32_t cell) { own = task.tile_[cell]; });
     task.keep_and_search(0, stretch);
   }
@@ -124,10 +124,10 @@ class BlockTask {
   // In 64 bits. Each thread subtracts and keeps the cells that it searches.
   static __device__ void search_wide(std::uint32_t turn, bool in_tile) {
     using Wide = Cell<std::int64_t>;
-    const BlockTask task;
+    const SliceTask task;
     const Histogram<kPlanes> sums = task.sums();
     const Histogram<kPlanes> whole = turn == 0 ? sums : task.slot_of(task.build_.sibling);
-    Stretch<std::int64_t> stretch{{}, task.block_.bins};
+    Stretch<std::int64_t> stretch{{}, task.slice_.bins};
     stretch.for_each_cell([&](Wide& own, std::uint32_t cell) { own = whole[cell]; });
     if (in_tile) {
       stretch.for_each_cell(
@@ -139,9 +139,9 @@ class BlockTask {
   }
 
   static __device__ __noinline__ void finish_levels(bool in_tile) {
-    const BlockTask task;
+    const SliceTask task;
     const Occupied listed{in_place_of_tile<std::uint16_t>(), adder().listed_levels};
-    task.finish_levels(task.sums(), in_tile, task.lists_levels() ? listed : Occupied::all(task.block_.bins));
+    task.finish_levels(task.sums(), in_tile, task.lists_levels() ? listed : Occupied::all(task.slice_.bins));
   }
 
   __device__ void finish_levels(const Histogram<kPlanes>& sums, bool in_tile,
@@ -157,13 +157,13 @@ class BlockTask {
     for (std::uint32_t turn = in_tile ? 1 : 0; turn < 2; ++turn) {
       if (!worker_.child(turn).searched) continue;
       const Histogram<kPlanes> cells = turn == 0 ? sums : sibling;
-      block_.kind == ColumnKind::levels
+      slice_.kind == ColumnKind::levels
           ? search_few_levels(turn, cells)
-          : search_many_levels(turn, cells, turn == 0 ? occupied : Occupied::all(block_.bins));
+          : search_many_levels(turn, cells, turn == 0 ? occupied : Occupied::all(slice_.bins));
     }
   }
 
-  __device__ void fetch(std::uint32_t piece, std::uint32_t block) const {
+  __device__ void fetch(std::uint32_t piece, std::uint32_t slice) const {
     const Step& step = worker_.step;
     if (warp_index() == 0) {
       std::uint32_t index = piece;
@@ -174,10 +174,10 @@ class BlockTask {
       }
       copy_together(worker_.build, in_device_memory(worker_.memory.builds)[index]);
     } else if (warp_index() == 1) {
-      copy_together(worker_.block, in_device_memory(worker_.blocks)[block], kWarpSize);
-      if (lane_index() == 0) worker_.block_index = block, adder() = {};
+      copy_together(worker_.slice, in_device_memory(worker_.slices)[slice], kWarpSize);
+      if (lane_index() == 0) worker_.slice_index = slice, adder() = {};
     } else {
-      const std::uint32_t cells = lesser<std::uint32_t>(scratch_.block_words / kPlanes, kTileCells);
+      const std::uint32_t cells = lesser<std::uint32_t>(scratch_.slice_words / kPlanes, kTileCells);
       for (std::uint32_t cell = threadIdx.x - 2 * kWarpSize; cell < cells;
            cell += kWorkerThreads - 2 * kWarpSize)
         tile_.words[cell] = {};
@@ -220,14 +220,14 @@ class BlockTask {
   }
 
   [[nodiscard]] __device__ Histogram<kPlanes> slot_of(const Child& node) const {
-    if (node.slot == kNoSlot) return {nullptr, block_.cells()};
-    return {worker_.memory.slots + node.slot * scratch_.slot_words + std::size_t{block_.first_cell} * kPlanes,
-            block_.cells()};
+    if (node.slot == kNoSlot) return {nullptr, slice_.cells()};
+    return {worker_.memory.slots + node.slot * scratch_.slot_words + std::size_t{slice_.first_cell} * kPlanes,
+            slice_.cells()};
   }
 
   [[nodiscard]] __device__ std::size_t proposal_place(std::uint32_t turn) const {
-    return std::size_t{worker_.child(turn).index - worker_.step.first_new} * worker_.block_count +
-           worker_.block_index;
+    return std::size_t{worker_.child(turn).index - worker_.step.first_new} * worker_.slice_count +
+           worker_.slice_index;
   }
 
   // The threads that take one column call it together, and the whole worker at once.
@@ -246,8 +246,8 @@ class BlockTask {
   template <class Cells>
   __device__ void search_few_levels(std::uint32_t turn, const Cells cells) const {
     search_levels<kWarpSize>(
-        turn, warp_index(), [=](std::uint32_t bin) { return cells[bin * kBlockColumns + warp_index()]; },
-        {nullptr, block_.bins}, reinterpret_cast<WarpLevels*>(tile_.words + kTileCells)[warp_index()]);
+        turn, warp_index(), [=](std::uint32_t bin) { return cells[bin * kSliceColumns + warp_index()]; },
+        {nullptr, slice_.bins}, reinterpret_cast<WarpLevels*>(tile_.words + kTileCells)[warp_index()]);
   }
 
   __device__ void search_many_levels(std::uint32_t turn, const Histogram<kPlanes> cells,
@@ -262,7 +262,7 @@ class BlockTask {
   const Wave& wave_ = worker_.wave;
   const Scratch& scratch_ = worker_.scratch;
   const NodeBuild& build_ = worker_.build;
-  const ColumnBlock& block_ = worker_.block;
+  const ColumnSlice& slice_ = worker_.slice;
   Tile<kPlanes> tile_{worker_memory};
 };
 
@@ -271,13 +271,13 @@ class BlockTask {
 template <std::uint32_t kPlanes>
 __device__ __forceinline__ void run_tasks(const Worker& worker) {
   __shared__ std::uint32_t next_task[2];
-  const std::uint32_t long_tasks = worker.step.pieces * worker.block_count;
-  const std::uint32_t tasks = long_tasks + worker.step.short_builds * worker.block_count;
+  const std::uint32_t long_tasks = worker.step.pieces * worker.slice_count;
+  const std::uint32_t tasks = long_tasks + worker.step.short_builds * worker.slice_count;
   for (std::uint32_t task = worker.rank(), turn = 0; task < tasks; task = next_task[turn], turn ^= 1) {
     const bool asks = threadIdx.x == kWorkerThreads - 1 && worker.team_size > 1 && tasks > worker.team_size;
     const auto ask = [&] { return atomicAdd(&in_device_memory(worker.memory.signals)->tasks_taken, 1U); };
     std::uint32_t next = asks && task >= long_tasks ? ask() : task + worker.team_size;
-    BlockTask<kPlanes>::run(task);
+    SliceTask<kPlanes>::run(task);
     if (asks && task < long_tasks) next = ask();
     if (threadIdx.x == kWorkerThreads - 1) next_task[turn] = next;
     __syncthreads();

@@ -44,20 +44,20 @@ struct Worker {
   TreeTask task;
   TreeState state;
   TreeMemory memory;
-  const ColumnBlock* blocks;
-  std::uint32_t block_count;
+  const ColumnSlice* slices;
+  std::uint32_t slice_count;
   std::uint32_t tree;
   std::uint32_t first_worker;  // of the team
   std::uint32_t team_size;
   std::uint32_t arrivals;  // that the team has made, once all its workers are as far as this one
   Step step;
   NodeBuild build;
-  ColumnBlock block;
-  std::uint32_t block_index;
+  ColumnSlice slice;
+  std::uint32_t slice_index;
   // Of the built node and its sibling. They only work out gains, so that no thread needs registers for one.
-  SplitSearch searches[2][kBlockColumns];  // the first serves a whole block of numbers
-  std::uint32_t level_bins[kBlockColumns];
-  std::uint32_t draws[2][kBlockColumns];  // under extra_trees a number's bin or a category's draw, and else 0
+  SplitSearch searches[2][kSliceColumns];  // the first serves a whole slice of numbers
+  std::uint32_t level_bins[kSliceColumns];
+  std::uint32_t draws[2][kSliceColumns];  // under extra_trees a number's bin or a category's draw, and else 0
   bool shares_search;                     // with another worker, which takes the other node
   std::uint8_t usable[2];                 // a bit for each column that they may split on
 
@@ -103,25 +103,25 @@ struct Worker {
 
   // By one warp, a lane for each column of each node.
   __device__ void prepare_searches() {
-    const std::uint32_t turn = lane_index() / kBlockColumns % 2;
+    const std::uint32_t turn = lane_index() / kSliceColumns % 2;
     const Child& node = child(turn);
-    const std::uint32_t column = lane_index() % kBlockColumns;
-    const std::uint32_t feature = block.features[column];
+    const std::uint32_t column = lane_index() % kSliceColumns;
+    const std::uint32_t feature = slice.features[column];
     const FeatureSample& sample = task.features;
     const bool may_use = node.searched && feature != kNoFeature &&
                          (sample.by_node == sample.by_tree || sample.has(feature, build.depth, node.path)) &&
                          task.interactions.allows(task.scratch.nodes, node.index, feature);
     const unsigned columns = __ballot_sync(kWholeWarp, may_use) >> lane_index();
-    if (lane_index() == turn * kBlockColumns) usable[turn] = columns;
-    if (lane_index() < 2 * kBlockColumns) {
+    if (lane_index() == turn * kSliceColumns) usable[turn] = columns;
+    if (lane_index() < 2 * kSliceColumns) {
       draws[turn][column] = !may_use || !task.extra_trees       ? 0
-                            : block.kind == ColumnKind::numbers ? task.drawn_bin(feature, node.path)
+                            : slice.kind == ColumnKind::numbers ? task.drawn_bin(feature, node.path)
                                                                 : task.draw(feature, node.path);
     }
-    if (lane_index() < 2 * kBlockColumns &&
-        (block.kind == ColumnKind::numbers ? column == 0 && node.searched : may_use)) {
+    if (lane_index() < 2 * kSliceColumns &&
+        (slice.kind == ColumnKind::numbers ? column == 0 && node.searched : may_use)) {
       Regularization limits = state.limits;
-      if (block.kind != ColumnKind::numbers) {
+      if (slice.kind != ColumnKind::numbers) {
         const std::uint32_t bins = level_bins[column] = wave.table.feature_bins[feature];
         if (!LevelSplits::one_hot(task.levels, bins))
           limits = LevelSplits{task.levels, state, feature}.run_limits();
@@ -158,11 +158,11 @@ struct ByteColumn {
   // Of a category, the low byte of its bin.
   static __device__ ByteColumn of(const BinnedTable& table, std::uint32_t feature, bool category) {
     if (category)
-      return {reinterpret_cast<const std::uint8_t*>(&table.level(0, table.column_of[feature])),
-              2 * table.level_count};
-    if (table.columns == nullptr)
-      return {static_cast<const std::uint8_t*>(table.bins) + table.cell(0, feature), kGroupWidth};
-    return {static_cast<const std::uint8_t*>(table.columns) + table.column_cell(0, feature), 1};
+      return {reinterpret_cast<const std::uint8_t*>(&table.levels.bin(0, table.levels.column_of[feature])),
+              2 * table.levels.count};
+    if (table.dense.columns == nullptr)
+      return {static_cast<const std::uint8_t*>(table.dense.bins) + table.dense.cell(0, feature), kGroupWidth};
+    return {static_cast<const std::uint8_t*>(table.dense.columns) + table.dense.column_cell(0, feature), 1};
   }
 
   __device__ std::uint32_t operator[](RowIndex row) const { return __ldg(first + std::size_t{row} * stride); }

@@ -1,4 +1,4 @@
-#include "core/data/column_block.hpp"
+#include "core/columns/column_slice.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -6,7 +6,7 @@
 
 namespace shardboost {
 
-std::vector<ColumnBlock> make_column_blocks(std::span<const std::uint32_t> feature_bins,
+std::vector<ColumnSlice> make_column_slices(std::span<const std::uint32_t> feature_bins,
                                             std::span<const LevelColumn> categories) {
   std::vector<ColumnKind> kinds(feature_bins.size(), ColumnKind::numbers);
   for (const LevelColumn& category : categories)
@@ -17,18 +17,18 @@ std::vector<ColumnBlock> make_column_blocks(std::span<const std::uint32_t> featu
     return std::pair(kinds[feature], -std::int64_t{feature_bins[feature]});
   });
 
-  std::vector<ColumnBlock> blocks;
+  std::vector<ColumnSlice> slices;
   std::uint32_t filled = 0;
   for (const std::uint32_t feature : order) {
-    if (blocks.empty() || blocks.back().kind != kinds[feature] || filled == blocks.back().columns()) {
-      const std::uint32_t first_cell = blocks.empty() ? 0 : blocks.back().first_cell + blocks.back().cells();
-      blocks.push_back({.bins = feature_bins[feature], .first_cell = first_cell, .kind = kinds[feature]});
-      blocks.back().features.fill(kNoFeature);
+    if (slices.empty() || slices.back().kind != kinds[feature] || filled == slices.back().columns()) {
+      const std::uint32_t first_cell = slices.empty() ? 0 : slices.back().first_cell + slices.back().cells();
+      slices.push_back({.bins = feature_bins[feature], .first_cell = first_cell, .kind = kinds[feature]});
+      slices.back().features.fill(kNoFeature);
       filled = 0;
     }
-    blocks.back().features[filled++] = feature;
+    slices.back().features[filled++] = feature;
   }
-  return blocks;
+  return slices;
 }
 
 }  // namespace shardboost
