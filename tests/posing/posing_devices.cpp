@@ -14,6 +14,7 @@
 #include <map>
 #include <mutex>
 #include <sstream>
+#include <string>
 
 extern "C" {
 cudaError_t __real___cudaLaunchKernel(cudaKernel_t, dim3, dim3, void**, std::size_t, cudaStream_t);
@@ -60,12 +61,13 @@ class Posing {
     owned_.erase(static_cast<const char*>(first));
   }
 
-  void check(const void* address, const char* call, bool may_be_a_count = false) {
+  void check(const void* address, const char* call, bool may_be_a_count = false,
+             const std::string& place = {}) {
     if (devices == 0) return;
     const int owner = owner_of(static_cast<const char*>(address), may_be_a_count);
     if (owner < 0 || owner == current) return;
-    std::fprintf(stderr, "wrong device: %s under cuda:%d uses %p of cuda:%d\n", call, current, address,
-                 owner);
+    std::fprintf(stderr, "wrong device: %s under cuda:%d uses %p of cuda:%d%s\n", call, current, address,
+                 owner, place.c_str());
     std::abort();
   }
 
@@ -80,7 +82,8 @@ class Posing {
       for (std::size_t at = 0; at + sizeof(void*) <= bytes; at += sizeof(void*)) {
         const void* word = nullptr;
         std::memcpy(&word, static_cast<const char*>(arguments[index]) + at, sizeof word);
-        check(word, "a kernel", bytes > sizeof word && looks_like_a_count(word));
+        check(word, "a kernel", bytes > sizeof word && looks_like_a_count(word),
+              ", at byte " + std::to_string(at) + " of argument " + std::to_string(index));
       }
     }
     cudaGetLastError();  // of asking for one argument too many

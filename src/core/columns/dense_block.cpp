@@ -90,9 +90,9 @@ class DenseBlock final : public ColumnBlock {
                      .columns = columns_,
                      .group_starts = group_starts_,
                      .feature_bins = table_->feature_bins,
+                     .two_byte = storage_->layout(finest).bin_bytes == 2,
                      .rows = table_->rows,
-                     .features = storage_->dense_features(),
-                     .two_byte = storage_->layout(finest).bin_bytes == 2};
+                     .features = storage_->dense_features()};
     void* const apart = std::exchange(fine_, table_->dense).bins;
     if (apart != nullptr) fine_.bins = apart;
     upload_cuts(finest);

@@ -17,11 +17,12 @@ struct DenseTable {
   const std::uint32_t* group_starts = nullptr;  // the bins of all earlier groups; one per group, and the end
   const std::uint32_t* feature_bins = nullptr;  // as in BinnedTable
   const std::uint32_t* vacancies = nullptr;     // by feature, kNoColumn unless it is vacant; or null
+  // Not last: alone in a word, it and its padding can pass for a pointer in the tests of several GPUs.
+  bool two_byte = false;
   RowIndex rows = 0;
   std::uint32_t features = 0;
   std::uint32_t most_bins = 0;  // in any group
   std::uint32_t all_bins = 0;   // the end of group_starts
-  bool two_byte = false;
 
   [[nodiscard]] SHARDBOOST_HD std::uint32_t groups() const { return divide_up(features, kGroupWidth); }
   [[nodiscard]] SHARDBOOST_HD bool empty() const { return features == 0; }
