@@ -219,7 +219,12 @@ void Grower::deliver(std::span<TreeOrder> orders, const Load& last) {
   nodes_before_.assign(orders.size() + 1, {});
   nodes_before_.back() = last;
   backend_->start_download(&nodes_before_[1], wave_.loads_before + 1, (orders.size() - 1) * sizeof(Load));
-  if (grown_.size() < last.nodes) grown_.resize(last.nodes);
+  if (grown_.size() < last.nodes) {
+    // Untouched, so that the threads that copy the nodes share the page faults.
+    const std::size_t room = 2 * std::size_t{last.nodes};
+    grown_bytes_ = std::make_unique_for_overwrite<std::byte[]>(room * sizeof(GrownNode));
+    grown_ = {reinterpret_cast<GrownNode*>(grown_bytes_.get()), room};
+  }
   backend_->start_download(grown_.data(), wave_.grown, last.nodes * sizeof(GrownNode));
   grown_levels_.resize(std::size_t{last.nodes} * wave_.set_room);
   backend_->start_download(grown_levels_.data(), wave_.grown_levels,
@@ -233,12 +238,12 @@ void Grower::assemble_trees() {
   backend_->finish_downloads();
   const std::vector<Load>& before = nodes_before_;
   if (const std::span features = table_->storage().schema_features(); !features.empty()) {
-    for (GrownNode& node : std::span(grown_).first(before.back().nodes)) {
+    for (GrownNode& node : grown_.first(before.back().nodes)) {
       if (node.left != 0) node.condition.feature = features[node.condition.feature];
     }
   }
   const auto assembly = [&](std::size_t i) {
-    const auto nodes = std::span(grown_).subspan(before[i].nodes, before[i + 1].nodes - before[i].nodes);
+    const auto nodes = grown_.subspan(before[i].nodes, before[i + 1].nodes - before[i].nodes);
     const auto levels =
         std::span(grown_levels_)
             .subspan(std::size_t{before[i].nodes} * wave_.set_room, nodes.size() * wave_.set_room);

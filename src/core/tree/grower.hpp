@@ -60,7 +60,8 @@ class Grower {
   // Of the wave that is on its way to the host:
   std::vector<Tree*> destinations_;
   std::vector<Load> nodes_before_;
-  std::vector<GrownNode> grown_;
+  std::span<GrownNode> grown_;
+  std::unique_ptr<std::byte[]> grown_bytes_;  // NOLINT(modernize-avoid-c-arrays): left uninitialised
   std::vector<std::uint16_t> grown_levels_;
   std::vector<std::future<void>> assemblies_;  // last, since they read the rest
 };
