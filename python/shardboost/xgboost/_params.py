@@ -158,14 +158,17 @@ def _padded(constraints: Any, data: Dataset) -> Any:
     return ",".join(map(str, [*signs, *[0] * (width - len(signs))]))
 
 
+def _has_fractions(labels: Array | None) -> bool:
+    return labels is not None and labels.dtype.kind == "f" and bool(((labels > 0) & (labels < 1)).any())
+
+
 def _for_data(params: dict[str, Any], data: Dataset, initial: Model | None) -> dict[str, Any]:
     """What XGBoost takes from the matrix. Its logistic objectives fit fractions as well as classes."""
     objective, labels = objective_named(value_of(params, "objective")), data._label
     if vars(data).get("_bounds") and objective != "aft":
         raise InputError("label_lower_bound and label_upper_bound are for the objective survival:aft")
-    has_fractions = labels is not None and labels.dtype.kind == "f" and ((labels > 0) & (labels < 1)).any()
     if objective == "binary" and (
-        has_fractions or (initial and initial.params["objective"] == "cross_entropy")
+        _has_fractions(labels) or (initial and initial.params["objective"] == "cross_entropy")
     ):
         params = merged(params, {"objective": "cross_entropy"})
     params = merged(params, {"monotone_constraints": _padded(value_of(params, "monotone_constraints"), data)})
