@@ -13,29 +13,34 @@ namespace {
 __device__ __forceinline__ void pack_slice(const BinnedTable& table, const ColumnSlice& slice) {
   constexpr RowIndex kInFlight = 2;
   const RowIndex rows = table.training_rows;
-  std::uint64_t* bytes = slice.bytes;
+  std::uint64_t* bytes = in_device_memory(slice.bytes);
+  const std::size_t stride = slice.stride;
   ByteColumn columns[kSliceColumns];
 #pragma unroll
   for (std::uint32_t k = 0; k < kSliceColumns; ++k)
     columns[k] = ByteColumn::of(table, slice.features[slice.features[k] != kNoFeature ? k : 0],
                                 slice.kind != ColumnKind::numbers);
-  for (RowIndex base = blockIdx.x * kInFlight * kThreads + threadIdx.x; base < rows;
+  for (RowIndex base = blockIdx.x * kInFlight * kThreads; base < rows;
        base += gridDim.x * kInFlight * kThreads) {
-    std::uint64_t words[kInFlight] = {};
+    const auto row_of = [&](RowIndex i) { return base + i * kThreads + threadIdx.x; };
+    std::uint32_t bins[kInFlight * kSliceColumns];
 #pragma unroll
-    for (RowIndex i = 0; i < kInFlight * kSliceColumns; ++i) {
-      const std::uint64_t bin =
-          columns[i % kSliceColumns][lesser(base + i / kSliceColumns * kThreads, rows - 1)];
-      words[i / kSliceColumns] |= bin << (i % kSliceColumns * 8);
-    }
+    for (RowIndex i = 0; i < kInFlight * kSliceColumns; ++i)
+      bins[i] = columns[i % kSliceColumns][lesser(row_of(i / kSliceColumns), rows - 1)];
+    __syncwarp();  // or the compiler uses the first bytes before it has asked for the last
 #pragma unroll
-    for (RowIndex k = 0; k < kInFlight; ++k) {
-      if (base + k * kThreads < rows) bytes[std::size_t{base + k * kThreads} * slice.stride] = words[k];
+    for (RowIndex i = 0; i < kInFlight; ++i) {
+      std::uint64_t word = 0;
+#pragma unroll
+      for (std::uint32_t k = 0; k < kSliceColumns; ++k)
+        word |= std::uint64_t{bins[i * kSliceColumns + k]} << k * 8;
+      if (row_of(i) < rows) bytes[row_of(i) * stride] = word;
     }
   }
 }
 
-__global__ void __launch_bounds__(kThreads) pack_table(const BinnedTable table, const ColumnSlice* slices) {
+__global__ void __launch_bounds__(kThreads, 4)
+    pack_table(const BinnedTable table, const ColumnSlice* slices) {
   pack_slice(table, slices[blockIdx.y]);
 }
 
@@ -47,7 +52,7 @@ __global__ void __launch_bounds__(kWorkerThreads) choose_columns(const Wave wave
 }
 
 // blockIdx.z is the tree.
-__global__ void __launch_bounds__(kThreads) gather_columns(const Wave wave, const Scratch scratch) {
+__global__ void __launch_bounds__(kThreads, 4) gather_columns(const Wave wave, const Scratch scratch) {
   follow_earlier_kernels();
   const TreeMemory& memory = scratch.trees[blockIdx.z];
   if (!samples_columns(wave.tasks[blockIdx.z]) || blockIdx.y >= *memory.slice_count) return;
