@@ -33,9 +33,10 @@ inline constexpr std::size_t kKeptUnit = std::size_t{2} << 20;
 
 // How a backend likes its work cut. None of it changes a result.
 struct BackendTraits {
-  std::int64_t row_groups_to_fill = 0;  // rows times feature groups, over a wave, that keep it busy
-  std::size_t histogram_bytes = 0;      // more than this for a wave's histograms buys little
-  std::uint32_t small_rows = 0;         // see StepLimits
+  std::int64_t row_groups_to_fill = 0;            // rows times feature groups, over a wave, that keep it busy
+  std::size_t histogram_bytes = 0;                // more than this for a wave's histograms buys little
+  std::uint32_t small_rows = 0;                   // see StepLimits
+  std::uint32_t searches_before_small_nodes = 0;  // in a step; with 0, every step has them
   std::int64_t build_overhead = 0;
   std::int64_t most_trees = 160;  // in a wave
   SparseCosts sparse_costs{};
@@ -133,7 +134,7 @@ class Backend : public DenseKernels, public LevelKernels, public SparseKernels {
 
   // Growth; see frontier.hpp. planned_load() is the load of the step that was laid out last.
   virtual void plant_roots(const Wave& wave) = 0;
-  virtual void advance_frontiers(const Wave& wave) = 0;
+  virtual void advance_frontiers(const Wave& wave, const Load& last) = 0;
   virtual Load planned_load() = 0;
   virtual void route_rows(const Wave& wave) = 0;
   virtual void search_small_nodes(const Wave& wave, const Load& load) = 0;

@@ -50,7 +50,7 @@ class CpuBackend final : public Backend {
   void start_rows(const Wave& wave) override;
 
   void plant_roots(const Wave& wave) override;
-  void advance_frontiers(const Wave& wave) override;
+  void advance_frontiers(const Wave& wave, const Load& last) override;
   Load planned_load() override { return planned_load_; }
   void route_rows(const Wave& wave) override;
   void build_groups(const Wave& wave, const Load& load) override;

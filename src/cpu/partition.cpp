@@ -51,13 +51,13 @@ std::span<RowIndex> move_rows(const Wave& wave, const TreeScratch tree, RowIndex
     RouteBlock routes;
     std::array<std::uint32_t, RouteBlock::kRows> bins;
     for (std::size_t i = 0; i < positions.size(); ++i) {
-      Route route = route_at(tree, positions[i]);
+      Route route = route_at(tree.routes, positions[i]);
       routes.set(i, route);
       bins[i] = dense.column_bin(first + i, std::min(route.condition.feature, dense.features - 1));
     }
     wave.table.for_each_block_apart([&](const auto& block) {
       for (std::size_t i = 0; !block.empty() && i < positions.size(); ++i) {
-        const SplitCondition condition = route_at(tree, positions[i]).condition;
+        const SplitCondition condition = route_at(tree.routes, positions[i]).condition;
         if (block.routes(condition))
           bins[i] = block.routing_bin(first + i, condition, wave.level_set(tree, node_at(positions[i])));
       }
@@ -101,17 +101,6 @@ void route_range(const Wave& wave, const TreeScratch& tree, RowIndex begin, RowI
   vectorized([&] { list_rows(tree, move_rows(wave, tree, begin, end, room.data())); });
 }
 
-// A node that lists no rows need not count them: its children can have all that its sibling left.
-void size_unlisted_nodes(const TreeScratch& tree) {
-  for (NodeIndex node = tree.state->first_new(); node < tree.state->step.nodes; ++node) {
-    const NodeIndex parent = tree.nodes[node].parent;
-    const Route& route = tree.routes[parent];
-    if (route.listing == 0 || route.lists(node)) continue;
-    const NodeIndex sibling = node == route.left ? node + 1 : route.left;
-    tree.segments[node].size = tree.segments[parent].size - tree.segments[sibling].size;
-  }
-}
-
 }  // namespace
 
 void CpuBackend::plant_roots(const Wave& wave) {
@@ -121,7 +110,7 @@ void CpuBackend::plant_roots(const Wave& wave) {
   planned_load_ = total_load(team, wave);
 }
 
-void CpuBackend::advance_frontiers(const Wave& wave) {
+void CpuBackend::advance_frontiers(const Wave& wave, const Load& /*last*/) {
   const SerialTeam team;
   parallel_for(wave.trees, threads_,
                [&](std::size_t tree, int) { Frontier(team, wave, wave.tasks[tree]).advance(); });
@@ -134,7 +123,6 @@ void CpuBackend::route_rows(const Wave& wave) {
     const TreeScratch& scratch = wave.tasks[tree].scratch;
     if (scratch.state->step.new_nodes > 0) route_range(wave, scratch, begin, end);
   });
-  for (std::uint32_t tree = 0; tree < wave.trees; ++tree) size_unlisted_nodes(wave.tasks[tree].scratch);
 }
 
 }  // namespace shardboost::cpu

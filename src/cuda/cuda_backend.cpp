@@ -44,8 +44,11 @@ CudaBackend::CudaBackend(Communicator& ranks, int ordinal, std::unique_ptr<Devic
   check(cudaMemsetAsync(rows_by_share_.get(), 0, tile_blocks() * sizeof(RowIndex), stream_.handle()),
         "clearing memory");
   load_sort_kernels();
-  if (choices.shared_memory_cap != 0)
+  if (choices.shared_memory_cap != 0) {
     shared_bytes_per_block_ = std::min(shared_bytes_per_block_, choices.shared_memory_cap);
+  } else {
+    clusters_ = count_clusters();
+  }
 }
 
 // The driver loads a kernel at its first launch, and may take memory for it. That must not wait for a trial.
@@ -63,6 +66,7 @@ BackendTraits CudaBackend::traits(std::size_t /*histogram_words_per_group*/) con
   return {.row_groups_to_fill = std::int64_t{processors_} << 18,
           .histogram_bytes = std::size_t{4} << 30,
           .small_rows = kSmallRows,
+          .searches_before_small_nodes = 4 * processors_,
           .build_overhead = 1024,
           .most_trees = resident::kMostTrees};
 }

@@ -85,7 +85,7 @@ class CudaBackend final : public Backend {
   std::unique_ptr<ResidentGrower> open_resident_grower(const Wave& wave,
                                                        std::span<const std::uint32_t> feature_bins) override;
   void plant_roots(const Wave& wave) override;
-  void advance_frontiers(const Wave& wave) override;
+  void advance_frontiers(const Wave& wave, const Load& last) override;
   Load planned_load() override;
   void route_rows(const Wave& wave) override;
   void build_groups(const Wave& wave, const Load& load) override;
@@ -124,7 +124,7 @@ class CudaBackend final : public Backend {
   void add_forest(const ForestView& forest, const MatrixView& host, double* margins) override;
   void add_shap(const ShapView& view, const MatrixView& host, ShapFrame* frames, double* values) override;
 
-  static constexpr std::uint32_t kSmallRows = 32;
+  static constexpr std::uint32_t kSmallRows = 128;
 
  private:
   class Resident;
@@ -133,6 +133,7 @@ class CudaBackend final : public Backend {
   void mark_stage(const char* name) override;
   void load_kernels();
   void load_sort_kernels();
+  [[nodiscard]] std::uint32_t count_clusters() const;
   LoadPost next_post() { return {planned_trees_.get(), posted_.get(), ++step_}; }
   // Up to this many histograms of a group, several blocks share the search of each.
   [[nodiscard]] std::uint32_t few_searches() const { return processors_; }
@@ -147,6 +148,7 @@ class CudaBackend final : public Backend {
   bool prefers_tiles_;
   bool launches_together_;
   std::uint32_t processors_ = 0;
+  std::uint32_t clusters_ = 0;  // that can lay out large steps at once
   std::size_t shared_bytes_per_block_ = 0;
   std::size_t shared_bytes_per_processor_ = 0;
   DeviceBuffer<std::uint32_t> planned_trees_;

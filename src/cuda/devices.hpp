@@ -35,7 +35,7 @@ enum class Growth : std::uint8_t { fastest, stepwise, resident };
 
 // For tests and benchmarks. None of it changes a result.
 struct KernelChoices {
-  std::size_t shared_memory_cap = 0;  // in bytes per block, to work as a smaller GPU would
+  std::size_t shared_memory_cap = 0;  // in bytes per block, to work as an older GPU would
   Growth growth = Growth::fastest;    // trees that the resident kernel cannot grow go step by step anyway
   bool prefers_tiles = false;         // steps search histograms in their tiles even where that is slower
 };

@@ -31,7 +31,6 @@ void launch_for_bins(const Stream& stream, const Shape& shape, const Wave& wave,
 }  // namespace
 
 void CudaBackend::build_groups(const Wave& wave, const Load& load) {
-  constexpr std::size_t kDriverSharedBytes = 1024;  // per block
   const std::size_t bin_bytes = wave.planes * kGroupWidth * sizeof(int);
   const auto tile_bins =
       std::min<std::uint32_t>(wave.table.dense.most_bins, shared_bytes_per_block_ / bin_bytes);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -8,10 +9,13 @@
 
 namespace shardboost::cuda {
 
+inline constexpr std::size_t kDriverSharedBytes = 1024;  // per block
+
 struct Shape {
   dim3 blocks;
   std::uint32_t threads = kThreads;
   std::size_t shared_bytes = 0;
+  std::uint32_t cluster_blocks = 1;  // more only where kernels are launched early
 };
 
 template <auto kernel>
@@ -24,6 +28,13 @@ void launch(const Stream& stream, const Shape& shape, const Arguments&... argume
   check(cudaGetLastError(), "launching a kernel");
 }
 
+inline cudaLaunchAttribute cluster_attribute(std::uint32_t blocks) {
+  cudaLaunchAttribute attribute{};
+  attribute.id = cudaLaunchAttributeClusterDimension;
+  attribute.val.clusterDim = {blocks, 1, 1};
+  return attribute;
+}
+
 // As launch(), but from sm_90 on the kernel may start before the previous one has ended, which hides the gap
 // between two short kernels. Every thread must call follow_earlier_kernels() before it touches device memory.
 template <auto kernel, class... Arguments>
@@ -32,8 +43,10 @@ void launch_early(const Stream& stream, const Shape& shape, const Arguments&... 
   cudaLaunchAttribute early{};
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{shape.blocks,    shape.threads, shape.shared_bytes,
-                                  stream.handle(), &early,        stream.launches_early() ? 1U : 0U};
+  std::array attributes{early, cluster_attribute(shape.cluster_blocks)};
+  const unsigned used = shape.cluster_blocks > 1 ? 2 : (stream.launches_early() ? 1 : 0);
+  const cudaLaunchConfig_t config{shape.blocks,    shape.threads,     shape.shared_bytes,
+                                  stream.handle(), attributes.data(), used};
   check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
 }
 

@@ -1,3 +1,6 @@
+#include <algorithm>
+
+#include "core/memory/workspace.hpp"
 #include "core/tree/leaves.hpp"
 #include "core/tree/routing.hpp"
 #include "cuda/tree_rows.cuh"
@@ -5,9 +8,8 @@
 namespace shardboost::cuda {
 namespace {
 
-// A block sums a tree with up to this many nodes in shared memory first.
-constexpr std::uint32_t kMostSharedNodes = 2048;
 constexpr std::uint32_t kSumThreads = 1024;
+constexpr std::uint32_t kSumBlocksPerProcessor = 2;
 constexpr RowIndex kSumRowsPerThread = 4;
 
 __device__ void add_to_leaf(LeafSums& sums, const LeafSums& terms) {
@@ -26,7 +28,8 @@ __device__ __forceinline__ std::uint32_t place_row(const Wave& wave, const TreeT
   std::uint32_t position = diverged ? kNowhere : starting_position(wave.table, task, row);
   // A row of a narrow table is a sector or two, whichever features the walk asks for.
   const bool by_row = wave.table.dense.groups() <= 2;
-  for (Route route = route_at(tree, position); route.left != 0; route = route_at(tree, position)) {
+  for (Route route = route_at(tree.routes, position); route.left != 0;
+       route = route_at(tree.routes, position)) {
     const SplitCondition& condition = route.condition;
     const std::uint32_t bin =
         condition.kind == SplitKind::levels
@@ -38,15 +41,16 @@ __device__ __forceinline__ std::uint32_t place_row(const Wave& wave, const TreeT
   return tree.positions[row] = position;
 }
 
-// The resident kernel leaves the rows without positions, and kPlaces gives them theirs.
+// A block sums a tree's first `room` nodes, which are its largest, in shared memory. The resident kernel
+// leaves the rows without positions, and kPlaces gives them theirs.
 template <bool kPlaces>
-__global__ void __launch_bounds__(kSumThreads) sum_rows(const Wave wave) {
-  __shared__ std::int64_t gradients[kMostSharedNodes];
-  __shared__ std::int64_t hessians[kMostSharedNodes];
+__global__ void __launch_bounds__(kSumThreads) sum_rows(const Wave wave, std::uint32_t room) {
+  extern __shared__ std::int64_t gradients[];
+  std::int64_t* const hessians = gradients + room;
   follow_earlier_kernels();
   const TreeState state = *wave.tasks[blockIdx.y].scratch.state;
   const Leaves leaves(wave, blockIdx.y);
-  const std::uint32_t shared_nodes = leaves.nodes <= kMostSharedNodes ? leaves.nodes : 0;
+  const std::uint32_t shared_nodes = lesser(leaves.nodes, room);
   for (NodeIndex node = threadIdx.x; node < shared_nodes; node += kSumThreads)
     gradients[node] = hessians[node] = 0;
   __syncthreads();
@@ -58,7 +62,7 @@ __global__ void __launch_bounds__(kSumThreads) sum_rows(const Wave wave) {
     // Before the test, so that the loads overlap.
     const LeafSums terms = leaf_terms(state, derivatives_at(wave.table, task, row));
     if (!in_bag(position)) return;
-    if (shared_nodes == 0) return add_to_leaf(wave.leaf_sums[leaves.of(position)], terms);
+    if (position >= room) return add_to_leaf(wave.leaf_sums[leaves.of(position)], terms);
     shared_add(gradients[position], terms.gradient);
     shared_add(hessians[position], terms.hessian);
   });
@@ -83,14 +87,23 @@ __global__ void update_margins(const Wave wave) {
 
 void CudaBackend::sum_leaves(const Wave& wave, std::uint32_t nodes) {
   launch_early<close_nodes>(stream_, {grid_for(nodes)}, wave);
+  // An estimate of the nodes may be too low, and room for this many takes little from the cache.
+  constexpr std::size_t kLeastRoom = 2048;
+  const std::size_t bytes = std::min(
+      shared_bytes_per_block_, shared_bytes_per_processor_ / kSumBlocksPerProcessor - kDriverSharedBytes);
+  const auto room = static_cast<std::uint32_t>(std::min<std::size_t>(
+      {std::max<std::size_t>(nodes, kLeastRoom), wave.capacity->nodes, bytes / sizeof(LeafSums)}));
+  const auto shape_of = [&](std::uint32_t blocks) {
+    return Shape{{blocks, wave.trees}, kSumThreads, room * sizeof(LeafSums)};
+  };
   if (wave.backend_scratch != nullptr) {
     const std::uint32_t blocks =
         clamped(processors_ / wave.trees, 1U, divide_up(wave.table.rows, kSumThreads));
-    return launch_early<sum_rows<true>>(stream_, {{blocks, wave.trees}, kSumThreads}, wave);
+    return launch_early<sum_rows<true>>(stream_, shape_of(blocks), wave, room);
   }
   const std::uint32_t blocks = lesser(divide_up(wave.table.training_rows, kSumThreads * kSumRowsPerThread),
-                                      divide_up(2 * processors_, wave.trees));
-  launch_early<sum_rows<false>>(stream_, {{blocks, wave.trees}, kSumThreads}, wave);
+                                      divide_up(kSumBlocksPerProcessor * processors_, wave.trees));
+  launch_early<sum_rows<false>>(stream_, shape_of(blocks), wave, room);
 }
 
 void CudaBackend::add_outputs(const Wave& wave, std::uint32_t nodes) {

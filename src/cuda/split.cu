@@ -4,7 +4,7 @@
 #include "cuda/launch.cuh"
 #include "cuda/score_bound.cuh"
 
-// A lane searches one feature, and a few warps share its bins or its rows.
+// A lane searches one feature, and a few warps share its bins.
 namespace shardboost::cuda {
 namespace {
 
@@ -20,13 +20,11 @@ constexpr Division kForFewNodes{kGroupWidth / SplitMerger::kParts, 8};
 constexpr Division kForSeveralNodes{kGroupWidth, 4};
 constexpr Division kForManyNodes{kGroupWidth, 2};
 constexpr Division kForBoundedNodes{kGroupWidth, 4, true};
-constexpr std::uint32_t kWarpsForFewSmallNodes = 4;
-constexpr std::uint32_t kMostResidentBlocks = 16;  // on sm_75
 
 // Returns the best of a node's threads' splits to the first of them. The whole block must call it.
-template <std::uint32_t kNodes, std::uint32_t kWarps>
+template <std::uint32_t kWarps>
 __device__ Split best_of_node(Split own) {
-  __shared__ cub::Uninitialized<Split> by_warp[kNodes * kWarps];
+  __shared__ cub::Uninitialized<Split> by_warp[2 * kWarps];
   const std::uint32_t winner =
       best_lane(own.gain, own.condition.feature % kGroupWidth << 16 | own.condition.bin);
   const std::uint32_t warp = threadIdx.x / kWarpSize;
@@ -199,55 +197,10 @@ __global__ void __launch_bounds__(2 * kNodeWarps * kWarpSize, 8 / kNodeWarps)
       return item.task->threshold_bin(earlier != 0 ? last_of(earlier) : before.last_occupied, first_bin + k);
     });
   }
-  Split best = best_of_node<2, kNodeWarps>(search.best());
+  Split best = best_of_node<kNodeWarps>(search.best());
   if (threadIdx.x % kNodeThreads != 0 || !searched.splittable) return;
   if (kParts == 1 || merge_part(mergers[blockIdx.x / kParts * 2 + is_sibling], blockIdx.x % kParts, best))
     wave.proposal(item.task->scratch, searched.index, item.group) = best;
-}
-
-// Each row's bin is a candidate, and its sums come from comparing it with every other row.
-template <std::uint32_t kWarps, bool kBounded>
-__global__ void __launch_bounds__(kWarps* kWarpSize, lesser(24 / kWarps, kMostResidentBlocks))
-    search_rows(const Wave wave) {
-  __shared__ std::uint32_t bins[CudaBackend::kSmallRows][kGroupWidth];
-  __shared__ longlong2 pairs[CudaBackend::kSmallRows];
-  follow_earlier_kernels();
-  const SmallNodeSearch item(wave, blockIdx.x);
-  const std::uint32_t lane = threadIdx.x % kWarpSize;
-  const std::uint32_t feature = item.group * kGroupWidth + lane;
-  for (RowIndex i = threadIdx.x / kWarpSize; i < item.count; i += kWarps)
-    bins[i][lane] = wave.table.dense.bin(item.rows[i], feature);
-  if (threadIdx.x < item.count) {
-    const Sums sums = sums_of(item.pairs[threadIdx.x]);
-    pairs[threadIdx.x] = {sums.gradient, sums.hessian};
-  }
-  __syncthreads();
-
-  const auto sums_up_to = [&](std::uint32_t bin) {
-    Sums sums;
-    for (RowIndex i = 0; i < item.count; ++i) {
-      if (bins[i][lane] <= bin) sums += {pairs[i].x, pairs[i].y, 1};
-    }
-    return sums;
-  };
-  SplitSearch search(item.task->scratch.state->limits, item.own.node->sums,
-                     kBounded ? item.own.guard(*item.task) : Guard{});
-  if (threadIdx.x / kWarpSize < item.count && item.own.may_use(*item.task, feature)) {
-    const Sums missing = sums_up_to(kMissingBin);
-    for (RowIndex i = threadIdx.x / kWarpSize; i < item.count; i += kWarps) {
-      const std::uint32_t bin = kBounded && item.task->extra_trees
-                                    ? item.task->drawn_bin(feature, item.own.node->path)
-                                    : bins[i][lane];
-      if (bin != kMissingBin) search.consider(feature, bin, sums_up_to(bin) - missing, missing);
-    }
-  }
-  Split best = search.best();
-  std::uint32_t next_bin = kNoBin;
-  for (RowIndex i = 0; i < item.count; ++i)
-    next_bin = bins[i][lane] > best.condition.bin ? lesser(next_bin, bins[i][lane]) : next_bin;
-  best.condition.bin = item.task->threshold_bin(best.condition.bin, next_bin);
-  best = best_of_node<1, kWarps>(best);
-  if (threadIdx.x == 0) wave.proposal(item.task->scratch, item.own.index, item.group) = best;
 }
 
 template <Division kDivision>
@@ -268,16 +221,6 @@ void CudaBackend::search_groups(const Wave& wave, const Load& load) {
   if (items > 2 * few_searches()) return launch_search<kForManyNodes>(stream_, wave, items, nullptr);
   if (items > few_searches()) return launch_search<kForSeveralNodes>(stream_, wave, items, nullptr);
   launch_search<kForFewNodes>(stream_, wave, items, mergers_.get());
-}
-
-void CudaBackend::search_small_nodes(const Wave& wave, const Load& load) {
-  constexpr std::uint32_t kManyPerProcessor = 24;
-  const std::uint32_t items = load.small_nodes * wave.table.dense.groups();
-  const Shape for_few{items, kWarpsForFewSmallNodes * kWarpSize};
-  if (wave.bounded) return launch_early<search_rows<kWarpsForFewSmallNodes, true>>(stream_, for_few, wave);
-  if (items > kManyPerProcessor * processors_)
-    return launch_early<search_rows<1, false>>(stream_, {items, kWarpSize}, wave);
-  launch_early<search_rows<kWarpsForFewSmallNodes, false>>(stream_, for_few, wave);
 }
 
 }  // namespace shardboost::cuda

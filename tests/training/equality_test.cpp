@@ -77,6 +77,39 @@ TEST_P(SameBits, InEveryVariantOfEachKernel) {
   }
 }
 
+// A GPU gives such a step to a cluster of blocks, and sums only some of the leaves in shared memory.
+TEST_P(SameBits, InEveryVariantOfAStepOfThousandsOfNodes) {
+  // So many searches leave a step room for 4,000 nodes, and the others must wait.
+  const TestTable table = make_table(
+      {.rows = 24000, .columns = 1, .distinct = 4, .noise = 9, .levels = std::vector<std::size_t>(130, 2)});
+  const Placement stepwise{.device = GetParam(), .growth = Growth::stepwise};
+  const Params by_depth{.rounds = 1, .max_leaves = 0, .max_depth = 22, .max_bin = 63, .min_child_samples = 1};
+  Params best_first = by_depth;
+  best_first.max_leaves = 9000;
+  best_first.max_delta_step = 20;
+  const Placement oldest{.device = GetParam(), .shared_memory_cap = 48 << 10, .growth = Growth::stepwise};
+  expect_same_everywhere({&table}, {by_depth, best_first}, {stepwise, oldest, here(2)});
+
+  const std::vector<int> depths = depths_in(train(table, by_depth, stepwise).trees[0]);
+  EXPECT_GT(std::ranges::count(depths, 13), 4096);
+}
+
+// A GPU searches nodes from their rows once a step has many, as a wide table's soon does.
+TEST_P(SameBits, InEveryVariantOfASmallNode) {
+  const TestTable table = make_table({.rows = 1100, .columns = 4300, .missing = 0.2, .noise = 9});
+  const Params plain{.rounds = 1, .max_leaves = 0, .max_depth = 6, .min_child_samples = 1};
+  Params bounded = plain;
+  bounded.max_delta_step = 5;
+  Params drawn = plain;
+  drawn.extra_trees = true;
+  for (Params params : {plain, bounded, drawn}) {
+    for (const int max_bin : {15, 300}) {
+      params.max_bin = max_bin;
+      expect_same_everywhere({&table}, {params}, {{.device = GetParam(), .growth = Growth::stepwise}});
+    }
+  }
+}
+
 TEST_P(SameBits, WithRowsSortedByLabel) {
   const TestTable unsorted = make_table({.rows = 10007, .objective = Objective::binary});
   std::vector<std::size_t> order(unsorted.rows());

@@ -142,13 +142,15 @@ void expect_same_everywhere(const Problem& problem, const std::vector<Params>& t
 
 std::size_t leaves_in(const Tree& tree) { return (tree.size() + 1) / 2; }
 
-int depth_of(const Tree& tree) {
+std::vector<int> depths_in(const Tree& tree) {
   std::vector<int> depths(tree.size());
   for (std::size_t node = 0; node < tree.size(); ++node) {
     if (!tree[node].is_leaf()) depths[tree[node].left] = depths[tree[node].left + 1] = depths[node] + 1;
   }
-  return depths.back();
+  return depths;
 }
+
+int depth_of(const Tree& tree) { return depths_in(tree).back(); }
 
 double rmse(const Model& model, const TestTable& table) {
   const std::vector<double> predictions = predict_values(model, table.features());

@@ -55,6 +55,7 @@ void expect_same_everywhere(const Problem& problem, const std::vector<Params>& t
                             const std::vector<Placement>& placements);
 
 std::size_t leaves_in(const Tree& tree);
+std::vector<int> depths_in(const Tree& tree);
 int depth_of(const Tree& tree);
 double rmse(const Model& model, const TestTable& table);
 

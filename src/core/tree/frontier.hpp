@@ -178,10 +178,20 @@ class Frontier {
            load_of(plan.large_search, plan.large, plan.large_wants_slot);
   }
 
+  // A node that lists no rows has not counted them either: its children can have all that its sibling left.
+  [[nodiscard]] SHARDBOOST_HD Segment settled_segment(NodeIndex node, NodeIndex parent) const {
+    Segment& segment = tree_.segments[node];
+    if (node != 0 && !tree_.routes[parent].lists(node)) {
+      const NodeIndex sibling = node % 2 == 1 ? node + 1 : node - 1;
+      segment.size = tree_.segments[parent].size - tree_.segments[sibling].size;
+    }
+    return segment;
+  }
+
   SHARDBOOST_HD void expand(NodeIndex index, NodeIndex left, Load before, std::uint32_t free_slots) const {
     const Expansion plan = expansion_of(index);
     const Node parent = tree_.nodes[index];
-    const Segment segment = tree_.segments[index];
+    const Segment segment = settled_segment(index, parent.parent);
     const NodeIndex small = plan.left_is_small ? left : left + 1;
     const NodeIndex large = plan.left_is_small ? left + 1 : left;
     Route route{parent.split.condition, left, 0};

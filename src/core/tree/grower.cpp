@@ -8,13 +8,29 @@
 #include "core/util/parallel.hpp"
 
 namespace shardboost {
+namespace {
+
+// The rows of the largest small node after a step of this load. Small nodes take a kernel of their own, which
+// lasts as long as the largest, so only many of them repay it. The smallest also spare a step the histograms
+// that it has no room for.
+std::uint32_t small_rows_after(const Wave& wave, const Load& load, std::uint32_t least_searches) {
+  constexpr std::int64_t kNearlySmall = 8;
+  const StepLimits& limits = wave.limits;
+  if (load.cost > load.builds * (kNearlySmall * limits.small_rows + limits.build_overhead)) return 0;
+  if (std::size_t{load.builds} * wave.table.dense.groups() >= least_searches) return limits.small_rows;
+  const bool lacks_room = limits.builds < limits.new_nodes / 4 && 2 * load.builds >= limits.builds;
+  return lacks_room ? limits.small_rows / 4 : 0;
+}
+
+}  // namespace
 
 Grower::Grower(Backend& backend, const DeviceTable& table, const Workspace& workspace, int rank)
     : backend_(&backend),
       table_(&table),
       workspace_(&workspace),
       wave_(workspace.wave),
-      exchange_(backend, workspace, table, rank) {
+      exchange_(backend, workspace, table, rank),
+      searches_before_small_nodes_(backend.traits(0).searches_before_small_nodes) {
   wave_.table = table.view();
   wave_.histogram_words = table.histogram_cells() * wave_.planes;
   clear(backend, wave_.exponent_histogram, workspace.trees.size() * kExponentWords);
@@ -130,6 +146,7 @@ Load Grower::grow_shapes() {
   Backend& backend = *backend_;
   std::vector<Lane> lanes = exchange_.divide_into_lanes(wave_);
   for (Lane& lane : lanes) {
+    if (searches_before_small_nodes_ != 0) lane.wave.limits.small_rows = 0;
     backend.stage("frontier", [&] { backend.plant_roots(lane.wave); });
     start_step(lane);
   }
@@ -143,7 +160,7 @@ Load Grower::grow_shapes() {
     }
   }
   // A step in which no tree has work left still numbers the nodes of all lanes.
-  if (lanes.size() > 1) backend.stage("frontier", [&] { backend.advance_frontiers(wave_); });
+  if (lanes.size() > 1) backend.stage("frontier", [&] { backend.advance_frontiers(wave_, {}); });
   return backend.planned_load();
 }
 
@@ -162,7 +179,7 @@ void Grower::start_step(Lane& lane) {
   exchange_.start_sums(lane);
 }
 
-void Grower::finish_step(const Lane& lane) {
+void Grower::finish_step(Lane& lane) {
   Backend& backend = *backend_;
   if (lane.load.builds > 0) {
     exchange_.finish_sums(lane);
@@ -171,7 +188,10 @@ void Grower::finish_step(const Lane& lane) {
   }
   if (lane.load.small_nodes > 0)
     backend.stage("small nodes", [&] { backend.search_small_nodes(lane.wave, lane.load); });
-  backend.stage("frontier", [&] { backend.advance_frontiers(lane.wave); });
+  // It may only rise, or a node could count on a histogram that was not kept.
+  std::uint32_t& small_rows = lane.wave.limits.small_rows;
+  small_rows = std::max(small_rows, small_rows_after(wave_, lane.load, searches_before_small_nodes_));
+  backend.stage("frontier", [&] { backend.advance_frontiers(lane.wave, lane.load); });
   backend.stage("routing rows", [&] { backend.route_rows(lane.wave); });
 }
 

@@ -41,7 +41,7 @@ class Grower {
   Load grow_in_stages(std::span<const TreeOrder> orders);
   Load grow_shapes();
   void start_step(Lane& lane);
-  void finish_step(const Lane& lane);
+  void finish_step(Lane& lane);
   void search_histograms(const Wave& wave, const Load& load);
   void set_leaves(std::uint32_t nodes);
   void find_medians(std::uint32_t nodes);
@@ -55,6 +55,7 @@ class Grower {
   std::vector<TreeTask> tasks_;  // the wave's
   std::unique_ptr<ResidentGrower> resident_;
   HistogramExchange exchange_;
+  std::uint32_t searches_before_small_nodes_;
   std::size_t cleared_builds_ = 0;
   std::uint32_t nodes_per_tree_ = 1024;  // in the last wave
   // Of the wave that is on its way to the host:

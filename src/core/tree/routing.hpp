@@ -10,19 +10,18 @@ namespace shardboost {
 
 struct Move {
   NodeIndex node = 0;
-  bool counted = false;  // it adds to the node's Segment
   bool listed = false;
 };
 
-SHARDBOOST_HD Route route_at(const TreeScratch& tree, std::uint32_t position) {
-  return position != kNowhere ? tree.routes[node_at(position)] : Route{};
+SHARDBOOST_HD Route route_at(const Route* routes, std::uint32_t position) {
+  return position != kNowhere ? load_whole(routes[node_at(position)]) : Route{};
 }
 
 // Where a row at `position` goes, given the routing bin of the block that has the route's feature.
 SHARDBOOST_HD Move follow_route(const Route& route, std::uint32_t position, std::uint32_t bin) {
   const NodeIndex child = route.left + (route.condition.goes_left(bin) ? 0 : 1);
   const std::uint32_t listing = in_bag(position) ? route.listing : 0;
-  return {child, listing != 0, Route{{}, route.left, listing}.lists(child)};
+  return {child, Route{{}, route.left, listing}.lists(child)};
 }
 
 SHARDBOOST_HD std::uint32_t position_after(const Move& move, std::uint32_t position) {

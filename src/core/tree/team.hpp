@@ -10,8 +10,8 @@ struct Prefix {
   Weight weight{};
 };
 
-// A team is the threads that work on one tree's bookkeeping: a block on the GPU, and this on the CPU.
-// Every member makes the same calls, and each call is a barrier before and after its work.
+// A team is the threads that work on one tree's bookkeeping: a block or a cluster on the GPU, and this on the
+// CPU. Every member makes the same calls, and each call is a barrier before and after its work.
 struct SerialTeam {
   template <class Work>
   void once(Work work) const {

@@ -21,6 +21,17 @@ SHARDBOOST_HD To bits_as(From from) {
   return to;
 }
 
+// In one read. A GPU would make one for each field, and a warp's scattered reads cost the same at any width.
+template <class T>
+SHARDBOOST_HD T load_whole(const T& value) {
+#ifdef __CUDA_ARCH__
+  static_assert(alignof(T) == alignof(uint4));
+  return bits_as<T>(reinterpret_cast<const uint4&>(value));
+#else
+  return value;
+#endif
+}
+
 // By value, unlike std::min and std::max: device code cannot take the address of a host constant.
 template <class T>
 SHARDBOOST_HD constexpr T lesser(T a, T b) {

@@ -28,6 +28,12 @@ struct TreeWork {
     moved_rows = rows * mean_depth;
     added_rows = rows * (1 + 0.35 * mean_depth);
   }
+
+  // Those that need a histogram in steps.
+  [[nodiscard]] double large_nodes(const Capacity& capacity) const {
+    const std::uint32_t small_rows = capacity.step.small_rows;
+    return small_rows == 0 ? searched_nodes : std::min(searched_nodes, rows / small_rows);
+  }
 };
 
 // Of the table's, for a tree that samples a share of the columns.
@@ -45,17 +51,14 @@ double resident_work(const TreeWork& tree, double slices) {
 double stepwise_work(const TreeWork& tree, const Capacity& capacity) {
   constexpr double kPerRowOfGroup = 24e-6;
   constexpr double kPerRowOfCategory = 8e-6;
-  constexpr double kPerRoutedRow = 11e-6;
+  constexpr double kPerRoutedRow = 9e-6;
   constexpr double kPerHistogramCell = 0.15 / (kGroupWidth * 256);
-  constexpr double kPerSmallSearch = 0.03;
+  constexpr double kPerSmallSearch = 0.015;
   constexpr double kPerLevelSearch = 0.13;
-  constexpr double kRowsPerLargeNode = 40;
   const auto groups = static_cast<double>(capacity.groups());
   const auto categories = static_cast<double>(capacity.categories.size());
   const double cells = static_cast<double>(capacity.histogram_words) / static_cast<double>(capacity.planes);
-  const double large_nodes = capacity.step.small_rows == 0
-                                 ? tree.searched_nodes
-                                 : std::min(tree.searched_nodes, tree.rows / kRowsPerLargeNode);
+  const double large_nodes = tree.large_nodes(capacity);
   return tree.added_rows * (groups * kPerRowOfGroup + categories * kPerRowOfCategory) +
          tree.rows * tree.steps * kPerRoutedRow +
          large_nodes * (cells * kPerHistogramCell + categories * kPerLevelSearch) +
@@ -87,12 +90,17 @@ bool is_faster(const Capacity& capacity, std::uint32_t device_workers) {
   const double load = static_cast<double>(capacity.trees) * kFittedWorkers / device_workers;
   const double per_resident_step = slices.back().kind == ColumnKind::many_levels ? 110 : 28;
   const double per_launched_step = !capacity.categories.empty() ? 100 : 55;
+  // Trees are lopsided where their nodes are small, so each doubling of those takes several steps.
+  constexpr double kPerDoublingOfSmallNodes = 200;
+  const double launches =
+      tree.steps * per_launched_step +
+      kPerDoublingOfSmallNodes * std::log2((tree.searched_nodes + 1) / (tree.large_nodes(capacity) + 1));
   // A category of many levels has no tile to itself, so its rows cost twice as much.
   const auto slow_slices = std::ranges::count(slices, ColumnKind::many_levels, &ColumnSlice::kind);
   const double own_slices =
       slices_of_tree(static_cast<double>(std::ssize(slices) + slow_slices), capacity.column_share);
   return tree.steps * per_resident_step + load * resident_work(tree, own_slices) <
-         tree.steps * per_launched_step + load * stepwise_work(tree, capacity);
+         launches + load * stepwise_work(tree, capacity);
 }
 
 Teams form_teams(const Scratch& scratch, const BinnedTable& table, std::span<const TreeTask> tasks,
