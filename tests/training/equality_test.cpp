@@ -78,7 +78,7 @@ TEST_P(SameBits, InEveryVariantOfEachKernel) {
 }
 
 // A GPU gives such a step to a cluster of blocks, and sums only some of the leaves in shared memory.
-TEST_P(SameBits, InEveryVariantOfAStepOfThousandsOfNodes) {
+TEST_P(SameBits, InAStepOfThousandsOfNodes) {
   // So many searches leave a step room for 4,000 nodes, and the others must wait.
   const TestTable table = make_table(
       {.rows = 24000, .columns = 1, .distinct = 4, .noise = 9, .levels = std::vector<std::size_t>(130, 2)});
